@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.22)
+project(Tengra VERSION 0.1.0 LANGUAGES C)
+
+option(TENGRA_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(TENGRA_WERROR "Treat warnings as errors" OFF)
+option(TENGRA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# Contraction into FMA would make the reference evaluator's answers depend on the C compiler.
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -ffp-contract=off)
+add_compile_definitions(_GNU_SOURCE)
+if(TENGRA_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TENGRA_SANITIZE)
+  add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(tools/cmake/dependencies.cmake)
+
+# A layer sees its own headers and those of the layers that it links, so a wrong-way include does not compile.
+function(tengra_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  set(view ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${view})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${name} ${view}/${name} SYMBOLIC)
+  add_library(tengra_${name}_layer STATIC ${sources})
+  target_include_directories(tengra_${name}_layer PUBLIC ${view} ${PROJECT_SOURCE_DIR}/${name}/include)
+  target_link_libraries(tengra_${name}_layer ${ARGN})
+endfunction()
+
+tengra_layer(runtime PUBLIC Threads::Threads m)
+tengra_layer(ir PUBLIC tengra_runtime_layer)
+tengra_layer(codegen PUBLIC tengra_ir_layer PRIVATE tengra_llvm)
+tengra_layer(engine PUBLIC tengra_codegen_layer PRIVATE ZLIB::ZLIB PkgConfig::ZIP)
+target_compile_definitions(tengra_runtime_layer PRIVATE TG_VERSION="${PROJECT_VERSION}")
+
+if(TENGRA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

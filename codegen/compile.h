@@ -1,0 +1,20 @@
+/* The compiler's front door. Both calls work on a copy of the module, and throw through its trap. */
+#ifndef TG_CODEGEN_COMPILE_H
+#define TG_CODEGEN_COMPILE_H
+
+#include <tengra/program.h>
+
+#include "ir/graph.h"
+
+/* As the fields of tg_compile_options. */
+typedef struct tg_compile_settings {
+    bool eager, verify;
+    const char *disable, *cpu;
+    void (*on_pass)(void *user, const char *name, double seconds);
+    void *user;
+} tg_compile_settings;
+
+tg_program *tg_module_compile(const tg_module *module, const tg_compile_settings *settings);
+void tg_module_dump(tg_text *text, const tg_module *module, const char *stage, const tg_compile_settings *settings);
+
+#endif

@@ -1,0 +1,22 @@
+/* What schedules and math functions may know about a machine. */
+#ifndef TG_CODEGEN_LLVM_TARGET_H
+#define TG_CODEGEN_LLVM_TARGET_H
+
+#include <llvm-c/TargetMachine.h>
+
+#include "ir/support/arena.h"
+
+typedef struct tg_target {
+    const char *name;
+    LLVMTargetMachineRef machine;
+    int vector_bytes, vector_registers;
+    bool has_fma;      /* without it, llvm.fma is a library call */
+    bool has_rounding; /* likewise llvm.floor, llvm.ceil and llvm.roundeven */
+    bool has_f16;      /* likewise conversions between half and float */
+    bool runs_here;
+} tg_target;
+
+/* `name` is as tg_compile_options.cpu. Throws on any other, because LLVM would abort. The arena owns the result. */
+const tg_target *tg_target_create_cpu(tg_arena *arena, const char *name);
+
+#endif

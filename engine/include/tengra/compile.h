@@ -1,0 +1,32 @@
+/* Compiling a graph, and looking at what the compiler makes of it. Neither changes the graph. */
+#ifndef TENGRA_COMPILE_H
+#define TENGRA_COMPILE_H
+
+#include <tengra/graph.h>
+#include <tengra/program.h>
+
+typedef struct tg_compile_options {
+    size_t size;
+    /* Generate no code: run the graph as it was built, op by op, with eager mode's reference evaluator. */
+    bool eager;
+    /* Verify the graph after each pass. */
+    bool verify;
+    /* Passes to skip, separated by commas: any of "broadcast,simplify,fuse,plan-memory". */
+    const char *disable;
+    /* "native" (the default); "x86-64", "x86-64-v2", "x86-64-v3" or "x86-64-v4"; or "aarch64". tg_compile() refuses
+     * one that this machine cannot run, and tg_dump() takes any. */
+    const char *cpu;
+    /* Called after each pass and stage of code generation, with the time that it took. */
+    void (*on_pass)(void *user, const char *name, double seconds);
+    void *user;
+} tg_compile_options;
+
+/* One program serves every size of the graph's symbols, and does not need the graph to live on.
+ * Returns NULL if the graph has failed or fails now: see tg_graph_error(). */
+TG_API tg_program *tg_compile(tg_graph *graph, const tg_compile_options *options);
+
+/* The text of a stage: "graph", "optimized", "fused", "kernels", "llvm" or "asm"; or the name of a pass, for the state
+ * just after it. It belongs to the graph until the next call. Fails as tg_compile() does. */
+TG_API const char *tg_dump(tg_graph *graph, const char *stage, const tg_compile_options *options);
+
+#endif

@@ -1,0 +1,136 @@
+/* The graph of primitives. A module owns regions; a region is a list of typed, immutable nodes in which operands come
+ * before their users. A node is the value that it computes. One that has several results is read through `result`
+ * nodes, and one that owns regions passes them all that they use as operands. */
+#ifndef TG_IR_GRAPH_H
+#define TG_IR_GRAPH_H
+
+#include "ir/type.h"
+
+typedef enum tg_primitive {
+#define TG_PRIMITIVE(id, ...) TG_OP_##id,
+#define TG_ELEMENTWISE(id, ...) TG_OP_##id,
+#include "ir/primitives.def"
+#undef TG_PRIMITIVE
+#undef TG_ELEMENTWISE
+    TG_OP_COUNT
+} tg_primitive;
+
+typedef enum tg_primitive_flag {
+    TG_IS_ELEMENTWISE = 1 << 0,
+    TG_VIEW = 1 << 1,
+    TG_REDUCTION = 1 << 2,
+    TG_EFFECT = 1 << 3, /* has no value, and is kept though nothing uses it */
+    TG_SEVERAL_RESULTS = 1 << 4,
+    TG_COMMUTES = 1 << 5,
+    TG_COMPARES = 1 << 6,    /* gives bool */
+    TG_GIVEN_DTYPE = 1 << 7, /* the result's dtype is an attribute, not inferred */
+    TG_GIVEN_SHAPE = 1 << 8,
+} tg_primitive_flag;
+
+typedef struct tg_primitive_info {
+    const char *name;
+    int operand_count; /* -1 if it varies */
+    unsigned flags;
+    const char *ints_name, *sizes_name; /* NULL where it takes none */
+    tg_dtype_class dtypes;
+    int cycles;
+} tg_primitive_info;
+
+extern const tg_primitive_info tg_primitives[TG_OP_COUNT];
+
+typedef enum tg_relation {
+    TG_EQUAL,
+    TG_AT_MOST,
+    TG_BROADCASTS_TO, /* equal, or the left one is 1 */
+} tg_relation;
+
+/* What the user wrote to make a node. The strings live as long as the module, and any may be NULL. */
+typedef struct tg_origin {
+    const char *place; /* "mlp.c:12", "model.tg:3:9" or "model.onnx: node 'dense/MatMul'" */
+    const char *op;    /* the public op */
+} tg_origin;
+
+typedef struct tg_node tg_node;
+typedef struct tg_region tg_region;
+
+struct tg_node {
+    tg_primitive op;
+    tg_type type;
+    tg_node *const *in;
+    int in_count;
+
+    /* Attributes: primitives.def says what they mean. */
+    int int_count, size_count, region_count;
+    const int64_t *ints;
+    const tg_size *sizes;
+    const char *text;
+    tg_tensor *tensor;
+    tg_region *const *regions;
+
+    /* Set by tg_node_add(). */
+    tg_region *region;
+    int id; /* its position in the region, so passes keep what they know in arrays */
+    tg_origin origin;
+    const tg_size *known; /* the elements of a small integer or bool tensor that follows from sizes; or NULL */
+};
+
+static inline bool tg_node_is(const tg_node *node, unsigned flags) { return tg_primitives[node->op].flags & flags; }
+/* True for require and check, and for a node whose regions hold one. */
+bool tg_node_has_effect(const tg_node *node);
+/* Of a node that has several results. */
+int tg_node_result_count(const tg_node *node);
+
+typedef struct tg_region_output {
+    const char *name; /* NULL outside the main region */
+    tg_node *value;
+} tg_region_output;
+
+struct tg_region {
+    const tg_region *parent; /* what it has required of sizes holds here too */
+    int depth;
+    TG_LIST(tg_node *) nodes;
+    TG_LIST(tg_node *) inputs;
+    TG_LIST(tg_region_output) outputs;
+    tg_map required; /* so that nothing is required twice */
+    tg_map merged;   /* symbol -> the size that it is required to equal, which later nodes use in its place */
+};
+
+/* Must not move once it is initialised. */
+typedef struct tg_module {
+    tg_arena arena;
+    tg_sizes sizes;
+    tg_region *main;
+} tg_module;
+
+/* May throw, and tg_module_deinit() is safe if it did. */
+void tg_module_init(tg_module *module, const tg_allocator *allocator, tg_trap *trap);
+void tg_module_deinit(tg_module *module);
+/* Throws if regions nest too deeply for passes to recurse through them. */
+tg_region *tg_region_create(tg_module *module, const tg_region *parent);
+
+/* Where new nodes go, and whom to blame for them. */
+typedef struct tg_builder {
+    tg_module *module;
+    tg_region *region;
+    tg_origin origin;
+} tg_builder;
+
+/* Appends a node with the op, operands and attributes of `proto`, which are copied (the tensor is retained). Its shape
+ * rule validates them all and infers the type. What the rule can refute is thrown, and what it cannot prove is
+ * required at run time, by nodes that go first. Never folds. */
+tg_node *tg_node_add(tg_builder *b, const tg_node *proto) __attribute__((returns_nonnull));
+/* Throws if the name is taken. */
+void tg_region_add_output(tg_builder *b, const char *name, tg_node *value);
+
+/* Throws "PLACE: OP: message". */
+_Noreturn void tg_fail(tg_builder *b, tg_status status, const char *format, ...) TG_PRINTF(3);
+
+/* Makes sure that `left` and `right` stand in the relation: by proof, by throwing now, or by a `require` node. In the
+ * message, %T takes a `const tg_type *`, %S a tg_size, %s a string and %d an int. A failure at run time shows the
+ * actual sizes. The node's text starts with the origin, as tg_fail()'s does. */
+void tg_require(tg_builder *b, tg_size left, tg_relation relation, tg_size right, const char *format, ...);
+
+/* Throws TG_INTERNAL unless the module is well formed and each node has the type that its shape rule gives. */
+void tg_verify(tg_module *module);
+
+#endif

@@ -1,0 +1,21 @@
+/* Graph-to-graph passes. Each replaces module->main with an equivalent region, keeps every input and the order of
+ * effects, and takes time near linear in the node count. Later stages are correct without any of the first two. */
+#ifndef TG_IR_PASSES_PASSES_H
+#define TG_IR_PASSES_PASSES_H
+
+#include "ir/graph.h"
+
+/* Copies a module into a fresh one, with the same symbol numbers. The copy shares only tensors with the original. */
+void tg_module_copy(tg_module *to, const tg_module *from);
+
+/* Gives every operand of an elementwise node the node's own shape. */
+void tg_resolve_broadcasts(tg_module *module);
+
+/* Folds constants and sizes, applies exact identities, merges equal nodes and drops unused ones. */
+void tg_simplify(tg_module *module);
+
+/* Leaves every reduction with exactly one axis and no f16 or bf16 operand, and cuts a long one that has few results
+ * into two, the first over fixed blocks, so that it can run in parallel and still give the same bits. */
+void tg_split_reductions(tg_module *module);
+
+#endif

@@ -1,0 +1,30 @@
+#include "ir/support/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Lengthens the text, and returns where the new characters go. Arena memory is zeroed, so it stays terminated. */
+static char *extend(tg_text *text, size_t added) {
+    if (!text->chars || text->length + added >= text->capacity) {
+        size_t capacity = 2 * (text->length + added) + 32;
+        char *chars = TG_NEW(text->arena, char, capacity);
+        if (text->chars) memcpy(chars, text->chars, text->length);
+        text->chars = chars;
+        text->capacity = capacity;
+    }
+    text->length += added;
+    return text->chars + text->length - added;
+}
+
+void tg_text_append(tg_text *text, const char *chars, size_t length) { memcpy(extend(text, length), chars, length); }
+
+void tg_text_printf(tg_text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *end = extend(text, length);
+    va_start(arguments, format);
+    vsnprintf(end, length + 1, format, arguments);
+    va_end(arguments);
+}

@@ -1,0 +1,55 @@
+/* The text form, .tg: docs/tg-format.md has the grammar. */
+#ifndef TG_IR_TEXT_TG_H
+#define TG_IR_TEXT_TG_H
+
+#include "ir/graph.h"
+
+/* Prints text that parses back to the same graph. A constant of more than `max_elements` is shown without its values,
+ * and the parser then refuses it; 0 prints every value. A node is called "%" and its id. */
+void tg_module_print(tg_text *text, const tg_module *module, int64_t max_elements);
+/* One node's line, without the indentation, the newline or the bodies of its regions. */
+void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements);
+
+/* One argument of a public op, as it was written. The op's descriptor decides what it means. */
+typedef enum tg_term_kind {
+    TG_TERM_VALUE,  /* node */
+    TG_TERM_SIZE,   /* size: an integer, or an expression over symbols */
+    TG_TERM_FLOAT,  /* real */
+    TG_TERM_BOOL,   /* boolean */
+    TG_TERM_DTYPE,  /* dtype */
+    TG_TERM_STRING, /* string */
+    TG_TERM_LIST,   /* count, items */
+} tg_term_kind;
+
+typedef struct tg_term {
+    tg_term_kind kind;
+    const char *name; /* of a keyword argument, or NULL */
+    tg_node *node;
+    tg_size size;
+    double real;
+    bool boolean;
+    tg_dtype dtype;
+    const char *string;
+    int count;
+    const struct tg_term *items;
+} tg_term;
+
+typedef TG_LIST(tg_node *) tg_nodes;
+
+/* What the parser needs from the layer above. Both functions throw on failure, blaming b->origin. */
+typedef struct tg_parse_hooks {
+    /* Builds a public op, and returns its results. */
+    tg_nodes (*apply)(void *user, tg_builder *b, const char *op, const tg_term *arguments, int count);
+    /* Reads a constant, which the module's arena then owns. `path` is as it was written. */
+    tg_tensor *(*load)(void *user, tg_builder *b, const char *path);
+    void *user;
+} tg_parse_hooks;
+
+/* Adds the text's inputs, nodes and outputs to b->region. Errors start "NAME:LINE:COLUMN: ". Without hooks it accepts
+ * only primitives. */
+void tg_parse(tg_builder *b, const char *name, const char *text, size_t length, const tg_parse_hooks *hooks);
+
+/* "f32[batch, 784, ?]": each size is a number, a symbol, or "?" for a fresh symbol. Errors blame b->origin. */
+tg_type tg_parse_type(tg_builder *b, const char *text);
+
+#endif

@@ -1,0 +1,39 @@
+/* The whole interface between generated code and the runtime. codegen/ takes offsets from these structs, so every
+ * field is 8 bytes wide. */
+#ifndef TG_RUNTIME_ABI_H
+#define TG_RUNTIME_ABI_H
+
+#include <tengra/base.h>
+
+typedef struct tg_call tg_call;
+
+/* Does work items [begin, end). Results do not depend on how items are grouped into calls. */
+typedef void tg_kernel_fn(const void *arguments, int64_t begin, int64_t end, void *scratch);
+
+/* A service that fails records why in the context, and the host program then returns false at once. */
+typedef struct tg_services {
+    /* Memory for an output with these sizes. NULL on failure, and only then. */
+    void *(*output)(tg_call *call, int64_t index, const int64_t *dims);
+    /* Memory for a workspace slot, valid until the slot is asked for again. NULL on failure, and only then. */
+    void *(*workspace)(tg_call *call, int64_t slot, int64_t size_bytes);
+    /* Runs all items, on several threads if they are worth it. `item_cycles` is a rough cost of one item, and each
+     * thread gets `scratch_bytes` of its own. */
+    bool (*launch)(tg_call *call, tg_kernel_fn *kernel, const void *arguments, int64_t items, int64_t item_cycles,
+                   int64_t scratch_bytes);
+    /* Records TG_INVALID_ARGUMENT. Each "{}" in the message takes the next value; "{{" is a brace. */
+    void (*fail)(tg_call *call, const char *message, const int64_t *values);
+} tg_services;
+
+struct tg_call {
+    const tg_services *services;
+    const int64_t *symbols; /* by symbol number; the runtime has bound them and checked the inputs against them */
+    void *const *inputs;    /* data, in the signature's order */
+    void *const *constants; /* data, in the program's order */
+    void *code;             /* the program's own handle: see tg_program_parts */
+    int64_t threads;
+};
+
+/* The host program. */
+typedef bool tg_entry_fn(tg_call *call);
+
+#endif

@@ -1,0 +1,57 @@
+/* Running compiled programs. A program is immutable, so threads may share it. Everything that a call changes lives
+ * in a context, which serves one thread at a time. */
+#ifndef TENGRA_PROGRAM_H
+#define TENGRA_PROGRAM_H
+
+#include <tengra/tensor.h>
+
+typedef struct tg_program tg_program;
+typedef struct tg_context tg_context;
+
+/* Drops the caller's reference. The program lives on until its contexts are destroyed. Accepts NULL. */
+TG_API void tg_program_release(tg_program *program);
+
+/* One input or output. Owned by the program. */
+typedef struct tg_port {
+    const char *name;
+    const char *type; /* as in "f32[batch, 784]" */
+    tg_dtype dtype;
+    int rank;
+    const int64_t *dims;          /* -1 where the size is known only at run time */
+    const char *const *dim_names; /* each size as text: "784", "batch" or "2*batch" */
+} tg_port;
+
+/* In the order in which the graph declared them. NULL if `index` is out of range. */
+TG_API int tg_program_input_count(const tg_program *program);
+TG_API int tg_program_output_count(const tg_program *program);
+TG_API const tg_port *tg_program_input(const tg_program *program, int index);
+TG_API const tg_port *tg_program_output(const tg_program *program, int index);
+
+typedef struct tg_context_options {
+    size_t size;
+    int threads; /* counting the caller; 0 is one per usable core. Results do not depend on it. */
+    const tg_allocator *allocator;
+} tg_context_options;
+
+/* Threads start with the first call that is large enough to need them. Returns NULL on failure. */
+TG_API tg_context *tg_context_create(tg_program *program, const tg_context_options *options, tg_error *error);
+TG_API void tg_context_destroy(tg_context *context);
+
+/* Binds an input until it is bound again. The context holds a reference, and reads the data on each run.
+ * A failure is also returned by the next tg_context_run(), so it is enough to check that. */
+TG_API tg_status tg_context_set_input(tg_context *context, const char *name, tg_tensor *tensor);
+
+/* Has an output written into `tensor`, which must have the shape that a run gives it and must overlap no other
+ * input or output. NULL returns to letting the context allocate it. */
+TG_API tg_status tg_context_set_output(tg_context *context, const char *name, tg_tensor *tensor);
+
+/* Runs the program. After a failure there are no outputs, and the context stays usable. */
+TG_API tg_status tg_context_run(tg_context *context);
+
+/* An output of the last run, or NULL. It is borrowed: the next run reuses its memory unless it has been retained. */
+TG_API tg_tensor *tg_context_output(tg_context *context, const char *name);
+
+/* Why the last failing call failed. "" after a successful run. */
+TG_API const char *tg_context_error(const tg_context *context);
+
+#endif

@@ -1,0 +1,70 @@
+/* Small services that every layer shares: errors, memory, options and facts about dtypes. */
+#ifndef TG_RUNTIME_SUPPORT_H
+#define TG_RUNTIME_SUPPORT_H
+
+#include <stdarg.h>
+#include <tengra/tensor.h>
+
+#define TG_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define TG_COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+
+static inline int64_t tg_min(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t tg_max(int64_t a, int64_t b) { return a > b ? a : b; }
+
+/* These accept a NULL `error` and return `status`. A message that does not fit ends in "...". */
+tg_status tg_error_set(tg_error *error, tg_status status, const char *format, ...) TG_PRINTF(3);
+tg_status tg_error_set_v(tg_error *error, tg_status status, const char *format, va_list arguments);
+/* Formats as tg_services.fail does. */
+tg_status tg_error_set_values(tg_error *error, tg_status status, const char *message, const int64_t *values);
+
+/* `*allocator`, or the C library's if it is NULL. */
+tg_allocator tg_allocator_or_default(const tg_allocator *allocator);
+/* Uninitialised, and aligned to a cache line. On failure returns NULL and says how much was wanted. */
+void *tg_allocate(const tg_allocator *allocator, size_t size_bytes, tg_error *error);
+void tg_deallocate(const tg_allocator *allocator, void *memory, size_t size_bytes);
+
+/* Copies size-tagged options (or NULL) into this version's struct, with zeros for the fields they lack. Fails on a
+ * size of 0, and on newer options that set a field this version does not know. */
+tg_status tg_options_read(void *out_options, size_t size_bytes, const void *given, tg_error *error);
+
+/* tg_tensor_create() without the fill. */
+tg_tensor *tg_tensor_allocate(tg_dtype dtype, int rank, const int64_t *dims, const tg_allocator *allocator,
+                              tg_error *error);
+
+enum { TG_DTYPE_COUNT = TG_F64 + 1 };
+
+/* Sets of dtypes. */
+typedef enum tg_dtype_class {
+    TG_BOOLEAN = 1,
+    TG_SIGNED = 2,
+    TG_UNSIGNED = 4,
+    TG_FLOAT = 8,
+    TG_INTEGER = TG_SIGNED | TG_UNSIGNED,
+    TG_BITS = TG_BOOLEAN | TG_INTEGER,
+    TG_NUMBER = TG_INTEGER | TG_FLOAT,
+    TG_ANY_DTYPE = TG_BOOLEAN | TG_NUMBER
+} tg_dtype_class;
+
+bool tg_dtype_is(tg_dtype dtype, tg_dtype_class dtypes);
+static inline bool tg_dtype_is_half(tg_dtype dtype) { return dtype == TG_F16 || dtype == TG_BF16; }
+
+/* One element, widened: `f` for floats, `u` for unsigned integers, `i` for signed ones and bool. */
+typedef union tg_number {
+    int64_t i;
+    uint64_t u;
+    double f;
+} tg_number;
+
+tg_number tg_number_load(tg_dtype dtype, const void *data, int64_t position);
+/* Integers wrap, and floats round once, to nearest even. */
+void tg_number_store(tg_dtype dtype, void *data, int64_t position, tg_number number);
+/* As the cast primitive: float to integer saturates, NaN gives 0, and to bool means "is not 0". */
+tg_number tg_number_cast(tg_number number, tg_dtype from, tg_dtype to);
+/* The ends of the order: infinities for floats. */
+tg_number tg_number_lowest(tg_dtype dtype);
+tg_number tg_number_highest(tg_dtype dtype);
+/* The shortest text that reads back as the same value, whatever the locale: "true", "-3", "0.1", "2.0", "nan". */
+enum { TG_NUMBER_TEXT_BYTES = 32 };
+void tg_number_format(tg_dtype dtype, tg_number number, char out_text[TG_NUMBER_TEXT_BYTES]);
+
+#endif

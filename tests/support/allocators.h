@@ -1,0 +1,17 @@
+/* Allocators that catch what sanitizers cannot. */
+#ifndef TG_TESTS_SUPPORT_ALLOCATORS_H
+#define TG_TESTS_SUPPORT_ALLOCATORS_H
+
+#include <tengra/base.h>
+
+/* Each block ends where an inaccessible page begins, and starts out filled with 0xff (NaN, or -1), so generated code
+ * that runs over the end crashes and code that reads what it never wrote is wrong. In return a block is only aligned
+ * to the largest power of two that divides its size. */
+extern const tg_allocator guarded_allocator;
+
+/* Calls `attempt` with an allocator whose first allocation fails, then its second, and so on, until the attempt needs
+ * no more. Asserts that each attempt that met a failure returned TG_OUT_OF_MEMORY, that the last returned TG_OK, and
+ * that none leaked. */
+void fail_each_allocation(tg_status (*attempt)(const tg_allocator *allocator, void *user), void *user);
+
+#endif

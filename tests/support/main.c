@@ -1,0 +1,20 @@
+#include <stdlib.h>
+
+#include "tests/support/test.h"
+
+enum { QUICK_TIMEOUT_SECONDS = 300, FULL_TIMEOUT_SECONDS = 3600 };
+
+bool testing_in_full(void) { return getenv("TENGRA_TEST_FULL") != NULL; }
+
+int main(int argc, char **argv) {
+    Suite *suite = suite_create(argc ? argv[0] : "tests");
+    TCase *tests = tcase_create("all");
+    tcase_set_timeout(tests, testing_in_full() ? FULL_TIMEOUT_SECONDS : QUICK_TIMEOUT_SECONDS);
+    add_tests(tests);
+    suite_add_tcase(suite, tests);
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    srunner_free(runner);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

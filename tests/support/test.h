@@ -1,0 +1,17 @@
+/* What every test program shares. A program defines add_tests(), and main.c runs them. */
+#ifndef TG_TESTS_SUPPORT_TEST_H
+#define TG_TESTS_SUPPORT_TEST_H
+
+#include <check.h>
+#include <string.h>
+
+#include "runtime/support.h"
+
+void add_tests(TCase *tests);
+
+/* True under `tools/dev test --full`, where a test that samples should take many more cases. */
+bool testing_in_full(void);
+
+#define assert_contains(text, part) ck_assert_msg(strstr(text, part), "\"%s\" lacks \"%s\"", text, part)
+
+#endif

@@ -1,0 +1,8 @@
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+add_library(tengra_llvm INTERFACE)
+target_include_directories(tengra_llvm SYSTEM INTERFACE /usr/lib/llvm-19/include)
+target_link_libraries(tengra_llvm INTERFACE /usr/lib/llvm-19/lib/libLLVM.so)
