@@ -16,11 +16,21 @@ tg_status tg_error_set(tg_error *error, tg_status status, const char *format, ..
 tg_status tg_error_set_v(tg_error *error, tg_status status, const char *format, va_list arguments);
 /* Formats as tg_services.fail does. */
 tg_status tg_error_set_values(tg_error *error, tg_status status, const char *message, const int64_t *values);
+/* These add to a message that is set: text, and a type such as "f32[2, 3]". */
+void tg_error_append(tg_error *error, const char *format, ...) TG_PRINTF(2);
+void tg_error_append_type(tg_error *error, tg_dtype dtype, int rank, const int64_t *dims);
+
+enum { TG_CACHE_LINE_BYTES = 64 };
+/* No allocator is asked for more, so none overflows when it rounds up. */
+#define TG_LARGEST_BLOCK_BYTES (SIZE_MAX / 4)
 
 /* `*allocator`, or the C library's if it is NULL. */
 tg_allocator tg_allocator_or_default(const tg_allocator *allocator);
-/* Uninitialised, and aligned to a cache line. On failure returns NULL and says how much was wanted. */
+/* Uninitialised, and aligned to a cache line. On failure returns NULL and says how much was wanted.
+ * 0 bytes have an address too. */
 void *tg_allocate(const tg_allocator *allocator, size_t size_bytes, tg_error *error);
+void *tg_allocate_zeros(const tg_allocator *allocator, size_t size_bytes, tg_error *error);
+/* Accepts NULL. */
 void tg_deallocate(const tg_allocator *allocator, void *memory, size_t size_bytes);
 
 /* Copies size-tagged options (or NULL) into this version's struct, with zeros for the fields they lack. Fails on a

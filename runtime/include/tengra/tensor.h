@@ -20,6 +20,7 @@ TG_API tg_tensor *tg_tensor_wrap(tg_dtype dtype, int rank, const int64_t *dims, 
 TG_API tg_tensor *tg_tensor_retain(tg_tensor *tensor);
 TG_API void tg_tensor_release(tg_tensor *tensor);
 
+/* NULL counts as a tensor of rank -1 with no elements. The data of a real one is never NULL. */
 TG_API tg_dtype tg_tensor_dtype(const tg_tensor *tensor);
 TG_API int tg_tensor_rank(const tg_tensor *tensor);
 TG_API const int64_t *tg_tensor_dims(const tg_tensor *tensor);

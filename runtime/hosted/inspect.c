@@ -1,0 +1,85 @@
+/* Looking at a tensor's values, one at a time or as text. */
+#include <math.h>
+
+#include "runtime/tensor.h"
+
+enum { EDGE_ITEMS = 3 };
+
+typedef struct printer {
+    const tg_tensor *tensor;
+    bool summarise;
+    char *buffer;
+    size_t capacity, length;
+} printer;
+
+double tg_tensor_get(const tg_tensor *tensor, int64_t position) {
+    if (position < 0 || position >= tg_tensor_element_count(tensor)) return NAN;
+    return tg_number_cast(tg_number_load(tensor->dtype, tensor->data, position), tensor->dtype, TG_F64).f;
+}
+
+static void put(printer *out, const char *text) {
+    for (; *text; text++, out->length++)
+        if (out->length + 1 < out->capacity) out->buffer[out->length] = *text;
+}
+
+static void put_number(printer *out, tg_dtype dtype, tg_number number) {
+    char text[TG_NUMBER_TEXT_BYTES];
+    tg_number_format(dtype, number, text);
+    put(out, text);
+}
+
+static void put_type(printer *out) {
+    put(out, tg_dtype_name(out->tensor->dtype));
+    put(out, "[");
+    for (int axis = 0; axis < out->tensor->rank; axis++) {
+        if (axis) put(out, ", ");
+        put_number(out, TG_I64, (tg_number){.i = out->tensor->dims[axis]});
+    }
+    put(out, "]");
+}
+
+/* Each row gets a line, indented to stand under the row above. */
+static void put_separator(printer *out, int axis) {
+    bool within_row = axis == out->tensor->rank - 1;
+    put(out, within_row ? ", " : ",\n");
+    for (int depth = 0; !within_row && depth <= axis; depth++) put(out, " ");
+}
+
+/* `position` counts blocks of the axes from `axis` on. */
+static void put_values(printer *out, int axis, int64_t position) {
+    const tg_tensor *tensor = out->tensor;
+    if (axis == tensor->rank) {
+        put_number(out, tensor->dtype, tg_number_load(tensor->dtype, tensor->data, position));
+        return;
+    }
+    int64_t size = tensor->dims[axis];
+    put(out, "[");
+    for (int64_t i = 0; i < size; i++) {
+        if (i) put_separator(out, axis);
+        if (out->summarise && i == EDGE_ITEMS && i < size - EDGE_ITEMS) {
+            put(out, "...");
+            i = size - EDGE_ITEMS - 1;
+        } else {
+            put_values(out, axis + 1, position * size + i);
+        }
+    }
+    put(out, "]");
+}
+
+static void put_tensor(printer *out) {
+    bool empty = !out->tensor->size_bytes;
+    put_type(out);
+    put(out, out->tensor->rank > 1 && !empty ? "\n" : " ");
+    if (empty)
+        put(out, "[]");
+    else
+        put_values(out, 0, 0);
+}
+
+size_t tg_tensor_format(const tg_tensor *tensor, int64_t max_elements, char *buffer, size_t capacity) {
+    bool summarise = max_elements > 0 && tg_tensor_element_count(tensor) > max_elements;
+    printer out = {tensor, summarise, buffer, buffer ? capacity : 0, 0};
+    if (tensor) put_tensor(&out);
+    if (buffer && capacity) buffer[out.length < capacity ? out.length : capacity - 1] = '\0';
+    return out.length;
+}

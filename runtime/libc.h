@@ -1,0 +1,63 @@
+/* All that runtime/ takes from the C library, outside hosted/. Declared by hand, so that the code compiles for any
+ * Linux triple without that system's headers. Never include this beside the real ones. */
+#ifndef TG_RUNTIME_LIBC_H
+#define TG_RUNTIME_LIBC_H
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+int posix_memalign(void **out_memory, size_t alignment, size_t size_bytes);
+void free(void *memory);
+enum { MADV_HUGEPAGE = 14 };
+int madvise(void *memory, size_t size_bytes, int advice);
+
+void *memcpy(void *to, const void *from, size_t size_bytes);
+void *memset(void *memory, int byte, size_t size_bytes);
+int strcmp(const char *a, const char *b);
+size_t strlen(const char *text);
+char *strchr(const char *text, int character);
+char *strrchr(const char *text, int character);
+char *strstr(const char *text, const char *part);
+char *strerror(int code);
+long long strtoll(const char *text, char **out_end, int base);
+int snprintf(char *buffer, size_t capacity, const char *format, ...);
+int vsnprintf(char *buffer, size_t capacity, const char *format, va_list arguments);
+
+enum { O_RDONLY = 0, O_CLOEXEC = 02000000 };
+int open(const char *path, int flags, ...);
+ptrdiff_t read(int file, void *buffer, size_t capacity);
+int close(int file);
+
+typedef struct libc_timespec {
+    long seconds, nanoseconds;
+} libc_timespec;
+enum { CLOCK_MONOTONIC = 1 };
+int clock_gettime(int clock, libc_timespec *out_time);
+
+int getpid(void);
+int sched_getaffinity(int process, size_t size_bytes, uint64_t *out_mask);
+int sched_yield(void);
+
+/* Opaque, and larger than in any C library. */
+typedef uintptr_t libc_thread;
+typedef struct libc_mutex {
+    uint64_t storage[16];
+} libc_mutex;
+typedef struct libc_condition {
+    uint64_t storage[16];
+} libc_condition;
+
+int pthread_create(libc_thread *out_thread, const void *attributes, void *(*body)(void *), void *argument);
+int pthread_join(libc_thread thread, void **out_result);
+int pthread_mutex_init(libc_mutex *mutex, const void *attributes);
+int pthread_mutex_destroy(libc_mutex *mutex);
+int pthread_mutex_lock(libc_mutex *mutex);
+int pthread_mutex_unlock(libc_mutex *mutex);
+int pthread_cond_init(libc_condition *condition, const void *attributes);
+int pthread_cond_destroy(libc_condition *condition);
+int pthread_cond_wait(libc_condition *condition, libc_mutex *mutex);
+int pthread_cond_signal(libc_condition *condition);
+int pthread_cond_broadcast(libc_condition *condition);
+
+#endif

@@ -1,0 +1,33 @@
+/* The inside of a tensor, for the parts of the runtime that look at one on every run. */
+#ifndef TG_RUNTIME_TENSOR_H
+#define TG_RUNTIME_TENSOR_H
+
+#include <stdatomic.h>
+
+#include "runtime/support.h"
+
+struct tg_tensor {
+    atomic_long references;
+    void *data;
+    size_t size_bytes;
+    tg_dtype dtype;
+    int rank;
+    bool wraps; /* the data is not the allocator's, and goes back through `release` */
+    void (*release)(void *owner);
+    void *owner;
+    tg_allocator allocator;
+    int64_t dims[];
+};
+
+static inline bool tg_tensor_has_dims(const tg_tensor *tensor, const int64_t *dims) {
+    for (int axis = 0; axis < tensor->rank; axis++)
+        if (tensor->dims[axis] != dims[axis]) return false;
+    return true;
+}
+
+/* If not, the caller's is the only reference, and all that other holders did with the data is over. */
+static inline bool tg_tensor_is_shared(tg_tensor *tensor) {
+    return atomic_load_explicit(&tensor->references, memory_order_acquire) > 1;
+}
+
+#endif
