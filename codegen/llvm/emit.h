@@ -44,6 +44,8 @@ LLVMTypeRef tg_element_type_of(LLVMValueRef value);
 LLVMTypeRef tg_with_lanes(LLVMTypeRef element, int lanes);
 /* Returns a vector, or any value if `lanes` is 0, unchanged. */
 LLVMValueRef tg_emit_splat(tg_emitter *e, LLVMValueRef value, int lanes);
+/* Splats the scalars among `values` if any is a vector, and returns the lanes that they then share. */
+int tg_emit_same_lanes(tg_emitter *e, LLVMValueRef *values, int count);
 
 LLVMValueRef tg_i64(tg_emitter *e, int64_t value);
 /* Constants with the type of `like`. */

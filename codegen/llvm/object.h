@@ -12,7 +12,7 @@ typedef struct tg_object {
 /* Verifies the module, and runs the few passes that explicitly vectorised code needs. */
 void tg_emitter_optimize(tg_emitter *e);
 /* The module as text, and as a position-independent object or as assembly. The emitter's arena owns them.
- * Generating code uses the module up. */
+ * Generating code uses the module up. Its bytes are followed by a NUL, so assembly is also a string. */
 const char *tg_emitter_print(tg_emitter *e);
 tg_object tg_emitter_generate(tg_emitter *e, LLVMCodeGenFileType type);
 

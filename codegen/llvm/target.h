@@ -19,4 +19,9 @@ typedef struct tg_target {
 /* `name` is as tg_compile_options.cpu. Throws on any other, because LLVM would abort. The arena owns the result. */
 const tg_target *tg_target_create_cpu(tg_arena *arena, const char *name);
 
+/* Registers LLVM's back ends. Any thread may call it, any number of times. */
+void tg_llvm_initialize(void);
+/* Takes over a string that LLVM returned. */
+const char *tg_arena_own_message(tg_arena *arena, char *message);
+
 #endif

@@ -1,0 +1,91 @@
+/* One route for every use of generated code: a position-independent object in memory. */
+#include "codegen/llvm/object.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/LLJIT.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <string.h>
+
+/* The IR arrives vectorised, unrolled and with its loops rotated, so LLVM's standard pipelines only cost time. */
+static const char pipeline[] = "function(sroa,early-cse,simplifycfg,loop-mssa(licm),early-cse)";
+
+static void throw_on_error(tg_arena *arena, LLVMErrorRef error, const char *action) {
+    if (!error) return;
+    char *why = LLVMGetErrorMessage(error);
+    tg_error_set(&arena->trap->error, TG_INTERNAL, "LLVM cannot %s: %s", action, why);
+    LLVMDisposeErrorMessage(why);
+    tg_rethrow(arena->trap);
+}
+
+void tg_emitter_optimize(tg_emitter *e) {
+    char *why;
+    bool invalid = LLVMVerifyModule(e->module, LLVMReturnStatusAction, &why);
+    tg_arena_own_message(e->arena, why);
+    if (invalid) tg_throw(e->arena->trap, TG_INTERNAL, "generated invalid LLVM IR: %s", why);
+
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef error = LLVMRunPasses(e->module, pipeline, e->target->machine, options);
+    LLVMDisposePassBuilderOptions(options);
+    throw_on_error(e->arena, error, "optimize");
+}
+
+const char *tg_emitter_print(tg_emitter *e) {
+    return tg_arena_own_message(e->arena, LLVMPrintModuleToString(e->module));
+}
+
+static void dispose_buffer(void *buffer) { LLVMDisposeMemoryBuffer(buffer); }
+
+tg_object tg_emitter_generate(tg_emitter *e, LLVMCodeGenFileType type) {
+    LLVMMemoryBufferRef buffer = NULL;
+    char *why = NULL;
+    bool failed = LLVMTargetMachineEmitToMemoryBuffer(e->target->machine, e->module, type, &why, &buffer);
+    if (failed)
+        tg_throw(e->arena->trap, TG_INTERNAL, "LLVM cannot generate code: %s", tg_arena_own_message(e->arena, why));
+    tg_arena_defer(e->arena, dispose_buffer, buffer);
+    /* After an error that went to the handler, LLVM still reports success. */
+    if (e->diagnostic[0]) tg_throw(e->arena->trap, TG_INTERNAL, "LLVM cannot generate code: %s", e->diagnostic);
+    return (tg_object){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
+}
+
+typedef struct loader {
+    LLVMOrcLLJITRef jit;
+    LLVMErrorRef link_error;
+} loader;
+
+/* A failed lookup says only that it failed. The reason comes here, and by default would go to stderr. */
+static void keep_first_error(void *context, LLVMErrorRef error) {
+    loader *self = context;
+    if (self->link_error)
+        LLVMConsumeError(error);
+    else
+        self->link_error = error;
+}
+
+static void dispose_loader(void *context) {
+    loader *self = context;
+    LLVMConsumeError(LLVMOrcDisposeLLJIT(self->jit));
+    LLVMConsumeError(self->link_error);
+}
+
+tg_any_fn *tg_jit_load(tg_arena *owner, tg_object object, const char *symbol) {
+    tg_llvm_initialize();
+    loader *self = TG_NEW(owner, loader, 1);
+    throw_on_error(owner, LLVMOrcCreateLLJIT(&self->jit, NULL), "start its JIT");
+    tg_arena_defer(owner, dispose_loader, self);
+    LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(self->jit), keep_first_error, self);
+
+    LLVMMemoryBufferRef copy = LLVMCreateMemoryBufferWithMemoryRangeCopy(object.bytes, object.size_bytes, symbol);
+    LLVMErrorRef error = LLVMOrcLLJITAddObjectFile(self->jit, LLVMOrcLLJITGetMainJITDylib(self->jit), copy);
+    throw_on_error(owner, error, "load an object");
+
+    LLVMOrcExecutorAddress address = 0;
+    error = LLVMOrcLLJITLookup(self->jit, &address, symbol);
+    if (error) keep_first_error(self, error);
+    error = self->link_error;
+    self->link_error = NULL;
+    throw_on_error(owner, error, "link an object");
+
+    tg_any_fn *function;
+    memcpy(&function, &address, sizeof function);
+    return function;
+}

@@ -1,0 +1,131 @@
+/* The CPUs that code can be generated for, and which of them this machine can run. */
+#include "codegen/llvm/target.h"
+
+#include <llvm-c/Core.h>
+#include <pthread.h>
+#include <string.h>
+
+#define X86_TRIPLE "x86_64-unknown-linux-gnu"
+#define ARM_TRIPLE "aarch64-unknown-linux-gnu"
+#define X86_V2 "+cx16,+popcnt,+sahf,+sse3,+ssse3,+sse4.1,+sse4.2"
+#define X86_V3 X86_V2 ",+avx,+avx2,+bmi,+bmi2,+f16c,+fma,+lzcnt,+movbe,+xsave"
+#define X86_V4 X86_V3 ",+avx512f,+avx512bw,+avx512cd,+avx512dq,+avx512vl"
+
+typedef struct cpu_model {
+    const char *name, *triple, *llvm_name, *features;
+} cpu_model;
+
+static const cpu_model models[] = {
+    {"x86-64", X86_TRIPLE, "x86-64", ""},           {"x86-64-v2", X86_TRIPLE, "x86-64-v2", X86_V2},
+    {"x86-64-v3", X86_TRIPLE, "x86-64-v3", X86_V3}, {"x86-64-v4", X86_TRIPLE, "x86-64-v4", X86_V4},
+    {"aarch64", ARM_TRIPLE, "generic", ""},
+};
+
+static void initialize_llvm(void) {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+}
+
+void tg_llvm_initialize(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, initialize_llvm);
+}
+
+static void dispose_message(void *message) { LLVMDisposeMessage(message); }
+
+const char *tg_arena_own_message(tg_arena *arena, char *message) {
+    tg_arena_defer(arena, dispose_message, message);
+    return message;
+}
+
+/* Feature lists are as LLVM writes them: "+avx,-avx2". */
+static const char *next_feature(const char *list) {
+    list += strcspn(list, ",");
+    return *list ? list + 1 : list;
+}
+
+static bool has_feature(const char *list, const char *feature) {
+    size_t length = strcspn(feature, ",");
+    for (; *list; list = next_feature(list))
+        if (strcspn(list, ",") == length && strncmp(list, feature, length) == 0) return true;
+    return false;
+}
+
+static bool has_features(const char *list, const char *wanted) {
+    for (; *wanted; wanted = next_feature(wanted))
+        if (!has_feature(list, wanted)) return false;
+    return true;
+}
+
+static bool same_architecture(const char *triple, const char *other) {
+    return strncmp(triple, other, strcspn(triple, "-") + 1) == 0;
+}
+
+static cpu_model host_model(tg_arena *arena) {
+    cpu_model host = {.name = "native"};
+    host.triple = tg_arena_own_message(arena, LLVMGetDefaultTargetTriple());
+    host.llvm_name = tg_arena_own_message(arena, LLVMGetHostCPUName());
+    host.features = tg_arena_own_message(arena, LLVMGetHostCPUFeatures());
+    return host;
+}
+
+static const cpu_model *find_model(tg_arena *arena, const char *name, const cpu_model *host) {
+    if (!name || strcmp(name, host->name) == 0) return host;
+    for (int i = 0; i < TG_COUNT(models); i++)
+        if (strcmp(name, models[i].name) == 0) return &models[i];
+    tg_throw(arena->trap, TG_INVALID_ARGUMENT,
+             "unknown cpu \"%s\": choose native, x86-64, x86-64-v2, x86-64-v3, x86-64-v4 or aarch64", name);
+}
+
+static tg_target describe(tg_arena *arena, const cpu_model *model) {
+    if (same_architecture(model->triple, ARM_TRIPLE))
+        return (tg_target){
+            .vector_bytes = 16, .vector_registers = 32, .has_fma = true, .has_rounding = true, .has_f16 = true};
+    if (!same_architecture(model->triple, X86_TRIPLE))
+        tg_throw(arena->trap, TG_UNSUPPORTED, "cannot generate code for %s: only for x86-64 and AArch64",
+                 model->triple);
+    tg_target target = {.vector_bytes = 16, .vector_registers = 16};
+    if (has_feature(model->features, "+avx")) target.vector_bytes = 32;
+    if (has_features(model->features, X86_V4)) {
+        target.vector_bytes = 64;
+        target.vector_registers = 32;
+    }
+    target.has_fma = has_feature(model->features, "+fma");
+    target.has_rounding = has_feature(model->features, "+sse4.1");
+    target.has_f16 = has_feature(model->features, "+f16c");
+    return target;
+}
+
+static void dispose_machine(void *machine) { LLVMDisposeTargetMachine(machine); }
+
+static LLVMTargetMachineRef create_machine(tg_arena *arena, const cpu_model *model) {
+    LLVMTargetRef back_end;
+    char *why;
+    if (LLVMGetTargetFromTriple(model->triple, &back_end, &why))
+        tg_throw(arena->trap, TG_UNSUPPORTED, "cannot generate code for %s: %s", model->triple,
+                 tg_arena_own_message(arena, why));
+    LLVMTargetMachineRef machine = LLVMCreateTargetMachine(back_end, model->triple, model->llvm_name, model->features,
+                                                           LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+    if (!machine) tg_throw(arena->trap, TG_UNSUPPORTED, "cannot generate code for %s", model->triple);
+    tg_arena_defer(arena, dispose_machine, machine);
+    return machine;
+}
+
+const tg_target *tg_target_create_cpu(tg_arena *arena, const char *name) {
+    tg_llvm_initialize();
+    cpu_model host = host_model(arena);
+    const cpu_model *model = find_model(arena, name, &host);
+    tg_target *target = TG_NEW(arena, tg_target, 1);
+    *target = describe(arena, model);
+    target->name = model->name;
+    target->machine = create_machine(arena, model);
+    target->runs_here = model == &host ||
+                        (same_architecture(model->triple, host.triple) && has_features(host.features, model->features));
+    return target;
+}
