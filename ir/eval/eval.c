@@ -1,0 +1,181 @@
+/* Runs nodes and regions. All that can fail in a node happens before its result is allocated, so a node holds nothing
+ * when it throws, and a region keeps what it holds in an arena. */
+#include "ir/eval/eval.h"
+
+#include "ir/eval/loops.h"
+
+static int64_t size_value(const tg_evaluator *e, const tg_node *node, tg_size size) {
+    int64_t value;
+    if (tg_size_evaluate(size, e->symbols, &value)) return value;
+    const char *place = node->origin.place, *op = node->origin.op;
+    tg_throw(e->trap, TG_INVALID_ARGUMENT, "%s%s%s: a size overflows", place ? place : "", place ? ": " : "",
+             op ? op : tg_primitives[node->op].name);
+}
+
+/* Throws the node's text. Its "{}"s take `leading`, and then the node's sizes from `first_size` on. */
+static _Noreturn void fail_with_values(const tg_evaluator *e, const tg_node *node, const int64_t *leading,
+                                       int leading_count, int first_size) {
+    tg_allocator allocator = tg_allocator_or_default(e->allocator);
+    size_t size_bytes = (size_t)(leading_count + node->size_count) * sizeof(int64_t);
+    int64_t *values = tg_allocate(&allocator, size_bytes, &e->trap->error);
+    if (!values) tg_rethrow(e->trap);
+    int64_t *value = values;
+    for (int i = 0; i < leading_count; i++) *value++ = leading[i];
+    for (int i = first_size; i < node->size_count; i++, value++)
+        if (!tg_size_evaluate(node->sizes[i], e->symbols, value)) *value = INT64_MAX;
+    tg_error_set_values(&e->trap->error, TG_INVALID_ARGUMENT, node->text, values);
+    tg_deallocate(&allocator, values, size_bytes);
+    tg_rethrow(e->trap);
+}
+
+static void run_require(const tg_evaluator *e, const tg_node *node) {
+    int64_t left = size_value(e, node, node->sizes[0]), right = size_value(e, node, node->sizes[1]);
+    tg_relation relation = (tg_relation)node->ints[0];
+    if (left == right || (relation == TG_AT_MOST && left < right) || (relation == TG_BROADCASTS_TO && left == 1))
+        return;
+    fail_with_values(e, node, NULL, 0, 2);
+}
+
+static void run_check(const tg_evaluator *e, const tg_node *node, tg_tensor *const *in) {
+    int64_t position = *(const int64_t *)tg_tensor_data(in[0]), leading[2] = {position, 0};
+    if (position == INT64_MAX) return;
+    bool has_values = node->in_count > 1;
+    if (has_values && position >= 0 && position < tg_tensor_element_count(in[1]))
+        leading[1] = tg_number_load(tg_tensor_dtype(in[1]), tg_tensor_data(in[1]), position).i;
+    fail_with_values(e, node, leading, has_values ? 2 : 1, 0);
+}
+
+/* `sizes` holds the values of a slice's starts or a pad's offsets. */
+static void fill(tg_tensor *result, const tg_node *node, tg_tensor *const *in, const int64_t *sizes) {
+    const int64_t *ints = node->ints;
+    switch (node->op) {
+    case TG_OP_IOTA: tg_eval_iota(result, (int)ints[0]); break;
+    case TG_OP_RESHAPE:
+    case TG_OP_BITCAST: tg_eval_copy(result, in[0]); break;
+    case TG_OP_TRANSPOSE: tg_eval_transpose(result, in[0], ints); break;
+    case TG_OP_BROADCAST: tg_eval_broadcast(result, in[0]); break;
+    case TG_OP_SLICE: tg_eval_slice(result, in[0], sizes, ints); break;
+    case TG_OP_PAD: tg_eval_pad(result, in[0], in[1], sizes); break;
+    case TG_OP_CONCAT: tg_eval_concat(result, in, node->in_count, (int)ints[0]); break;
+    case TG_OP_GATHER: tg_eval_gather(result, in[0], in[1], (int)ints[0], (int)ints[1]); break;
+    case TG_OP_CONTRACT: tg_eval_contract(result, in[0], in[1], (int)ints[0]); break;
+    case TG_OP_SELECT: tg_eval_select(result, in[0], in[1], in[2]); break;
+    default:
+        if (tg_node_is(node, TG_REDUCTION))
+            tg_eval_reduce(result, node->op, in[0], ints, node->int_count);
+        else
+            tg_eval_elementwise(result, node->op, in[0], in[node->in_count - 1]);
+    }
+}
+
+static tg_tensor *allocate_result(const tg_evaluator *e, const tg_node *node) {
+    const tg_shape *shape = &node->type.shape;
+    int64_t dims[TG_MAX_RANK];
+    for (int axis = 0; axis < shape->rank; axis++) dims[axis] = size_value(e, node, shape->dims[axis]);
+    tg_tensor *result = tg_tensor_allocate(node->type.dtype, shape->rank, dims, e->allocator, &e->trap->error);
+    if (!result) tg_rethrow(e->trap);
+    return result;
+}
+
+static tg_tensor *compute_sizes(const tg_evaluator *e, const tg_node *node) {
+    for (int i = 0; i < node->size_count; i++) size_value(e, node, node->sizes[i]); /* throws while nothing is held */
+    tg_tensor *result = allocate_result(e, node);
+    int64_t *data = tg_tensor_data(result);
+    for (int i = 0; i < node->size_count; i++) data[i] = size_value(e, node, node->sizes[i]);
+    return result;
+}
+
+static tg_tensor *compute(const tg_evaluator *e, const tg_node *node, tg_tensor *const *in) {
+    int64_t sizes[TG_MAX_RANK];
+    for (int i = 0; i < node->size_count; i++) sizes[i] = size_value(e, node, node->sizes[i]);
+    tg_tensor *result = allocate_result(e, node);
+    if (tg_tensor_element_count(result) > 0) fill(result, node, in, sizes);
+    return result;
+}
+
+void tg_eval_node(const tg_evaluator *evaluator, const tg_node *node, tg_tensor *const *operands,
+                  tg_tensor **out_results) {
+    switch (node->op) {
+    case TG_OP_INPUT:
+    case TG_OP_RESULT: tg_throw(evaluator->trap, TG_INTERNAL, "cannot compute %s", tg_primitives[node->op].name);
+    case TG_OP_CONSTANT: out_results[0] = tg_tensor_retain(node->tensor); break;
+    case TG_OP_SIZE: out_results[0] = compute_sizes(evaluator, node); break;
+    case TG_OP_REQUIRE: run_require(evaluator, node); break;
+    case TG_OP_CHECK: run_check(evaluator, node, operands); break;
+    case TG_OP_COND: {
+        bool holds = *(const uint8_t *)tg_tensor_data(operands[0]);
+        tg_eval_region(evaluator, node->regions[holds ? 0 : 1], operands + 1, out_results);
+        break;
+    }
+    default: out_results[0] = compute(evaluator, node, operands);
+    }
+}
+
+/* What a node has computed. */
+typedef struct slot {
+    tg_tensor **results;
+    int result_count, last_use;
+} slot;
+
+typedef struct frame {
+    const tg_evaluator *evaluator;
+    const tg_region *region;
+    tg_tensor *const *inputs, **outputs;
+    tg_arena arena;
+    slot *slots;          /* by node id */
+    tg_tensor **operands; /* room for those of any node */
+} frame;
+
+static void empty_slot(slot *s) {
+    while (s->result_count > 0) tg_tensor_release(s->results[--s->result_count]);
+}
+
+static void make_slots(frame *f) {
+    const tg_region *region = f->region;
+    f->slots = TG_NEW(&f->arena, slot, region->nodes.count);
+    int64_t most_operands = 0;
+    for (int id = 0; id < region->nodes.count; id++) {
+        const tg_node *node = region->nodes.items[id];
+        int count = tg_node_is(node, TG_SEVERAL_RESULTS) ? tg_node_result_count(node) : 1;
+        f->slots[id] = (slot){TG_NEW(&f->arena, tg_tensor *, count), count, id};
+        for (int i = 0; i < node->in_count; i++) f->slots[node->in[i]->id].last_use = id;
+        most_operands = tg_max(most_operands, node->in_count);
+    }
+    for (int i = 0; i < region->outputs.count; i++)
+        f->slots[region->outputs.items[i].value->id].last_use = region->nodes.count;
+    f->operands = TG_NEW(&f->arena, tg_tensor *, most_operands);
+}
+
+static void run_node(frame *f, const tg_node *node) {
+    slot *own = &f->slots[node->id];
+    if (node->op == TG_OP_RESULT) {
+        own->results[0] = tg_tensor_retain(f->slots[node->in[0]->id].results[node->ints[0]]);
+    } else if (node->op != TG_OP_INPUT) {
+        for (int i = 0; i < node->in_count; i++) f->operands[i] = f->slots[node->in[i]->id].results[0];
+        tg_eval_node(f->evaluator, node, f->operands, own->results);
+    }
+    for (int i = 0; i < node->in_count; i++)
+        if (f->slots[node->in[i]->id].last_use == node->id) empty_slot(&f->slots[node->in[i]->id]);
+    if (own->last_use == node->id) empty_slot(own);
+}
+
+static void run_region(void *argument) {
+    frame *f = argument;
+    const tg_region *region = f->region;
+    make_slots(f);
+    for (int i = 0; i < region->inputs.count; i++)
+        f->slots[region->inputs.items[i]->id].results[0] = tg_tensor_retain(f->inputs[i]);
+    for (int id = 0; id < region->nodes.count; id++) run_node(f, region->nodes.items[id]);
+    for (int i = 0; i < region->outputs.count; i++)
+        f->outputs[i] = tg_tensor_retain(f->slots[region->outputs.items[i].value->id].results[0]);
+}
+
+void tg_eval_region(const tg_evaluator *evaluator, const tg_region *region, tg_tensor *const *inputs,
+                    tg_tensor **out_outputs) {
+    frame f = {.evaluator = evaluator, .region = region, .inputs = inputs, .outputs = out_outputs};
+    tg_arena_init(&f.arena, evaluator->allocator, evaluator->trap);
+    tg_status status = tg_try(evaluator->trap, run_region, &f);
+    for (int id = 0; f.slots && id < region->nodes.count; id++) empty_slot(&f.slots[id]);
+    tg_arena_deinit(&f.arena);
+    if (status != TG_OK) tg_rethrow(evaluator->trap);
+}
