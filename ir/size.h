@@ -39,6 +39,7 @@ struct tg_size_node {
     int64_t lowest, highest; /* INT64_MIN and INT64_MAX stand for no bound */
     tg_axis_set axes;        /* the loop counters that it depends on */
     int depth;               /* of nesting, which is limited so that walks may recurse */
+    int weight;              /* how many nodes it has as a tree, which is limited so that walks need no memo */
 };
 
 /* Start one as {.arena = arena}. Arithmetic that overflows, or nests or grows beyond the limits, throws. */
@@ -46,7 +47,8 @@ typedef struct tg_sizes {
     tg_arena *arena;
     tg_map interned, symbols_by_name;
     TG_LIST(tg_size) symbols; /* by number */
-    int count;
+    int count, fresh_names;
+    bool too_complex; /* why the last operation that failed did so; otherwise it overflowed */
 } tg_sizes;
 
 tg_size tg_size_constant(tg_sizes *sizes, int64_t value);
@@ -72,7 +74,8 @@ tg_size tg_size_broadcast(tg_sizes *sizes, tg_size a, tg_size b);
 
 static inline bool tg_size_is_constant(tg_size size) { return size->kind == TG_SIZE_CONSTANT; }
 static inline bool tg_size_is(tg_size size, int64_t value) { return tg_size_is_constant(size) && size->value == value; }
-/* True if a <= b can be proved, from ranges and from the extents of loop counters. */
+/* True if a <= b can be proved, from ranges and from the extents of loop counters. Assumes that whatever divides an
+ * expression of loop counters is not 0. */
 bool tg_size_at_most(tg_sizes *sizes, tg_size a, tg_size b);
 
 /* How much `size` grows with each step of loop counter `axis`: 0 if it does not depend on it, and NULL if it is not
@@ -83,6 +86,9 @@ tg_size tg_size_stride(tg_sizes *sizes, tg_size size, int axis);
  * replaced by what `replace` returns for it. */
 typedef tg_size tg_size_replacer(void *user, tg_size leaf);
 tg_size tg_size_substitute(tg_sizes *sizes, tg_size size, tg_size_replacer *replace, void *user);
+
+/* Whether `part`, an atom, occurs anywhere in `size`. */
+bool tg_size_contains(tg_size size, tg_size part);
 
 /* The value, given each symbol's by number. False on overflow. */
 bool tg_size_evaluate(tg_size size, const int64_t *symbols, int64_t *out_value);

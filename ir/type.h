@@ -18,6 +18,11 @@ typedef struct tg_type {
 tg_shape tg_shape_from_dims(tg_sizes *sizes, int rank, const int64_t *dims);
 void tg_shape_append(tg_sizes *sizes, tg_shape *shape, tg_size dim);
 
+/* False if a size is symbolic. */
+bool tg_shape_to_dims(const tg_shape *shape, int64_t out_dims[TG_MAX_RANK]);
+/* -1 if a size is symbolic. Saturates. */
+int64_t tg_shape_static_elements(const tg_shape *shape);
+
 bool tg_shape_equal(const tg_shape *a, const tg_shape *b);
 /* The product of dims [begin, end). */
 tg_size tg_shape_product(tg_sizes *sizes, const tg_shape *shape, int begin, int end);
