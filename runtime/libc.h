@@ -18,7 +18,6 @@ int strcmp(const char *a, const char *b);
 size_t strlen(const char *text);
 char *strchr(const char *text, int character);
 char *strrchr(const char *text, int character);
-char *strstr(const char *text, const char *part);
 char *strerror(int code);
 long long strtoll(const char *text, char **out_end, int base);
 int snprintf(char *buffer, size_t capacity, const char *format, ...);
@@ -58,6 +57,5 @@ int pthread_cond_init(libc_condition *condition, const void *attributes);
 int pthread_cond_destroy(libc_condition *condition);
 int pthread_cond_wait(libc_condition *condition, libc_mutex *mutex);
 int pthread_cond_signal(libc_condition *condition);
-int pthread_cond_broadcast(libc_condition *condition);
 
 #endif

@@ -52,6 +52,23 @@ void *tg_allocate_zeros(const tg_allocator *allocator, size_t size_bytes, tg_err
     return memory ? memset(memory, 0, size_bytes) : NULL;
 }
 
+void *tg_reusable_reserve(tg_reusable *block, int64_t size_bytes, const tg_allocator *allocator, tg_error *error) {
+    if (block->memory && (uint64_t)size_bytes <= block->size_bytes) return block->memory;
+    if ((uint64_t)size_bytes > TG_LARGEST_BLOCK_BYTES) {
+        tg_error_set(error, TG_OUT_OF_MEMORY, "out of memory: the size of an intermediate result overflows");
+        return NULL;
+    }
+    tg_reusable_deinit(block, allocator);
+    block->memory = tg_allocate(allocator, (size_t)size_bytes, error);
+    if (block->memory) block->size_bytes = (size_t)size_bytes;
+    return block->memory;
+}
+
+void tg_reusable_deinit(tg_reusable *block, const tg_allocator *allocator) {
+    tg_deallocate(allocator, block->memory, block->size_bytes);
+    *block = (tg_reusable){0};
+}
+
 tg_status tg_options_read(void *out_options, size_t size_bytes, const void *given, tg_error *error) {
     enum { LARGEST_OPTIONS_BYTES = 4096 }; /* more is an uninitialised field, and not a later version */
     memset(out_options, 0, size_bytes);

@@ -33,6 +33,16 @@ void *tg_allocate_zeros(const tg_allocator *allocator, size_t size_bytes, tg_err
 /* Accepts NULL. */
 void tg_deallocate(const tg_allocator *allocator, void *memory, size_t size_bytes);
 
+/* A block that only grows, and keeps nothing when it does. All zeros is empty. */
+typedef struct tg_reusable {
+    void *memory;
+    size_t size_bytes;
+} tg_reusable;
+
+/* At least `size_bytes`, or NULL on failure. */
+void *tg_reusable_reserve(tg_reusable *block, int64_t size_bytes, const tg_allocator *allocator, tg_error *error);
+void tg_reusable_deinit(tg_reusable *block, const tg_allocator *allocator);
+
 /* Copies size-tagged options (or NULL) into this version's struct, with zeros for the fields they lack. Fails on a
  * size of 0, and on newer options that set a field this version does not know. */
 tg_status tg_options_read(void *out_options, size_t size_bytes, const void *given, tg_error *error);

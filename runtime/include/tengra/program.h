@@ -29,13 +29,16 @@ TG_API const tg_port *tg_program_output(const tg_program *program, int index);
 
 typedef struct tg_context_options {
     size_t size;
-    int threads; /* counting the caller; 0 is one per usable core. Results do not depend on it. */
+    int threads; /* counting the caller, up to 4096; 0 is one per usable core. Results do not depend on it. */
     const tg_allocator *allocator;
 } tg_context_options;
 
 /* Threads start with the first call that is large enough to need them. Returns NULL on failure. */
 TG_API tg_context *tg_context_create(tg_program *program, const tg_context_options *options, tg_error *error);
 TG_API void tg_context_destroy(tg_context *context);
+
+/* How many threads a run may use, counting the caller. */
+TG_API int tg_context_threads(const tg_context *context);
 
 /* Binds an input until it is bound again. The context holds a reference, and reads the data on each run.
  * A failure is also returned by the next tg_context_run(), so it is enough to check that. */

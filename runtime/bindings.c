@@ -1,0 +1,177 @@
+/* Matching the caller's tensors to a program's signature. Generated code trusts whatever passes here. */
+#include "runtime/context.h"
+#include "runtime/libc.h"
+
+typedef struct port_list {
+    const char *kind;
+    const tg_port *ports;
+    int count;
+} port_list;
+
+static port_list inputs_of(const tg_context *context) {
+    return (port_list){"input", context->parts->inputs, context->parts->input_count};
+}
+
+static port_list outputs_of(const tg_context *context) {
+    return (port_list){"output", context->parts->outputs, context->parts->output_count};
+}
+
+/* -1 on failure. */
+static int find_port(port_list list, const char *name, tg_error *error) {
+    for (int i = 0; name && i < list.count; i++)
+        if (strcmp(list.ports[i].name, name) == 0) return i;
+    tg_error_set(error, TG_INVALID_ARGUMENT, "there is no %s named \"%s\": the program has ", list.kind,
+                 name ? name : "");
+    for (int i = 0; i < list.count; i++) tg_error_append(error, "%s\"%s\"", i ? ", " : "", list.ports[i].name);
+    if (!list.count) tg_error_append(error, "none");
+    return -1;
+}
+
+static bool has_type(const tg_tensor *tensor, const tg_port *port) {
+    if (!tensor || tensor->dtype != port->dtype || tensor->rank != port->rank) return false;
+    for (int axis = 0; axis < port->rank; axis++)
+        if (port->dims[axis] >= 0 && port->dims[axis] != tensor->dims[axis]) return false;
+    return true;
+}
+
+static bool check_type(port_list list, int index, const tg_tensor *tensor, tg_error *error) {
+    const tg_port *port = &list.ports[index];
+    if (has_type(tensor, port)) return true;
+    tg_error_set(error, TG_INVALID_ARGUMENT, "%s \"%s\" must be %s, but is ", list.kind, port->name, port->type);
+    if (tensor)
+        tg_error_append_type(error, tensor->dtype, tensor->rank, tensor->dims);
+    else
+        tg_error_append(error, "NULL");
+    return false;
+}
+
+static void bind(tg_context *context, tg_tensor **binding, tg_tensor *tensor) {
+    if (*binding == tensor) return;
+    tg_tensor_retain(tensor);
+    tg_tensor_release(*binding);
+    *binding = tensor;
+    context->bindings_checked = false;
+}
+
+static tg_status defer_error(tg_context *context) {
+    if (context->binding_error.status == TG_OK) context->binding_error = context->error;
+    return context->error.status;
+}
+
+tg_status tg_context_set_input(tg_context *context, const char *name, tg_tensor *tensor) {
+    if (!context) return TG_INVALID_ARGUMENT;
+    int index = find_port(inputs_of(context), name, &context->error);
+    if (index < 0) return defer_error(context);
+    bool fits = check_type(inputs_of(context), index, tensor, &context->error);
+    bind(context, &context->inputs[index], fits ? tensor : NULL); /* no later run may pass on the stale one */
+    return fits ? TG_OK : defer_error(context);
+}
+
+tg_status tg_context_set_output(tg_context *context, const char *name, tg_tensor *tensor) {
+    if (!context) return TG_INVALID_ARGUMENT;
+    int index = find_port(outputs_of(context), name, &context->error);
+    if (index < 0) return defer_error(context);
+    bool fits = !tensor || check_type(outputs_of(context), index, tensor, &context->error);
+    tg_output_state *output = &context->outputs[index];
+    if (output->result == output->given && output->given != tensor) output->result = NULL;
+    bind(context, &output->given, fits ? tensor : NULL);
+    return fits ? TG_OK : defer_error(context);
+}
+
+tg_tensor *tg_context_output(tg_context *context, const char *name) {
+    if (!context) return NULL;
+    int index = find_port(outputs_of(context), name, &context->error);
+    return index < 0 ? NULL : context->outputs[index].result;
+}
+
+static tg_status report_missing_inputs(tg_context *context) {
+    port_list list = inputs_of(context);
+    int missing = 0;
+    for (int i = 0; i < list.count; i++) missing += !context->inputs[i];
+    tg_error_set(&context->error, TG_INVALID_ARGUMENT, "missing input%s ", missing > 1 ? "s" : "");
+    for (int i = 0; i < list.count; i++)
+        if (!context->inputs[i])
+            tg_error_append(&context->error, "\"%s\" (%s)%s", list.ports[i].name, list.ports[i].type,
+                            --missing ? ", " : "");
+    return TG_INVALID_ARGUMENT;
+}
+
+static void describe_input(tg_context *context, int index) {
+    const tg_port *port = &context->parts->inputs[index];
+    const tg_tensor *tensor = context->inputs[index];
+    tg_error_append(&context->error, "input \"%s\" (%s) is ", port->name, port->type);
+    tg_error_append_type(&context->error, tensor->dtype, tensor->rank, tensor->dims);
+}
+
+static int first_input_with(const tg_program_parts *parts, int symbol) {
+    for (int i = 0;; i++)
+        for (int axis = 0; axis < parts->inputs[i].rank; axis++)
+            if (parts->input_symbols[i][axis] == symbol) return i;
+}
+
+static tg_status report_conflict(tg_context *context, int index, int axis) {
+    int symbol = context->parts->input_symbols[index][axis], first = first_input_with(context->parts, symbol);
+    tg_error_set(&context->error, TG_INVALID_ARGUMENT,
+                 "size %s cannot be both %lld and %lld: ", context->parts->inputs[index].dim_names[axis],
+                 (long long)context->symbols[symbol], (long long)context->inputs[index]->dims[axis]);
+    if (first != index) {
+        describe_input(context, first);
+        tg_error_append(&context->error, ", and ");
+    }
+    describe_input(context, index);
+    return TG_INVALID_ARGUMENT;
+}
+
+static tg_status bind_inputs(tg_context *context) {
+    const tg_program_parts *parts = context->parts;
+    for (int symbol = 0; symbol < parts->symbol_count; symbol++) context->symbols[symbol] = -1;
+    for (int i = 0; i < parts->input_count; i++) {
+        const tg_tensor *tensor = context->inputs[i];
+        if (!tensor) return report_missing_inputs(context);
+        context->input_data[i] = tensor->data;
+        for (int axis = 0; axis < tensor->rank; axis++) {
+            int symbol = parts->input_symbols[i][axis];
+            if (symbol < 0) continue;
+            if (context->symbols[symbol] < 0) context->symbols[symbol] = tensor->dims[axis];
+            if (context->symbols[symbol] != tensor->dims[axis]) return report_conflict(context, i, axis);
+        }
+    }
+    return TG_OK;
+}
+
+static bool overlap(const tg_tensor *a, const tg_tensor *b) {
+    if (!b || !a->size_bytes || !b->size_bytes) return false;
+    uintptr_t a_start = (uintptr_t)a->data, b_start = (uintptr_t)b->data;
+    return a_start < b_start + b->size_bytes && b_start < a_start + a->size_bytes;
+}
+
+static tg_status report_overlap(tg_context *context, int output, port_list others, int other) {
+    return tg_error_set(&context->error, TG_INVALID_ARGUMENT, "the tensor given for output \"%s\" overlaps %s \"%s\"",
+                        context->parts->outputs[output].name, others.kind, others.ports[other].name);
+}
+
+static tg_status check_given_outputs(tg_context *context) {
+    for (int i = 0; i < context->parts->output_count; i++) {
+        const tg_tensor *given = context->outputs[i].given;
+        if (!given) continue;
+        for (int other = 0; other < context->parts->input_count; other++)
+            if (overlap(given, context->inputs[other])) return report_overlap(context, i, inputs_of(context), other);
+        for (int other = 0; other < i; other++)
+            if (overlap(given, context->outputs[other].given))
+                return report_overlap(context, i, outputs_of(context), other);
+    }
+    return TG_OK;
+}
+
+tg_status tg_context_check_bindings(tg_context *context) {
+    if (context->binding_error.status != TG_OK) {
+        context->error = context->binding_error;
+        context->binding_error.status = TG_OK;
+        return context->error.status;
+    }
+    if (context->bindings_checked) return TG_OK;
+    tg_status status = bind_inputs(context);
+    if (status == TG_OK) status = check_given_outputs(context);
+    context->bindings_checked = status == TG_OK;
+    return status;
+}

@@ -1,0 +1,159 @@
+/* Running a program, and the services that it calls. A run with the sizes of the last one allocates nothing. */
+#include "runtime/context.h"
+#include "runtime/cores.h"
+
+static tg_context *context_of(tg_call *call) { return (tg_context *)call; }
+
+tg_error *tg_call_error(tg_call *call) { return &context_of(call)->error; }
+
+const tg_allocator *tg_call_allocator(tg_call *call) { return &context_of(call)->allocator; }
+
+static tg_tensor *given_output(tg_context *context, const tg_port *port, tg_tensor *given, const int64_t *dims) {
+    if (tg_tensor_has_dims(given, dims)) return given;
+    tg_error_set(&context->error, TG_INVALID_ARGUMENT, "output \"%s\" must be ", port->name);
+    tg_error_append_type(&context->error, port->dtype, port->rank, dims);
+    tg_error_append(&context->error, " for these inputs, but is ");
+    tg_error_append_type(&context->error, given->dtype, given->rank, given->dims);
+    return NULL;
+}
+
+static tg_tensor *own_output(tg_context *context, const tg_port *port, tg_tensor *own[2], const int64_t *dims) {
+    if (own[0] && tg_tensor_is_shared(own[0])) {
+        tg_tensor *shared = own[0];
+        own[0] = own[1];
+        own[1] = shared;
+    }
+    if (own[0] && !tg_tensor_is_shared(own[0]) && tg_tensor_has_dims(own[0], dims)) return own[0];
+    tg_tensor_release(own[0]);
+    own[0] = tg_tensor_allocate(port->dtype, port->rank, dims, &context->allocator, &context->error);
+    if (!own[0])
+        tg_error_set(&context->error, context->error.status, "output \"%s\": %s", port->name, context->error.message);
+    return own[0];
+}
+
+static void *serve_output(tg_call *call, int64_t index, const int64_t *dims) {
+    tg_context *context = context_of(call);
+    const tg_port *port = &context->parts->outputs[index];
+    tg_output_state *output = &context->outputs[index];
+    output->result =
+        output->given ? given_output(context, port, output->given, dims) : own_output(context, port, output->own, dims);
+    return output->result ? output->result->data : NULL;
+}
+
+static void *serve_workspace(tg_call *call, int64_t slot, int64_t size_bytes) {
+    tg_context *context = context_of(call);
+    return tg_reusable_reserve(&context->slots[slot], size_bytes, &context->allocator, &context->error);
+}
+
+static bool serve_launch(tg_call *call, tg_kernel_fn *kernel, const void *arguments, int64_t items, int64_t item_cycles,
+                         int64_t scratch_bytes) {
+    tg_context *context = context_of(call);
+    return tg_pool_run(context->pool, &(tg_job){kernel, arguments, items, item_cycles, scratch_bytes}, &context->error);
+}
+
+static void serve_fail(tg_call *call, const char *message, const int64_t *values) {
+    tg_error_set_values(tg_call_error(call), TG_INVALID_ARGUMENT, message, values);
+}
+
+static const tg_services services = {serve_output, serve_workspace, serve_launch, serve_fail};
+
+/* The next array in the context's block. With a NULL context, this only measures. */
+static void *carve(tg_context *context, size_t *used_bytes, int count, size_t element_bytes) {
+    void *array = context ? (char *)context + *used_bytes : NULL;
+    *used_bytes += (size_t)count * element_bytes;
+    return array;
+}
+
+static void lay_out(tg_context *layout, tg_context *block) {
+    const tg_program_parts *parts = layout->parts;
+    size_t used_bytes = sizeof *layout;
+    layout->symbols = carve(block, &used_bytes, parts->symbol_count, sizeof(int64_t));
+    layout->inputs = (tg_tensor **)carve(block, &used_bytes, parts->input_count, sizeof(tg_tensor *));
+    layout->input_data = (void **)carve(block, &used_bytes, parts->input_count, sizeof(void *));
+    layout->constant_data = (void **)carve(block, &used_bytes, parts->constant_count, sizeof(void *));
+    layout->outputs = carve(block, &used_bytes, parts->output_count, sizeof(tg_output_state));
+    layout->slots = carve(block, &used_bytes, parts->slot_count, sizeof(tg_reusable));
+    layout->size_bytes = used_bytes;
+}
+
+static tg_context *create(tg_program *program, int threads, const tg_allocator *allocator, tg_error *error) {
+    const tg_program_parts *parts = tg_program_get_parts(program);
+    tg_context layout = {.parts = parts, .allocator = tg_allocator_or_default(allocator)};
+    lay_out(&layout, NULL);
+    tg_context *context = tg_allocate_zeros(allocator, layout.size_bytes, error);
+    if (!context) return NULL;
+    *context = layout;
+    lay_out(context, context);
+    for (int i = 0; i < parts->constant_count; i++) context->constant_data[i] = tg_tensor_data(parts->constants[i]);
+    context->call =
+        (tg_call){&services, context->symbols, context->input_data, context->constant_data, parts->code, threads};
+    context->program = tg_program_retain(program);
+    context->pool = tg_pool_create(threads, allocator, error);
+    if (context->pool) return context;
+    tg_context_destroy(context);
+    return NULL;
+}
+
+tg_context *tg_context_create(tg_program *program, const tg_context_options *options, tg_error *error) {
+    tg_context_options chosen;
+    if (tg_options_read(&chosen, sizeof chosen, options, error) != TG_OK) return NULL;
+    if (!program) {
+        tg_error_set(error, TG_INVALID_ARGUMENT, "cannot create a context: the program is NULL");
+        return NULL;
+    }
+    if (chosen.threads < 0 || chosen.threads > TG_MAX_THREADS) {
+        tg_error_set(error, TG_INVALID_ARGUMENT, "cannot use %d threads: ask for 1 to %d, or 0 for one per core",
+                     chosen.threads, TG_MAX_THREADS);
+        return NULL;
+    }
+    return create(program, chosen.threads ? chosen.threads : tg_usable_cores(), chosen.allocator, error);
+}
+
+void tg_context_destroy(tg_context *context) {
+    if (!context) return;
+    const tg_program_parts *parts = context->parts;
+    tg_pool_destroy(context->pool);
+    for (int i = 0; i < parts->input_count; i++) tg_tensor_release(context->inputs[i]);
+    for (int i = 0; i < parts->output_count; i++) {
+        tg_tensor_release(context->outputs[i].given);
+        tg_tensor_release(context->outputs[i].own[0]);
+        tg_tensor_release(context->outputs[i].own[1]);
+    }
+    for (int i = 0; i < parts->slot_count; i++) tg_reusable_deinit(&context->slots[i], &context->allocator);
+    tg_program_release(context->program);
+    tg_deallocate(&context->allocator, context, context->size_bytes);
+}
+
+int tg_context_threads(const tg_context *context) { return context ? (int)context->call.threads : 0; }
+
+static void forget_results(tg_context *context) {
+    for (int i = 0; i < context->parts->output_count; i++) context->outputs[i].result = NULL;
+}
+
+static tg_status call_entry(tg_context *context) {
+    tg_error *error = &context->error;
+    error->status = TG_OK;
+    if (!context->parts->entry(&context->call))
+        return error->status != TG_OK
+                   ? error->status
+                   : tg_error_set(error, TG_INTERNAL, "internal error: the program failed without a reason");
+    for (int i = 0; i < context->parts->output_count; i++)
+        if (!context->outputs[i].result)
+            return tg_error_set(error, TG_INTERNAL, "internal error: the program did not produce output \"%s\"",
+                                context->parts->outputs[i].name);
+    error->message[0] = '\0';
+    return TG_OK;
+}
+
+tg_status tg_context_run(tg_context *context) {
+    if (!context) return TG_INVALID_ARGUMENT;
+    forget_results(context);
+    tg_status status = tg_context_check_bindings(context);
+    if (status == TG_OK) status = call_entry(context);
+    if (status != TG_OK) forget_results(context);
+    return status;
+}
+
+const char *tg_context_error(const tg_context *context) {
+    return context ? context->error.message : "the context is NULL";
+}

@@ -1,0 +1,246 @@
+/* A job's items are dealt out in contiguous shares, one per thread, so that successive kernels find their data in the
+ * same core's cache. A thread that finishes its share helps with the others, so nobody waits for a worker that is
+ * asleep or has no core: the caller, thread 0, waits only for those that have entered the job. */
+#include "runtime/pool.h"
+
+#include <stdatomic.h>
+
+#include "runtime/cores.h"
+#include "runtime/libc.h"
+#include "runtime/support.h"
+
+enum {
+    SHARE_CYCLES = 7500, /* less is not worth another thread */
+    SMALLEST_CHUNK_CYCLES = 2000,
+    LARGEST_CHUNK_CYCLES = 50000,
+    SPIN_NS = 100000,       /* bridges the gap between two kernels */
+    BUSY_SPIN_NS = 1000000, /* outlasts another thread's last item */
+    UNYIELDING_SPIN_NS = 20000,
+    PAUSES_PER_CLOCK_READ = 32
+};
+
+/* The gate is one word, so that entering a job and closing it cannot cross. From the top: the job's number; how many
+ * threads it wants, which is 0 once it is closed; and how many workers are inside. */
+enum { GATE_FIELD_BITS = 16, GATE_FIELD_MASK = (1 << GATE_FIELD_BITS) - 1 };
+
+static uint32_t gate_job(uint64_t gate) { return (uint32_t)(gate >> 2 * GATE_FIELD_BITS); }
+static int gate_wanted(uint64_t gate) { return (int)(gate >> GATE_FIELD_BITS & GATE_FIELD_MASK); }
+static int gate_inside(uint64_t gate) { return (int)(gate & GATE_FIELD_MASK); }
+static bool gate_is_idle(uint64_t gate) { return !gate_wanted(gate) && !gate_inside(gate); }
+
+/* Padded by hand, not aligned: an allocator may give less alignment than it was asked for. */
+typedef struct member {
+    char own_line_before[TG_CACHE_LINE_BYTES];
+    _Atomic int64_t next; /* the unclaimed part of its share is [next, end) */
+    int64_t end;
+    char own_line_after[TG_CACHE_LINE_BYTES];
+    tg_pool *pool;
+    tg_reusable scratch;
+    libc_thread thread;
+    int index;
+    uint32_t last_job;
+    atomic_bool asleep;
+    libc_mutex mutex;
+    libc_condition woken;
+} member;
+
+struct tg_pool {
+    _Atomic uint64_t gate;
+    tg_job job;
+    int64_t smallest_chunk, largest_chunk;
+    atomic_bool stopping;
+    bool crowded; /* there are more threads than cores */
+    int threads;
+    int started; /* members that can sleep and be woken: none, or the caller and some workers */
+    int process; /* in which they started */
+    tg_allocator allocator;
+    member members[];
+};
+
+static size_t pool_bytes(int threads) { return sizeof(tg_pool) + (size_t)threads * sizeof(member); }
+
+static int64_t now_ns(void) {
+    libc_timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (int64_t)time.seconds * 1000000000 + time.nanoseconds;
+}
+
+static void pause_core(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
+
+static bool is_invited(const member *worker, uint64_t gate) {
+    return worker->index < gate_wanted(gate) && gate_job(gate) != worker->last_job;
+}
+
+/* The caller waits for its job to end, and a worker for one that wants it. */
+static bool can_go_on(const member *self, uint64_t gate) {
+    if (self->index == 0) return gate_is_idle(gate);
+    return is_invited(self, gate) || self->pool->stopping;
+}
+
+/* False if it is time to sleep. Yields on the way, in case the thread that is waited for needs this core. */
+static bool spin(const member *self) {
+    tg_pool *pool = self->pool;
+    int64_t start_ns = 0, busy_ns = 0;
+    for (int turn = 1; !can_go_on(self, pool->gate); turn++) {
+        pause_core();
+        if (turn % PAUSES_PER_CLOCK_READ) continue;
+        int64_t time_ns = now_ns();
+        if (!start_ns) start_ns = busy_ns = time_ns;
+        if (!pool->crowded && !gate_is_idle(pool->gate)) busy_ns = time_ns;
+        if (time_ns - busy_ns > SPIN_NS || time_ns - start_ns > BUSY_SPIN_NS) return false;
+        if (pool->crowded || time_ns - start_ns > UNYIELDING_SPIN_NS) sched_yield();
+    }
+    return true;
+}
+
+/* A waker changes the gate and then reads `asleep`; this does the reverse, so one of them sees the other. Being woken
+ * for a job that is already over leads to more spinning, because the next is likely to be near. */
+static void await(member *self) {
+    while (!spin(self)) {
+        pthread_mutex_lock(&self->mutex);
+        self->asleep = true;
+        if (!can_go_on(self, self->pool->gate)) pthread_cond_wait(&self->woken, &self->mutex);
+        self->asleep = false;
+        pthread_mutex_unlock(&self->mutex);
+    }
+}
+
+static void wake(member *sleeper) {
+    if (!sleeper->asleep || !atomic_exchange(&sleeper->asleep, false)) return;
+    pthread_mutex_lock(&sleeper->mutex); /* it is then past its last look at the gate */
+    pthread_mutex_unlock(&sleeper->mutex);
+    pthread_cond_signal(&sleeper->woken);
+}
+
+/* Chunks shrink as a share runs out, so that threads finish together. */
+static void drain(const tg_pool *pool, member *share, void *scratch) {
+    int64_t begin = atomic_load_explicit(&share->next, memory_order_relaxed);
+    while (begin < share->end) {
+        int64_t left = share->end - begin;
+        int64_t end = begin + tg_min(tg_max(left / 4, pool->smallest_chunk), tg_min(left, pool->largest_chunk));
+        if (!atomic_compare_exchange_weak_explicit(&share->next, &begin, end, memory_order_relaxed,
+                                                   memory_order_relaxed))
+            continue;
+        pool->job.kernel(pool->job.arguments, begin, end, scratch);
+        begin = end;
+    }
+}
+
+/* Wake-ups fan out as a binary tree, so that the caller pays for two at most. */
+static void take_part(member *self, int wanted) {
+    tg_pool *pool = self->pool;
+    for (int child = 2 * self->index + 1; child <= 2 * self->index + 2 && child < wanted; child++)
+        wake(&pool->members[child]);
+    for (int i = 0; i < wanted; i++) drain(pool, &pool->members[(self->index + i) % wanted], self->scratch.memory);
+}
+
+static void *work(void *argument) {
+    member *self = argument;
+    tg_pool *pool = self->pool;
+    for (await(self); !pool->stopping; await(self)) {
+        uint64_t gate = pool->gate;
+        if (!is_invited(self, gate) || !atomic_compare_exchange_strong(&pool->gate, &gate, gate + 1)) continue;
+        self->last_job = gate_job(gate);
+        take_part(self, gate_wanted(gate));
+        if (gate_is_idle(atomic_fetch_sub(&pool->gate, 1) - 1)) wake(&pool->members[0]);
+    }
+    return NULL;
+}
+
+tg_pool *tg_pool_create(int threads, const tg_allocator *allocator, tg_error *error) {
+    tg_pool *pool = tg_allocate_zeros(allocator, pool_bytes(threads), error);
+    if (!pool) return NULL;
+    pool->threads = threads;
+    pool->allocator = tg_allocator_or_default(allocator);
+    for (int i = 0; i < threads; i++) {
+        pool->members[i].pool = pool;
+        pool->members[i].index = i;
+    }
+    return pool;
+}
+
+/* A forked child has none of its parent's threads, and starts its own. */
+static void forget_foreign_workers(tg_pool *pool) {
+    int process = getpid();
+    if (pool->process == process) return;
+    pool->process = process;
+    pool->started = 0;
+}
+
+static void deinit_sleep(member *sleeper) {
+    pthread_cond_destroy(&sleeper->woken);
+    pthread_mutex_destroy(&sleeper->mutex);
+}
+
+static bool start_members(tg_pool *pool, int wanted, tg_error *error) {
+    forget_foreign_workers(pool);
+    if (!pool->started) pool->crowded = pool->threads > tg_usable_cores();
+    for (; pool->started < wanted; pool->started++) {
+        member *fresh = &pool->members[pool->started];
+        fresh->asleep = false;
+        pthread_mutex_init(&fresh->mutex, NULL);
+        pthread_cond_init(&fresh->woken, NULL);
+        int failure = fresh->index ? pthread_create(&fresh->thread, NULL, work, fresh) : 0;
+        if (!failure) continue;
+        deinit_sleep(fresh);
+        tg_error_set(error, TG_OUT_OF_MEMORY, "cannot start thread %d of %d (%s): ask for fewer threads",
+                     fresh->index + 1, pool->threads, strerror(failure));
+        return false;
+    }
+    return true;
+}
+
+void tg_pool_destroy(tg_pool *pool) {
+    if (!pool) return;
+    forget_foreign_workers(pool);
+    pool->stopping = true;
+    for (int i = 1; i < pool->started; i++) wake(&pool->members[i]);
+    for (int i = 1; i < pool->started; i++) pthread_join(pool->members[i].thread, NULL);
+    for (int i = 0; i < pool->started; i++) deinit_sleep(&pool->members[i]);
+    for (int i = 0; i < pool->threads; i++) tg_reusable_deinit(&pool->members[i].scratch, &pool->allocator);
+    tg_deallocate(&pool->allocator, pool, pool_bytes(pool->threads));
+}
+
+static int threads_wanted(const tg_pool *pool, const tg_job *job) {
+    int64_t cycles;
+    if (__builtin_mul_overflow(job->items, tg_max(job->item_cycles, 1), &cycles)) cycles = INT64_MAX;
+    return (int)tg_max(1, tg_min(tg_min(pool->threads, job->items), cycles / SHARE_CYCLES));
+}
+
+static void deal(tg_pool *pool, const tg_job *job, int wanted) {
+    int64_t item_cycles = tg_max(job->item_cycles, 1), begin = 0;
+    pool->job = *job;
+    pool->smallest_chunk = tg_max(1, SMALLEST_CHUNK_CYCLES / item_cycles);
+    pool->largest_chunk = tg_max(1, LARGEST_CHUNK_CYCLES / item_cycles);
+    for (int i = 0; i < wanted; i++) {
+        atomic_store_explicit(&pool->members[i].next, begin, memory_order_relaxed);
+        begin += job->items / wanted + (i < job->items % wanted);
+        pool->members[i].end = begin;
+    }
+}
+
+bool tg_pool_run(tg_pool *pool, const tg_job *job, tg_error *error) {
+    if (job->items <= 0) return true;
+    member *caller = &pool->members[0];
+    int wanted = threads_wanted(pool, job);
+    for (int i = 0; i < wanted; i++)
+        if (!tg_reusable_reserve(&pool->members[i].scratch, job->scratch_bytes, &pool->allocator, error)) return false;
+    if (wanted == 1) {
+        job->kernel(job->arguments, 0, job->items, caller->scratch.memory);
+        return true;
+    }
+    if (!start_members(pool, wanted, error)) return false;
+    deal(pool, job, wanted);
+    uint64_t opening = (uint64_t)wanted << GATE_FIELD_BITS;
+    pool->gate = (uint64_t)++caller->last_job << 2 * GATE_FIELD_BITS | opening;
+    take_part(caller, wanted);
+    pool->gate -= opening;
+    await(caller);
+    return true;
+}

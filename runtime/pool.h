@@ -1,0 +1,24 @@
+/* The threads of one context. */
+#ifndef TG_RUNTIME_POOL_H
+#define TG_RUNTIME_POOL_H
+
+#include "runtime/abi.h"
+
+typedef struct tg_pool tg_pool;
+
+/* As the arguments of tg_services.launch. */
+typedef struct tg_job {
+    tg_kernel_fn *kernel;
+    const void *arguments;
+    int64_t items, item_cycles, scratch_bytes;
+} tg_job;
+
+/* `threads` counts the caller. A worker starts when a job first has work for it. */
+tg_pool *tg_pool_create(int threads, const tg_allocator *allocator, tg_error *error);
+/* Accepts NULL. */
+void tg_pool_destroy(tg_pool *pool);
+
+/* Does every item once, or fails before doing any. */
+bool tg_pool_run(tg_pool *pool, const tg_job *job, tg_error *error);
+
+#endif
