@@ -60,6 +60,16 @@ static const char *sum_string(tg_arena *arena, tg_size sum) {
     return starts_negative ? tg_arena_printf(arena, "-%s", after_first_sign) : after_first_sign;
 }
 
+/* Imported models name sizes freely, as in "past + 1", which must not read as a sum. */
+static const char *symbol_string(tg_arena *arena, const char *name) {
+    const char *end = name;
+    while (tg_is_word_char(*end)) end++;
+    if (end > name && !*end && !tg_is_digit(*name)) return tg_arena_printf(arena, "%s", name);
+    tg_text text = {.arena = arena};
+    tg_text_quote(&text, name);
+    return tg_text_string(&text);
+}
+
 const char *tg_size_string(tg_arena *arena, tg_size size) {
     const tg_size *args = size->args;
     switch (size->kind) {
@@ -79,7 +89,7 @@ const char *tg_size_string(tg_arena *arena, tg_size size) {
     case TG_SIZE_BROADCAST:
         return tg_arena_printf(arena, "broadcast(%s)", join_args(arena, size, tg_size_string, ", "));
     }
-    return tg_arena_printf(arena, "%s", size->name);
+    return symbol_string(arena, size->name);
 }
 
 void tg_size_print(tg_text *text, tg_size size) { tg_text_printf(text, "%s", tg_size_string(text->arena, size)); }

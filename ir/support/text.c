@@ -28,3 +28,16 @@ void tg_text_printf(tg_text *text, const char *format, ...) {
     vsnprintf(end, length + 1, format, arguments);
     va_end(arguments);
 }
+
+void tg_text_quote(tg_text *text, const char *string) {
+    tg_text_append(text, "\"", 1);
+    for (const char *c = string; *c; c++) {
+        if (*c == '"' || *c == '\\')
+            tg_text_printf(text, "\\%c", *c);
+        else if ((unsigned char)*c < ' ' || *c == '\x7f')
+            tg_text_printf(text, "\\x%02x", (unsigned)*c);
+        else
+            tg_text_append(text, c, 1);
+    }
+    tg_text_append(text, "\"", 1);
+}

@@ -1,0 +1,281 @@
+/* Statements, and the parser's two entries. No word is reserved: `input` starts a declaration only if it is not being
+ * assigned to. */
+#include <string.h>
+
+#include "ir/build.h"
+#include "ir/text/parser.h"
+#include "ir/text/spelling.h"
+
+typedef TG_LIST(tg_token) tokens;
+
+static bool at_keyword(const tg_parser *p, const char *keyword) {
+    if (!tg_parser_at(p, keyword)) return false;
+    tg_token next = tg_parser_peek(p);
+    return !tg_token_is(next, "=") && !tg_token_is(next, ",");
+}
+
+static void skip_newlines(tg_parser *p) {
+    while (p->lexer.token.kind == TG_TOKEN_NEWLINE) tg_parser_take(p);
+}
+
+static void end_statement(tg_parser *p) {
+    if (p->lexer.token.kind != TG_TOKEN_END && !tg_parser_at(p, "}"))
+        tg_parser_expect_kind(p, TG_TOKEN_NEWLINE, "the end of the line");
+    skip_newlines(p);
+}
+
+static void parse_input(tg_parser *p) {
+    tg_token at = tg_parser_take(p);
+    if (p->b->region->parent) tg_parser_fail(p, at, "an input is declared outside any block");
+    tg_token name = tg_parser_expect_kind(p, TG_TOKEN_NAME, "the input's name");
+    tg_parser_expect(p, ":");
+    tg_type type = tg_parse_sized_type(p, TG_READ_INPUT_SIZES);
+    tg_parser_blame(p, at, "input");
+    tg_parser_bind(p, name, tg_value_term(tg_build_input(p->b, tg_token_text(p->scratch, name), &type)));
+}
+
+static tg_tensor *parse_load(tg_parser *p) {
+    tg_token at = tg_parser_take(p);
+    tg_parser_expect(p, "(");
+    const char *path = tg_token_text(p->scratch, tg_parser_expect_kind(p, TG_TOKEN_STRING, "a file's name in quotes"));
+    tg_parser_expect(p, ")");
+    if (!p->hooks) tg_parser_fail(p, at, "files cannot be loaded here");
+    tg_parser_blame(p, at, "load");
+    return p->hooks->load(p->hooks->user, p->b, path);
+}
+
+static void parse_const(tg_parser *p) {
+    tg_token at = tg_parser_take(p), name = tg_parser_expect_kind(p, TG_TOKEN_NAME, "the constant's name");
+    bool has_type = tg_parser_accept(p, ":");
+    tg_token type_at = p->lexer.token;
+    tg_type type = has_type ? tg_parse_sized_type(p, TG_READ_SIZES) : (tg_type){0};
+    tg_parser_expect(p, "=");
+    if (!has_type && !tg_parser_at(p, "load"))
+        tg_parser_fail(p, type_at, "these values need a type, as in: const b: f32[3] = [1, 2, 3]");
+    tg_tensor *tensor = tg_parser_at(p, "load") ? parse_load(p) : tg_parse_values(p, &type);
+    tg_parser_blame(p, at, "const");
+    tg_node *node = tg_build_constant(p->b, tensor);
+    if (has_type) tg_parser_check_type(p, type_at, node, &type);
+    tg_parser_bind(p, name, tg_value_term(node));
+}
+
+static void add_output(tg_parser *p, tg_token at, const char *name, tg_node *value) {
+    tg_parser_blame(p, at, "output");
+    tg_region_add_output(p->b, name, value);
+}
+
+static tg_nodes parse_if(tg_parser *p);
+
+static tg_nodes parse_if_with(tg_parser *p, int count) {
+    tg_token at = p->lexer.token;
+    tg_nodes results = parse_if(p);
+    if (results.count != count) tg_parser_fail(p, at, "the if yields %d, for %d names", results.count, count);
+    return results;
+}
+
+static tg_node *parse_output_value(tg_parser *p) {
+    return tg_parser_at(p, "if") ? parse_if_with(p, 1).items[0] : tg_parse_tensor(p);
+}
+
+static void parse_output(tg_parser *p) {
+    tg_token at = tg_parser_take(p), name = p->lexer.token;
+    if (p->scope->branches) tg_parser_fail(p, at, "a block of an if ends with yield, and has no output");
+    if (p->b->region->parent) {
+        add_output(p, at, NULL, tg_parse_tensor(p));
+        return;
+    }
+    if (name.kind != TG_TOKEN_NAME && name.kind != TG_TOKEN_STRING) tg_parser_unexpected(p, "the output's name");
+    tg_token_kind next = tg_parser_peek(p).kind;
+    bool defines = name.kind == TG_TOKEN_NAME && next != TG_TOKEN_NEWLINE && next != TG_TOKEN_END;
+    if (defines || name.kind == TG_TOKEN_STRING) tg_parser_take(p);
+    if (defines) tg_parser_expect(p, "=");
+    tg_node *value = parse_output_value(p);
+    add_output(p, name, tg_token_text(p->scratch, name), value);
+    if (defines) tg_parser_bind(p, name, tg_value_term(value));
+}
+
+static tokens parse_targets(tg_parser *p) {
+    tokens names = {0};
+    do {
+        if (p->lexer.token.kind != TG_TOKEN_NAME && p->lexer.token.kind != TG_TOKEN_NODE)
+            tg_parser_unexpected(p, names.count ? "a name" : "a statement");
+        TG_PUSH(p->scratch, &names, tg_parser_take(p));
+    } while (tg_parser_accept(p, ","));
+    tg_parser_expect(p, "=");
+    return names;
+}
+
+static bool at_call(const tg_parser *p) {
+    return p->lexer.token.kind == TG_TOKEN_NAME && tg_token_is(tg_parser_peek(p), "(");
+}
+
+static void parse_assignment(tg_parser *p) {
+    tokens names = parse_targets(p);
+    tg_token at = p->lexer.token;
+    if (tg_parser_at(p, "if")) {
+        tg_nodes results = parse_if_with(p, names.count);
+        for (int i = 0; i < names.count; i++) tg_parser_bind(p, names.items[i], tg_value_term(results.items[i]));
+    } else if (names.count > 1) {
+        tg_term list = tg_parse_expression(p);
+        int count = list.kind == TG_TERM_LIST ? list.count : 1;
+        if (count != names.count) tg_parser_fail(p, at, "this gives %d, for %d names", count, names.count);
+        for (int i = 0; i < count; i++) tg_parser_bind(p, names.items[i], list.items[i]);
+    } else if (names.items[0].kind == TG_TOKEN_NODE && at.kind == TG_TOKEN_NAME && !at_call(p)) {
+        tg_node *node = tg_parse_primitive(p);
+        if (tg_node_is(node, TG_EFFECT)) tg_parser_fail(p, at, "%s has no result", tg_primitives[node->op].name);
+        tg_parser_bind(p, names.items[0], tg_value_term(node));
+    } else {
+        tg_parser_bind(p, names.items[0], tg_parse_expression(p));
+    }
+}
+
+static void parse_statement(tg_parser *p) {
+    if (at_keyword(p, "output"))
+        parse_output(p);
+    else if (at_keyword(p, "if"))
+        parse_if_with(p, 0);
+    else if (at_call(p))
+        tg_parse_expression(p);
+    else if (at_keyword(p, "input"))
+        parse_input(p);
+    else if (at_keyword(p, "const"))
+        parse_const(p);
+    else if (at_keyword(p, "require") || at_keyword(p, "check"))
+        tg_parse_primitive(p);
+    else
+        parse_assignment(p);
+    end_statement(p);
+}
+
+static void parse_yield(tg_parser *p) {
+    tg_token at = p->lexer.token;
+    tg_parser_expect(p, "yield");
+    if (p->lexer.token.kind != TG_TOKEN_NEWLINE && !tg_parser_at(p, "}")) {
+        do add_output(p, at, NULL, tg_parse_tensor(p));
+        while (tg_parser_accept(p, ","));
+    }
+    end_statement(p);
+}
+
+/* Returns the scope that was current. */
+static tg_scope *switch_scope(tg_parser *p, tg_scope *scope) {
+    tg_scope *previous = p->scope;
+    p->scope = scope;
+    p->b->region = scope->region;
+    return previous;
+}
+
+void tg_parse_block(tg_parser *p, tg_scope *scope) {
+    tg_parser_nest(p);
+    tg_scope *previous = switch_scope(p, scope);
+    tg_parser_expect(p, "{");
+    skip_newlines(p);
+    while (p->lexer.token.kind != TG_TOKEN_END && !tg_parser_at(p, "}") && !at_keyword(p, "yield")) parse_statement(p);
+    if (scope->branches) parse_yield(p);
+    tg_parser_expect(p, "}");
+    switch_scope(p, previous);
+    p->depth--;
+}
+
+/* "else if" is an else block that yields the results of the next `if`. */
+static void parse_else_if(tg_parser *p, tg_scope *scope) {
+    tg_parser_nest(p);
+    tg_scope *previous = switch_scope(p, scope);
+    tg_token at = p->lexer.token;
+    tg_nodes results = parse_if(p);
+    for (int i = 0; i < results.count; i++) add_output(p, at, NULL, results.items[i]);
+    switch_scope(p, previous);
+    p->depth--;
+}
+
+static tg_nodes parse_if(tg_parser *p) {
+    tg_token at = tg_parser_take(p);
+    tg_branches branches = {0};
+    tg_node *predicate = tg_parse_tensor(p);
+    TG_PUSH(p->scratch, &branches.operands, predicate);
+    tg_scope scopes[2];
+    for (int i = 0; i < 2; i++) {
+        branches.regions[i] = tg_region_create(p->b->module, p->b->region);
+        scopes[i] = (tg_scope){.region = branches.regions[i], .outer = p->scope, .branches = &branches};
+    }
+    tg_parse_block(p, &scopes[0]);
+    skip_newlines(p);
+    tg_parser_expect(p, "else");
+    (tg_parser_at(p, "if") ? parse_else_if : tg_parse_block)(p, &scopes[1]);
+
+    tg_parser_blame(p, at, "if");
+    tg_node *cond =
+        tg_build_cond(p->b, branches.operands.count, branches.operands.items, branches.regions[0], branches.regions[1]);
+    tg_nodes results = {0};
+    for (int i = 0; i < tg_node_result_count(cond); i++) TG_PUSH(p->scratch, &results, tg_build_result(p->b, cond, i));
+    return results;
+}
+
+static void parse_version(tg_parser *p) {
+    tg_parser_take(p);
+    tg_token token = tg_parser_expect_kind(p, TG_TOKEN_INTEGER, "the format's version");
+    uint64_t version;
+    if (!tg_token_integer(token, &version) || version > TG_TEXT_VERSION)
+        tg_parser_fail(p, token, "the text is of version %s, and this Tengra reads up to version %d",
+                       tg_token_text(p->scratch, token), TG_TEXT_VERSION);
+    end_statement(p);
+}
+
+/* Text may be added to a graph that has inputs already. */
+static void bind_existing_symbols(tg_parser *p) {
+    const tg_region *main_region = p->b->module->main;
+    for (int i = 0; i < main_region->inputs.count; i++) {
+        const tg_shape *shape = &main_region->inputs.items[i]->type.shape;
+        for (int axis = 0; axis < shape->rank; axis++) {
+            tg_size size = shape->dims[axis];
+            if (size->kind == TG_SIZE_SYMBOL)
+                *tg_map_at(p->scratch, &p->symbols, size->name, strlen(size->name)) = (void *)size;
+        }
+    }
+}
+
+static void parse_file(void *parser) {
+    tg_parser *p = parser;
+    bind_existing_symbols(p);
+    skip_newlines(p);
+    if (at_keyword(p, "tengra")) parse_version(p);
+    while (p->lexer.token.kind != TG_TOKEN_END) parse_statement(p);
+}
+
+/* Sizes, tensors and regions throw without knowing the place. */
+static _Noreturn void rethrow_with_place(const tg_parser *p, tg_trap *trap) {
+    const tg_error *error = &trap->error;
+    size_t length = strlen(p->name);
+    if (strncmp(error->message, p->name, length) == 0 && error->message[length] == ':') tg_rethrow(trap);
+    tg_throw(trap, error->status, "%s:%zu:%zu: %s", p->name, p->lexer.token.line, p->lexer.token.column,
+             error->message);
+}
+
+void tg_parse(tg_builder *b, const char *name, const char *text, size_t length, const tg_parse_hooks *hooks) {
+    tg_trap *trap = b->module->arena.trap;
+    tg_builder before = *b;
+    tg_scope scope = {.region = b->region};
+    tg_parser p = {.b = b,
+                   .hooks = hooks,
+                   .name = name,
+                   .scratch = tg_arena_child(&b->module->arena),
+                   .lexer = tg_lexer_start(text, length),
+                   .scope = &scope};
+    tg_status status = tg_try(trap, parse_file, &p);
+    tg_arena_deinit(p.scratch);
+    *b = before;
+    if (status != TG_OK) rethrow_with_place(&p, trap);
+}
+
+tg_type tg_parse_type(tg_builder *b, const char *text) {
+    tg_scope scope = {.region = b->region};
+    tg_parser p = {.b = b,
+                   .text = text,
+                   .scratch = tg_arena_child(&b->module->arena),
+                   .lexer = tg_lexer_start(text, strlen(text)),
+                   .scope = &scope};
+    tg_type type = tg_parse_sized_type(&p, TG_READ_INPUT_SIZES);
+    tg_parser_expect_kind(&p, TG_TOKEN_END, "nothing more");
+    tg_arena_deinit(p.scratch);
+    return type;
+}

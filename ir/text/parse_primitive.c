@@ -1,0 +1,133 @@
+/* The form that the printer writes. It only fills in a node: the shape rule judges it. */
+#include "ir/text/parser.h"
+#include "ir/text/spelling.h"
+
+typedef TG_LIST(tg_size) size_list;
+
+static tg_primitive parse_primitive_name(tg_parser *p) {
+    tg_token name = tg_parser_expect_kind(p, TG_TOKEN_NAME, "a primitive");
+    for (int op = 0; op < TG_OP_COUNT; op++)
+        if (tg_token_is(name, tg_primitives[op].name)) return (tg_primitive)op;
+    tg_parser_fail(p, name, "unknown primitive '%s'", tg_token_text(p->scratch, name));
+}
+
+static bool at_attribute(const tg_parser *p) {
+    return p->lexer.token.kind == TG_TOKEN_NAME && tg_token_is(tg_parser_peek(p), "=");
+}
+
+static void parse_operands(tg_parser *p, tg_node *proto) {
+    if (p->lexer.token.kind != TG_TOKEN_NODE && (p->lexer.token.kind != TG_TOKEN_NAME || at_attribute(p))) return;
+    tg_nodes operands = {0};
+    do {
+        tg_token name = p->lexer.token;
+        if (name.kind != TG_TOKEN_NODE && name.kind != TG_TOKEN_NAME) tg_parser_unexpected(p, "an operand");
+        const tg_term *term = tg_parser_find(p, tg_parser_take(p));
+        if (!term) tg_parser_fail(p, name, "unknown name '%s'", tg_token_text(p->scratch, name));
+        if (term->kind != TG_TERM_VALUE) tg_parser_fail(p, name, "an operand must be a tensor");
+        TG_PUSH(p->scratch, &operands, term->node);
+    } while (tg_parser_accept(p, ","));
+    proto->in = operands.items;
+    proto->in_count = operands.count;
+}
+
+static size_list parse_sizes(tg_parser *p) {
+    size_list sizes = {0};
+    bool is_list = tg_parser_accept(p, "[");
+    while (is_list ? tg_parser_next_item(p, sizes.count, "]") : sizes.count == 0) {
+        tg_size size = tg_parse_size(p, TG_READ_SIZES);
+        TG_PUSH(p->scratch, &sizes, size);
+    }
+    return sizes;
+}
+
+static void parse_relation(tg_parser *p, tg_node *proto) {
+    int64_t relation = 0;
+    while (!tg_parser_accept(p, tg_relation_names[relation]))
+        if (++relation == TG_COUNT(tg_relation_names)) tg_parser_unexpected(p, "equal, at_most or broadcasts_to");
+    proto->ints = tg_arena_copy(p->scratch, &relation, sizeof relation);
+    proto->int_count = 1;
+}
+
+static void parse_ints(tg_parser *p, tg_node *proto) {
+    tg_token at = p->lexer.token;
+    size_list sizes = parse_sizes(p);
+    int64_t *ints = TG_NEW(p->scratch, int64_t, sizes.count);
+    for (int i = 0; i < sizes.count; i++) {
+        if (!tg_size_is_constant(sizes.items[i]))
+            tg_parser_fail(p, at, "%s takes no symbols", tg_primitives[proto->op].ints_name);
+        ints[i] = sizes.items[i]->value;
+    }
+    proto->ints = ints;
+    proto->int_count = sizes.count;
+}
+
+static void parse_attribute(tg_parser *p, tg_node *proto) {
+    const tg_primitive_info *info = &tg_primitives[proto->op];
+    tg_token name = tg_parser_take(p);
+    tg_parser_expect(p, "=");
+    bool is_ints = info->ints_name && tg_token_is(name, info->ints_name);
+    if (!is_ints && !(info->sizes_name && tg_token_is(name, info->sizes_name)))
+        tg_parser_fail(p, name, "%s has no attribute '%s'", info->name, tg_token_text(p->scratch, name));
+    if (is_ints ? proto->ints != NULL : proto->sizes != NULL)
+        tg_parser_fail(p, name, "%s is given twice", tg_token_text(p->scratch, name));
+    if (is_ints) {
+        (proto->op == TG_OP_REQUIRE ? parse_relation : parse_ints)(p, proto);
+        return;
+    }
+    size_list sizes = parse_sizes(p);
+    proto->sizes = sizes.items;
+    proto->size_count = sizes.count;
+}
+
+static void parse_regions(tg_parser *p, tg_node *proto) {
+    tg_region **regions = TG_NEW(p->scratch, tg_region *, 2);
+    for (int i = 0; i < 2; i++) {
+        if (i) tg_parser_expect(p, "else");
+        regions[i] = tg_region_create(p->b->module, p->b->region);
+        tg_parse_block(p, &(tg_scope){.region = regions[i]});
+    }
+    proto->regions = regions;
+    proto->region_count = 2;
+}
+
+/* The values come before the type that says how to read them. */
+static tg_tensor *parse_constant(tg_parser *p) {
+    tg_lexer at_values = p->lexer;
+    tg_parser_skip_values(p);
+    tg_parser_expect(p, ":");
+    tg_type type = tg_parse_sized_type(p, TG_READ_SIZES);
+    p->lexer = at_values;
+    tg_tensor *tensor = tg_parse_values(p, &type);
+    if (!tg_parser_at(p, ":")) tg_parser_unexpected(p, "':'");
+    return tensor;
+}
+
+void tg_parser_check_type(tg_parser *p, tg_token at, const tg_node *node, const tg_type *written) {
+    if (node->type.dtype == written->dtype && tg_shape_equal(&node->type.shape, &written->shape)) return;
+    const char *actual = tg_type_string(p->scratch, &node->type);
+    tg_parser_fail(p, at, "the type is %s, not %s", actual, tg_type_string(p->scratch, written));
+}
+
+tg_node *tg_parse_primitive(tg_parser *p) {
+    tg_token at = p->lexer.token;
+    tg_node proto = {.op = parse_primitive_name(p)};
+    const char *name = tg_primitives[proto.op].name;
+    if (proto.op == TG_OP_INPUT && p->scope->branches) tg_parser_fail(p, at, "a block of an if has no inputs");
+    if (proto.op == TG_OP_CONSTANT) proto.tensor = parse_constant(p);
+    parse_operands(p, &proto);
+    if (p->lexer.token.kind == TG_TOKEN_STRING) proto.text = tg_token_text(p->scratch, tg_parser_take(p));
+    while (at_attribute(p)) parse_attribute(p, &proto);
+    if (proto.op == TG_OP_COND) parse_regions(p, &proto);
+
+    bool has_type = !tg_node_is(&proto, TG_EFFECT | TG_SEVERAL_RESULTS) && tg_parser_accept(p, ":");
+    if (!has_type && tg_node_is(&proto, TG_GIVEN_DTYPE | TG_GIVEN_SHAPE))
+        tg_parser_unexpected(p, tg_arena_printf(p->scratch, "':' and the type that %s gives", name));
+    tg_token type_at = p->lexer.token;
+    bool binds_symbols = proto.op == TG_OP_INPUT && !p->b->region->parent;
+    if (has_type) proto.type = tg_parse_sized_type(p, binds_symbols ? TG_READ_INPUT_SIZES : TG_READ_SIZES);
+
+    tg_parser_blame(p, at, name);
+    tg_node *node = tg_node_add(p->b, &proto);
+    if (has_type) tg_parser_check_type(p, type_at, node, &proto.type);
+    return node;
+}

@@ -1,0 +1,98 @@
+/* What the parts of the parser share. It descends recursively, and builds nodes as it goes. */
+#ifndef TG_IR_TEXT_PARSER_H
+#define TG_IR_TEXT_PARSER_H
+
+#include "ir/text/lexer.h"
+#include "ir/text/tg.h"
+
+/* The two regions of an `if`. A tensor from outside becomes an input of both when either first uses it. */
+typedef struct tg_branches {
+    tg_region *regions[2];
+    tg_nodes operands; /* the predicate, and then what was captured */
+    tg_map inputs;     /* captured node -> its input in each region */
+} tg_branches;
+
+typedef struct tg_scope {
+    tg_region *region;
+    tg_map names; /* -> tg_term */
+    /* Only the blocks of an `if` see outer names. */
+    struct tg_scope *outer;
+    tg_branches *branches;
+} tg_scope;
+
+/* What a name, a string or "/" means in an expression. */
+typedef enum tg_reading {
+    TG_READ_TERMS,
+    TG_READ_SIZES,       /* in a type or an attribute */
+    TG_READ_INPUT_SIZES, /* which may bind new symbols */
+} tg_reading;
+
+typedef struct tg_parser {
+    tg_builder *b;
+    const tg_parse_hooks *hooks;
+    const char *name; /* NULL for a lone type, which has no place of its own */
+    const char *text;
+    tg_arena *scratch;
+    tg_lexer lexer;
+    tg_scope *scope;
+    tg_map symbols; /* name -> tg_size, of those that an input has bound */
+    tg_reading reading;
+    int depth;
+} tg_parser;
+
+enum { TG_MAX_NESTING = 100 };
+
+/* ---- parser.c: tokens, errors and names ---- */
+
+_Noreturn void tg_parser_fail(tg_parser *p, tg_token at, const char *format, ...) TG_PRINTF(3);
+/* "expected WHAT, found ..." at the current token. */
+_Noreturn void tg_parser_unexpected(tg_parser *p, const char *what);
+/* Makes `at` and `op` the origin of what is built next. */
+void tg_parser_blame(tg_parser *p, tg_token at, const char *op);
+
+static inline bool tg_parser_at(const tg_parser *p, const char *spelling) {
+    return tg_token_is(p->lexer.token, spelling);
+}
+/* The token after the current one. */
+tg_token tg_parser_peek(const tg_parser *p);
+tg_token tg_parser_take(tg_parser *p);
+bool tg_parser_accept(tg_parser *p, const char *spelling);
+void tg_parser_expect(tg_parser *p, const char *spelling);
+tg_token tg_parser_expect_kind(tg_parser *p, tg_token_kind kind, const char *what);
+/* Steps through a list whose opening bracket has been taken: true before each item, and false after `closer`. */
+bool tg_parser_next_item(tg_parser *p, int index, const char *closer);
+/* Limits recursion. Undo it with p->depth--. */
+void tg_parser_nest(tg_parser *p);
+
+void tg_parser_bind(tg_parser *p, tg_token name, tg_term term);
+/* NULL if nothing has the name. */
+const tg_term *tg_parser_find(tg_parser *p, tg_token name);
+static inline tg_term tg_value_term(tg_node *node) { return (tg_term){.kind = TG_TERM_VALUE, .node = node}; }
+
+/* ---- parse_expression.c ---- */
+
+tg_term tg_parse_expression(tg_parser *p);
+/* An expression that must give a tensor. */
+tg_node *tg_parse_tensor(tg_parser *p);
+tg_size tg_parse_size(tg_parser *p, tg_reading reading);
+tg_type tg_parse_sized_type(tg_parser *p, tg_reading reading);
+
+/* ---- parse_constant.c ---- */
+
+/* Reads the values of a constant of that type, which the module then owns. */
+tg_tensor *tg_parse_values(tg_parser *p, const tg_type *type);
+void tg_parser_skip_values(tg_parser *p);
+
+/* ---- parse_primitive.c ---- */
+
+/* From the primitive's name on. */
+tg_node *tg_parse_primitive(tg_parser *p);
+/* Throws unless the node has the type that was written at `at`. */
+void tg_parser_check_type(tg_parser *p, tg_token at, const tg_node *node, const tg_type *written);
+
+/* ---- parse.c ---- */
+
+/* "{", the statements of `scope`, and "}". */
+void tg_parse_block(tg_parser *p, tg_scope *scope);
+
+#endif

@@ -1,0 +1,99 @@
+/* Prints graphs as primitives, a node to a line. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "ir/text/spelling.h"
+#include "ir/text/tg.h"
+
+static void print_element(tg_text *text, const tg_tensor *tensor, int64_t position) {
+    tg_dtype dtype = tg_tensor_dtype(tensor);
+    tg_number number = tg_number_load(dtype, tg_tensor_data(tensor), position);
+    char digits[TG_NUMBER_TEXT_BYTES];
+    tg_number_format(dtype, number, digits);
+    tg_text_append(text, digits, strlen(digits));
+    if (!tg_dtype_is(dtype, TG_FLOAT) || !isnan(number.f)) return;
+    uint64_t bits = tg_number_load(tg_bits_dtype(dtype), tg_tensor_data(tensor), position).u;
+    if (bits != tg_usual_nan_bits(dtype)) tg_text_printf(text, "(0x%" PRIx64 ")", bits);
+}
+
+static void print_values(tg_text *text, const tg_tensor *tensor, int axis, int64_t *position) {
+    if (axis == tg_tensor_rank(tensor)) {
+        print_element(text, tensor, (*position)++);
+        return;
+    }
+    tg_text_printf(text, "[");
+    for (int64_t i = 0; i < tg_tensor_dims(tensor)[axis] && *position < tg_tensor_element_count(tensor); i++) {
+        if (i) tg_text_printf(text, ", ");
+        print_values(text, tensor, axis + 1, position);
+    }
+    tg_text_printf(text, "]");
+}
+
+static void print_ints(tg_text *text, const tg_node *node) {
+    bool is_one_per_axis = node->op == TG_OP_TRANSPOSE || node->op == TG_OP_SLICE ||
+                           (tg_node_is(node, TG_REDUCTION) && node->op != TG_OP_ARGMAX && node->op != TG_OP_ARGMIN);
+    tg_text_printf(text, " %s=", tg_primitives[node->op].ints_name);
+    if (node->op == TG_OP_REQUIRE) {
+        tg_text_printf(text, "%s", tg_relation_names[node->ints[0]]);
+    } else if (node->int_count == 1 && !is_one_per_axis) {
+        tg_text_printf(text, "%" PRId64, node->ints[0]);
+    } else {
+        for (int i = 0; i < node->int_count; i++) tg_text_printf(text, "%s%" PRId64, i ? ", " : "[", node->ints[i]);
+        tg_text_printf(text, "]");
+    }
+}
+
+static void print_sizes(tg_text *text, const tg_node *node) {
+    tg_text_printf(text, " %s=", tg_primitives[node->op].sizes_name);
+    for (int i = 0; i < node->size_count; i++) {
+        tg_text_printf(text, "%s", i ? ", " : "[");
+        tg_size_print(text, node->sizes[i]);
+    }
+    tg_text_printf(text, "]");
+}
+
+void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements) {
+    if (!tg_node_is(node, TG_EFFECT)) tg_text_printf(text, "%%%d = ", node->id);
+    tg_text_printf(text, "%s", tg_primitives[node->op].name);
+    for (int i = 0; i < node->in_count; i++) tg_text_printf(text, "%s %%%d", i ? "," : "", node->in[i]->id);
+    if (node->tensor) {
+        bool is_shown = max_elements == 0 || tg_tensor_element_count(node->tensor) <= max_elements;
+        tg_text_printf(text, "%s", is_shown ? " " : " ...");
+        if (is_shown) print_values(text, node->tensor, 0, &(int64_t){0});
+    }
+    if (node->text) {
+        tg_text_printf(text, " ");
+        tg_text_quote(text, node->text);
+    }
+    if (node->int_count) print_ints(text, node);
+    if (node->size_count) print_sizes(text, node);
+    if (tg_node_is(node, TG_EFFECT | TG_SEVERAL_RESULTS)) return;
+    tg_text_printf(text, " : ");
+    tg_type_print(text, &node->type);
+}
+
+static void print_region(tg_text *text, const tg_region *region, int indent, int64_t max_elements) {
+    for (int id = 0; id < region->nodes.count; id++) {
+        const tg_node *node = region->nodes.items[id];
+        tg_text_printf(text, "%*s", indent, "");
+        tg_node_print(text, node, max_elements);
+        for (int i = 0; i < node->region_count; i++) {
+            tg_text_printf(text, "%s {\n", i ? " else" : "");
+            print_region(text, node->regions[i], indent + 4, max_elements);
+            tg_text_printf(text, "%*s}", indent, "");
+        }
+        tg_text_printf(text, "\n");
+    }
+    for (int i = 0; i < region->outputs.count; i++) {
+        tg_region_output output = region->outputs.items[i];
+        tg_text_printf(text, "%*soutput%s", indent, "", output.name ? " " : "");
+        if (output.name) tg_text_quote(text, output.name);
+        tg_text_printf(text, " %%%d\n", output.value->id);
+    }
+}
+
+void tg_module_print(tg_text *text, const tg_module *module, int64_t max_elements) {
+    tg_text_printf(text, "tengra %d\n", TG_TEXT_VERSION);
+    print_region(text, module->main, 0, max_elements);
+}
