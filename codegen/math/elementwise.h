@@ -9,6 +9,7 @@
 LLVMTypeRef tg_register_type(tg_emitter *e, tg_dtype dtype);
 LLVMTypeRef tg_memory_type(tg_emitter *e, tg_dtype dtype);
 LLVMValueRef tg_emit_from_memory(tg_emitter *e, tg_dtype dtype, LLVMValueRef stored);
+/* Does not round: an f32 sum becomes an f16 or bf16 through TG_OP_CAST first. */
 LLVMValueRef tg_emit_to_memory(tg_emitter *e, tg_dtype dtype, LLVMValueRef value);
 
 /* A scalar constant, in its register type. */

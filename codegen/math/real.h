@@ -1,0 +1,62 @@
+/* The vocabulary that the math functions are written in: floats of either width, their bits, and polynomials.
+ * A helper whose name ends in _k takes its last operand as a C constant. */
+#ifndef TG_CODEGEN_MATH_REAL_H
+#define TG_CODEGEN_MATH_REAL_H
+
+#include "codegen/llvm/emit.h"
+
+static inline bool tg_is_f64(tg_emitter *e, LLVMValueRef x) { return tg_element_type_of(x) == e->f64; }
+static inline int tg_fraction_bits(tg_emitter *e, LLVMValueRef x) { return tg_is_f64(e, x) ? 52 : 23; }
+static inline int tg_exponent_bias(tg_emitter *e, LLVMValueRef x) { return tg_is_f64(e, x) ? 1023 : 127; }
+
+static inline LLVMValueRef tg_to_bits(tg_emitter *e, LLVMValueRef x) {
+    return tg_emit_convert(e, LLVMBitCast, x, tg_is_f64(e, x) ? e->i64 : e->i32);
+}
+
+static inline LLVMValueRef tg_from_bits(tg_emitter *e, LLVMValueRef bits) {
+    return tg_emit_convert(e, LLVMBitCast, bits, tg_element_type_of(bits) == e->i64 ? e->f64 : e->f32);
+}
+
+static inline LLVMValueRef tg_int_k(tg_emitter *e, LLVMOpcode opcode, LLVMValueRef x, int64_t k) {
+    return tg_emit_binary(e, opcode, x, tg_int_like(e, x, k));
+}
+
+static inline LLVMValueRef tg_real_k(tg_emitter *e, LLVMOpcode opcode, LLVMValueRef x, double k) {
+    return tg_emit_binary(e, opcode, x, tg_real_like(e, x, k));
+}
+
+static inline LLVMValueRef tg_icmp_k(tg_emitter *e, LLVMIntPredicate predicate, LLVMValueRef x, int64_t k) {
+    return tg_emit_icmp(e, predicate, x, tg_int_like(e, x, k));
+}
+
+static inline LLVMValueRef tg_fcmp_k(tg_emitter *e, LLVMRealPredicate predicate, LLVMValueRef x, double k) {
+    return tg_emit_fcmp(e, predicate, x, tg_real_like(e, x, k));
+}
+
+/* z + x * k */
+static inline LLVMValueRef tg_add_product_k(tg_emitter *e, LLVMValueRef z, LLVMValueRef x, double k) {
+    return tg_emit_mul_add(e, x, tg_real_like(e, x, k), z);
+}
+
+static inline LLVMValueRef tg_is_nan(tg_emitter *e, LLVMValueRef x) { return tg_emit_fcmp(e, LLVMRealUNO, x, x); }
+static inline LLVMValueRef tg_fneg(tg_emitter *e, LLVMValueRef x) { return LLVMBuildFNeg(e->builder, x, ""); }
+static inline LLVMValueRef tg_fabs(tg_emitter *e, LLVMValueRef x) { return tg_emit_intrinsic1(e, "llvm.fabs", x); }
+
+static inline LLVMValueRef tg_copysign(tg_emitter *e, LLVMValueRef magnitude, LLVMValueRef sign) {
+    return tg_emit_intrinsic2(e, "llvm.copysign", magnitude, sign);
+}
+
+/* These three let a NaN through, and take one instruction per bound on x86. */
+static inline LLVMValueRef tg_at_most(tg_emitter *e, LLVMValueRef x, double high) {
+    return tg_emit_select(e, tg_fcmp_k(e, LLVMRealOGT, x, high), tg_real_like(e, x, high), x);
+}
+
+static inline LLVMValueRef tg_at_least(tg_emitter *e, LLVMValueRef x, double low) {
+    return tg_emit_select(e, tg_fcmp_k(e, LLVMRealOLT, x, low), tg_real_like(e, x, low), x);
+}
+
+static inline LLVMValueRef tg_clamp(tg_emitter *e, LLVMValueRef x, double low, double high) {
+    return tg_at_most(e, tg_at_least(e, x, low), high);
+}
+
+#endif
