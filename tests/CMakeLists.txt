@@ -29,6 +29,21 @@ endfunction()
 
 tengra_test_folder(runtime tengra_runtime_layer)
 tengra_test_folder(ir tengra_ir_layer)
-tengra_test_folder(codegen tengra_engine_layer tengra_llvm mpfr)
+tengra_test_folder(codegen tengra_engine_layer tengra_llvm tengra_mpfr)
 tengra_test_folder(engine tengra_engine_layer)
 tengra_test_folder(tools tengra_engine_layer)
+
+add_test(NAME interface_freestanding COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/interface/freestanding.sh ${TENGRA_CLANG})
+add_test(NAME interface_headers COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/interface/headers.sh ${TENGRA_CLANG})
+add_test(NAME interface_exports COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/interface/exports.sh
+                                        $<TARGET_FILE:tengra_runtime> $<TARGET_FILE:tengra>)
+
+# Each tests/tools/NAME_test.py runs under pytest, and finds the CLI through $TENGRA.
+if(TENGRA_PYTHON)
+  file(GLOB scripts CONFIGURE_DEPENDS tools/*_test.py)
+  foreach(script ${scripts})
+    string(REGEX REPLACE ".*/(.*)_test\\.py$" "tools_\\1" name ${script})
+    add_test(NAME ${name} COMMAND ${TENGRA_PYTHON} -m pytest -q ${script} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT TENGRA=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tengra)
+  endforeach()
+endif()
