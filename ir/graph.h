@@ -72,6 +72,7 @@ struct tg_node {
     int id; /* its position in the region, so passes keep what they know in arrays */
     tg_origin origin;
     const tg_size *known; /* the elements of a small integer or bool tensor that follows from sizes; or NULL */
+    bool known_is_exact;  /* false if huge sizes would make the tensor wrap, so that `known` only serves as a shape */
 };
 
 static inline bool tg_node_is(const tg_node *node, unsigned flags) { return tg_primitives[node->op].flags & flags; }
@@ -91,6 +92,9 @@ struct tg_region {
     TG_LIST(tg_node *) nodes;
     TG_LIST(tg_node *) inputs;
     TG_LIST(tg_region_output) outputs;
+    tg_map input_names, output_names;
+    bool has_effect;
+    TG_LIST(tg_node *) requirements;
     tg_map required; /* so that nothing is required twice */
     tg_map merged;   /* symbol -> the size that it is required to equal, which later nodes use in its place */
 };
@@ -117,7 +121,7 @@ typedef struct tg_builder {
 
 /* Appends a node with the op, operands and attributes of `proto`, which are copied (the tensor is retained). Its shape
  * rule validates them all and infers the type. What the rule can refute is thrown, and what it cannot prove is
- * required at run time, by nodes that go first. Never folds. */
+ * required at run time, by nodes that go first. Never folds, but gives an earlier `require` in place of its repeat. */
 tg_node *tg_node_add(tg_builder *b, const tg_node *proto) __attribute__((returns_nonnull));
 /* Throws if the name is taken. */
 void tg_region_add_output(tg_builder *b, const char *name, tg_node *value);
@@ -129,6 +133,12 @@ _Noreturn void tg_fail(tg_builder *b, tg_status status, const char *format, ...)
  * message, %T takes a `const tg_type *`, %S a tg_size, %s a string and %d an int. A failure at run time shows the
  * actual sizes. The node's text starts with the origin, as tg_fail()'s does. */
 void tg_require(tg_builder *b, tg_size left, tg_relation relation, tg_size right, const char *format, ...);
+
+/* Whether the relation can be proved, or has been required, in the builder's region. */
+bool tg_holds(tg_builder *b, tg_size left, tg_relation relation, tg_size right);
+/* With each merged symbol replaced by the size that it is required to equal. */
+tg_size tg_merged_size(tg_builder *b, tg_size size);
+tg_shape tg_merged_shape(tg_builder *b, const tg_shape *shape);
 
 /* Throws TG_INTERNAL unless the module is well formed and each node has the type that its shape rule gives. */
 void tg_verify(tg_module *module);

@@ -1,0 +1,163 @@
+#include "ir/build.h"
+
+#include "ir/shape/shape.h"
+
+tg_node *tg_build_input(tg_builder *b, const char *name, const tg_type *type) {
+    return tg_node_add(b, &(tg_node){.op = TG_OP_INPUT, .type = *type, .text = name});
+}
+
+tg_node *tg_build_constant(tg_builder *b, tg_tensor *tensor) {
+    return tg_node_add(b, &(tg_node){.op = TG_OP_CONSTANT, .tensor = tensor});
+}
+
+tg_node *tg_build_number(tg_builder *b, tg_dtype dtype, tg_number number) {
+    tg_arena *arena = &b->module->arena;
+    tg_tensor *tensor =
+        tg_arena_own_tensor(arena, tg_tensor_allocate(dtype, 0, NULL, &arena->allocator, &arena->trap->error));
+    tg_number_store(dtype, tg_tensor_data(tensor), 0, number);
+    return tg_build_constant(b, tensor);
+}
+
+tg_node *tg_build_scalar(tg_builder *b, tg_dtype dtype, double value) {
+    return tg_build_number(b, dtype, tg_number_cast((tg_number){.f = value}, TG_F64, dtype));
+}
+
+tg_node *tg_build_iota(tg_builder *b, const tg_shape *shape, int axis) {
+    return tg_node_add(b, &(tg_node){.op = TG_OP_IOTA, .type.shape = *shape, .int_count = 1, .ints = &(int64_t){axis}});
+}
+
+tg_node *tg_build_size(tg_builder *b, tg_size size) {
+    return tg_node_add(b, &(tg_node){.op = TG_OP_SIZE, .size_count = 1, .sizes = &size});
+}
+
+tg_node *tg_build_sizes(tg_builder *b, int count, const tg_size *sizes) {
+    tg_shape shape = {1, {tg_size_constant(&b->module->sizes, count)}};
+    return tg_node_add(b, &(tg_node){.op = TG_OP_SIZE, .type.shape = shape, .size_count = count, .sizes = sizes});
+}
+
+tg_node *tg_build_unary(tg_builder *b, tg_primitive op, tg_node *x) {
+    return tg_node_add(b, &(tg_node){.op = op, .in = &x, .in_count = 1});
+}
+
+tg_node *tg_build_binary(tg_builder *b, tg_primitive op, tg_node *x, tg_node *y) {
+    return tg_node_add(b, &(tg_node){.op = op, .in = (tg_node *[]){x, y}, .in_count = 2});
+}
+
+tg_node *tg_build_select(tg_builder *b, tg_node *condition, tg_node *x, tg_node *y) {
+    return tg_node_add(b, &(tg_node){.op = TG_OP_SELECT, .in = (tg_node *[]){condition, x, y}, .in_count = 3});
+}
+
+static tg_node *convert(tg_builder *b, tg_primitive op, tg_node *x, tg_dtype dtype) {
+    if (x->type.dtype == dtype) return x;
+    return tg_node_add(b, &(tg_node){.op = op, .type.dtype = dtype, .in = &x, .in_count = 1});
+}
+
+tg_node *tg_build_cast(tg_builder *b, tg_node *x, tg_dtype dtype) { return convert(b, TG_OP_CAST, x, dtype); }
+tg_node *tg_build_bitcast(tg_builder *b, tg_node *x, tg_dtype dtype) { return convert(b, TG_OP_BITCAST, x, dtype); }
+
+static tg_node *view_as(tg_builder *b, tg_primitive op, tg_node *x, const tg_shape *shape) {
+    if (tg_shape_equal(&x->type.shape, shape)) return x;
+    return tg_node_add(b, &(tg_node){.op = op, .type.shape = *shape, .in = &x, .in_count = 1});
+}
+
+tg_node *tg_build_reshape(tg_builder *b, tg_node *x, const tg_shape *shape) {
+    return view_as(b, TG_OP_RESHAPE, x, shape);
+}
+
+tg_node *tg_build_broadcast(tg_builder *b, tg_node *x, const tg_shape *shape) {
+    return view_as(b, TG_OP_BROADCAST, x, shape);
+}
+
+tg_node *tg_build_transpose(tg_builder *b, tg_node *x, const int64_t *perm) {
+    int rank = x->type.shape.rank;
+    bool changes = false;
+    for (int i = 0; i < rank; i++) changes |= perm[i] != i;
+    if (!changes) return x;
+    return tg_node_add(b, &(tg_node){.op = TG_OP_TRANSPOSE, .in = &x, .in_count = 1, .int_count = rank, .ints = perm});
+}
+
+tg_node *tg_build_slice(tg_builder *b, tg_node *x, const tg_size *starts, const int64_t *steps, const tg_shape *shape) {
+    bool changes = !tg_shape_equal(&x->type.shape, shape);
+    for (int i = 0; i < shape->rank; i++) changes |= !tg_size_is(starts[i], 0) || steps[i] != 1;
+    if (!changes) return x;
+    return tg_node_add(b, &(tg_node){.op = TG_OP_SLICE,
+                                     .type.shape = *shape,
+                                     .in = &x,
+                                     .in_count = 1,
+                                     .int_count = shape->rank,
+                                     .ints = steps,
+                                     .size_count = shape->rank,
+                                     .sizes = starts});
+}
+
+tg_node *tg_build_pad(tg_builder *b, tg_node *x, tg_node *fill, const tg_size *before, const tg_shape *shape) {
+    bool changes = !tg_shape_equal(&x->type.shape, shape);
+    for (int i = 0; i < shape->rank; i++) changes |= !tg_size_is(before[i], 0);
+    bool fill_is_valid = fill->type.dtype == x->type.dtype && fill->type.shape.rank == 0;
+    if (!changes && fill_is_valid) return x;
+    return tg_node_add(b, &(tg_node){.op = TG_OP_PAD,
+                                     .type.shape = *shape,
+                                     .in = (tg_node *[]){x, fill},
+                                     .in_count = 2,
+                                     .size_count = shape->rank,
+                                     .sizes = before});
+}
+
+tg_node *tg_build_concat(tg_builder *b, int count, tg_node *const *parts, int axis) {
+    return tg_node_add(
+        b, &(tg_node){.op = TG_OP_CONCAT, .in = parts, .in_count = count, .int_count = 1, .ints = &(int64_t){axis}});
+}
+
+tg_node *tg_build_gather(tg_builder *b, tg_node *x, tg_node *indices, int axis, int batch_dims) {
+    tg_node *in[] = {x, indices};
+    int64_t ints[] = {axis, batch_dims};
+    return tg_node_add(b, &(tg_node){.op = TG_OP_GATHER, .in = in, .in_count = 2, .int_count = 2, .ints = ints});
+}
+
+tg_node *tg_build_reduce(tg_builder *b, tg_primitive op, tg_node *x, uint32_t axes) {
+    int64_t listed[32];
+    int count = 0;
+    for (int axis = 0; axis < TG_COUNT(listed); axis++)
+        if (axes >> axis & 1) listed[count++] = axis;
+    return tg_node_add(b, &(tg_node){.op = op, .in = &x, .in_count = 1, .int_count = count, .ints = listed});
+}
+
+tg_node *tg_build_contract(tg_builder *b, tg_node *x, tg_node *y, int batch_rank) {
+    tg_node *in[] = {x, y};
+    return tg_node_add(
+        b, &(tg_node){.op = TG_OP_CONTRACT, .in = in, .in_count = 2, .int_count = 1, .ints = &(int64_t){batch_rank}});
+}
+
+/* The row-major position of the first element that is false, or INT64_MAX. */
+static tg_node *first_failure(tg_builder *b, tg_node *ok) {
+    const tg_shape *shape = &ok->type.shape;
+    tg_shape flat = {1, {tg_shape_elements(&b->module->sizes, shape)}};
+    tg_node *positions = tg_build_reshape(b, tg_build_iota(b, &flat, 0), shape);
+    tg_node *none = tg_build_number(b, TG_I64, (tg_number){.i = INT64_MAX});
+    return tg_build_reduce(b, TG_OP_REDUCE_MIN, tg_build_select(b, ok, none, positions), (1u << shape->rank) - 1);
+}
+
+void tg_build_check(tg_builder *b, tg_node *ok, tg_node *values, const char *message, int size_count,
+                    const tg_size *sizes) {
+    tg_text text = {.arena = &b->module->arena};
+    tg_print_escaped_origin(&text, b->origin);
+    tg_text_printf(&text, "%s", message);
+    tg_node *in[] = {first_failure(b, ok), values};
+    tg_node_add(b, &(tg_node){.op = TG_OP_CHECK,
+                              .in = in,
+                              .in_count = values ? 2 : 1,
+                              .size_count = size_count,
+                              .sizes = sizes,
+                              .text = tg_text_string(&text)});
+}
+
+tg_node *tg_build_cond(tg_builder *b, int count, tg_node *const *operands, tg_region *if_true, tg_region *if_false) {
+    tg_region *regions[] = {if_true, if_false};
+    return tg_node_add(
+        b, &(tg_node){.op = TG_OP_COND, .in = operands, .in_count = count, .region_count = 2, .regions = regions});
+}
+
+tg_node *tg_build_result(tg_builder *b, tg_node *node, int index) {
+    return tg_node_add(
+        b, &(tg_node){.op = TG_OP_RESULT, .in = &node, .in_count = 1, .int_count = 1, .ints = &(int64_t){index}});
+}

@@ -1,0 +1,28 @@
+/* Shape rules of the primitives that have no operands. */
+#include "ir/shape/shape.h"
+
+void tg_rule_input(tg_builder *b, tg_node *node) {
+    for (int i = 0; i < node->type.shape.rank; i++) {
+        tg_size dim = node->type.shape.dims[i];
+        if (dim->highest < 0) tg_reject(b, "%T has a negative size", &node->type);
+        if (!b->region->parent && !tg_size_is_constant(dim) && dim->kind != TG_SIZE_SYMBOL)
+            tg_reject(b, "each size of %T must be a number or a symbol", &node->type);
+    }
+}
+
+void tg_rule_constant(tg_builder *b, tg_node *node) {
+    const tg_tensor *tensor = node->tensor;
+    if (!tensor) tg_reject(b, "needs a tensor");
+    node->type.dtype = tg_tensor_dtype(tensor);
+    node->type.shape = tg_shape_from_dims(&b->module->sizes, tg_tensor_rank(tensor), tg_tensor_dims(tensor));
+}
+
+void tg_rule_iota(tg_builder *b, tg_node *node) {
+    tg_expect_ints(b, node, 1);
+    tg_expect_axis(b, node->ints[0], &node->type);
+}
+
+void tg_rule_size(tg_builder *b, tg_node *node) {
+    if (tg_shape_static_elements(&node->type.shape) != node->size_count)
+        tg_reject(b, "%d values do not make %T", node->size_count, &node->type);
+}
