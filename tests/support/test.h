@@ -7,6 +7,8 @@
 
 #include "runtime/support.h"
 
+#undef fail /* Check's deprecated macro would capture tg_services.fail */
+
 void add_tests(TCase *tests);
 
 /* True under `tools/dev test --full`, where a test that samples should take many more cases. */
