@@ -59,4 +59,54 @@ static inline LLVMValueRef tg_clamp(tg_emitter *e, LLVMValueRef x, double low, d
     return tg_at_most(e, tg_at_least(e, x, low), high);
 }
 
+/* Adding this rounds a much smaller float to an integer, which the low bits of the sum then hold. */
+static inline double tg_rounder(tg_emitter *e, LLVMValueRef x) { return tg_is_f64(e, x) ? 0x1.8p52 : 0x1.8p23; }
+
+/* The float whose exponent field is the low bits of `biased`. */
+LLVMValueRef tg_power_of_two(tg_emitter *e, LLVMValueRef biased);
+
+/* A finite, positive double as significand * 2^(exponent - 1075). */
+typedef struct tg_unpacked {
+    LLVMValueRef significand, exponent;
+} tg_unpacked;
+
+tg_unpacked tg_unpack(tg_emitter *e, LLVMValueRef x);
+
+typedef struct tg_polynomial {
+    const double *coefficients; /* lowest power first */
+    int count;
+} tg_polynomial;
+
+#define TG_POLYNOMIAL(table) ((tg_polynomial){table, TG_COUNT(table)})
+/* NAME_f32 or NAME_f64, as suits x. */
+#define TG_POLYNOMIAL_FOR(e, x, name) (tg_is_f64(e, x) ? TG_POLYNOMIAL(name##_f64) : TG_POLYNOMIAL(name##_f32))
+
+LLVMValueRef tg_horner(tg_emitter *e, tg_polynomial p, LLVMValueRef x);
+
+/* The unevaluated sum of two doubles, which has about twice the precision of one. */
+typedef struct tg_pair {
+    LLVMValueRef high, low;
+} tg_pair;
+
+/* The first 26 bits of a double, and the rest. */
+tg_pair tg_split(tg_emitter *e, LLVMValueRef x);
+/* Exact if |x| >= |y|, or if the sum is a double. */
+tg_pair tg_pair_sum(tg_emitter *e, LLVMValueRef x, LLVMValueRef y);
+tg_pair tg_pair_product(tg_emitter *e, LLVMValueRef x, LLVMValueRef y);
+
+/* The slow way to compute a function of one or two scalar doubles. It is emitted once per module, under its name. */
+typedef struct tg_slow_path {
+    const char *name;
+    int argument_count;
+    LLVMValueRef (*emit)(tg_emitter *e, const LLVMValueRef *arguments);
+} tg_slow_path;
+
+/* `result`, with the lanes where `rare` holds recomputed one by one. No lane's value depends on another's. */
+LLVMValueRef tg_redo_lanes(tg_emitter *e, LLVMValueRef result, LLVMValueRef rare, const tg_slow_path *path,
+                           const LLVMValueRef *arguments);
+
+/* To and from double, where x is not of that type already. */
+LLVMValueRef tg_widen(tg_emitter *e, LLVMValueRef x);
+LLVMValueRef tg_narrow_like(tg_emitter *e, LLVMValueRef like, LLVMValueRef x);
+
 #endif
