@@ -1,0 +1,44 @@
+/* Copies a module, so that compiling leaves the user's graph as it was. */
+#include "ir/passes/passes.h"
+#include "ir/passes/rewrite.h"
+
+typedef struct copier {
+    tg_module *to;
+    tg_arena *scratch;
+    tg_size *sizes; /* by the original's id */
+    tg_map strings; /* by the original's address */
+} copier;
+
+static tg_size same_symbol(void *sizes, tg_size symbol) { return ((tg_sizes *)sizes)->symbols.items[symbol->value]; }
+
+static tg_size copy_size(copier *c, tg_size size) {
+    tg_sizes *sizes = &c->to->sizes;
+    if (!c->sizes[size->id]) c->sizes[size->id] = tg_size_substitute(sizes, size, same_symbol, sizes);
+    return c->sizes[size->id];
+}
+
+static const char *copy_string(copier *c, const char *string) {
+    if (!string) return NULL;
+    void **copy = tg_map_at(c->scratch, &c->strings, &string, sizeof string);
+    if (!*copy) *copy = tg_arena_printf(&c->to->arena, "%s", string);
+    return *copy;
+}
+
+static tg_node *copy_node(tg_rewriter *r, const tg_node *old, tg_node *proto) {
+    copier *c = r->rules->user;
+    tg_size *sizes = TG_NEW(r->scratch, tg_size, old->size_count);
+    for (int i = 0; i < old->size_count; i++) sizes[i] = copy_size(c, old->sizes[i]);
+    proto->sizes = sizes;
+    for (int i = 0; i < old->type.shape.rank; i++) proto->type.shape.dims[i] = copy_size(c, old->type.shape.dims[i]);
+    r->b.origin.place = copy_string(c, old->origin.place);
+    r->b.origin.op = copy_string(c, old->origin.op);
+    return tg_rewrite_keep(r, proto);
+}
+
+void tg_module_copy(tg_module *to, const tg_module *from) {
+    for (int i = 0; i < from->sizes.symbols.count; i++) tg_size_symbol(&to->sizes, from->sizes.symbols.items[i]->name);
+    copier c = {.to = to, .scratch = tg_arena_child(&to->arena)};
+    c.sizes = TG_NEW(c.scratch, tg_size, from->sizes.count);
+    to->main = tg_rewrite(to, from->main, &(tg_rewrite_rules){.rewrite = copy_node, .user = &c});
+    tg_arena_deinit(c.scratch);
+}

@@ -1,0 +1,36 @@
+/* What the passes share: rebuilding a region node by node into a new one. Every new node goes through its shape rule,
+ * and takes the origin of the old node that it stands for. */
+#ifndef TG_IR_PASSES_REWRITE_H
+#define TG_IR_PASSES_REWRITE_H
+
+#include "ir/build.h"
+
+typedef struct tg_rewriter tg_rewriter;
+
+typedef struct tg_rewrite_rules {
+    /* Looks at a region before its nodes are rewritten, and returns what becomes `state`. May be NULL. */
+    void *(*prepare)(tg_rewriter *r, const tg_region *old);
+    /* Returns the new value of `old`. `proto` is a copy of it that has the new operands. NULL keeps every node. */
+    tg_node *(*rewrite)(tg_rewriter *r, const tg_node *old, tg_node *proto);
+    bool drops_unused;
+    void *user;
+} tg_rewrite_rules;
+
+/* One for each new region. */
+struct tg_rewriter {
+    tg_builder b;
+    const tg_rewrite_rules *rules;
+    tg_arena *scratch; /* emptied when the region is done */
+    void *state;
+    tg_node **inlined; /* see tg_rewrite_inline() */
+};
+
+/* Rebuilds a main region in `module`. */
+tg_region *tg_rewrite(tg_module *module, const tg_region *old, const tg_rewrite_rules *rules);
+/* Adds the node as it is, with its regions rewritten. Gives NULL for a `require` that already holds. */
+tg_node *tg_rewrite_keep(tg_rewriter *r, const tg_node *proto);
+/* Puts the nodes of one of the current node's regions in its place, so that its results become that region's outputs.
+ * Gives NULL, for `rewrite` to return. */
+tg_node *tg_rewrite_inline(tg_rewriter *r, const tg_region *old, tg_node *const *inputs);
+
+#endif
