@@ -1,0 +1,19 @@
+# The native parts of the benchmark. bench.py drives them.
+add_library(tengra_bench_repeat MODULE repeat.c)
+target_link_libraries(tengra_bench_repeat PRIVATE tengra)
+
+add_executable(tengra_bench_limits limits.c)
+set_target_properties(tengra_bench_limits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+target_compile_options(tengra_bench_limits PRIVATE -O2 -ffp-contract=fast)
+target_link_libraries(tengra_bench_limits PRIVATE Threads::Threads)
+if(NOT CMAKE_CROSSCOMPILING)
+  target_compile_options(tengra_bench_limits PRIVATE -march=native)
+endif()
+
+add_custom_target(tengra_bench DEPENDS tengra tengra_bench_repeat tengra_bench_limits)
+
+# Python cannot load a library that was built with the sanitizers.
+if(TENGRA_PYTHON AND NOT TENGRA_SANITIZE)
+  add_test(NAME bench_still_runs COMMAND ${TENGRA_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/bench.py --quick
+                                         --peers onnxruntime --build ${PROJECT_BINARY_DIR})
+endif()

@@ -1,0 +1,203 @@
+"""Times Tengra against every installed peer, checks each result, and prints one table."""
+
+import argparse
+import importlib.metadata
+import importlib.util
+import math
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from contenders import CONTENDERS, PEERS, OnnxRuntime, Settings
+from formulas import Array, Formula
+from worker import FirstCall, Worker, WorkerError
+from workloads import Workload, all_workloads
+
+TURN_SECONDS, QUICK_TURN_SECONDS = 0.15, 0.003
+LEGEND = """lead: the fastest peer's time / Tengra's.   limit: the share of the FMA peak, or of a copy of as many bytes.
+compile, first: Tengra's load and compile, and that with the first call.   peer first: the same for the fastest peer.
+bits: whether Tengra's are the same on 1, 2 and 7 threads.   Tengra is called from C, and the peers from Python."""
+
+
+@dataclass
+class Entry:
+    """What one contender did on one workload."""
+
+    first: FirstCall
+    samples: list[float] = field(default_factory=list)
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.samples)
+
+
+def reference(workload: Workload, settings: Settings) -> Array:
+    """NumPy's answer in float64 for a formula, and ONNX Runtime's for a model."""
+    inputs, constants = workload.data()
+    if isinstance(workload.source, Formula):
+        return workload.source.numpy(**{name: array.astype(np.float64) for name, array in (inputs | constants).items()})
+    runtime = OnnxRuntime(settings)
+    runtime.prepare(workload, inputs, constants)
+    return runtime.result()
+
+
+def check(got: Array, want: Array) -> None:
+    if got.shape != want.shape:
+        raise WorkerError(f"the result has shape {got.shape}, and not {want.shape}")
+    if not np.allclose(got, want, rtol=1e-5, atol=1e-4 * min(1.0, np.abs(want).max())):
+        raise WorkerError(f"the result is wrong by up to {np.abs(got - want).max():.3g}")
+
+
+def hardware_limit(settings: Settings, *copied_bytes: int) -> float:
+    command = [settings.build / "bench" / "tengra_bench_limits", settings.threads, *copied_bytes]
+    return float(subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE).stdout)
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    scale, unit = next(((s, u) for s, u in [(1e9, "ns"), (1e6, "us"), (1e3, "ms")] if seconds * s < 999.5), (1, "s"))
+    return f"{seconds * scale:.3g} {unit}"
+
+
+class Benchmark:
+    def __init__(self, settings: Settings, workers: list[Worker], rounds: int) -> None:
+        self.settings, self.workers, self.rounds = settings, workers, rounds
+        self.peak_flops = hardware_limit(settings)
+        self.problems: list[str] = []
+
+    def measure(self, index: int, workload: Workload) -> dict[str, Entry | None]:
+        """The entries of the contenders that can spell the workload, with None for those that failed."""
+        want = reference(workload, self.settings)
+        able = [w for w in self.workers if isinstance(workload.source, Formula) or CONTENDERS[w.name].reads_onnx]
+        entries: dict[str, Entry | None] = {}
+        for worker in able * (1 + self.rounds):
+            try:
+                if worker.name not in entries:
+                    first = worker.start(index)
+                    check(first.result, want)
+                    entries[worker.name] = Entry(first)
+                elif entry := entries[worker.name]:
+                    entry.samples += worker.sample(QUICK_TURN_SECONDS if self.settings.quick else TURN_SECONDS)
+            except WorkerError as error:
+                entries[worker.name] = None
+                self.problems.append(f"{workload.name}: {worker.name}: {error}")
+        if (ours := entries["tengra"]) and not ours.first.same_bits:
+            self.problems.append(f"{workload.name}: tengra: the bits depend on the number of threads")
+        return entries
+
+    def ideal_seconds(self, workload: Workload, result: Array) -> float:
+        if workload.flops:
+            return workload.flops / self.peak_flops
+        shapes = (workload.inputs | workload.constants).values()
+        moved_bytes = result.nbytes + np.dtype(np.float32).itemsize * sum(map(math.prod, shapes))
+        return moved_bytes / hardware_limit(self.settings, moved_bytes)
+
+    def header(self) -> list[str]:
+        names = [worker.name for worker in self.workers]
+        return ["workload", *names, "fastest peer", "lead", "limit", "compile", "first", "peer first", "bits"]
+
+    def row(self, index: int, workload: Workload) -> list[str]:
+        entries = self.measure(index, workload)
+        cells = {name: duration(entry.seconds) if entry else "FAILED" for name, entry in entries.items()}
+        ours = entries.pop("tengra")
+        if ours:
+            cells["limit"] = f"{self.ideal_seconds(workload, ours.first.result) / ours.seconds:.0%}"
+            cells["compile"], cells["first"] = duration(ours.first.compile_seconds), duration(ours.first.seconds)
+            cells["bits"] = "same" if ours.first.same_bits else "DIFFER"
+        if peers := {name: entry for name, entry in entries.items() if entry}:
+            name = min(peers, key=lambda name: peers[name].seconds)
+            cells["fastest peer"], cells["peer first"] = name, duration(peers[name].first.seconds)
+            cells["lead"] = f"{peers[name].seconds / ours.seconds:.2f}x" if ours else "-"
+        return [workload.name, *(cells.get(column, "-") for column in self.header()[1:])]
+
+    def describe_machine(self) -> str:
+        model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+        modules = dict.fromkeys(PEERS[worker.name].needs for worker in self.workers if worker.name in PEERS)
+        return "; ".join(
+            [
+                f"{model[1] if model else platform.machine()}, threads: {self.settings.threads}",
+                f"FMA peak {self.peak_flops / 1e9:.0f} GFLOP/s",
+                f"copy of 256 MB {hardware_limit(self.settings, 256 << 20) / 1e9:.1f} GB/s",
+                *(f"{module} {importlib.metadata.version(module)}" for module in modules),
+            ]
+        )
+
+    def print_table(self, workloads: dict[int, Workload]) -> None:
+        name_width = max(len(workload.name) for workload in workloads.values())
+        widths = [max(len(title), 7) for title in self.header()[1:]]
+        widths[len(self.workers)] = max(map(len, PEERS))
+
+        def print_row(cells: list[str]) -> None:
+            print(cells[0].ljust(name_width), *map(str.rjust, cells[1:], widths), sep="  ", flush=True)
+
+        print(self.describe_machine(), end="\n\n")
+        print_row(self.header())
+        for index, workload in workloads.items():
+            print_row(self.row(index, workload))
+        print(f"\n{LEGEND}")
+
+
+def parse_peers(text: str) -> list[str]:
+    names = [] if text == "none" else text.split(",")
+    for name in names:
+        if name not in PEERS:
+            raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(PEERS)}")
+        if not importlib.util.find_spec(PEERS[name].needs):
+            raise argparse.ArgumentTypeError(f"{name} is not installed")
+    return names
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tools/dev bench", description=__doc__)
+    installed = [name for name, peer in PEERS.items() if importlib.util.find_spec(peer.needs)]
+    add = parser.add_argument
+    add("filter", nargs="?", default="", help="run only the workloads whose names contain this")
+    add("--peers", type=parse_peers, default=installed, help=f"any of {','.join(PEERS)}, or none (default: installed)")
+    add(
+        "--threads", type=positive, default=len(os.sched_getaffinity(0)), help="for each contender (default: all cores)"
+    )
+    add("--rounds", type=positive, default=5, help="turns that each contender gets at a workload (default: 5)")
+    add("--quick", action="store_true", help="tiny sizes, one round and no download: only shows that everything runs")
+    add("--eager", action="store_true", help="time Tengra's reference evaluator in place of compiled code")
+    add("--build", type=Path, default=Path("build"), help="Tengra's build folder (default: build)")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    everything = all_workloads(arguments.quick)
+    chosen = {index: workload for index, workload in enumerate(everything) if arguments.filter in workload.name}
+    if not chosen:
+        sys.exit("\n  ".join([f"no workload's name contains {arguments.filter!r}:", *(w.name for w in everything)]))
+
+    # The workers inherit both. The affinity mask is the only limit on threads that XLA heeds.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.threads])
+    for tuning in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":
+        os.environ.pop(tuning, None)
+
+    settings = Settings(arguments.threads, arguments.build.resolve(), arguments.quick, arguments.eager)
+    with ExitStack() as stack:
+        workers = [stack.enter_context(closing(Worker(name, settings))) for name in ["tengra", *arguments.peers]]
+        benchmark = Benchmark(settings, workers, 1 if arguments.quick else arguments.rounds)
+        benchmark.print_table(chosen)
+    if benchmark.problems:
+        sys.exit("\n".join(["", *benchmark.problems]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,129 @@
+"""What the benchmark computes, spelled once for each contender.
+
+Tengra gets the plain spelling that a user would type, and each peer its best usual one. NumPy's, run in float64, is the
+reference. Functions take their operands by name, and every result is called y.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+EPSILON = 1e-5
+
+
+@dataclass(frozen=True)
+class Formula:
+    tengra: str
+    onnx: str
+    numpy: Callable[..., Array]
+    torch: Callable[..., Any]  # the first argument is the module torch
+    jax: Callable[..., Any]  # the first argument is the module jax
+
+
+def gelu(x: Array) -> Array:
+    return x * (1 + np.vectorize(math.erf)(x / math.sqrt(2))) / 2
+
+
+def softmax(x: Array) -> Array:
+    powers = np.exp(x - x.max(-1, keepdims=True))
+    return powers / powers.sum(-1, keepdims=True)
+
+
+def jax_gelu(jax: Any, x: Any) -> Any:
+    """Through erf, which XLA runs much faster than the erfc in jax.nn.gelu."""
+    return x * (1 + jax.lax.erf(x / math.sqrt(2))) / 2
+
+
+def layer_norm(x: Any, scale: Any, offset: Any) -> Any:
+    return (x - x.mean(-1, keepdims=True)) * (x.var(-1, keepdims=True) + EPSILON) ** -0.5 * scale + offset
+
+
+def attention(width: int) -> Formula:
+    """On [heads, length, width]. To the peers' attention kernels that is a batch of single heads."""
+    return Formula(
+        tengra=f"y = softmax(q @ transpose(k, [0, 2, 1]) * {width**-0.5}, axis=-1) @ v",
+        onnx="y = com.microsoft.MultiHeadAttention<num_heads=1>(q, k, v)",
+        numpy=lambda q, k, v: softmax(q @ k.transpose(0, 2, 1) * width**-0.5) @ v,
+        torch=lambda torch, q, k, v: torch.nn.functional.scaled_dot_product_attention(q[None], k[None], v[None])[0],
+        jax=lambda jax, q, k, v: jax.nn.dot_product_attention(q[:, :, None], k[:, :, None], v[:, :, None])[:, :, 0],
+    )
+
+
+MATMUL = Formula(
+    tengra="y = x @ w",
+    onnx="y = MatMul(x, w)",
+    numpy=lambda x, w: x @ w,
+    torch=lambda torch, x, w: x @ w,
+    jax=lambda jax, x, w: x @ w,
+)
+
+DENSE_GELU = Formula(
+    tengra="y = gelu(x @ w + b)",
+    onnx="h = Gemm(x, w, b) y = Gelu(h)",
+    numpy=lambda x, w, b: gelu(x @ w + b),
+    torch=lambda torch, x, w, b: torch.nn.functional.gelu(torch.addmm(b, x, w)),
+    jax=lambda jax, x, w, b: jax_gelu(jax, x @ w + b),
+)
+
+BIAS_GELU_RESIDUAL = Formula(
+    tengra="y = gelu(x + b) + residual",
+    onnx="h = Add(x, b) g = Gelu(h) y = Add(g, residual)",
+    numpy=lambda x, b, residual: gelu(x + b) + residual,
+    torch=lambda torch, x, b, residual: torch.nn.functional.gelu(x + b) + residual,
+    jax=lambda jax, x, b, residual: jax_gelu(jax, x + b) + residual,
+)
+
+SOFTMAX = Formula(
+    tengra="y = softmax(x, axis=-1)",
+    onnx="y = Softmax(x)",
+    numpy=softmax,
+    torch=lambda torch, x: x.softmax(-1),
+    jax=lambda jax, x: jax.nn.softmax(x),
+)
+
+LAYER_NORM = Formula(
+    tengra=f"""centred = x - reduce_mean(x, [-1], keepdims=true)
+        variance = reduce_mean(centred * centred, [-1], keepdims=true)
+        y = centred * rsqrt(variance + {EPSILON}) * scale + offset""",
+    onnx=f"y = LayerNormalization<epsilon={EPSILON:f}>(x, scale, offset)",
+    numpy=layer_norm,
+    torch=lambda torch, x, scale, offset: torch.nn.functional.layer_norm(x, scale.shape, scale, offset, EPSILON),
+    jax=lambda jax, x, scale, offset: layer_norm(x, scale, offset),
+)
+
+COLUMN_SQUARES = Formula(
+    tengra="y = reduce_sum(x * x, [0])",
+    onnx="axes = Constant<value_ints=[0]>() y = ReduceSumSquare<keepdims=0>(x, axes)",
+    numpy=lambda x: (x * x).sum(0),
+    torch=lambda torch, x: (x * x).sum(0),
+    jax=lambda jax, x: (x * x).sum(0),
+)
+
+TRANSPOSE_ADD = Formula(
+    tengra="y = transpose(x) + z",
+    onnx="t = Transpose(x) y = Add(t, z)",
+    numpy=lambda x, z: x.T + z,
+    torch=lambda torch, x, z: z + x.T,  # the first operand decides the layout, which must be row-major
+    jax=lambda jax, x, z: x.T + z,
+)
+
+ARGMAX = Formula(
+    tengra="y = argmax(x, axis=1)",
+    onnx="y = ArgMax<axis=1, keepdims=0>(x)",
+    numpy=lambda x: x.argmax(1),
+    torch=lambda torch, x: x.argmax(1),
+    jax=lambda jax, x: x.argmax(1),
+)
+
+MLP = Formula(
+    tengra="y = relu(x @ w1 + b1) @ w2 + b2",
+    onnx="h = Gemm(x, w1, b1) r = Relu(h) y = Gemm(r, w2, b2)",
+    numpy=lambda x, w1, b1, w2, b2: np.maximum(x @ w1 + b1, 0) @ w2 + b2,
+    torch=lambda torch, x, w1, b1, w2, b2: torch.addmm(b2, torch.addmm(b1, x, w1).relu(), w2),
+    jax=lambda jax, x, w1, b1, w2, b2: jax.nn.relu(x @ w1 + b1) @ w2 + b2,
+)

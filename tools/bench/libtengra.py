@@ -1,0 +1,117 @@
+"""As much of Tengra's public C API as the benchmark needs, through ctypes."""
+
+import ctypes
+from ctypes import POINTER, Structure, byref, c_bool, c_char, c_char_p, c_int, c_int64, c_size_t, c_void_p, sizeof
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from formulas import Array
+
+DTYPE_NAMES = {"float32": b"f32", "int64": b"i64"}
+
+
+class Error(Structure):
+    _fields_ = (("status", c_int), ("message", c_char * 2044))
+
+
+class CompileOptions(Structure):
+    """The first fields of tg_compile_options, whose size tag lets the rest be left out."""
+
+    _fields_ = (("size", c_size_t), ("eager", c_bool))
+
+
+class ContextOptions(Structure):
+    _fields_ = (("size", c_size_t), ("threads", c_int))
+
+
+class Port(Structure):
+    _fields_ = (("name", c_char_p),)
+
+
+SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "tg_dtype_from_name": (c_bool, c_char_p, c_void_p),
+    "tg_dtype_name": (c_char_p, c_int),
+    "tg_tensor_create": (c_void_p, c_int, c_int, c_void_p, c_void_p, c_void_p, c_void_p),
+    "tg_tensor_release": (None, c_void_p),
+    "tg_tensor_dtype": (c_int, c_void_p),
+    "tg_tensor_rank": (c_int, c_void_p),
+    "tg_tensor_dims": (POINTER(c_int64), c_void_p),
+    "tg_tensor_size_bytes": (c_size_t, c_void_p),
+    "tg_tensor_data": (c_void_p, c_void_p),
+    "tg_graph_create": (c_void_p, c_void_p),
+    "tg_graph_destroy": (None, c_void_p),
+    "tg_graph_load": (c_int, c_void_p, c_char_p),
+    "tg_graph_error": (c_char_p, c_void_p),
+    "tg_compile": (c_void_p, c_void_p, c_void_p),
+    "tg_program_release": (None, c_void_p),
+    "tg_program_output": (POINTER(Port), c_void_p, c_int),
+    "tg_context_create": (c_void_p, c_void_p, c_void_p, c_void_p),
+    "tg_context_destroy": (None, c_void_p),
+    "tg_context_set_input": (c_int, c_void_p, c_char_p, c_void_p),
+    "tg_context_output": (c_void_p, c_void_p, c_char_p),
+    "tg_context_error": (c_char_p, c_void_p),
+    "repeat_run": (c_int, c_void_p, c_int64),
+}
+
+
+def load(build: Path) -> ctypes.CDLL:
+    """The benchmark's own library, through which libtengra's functions are found too."""
+    library = ctypes.CDLL(str(build / "lib" / "libtengra_bench_repeat.so"))
+    for name, (result, *arguments) in SIGNATURES.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+class Program:
+    def __init__(self, library: ctypes.CDLL, path: str, eager: bool) -> None:
+        self.library = library
+        graph = library.tg_graph_create(None)
+        library.tg_graph_load(graph, path.encode())
+        self.handle = library.tg_compile(graph, byref(CompileOptions(sizeof(CompileOptions), eager)))
+        message = library.tg_graph_error(graph).decode()
+        library.tg_graph_destroy(graph)
+        if not self.handle:
+            raise RuntimeError(message)
+
+    def __del__(self) -> None:
+        self.library.tg_program_release(self.handle)
+
+
+class Context:
+    def __init__(self, program: Program, threads: int, inputs: dict[str, Array]) -> None:
+        self.library = program.library
+        self.output_name = self.library.tg_program_output(program.handle, 0).contents.name
+        options, error = ContextOptions(sizeof(ContextOptions), threads), Error()
+        self.handle = self.library.tg_context_create(program.handle, byref(options), byref(error))
+        if not self.handle:
+            raise RuntimeError(error.message.decode())
+        for name, array in inputs.items():
+            self.set_input(name, array)
+
+    def __del__(self) -> None:
+        self.library.tg_context_destroy(self.handle)
+
+    def set_input(self, name: str, array: Array) -> None:
+        dtype, dims, error = c_int(), (c_int64 * array.ndim)(*array.shape), Error()
+        self.library.tg_dtype_from_name(DTYPE_NAMES[array.dtype.name], byref(dtype))
+        tensor = self.library.tg_tensor_create(dtype, array.ndim, dims, array.ctypes.data, None, byref(error))
+        if not tensor:
+            raise RuntimeError(error.message.decode())
+        self.library.tg_context_set_input(self.handle, name.encode(), tensor)
+        self.library.tg_tensor_release(tensor)
+
+    def run(self, calls: int) -> None:
+        if self.library.repeat_run(self.handle, calls):
+            raise RuntimeError(self.library.tg_context_error(self.handle).decode())
+
+    def first_output(self) -> Array:
+        library = self.library
+        tensor = library.tg_context_output(self.handle, self.output_name)
+        dtype = {ours: numpy for numpy, ours in DTYPE_NAMES.items()}[
+            library.tg_dtype_name(library.tg_tensor_dtype(tensor))
+        ]
+        data = ctypes.string_at(library.tg_tensor_data(tensor), library.tg_tensor_size_bytes(tensor))
+        return np.frombuffer(data, dtype).reshape(library.tg_tensor_dims(tensor)[: library.tg_tensor_rank(tensor)])

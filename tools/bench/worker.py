@@ -1,0 +1,122 @@
+"""One process for each contender, stopped between its turns so that its idle threads cannot spin in another's."""
+
+import ctypes
+import multiprocessing
+import os
+import signal
+import time
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any
+
+from contenders import CONTENDERS, Settings, Tengra
+from formulas import Array
+from workloads import TextEncoder, all_workloads
+
+PR_SET_PDEATHSIG = 1
+SAMPLE_SECONDS = 0.002  # short calls are timed in batches of this length
+COMPARED_THREAD_COUNTS = (1, 2, 7)
+
+
+class WorkerError(Exception):
+    pass
+
+
+@dataclass
+class FirstCall:
+    result: Array
+    seconds: float  # loading and compiling included
+    compile_seconds: float | None = None  # these two are Tengra's only
+    same_bits: bool | None = None
+
+
+class Server:
+    """The requests that a worker answers."""
+
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.contender = CONTENDERS[name](settings)
+        self.workloads = all_workloads(settings.quick)
+
+    def start(self, index: int) -> FirstCall:
+        contender, workload = self.contender, self.workloads[index]
+        inputs, constants = workload.data()
+        if isinstance(workload.source, TextEncoder):
+            _ = workload.source.path  # downloads before the clock starts
+        start = time.perf_counter()
+        contender.prepare(workload, inputs, constants)
+        contender.run(1)
+        first = FirstCall(seconds=time.perf_counter() - start, result=contender.result())
+        if isinstance(contender, Tengra):
+            first.compile_seconds = contender.compile_seconds
+            first.same_bits = all(contender.bits_on(n) == first.result.tobytes() for n in COMPARED_THREAD_COUNTS)
+        return first
+
+    def time_batch(self, calls: int) -> float:
+        start = time.perf_counter()
+        self.contender.run(calls)
+        return time.perf_counter() - start
+
+    def sample(self, seconds: float) -> list[float]:
+        """Times of one call, after a warm-up that also sizes the batches."""
+        calls, warm_at = 1, time.perf_counter() + seconds / 3
+        while (short := self.time_batch(calls) < SAMPLE_SECONDS) or time.perf_counter() < warm_at:
+            calls *= 2 if short else 1
+        samples: list[float] = []
+        end = time.perf_counter() + seconds
+        while not samples or time.perf_counter() < end:
+            samples.append(self.time_batch(calls) / calls)
+        return samples
+
+
+def serve(name: str, settings: Settings, connection: Connection) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # a stopped process would otherwise outlive the benchmark
+    server = None
+    while True:
+        method, arguments = connection.recv()
+        try:
+            server = server or Server(name, settings)
+            connection.send(getattr(server, method)(*arguments))
+        except Exception as error:
+            connection.send(WorkerError(f"{type(error).__name__}: {error}"))
+
+
+class Worker:
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name, self.settings = name, settings
+        self.pid: int | None = None
+
+    def launch(self) -> int:
+        context = multiprocessing.get_context("spawn")
+        self.connection, theirs = context.Pipe()
+        self.process = context.Process(target=serve, args=(self.name, self.settings, theirs))
+        self.process.start()
+        theirs.close()
+        assert self.process.pid
+        return self.process.pid
+
+    def close(self) -> None:
+        if self.pid:
+            self.process.kill()
+            self.process.join()
+            self.pid = None
+
+    def ask(self, method: str, *arguments: Any) -> Any:
+        """A crash costs one workload: the next request starts a new process."""
+        self.pid = self.pid or self.launch()
+        try:
+            os.kill(self.pid, signal.SIGCONT)
+            self.connection.send((method, arguments))
+            answer = self.connection.recv()
+            os.kill(self.pid, signal.SIGSTOP)
+        except (EOFError, ConnectionError):
+            self.close()
+            raise WorkerError(f"the process died with status {self.process.exitcode}") from None
+        if isinstance(answer, WorkerError):
+            raise answer
+        return answer
+
+    def start(self, index: int) -> FirstCall:
+        return self.ask("start", index)
+
+    def sample(self, seconds: float) -> list[float]:
+        return self.ask("sample", seconds)

@@ -1,0 +1,126 @@
+"""The benchmark's rows: a formula or a model, at a size, on seeded random data."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+import formulas
+from formulas import Array, Formula
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class TextEncoder:
+    """An ONNX file on Hugging Face that takes BERT's three inputs."""
+
+    repository: str
+    vocabulary: int
+    file: str = "onnx/model.onnx"
+
+    @cached_property
+    def path(self) -> str:
+        from huggingface_hub import hf_hub_download
+
+        return hf_hub_download(self.repository, self.file)
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    source: Formula | TextEncoder
+    inputs: dict[str, Shape]
+    constants: dict[str, Shape] = field(default_factory=dict)
+    # Tengra's names for the inputs' axes, where it is not to know their sizes. The peers always know them.
+    symbols: dict[str, str] = field(default_factory=dict)
+    flops: int = 0  # 0 where memory is the limit
+
+    def data(self) -> tuple[dict[str, Array], dict[str, Array]]:
+        """The inputs and the constants."""
+        random = np.random.default_rng(0)
+        if isinstance(self.source, TextEncoder):
+            tokens = random.integers(self.source.vocabulary, size=self.inputs["input_ids"])
+            return {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": 0 * tokens}, {}
+
+        def draw(name: str, shape: Shape) -> Array:
+            """Weights, whose names start with w, are scaled to keep their products near 1."""
+            scale = 1 / math.sqrt(shape[0]) if name.startswith("w") else 1.0
+            return random.standard_normal(shape, dtype=np.float32) * np.float32(scale)
+
+        inputs = {name: draw(name, shape) for name, shape in self.inputs.items()}
+        return inputs, {name: draw(name, shape) for name, shape in self.constants.items()}
+
+
+def matmul(m: int, k: int, n: int, symbolic: bool) -> Workload:
+    name = f"contraction/matmul {m}x{k}x{n}" + (" symbolic" if symbolic else "")
+    symbols = {"x": "m, k", "w": "k, n"} if symbolic else {}
+    return Workload(name, formulas.MATMUL, {"x": (m, k), "w": (k, n)}, symbols=symbols, flops=2 * m * k * n)
+
+
+def dense_gelu(m: int, k: int, n: int, symbolic: bool) -> Workload:
+    name = f"contraction/dense+gelu {m}x{k}x{n}" + (" symbolic" if symbolic else "")
+    symbols = {"x": f"m, {k}"} if symbolic else {}
+    return Workload(name, formulas.DENSE_GELU, {"x": (m, k)}, {"w": (k, n), "b": (n,)}, symbols, 2 * m * k * n)
+
+
+def contractions(divisor: int) -> Iterator[Workload]:
+    for build, sizes, symbolic in [
+        (matmul, (1024, 1024, 1024), False),
+        (matmul, (1024, 1024, 1024), True),
+        (matmul, (1000, 1100, 97), False),
+        (matmul, (997, 1000, 1100), True),
+        (dense_gelu, (128, 384, 1536), False),
+        (dense_gelu, (97, 384, 1536), True),
+    ]:
+        m, k, n = (size // divisor for size in sizes)
+        yield build(m, k, n, symbolic)
+    k = n = 4096 // divisor
+    yield Workload(f"contraction/matvec 1x{k}x{n}", formulas.MATMUL, {"x": (1, k)}, {"w": (k, n)})
+    heads, length, width = 12, 512 // divisor, 64 // divisor
+    operands: dict[str, Shape] = dict.fromkeys("qkv", (heads, length, width))
+    flops = 4 * heads * length * length * width
+    yield Workload(f"contraction/attention {heads}x{length}x{width}", formulas.attention(width), operands, flops=flops)
+
+
+def fused(rows: int, columns: int, symbolic: bool) -> Iterator[Workload]:
+    axes = {"x": "rows, columns", "residual": "rows, columns", "z": "columns, rows"}
+    axes |= dict.fromkeys(["b", "scale", "offset"], "columns")
+    sizes = {"rows": rows, "columns": columns}
+    for title, formula, operands in [
+        ("bias+gelu+residual", formulas.BIAS_GELU_RESIDUAL, ["x", "b", "residual"]),
+        ("softmax", formulas.SOFTMAX, ["x"]),
+        ("layer norm", formulas.LAYER_NORM, ["x", "scale", "offset"]),
+        ("column squares", formulas.COLUMN_SQUARES, ["x"]),
+        ("transpose+add", formulas.TRANSPOSE_ADD, ["x", "z"]),
+        ("argmax", formulas.ARGMAX, ["x"]),
+    ]:
+        name = f"fused/{title} {rows}x{columns}" + (" symbolic" if symbolic else "")
+        inputs = {operand: tuple(sizes[axis] for axis in axes[operand].split(", ")) for operand in operands}
+        yield Workload(name, formula, inputs, symbols=axes if symbolic else {})
+
+
+def latency() -> Workload:
+    constants: dict[str, Shape] = {"w1": (32, 64), "b1": (64,), "w2": (64, 10), "b2": (10,)}
+    return Workload("latency/mlp 32-64-10", formulas.MLP, {"x": (1, 32)}, constants, flops=2 * 64 * (32 + 10))
+
+
+def minilm(batch: int, length: int) -> Workload:
+    layers, width, inner_width = 6, 384, 1536
+    flops = 2 * layers * batch * length * width * (4 * width + 2 * inner_width + 2 * length)
+    model = TextEncoder("Xenova/all-MiniLM-L6-v2", vocabulary=30522)
+    return Workload(f"models/all-MiniLM-L6-v2 {batch}x{length}", model, {"input_ids": (batch, length)}, flops=flops)
+
+
+def all_workloads(quick: bool) -> list[Workload]:
+    """The quick ones are tiny, and need no download."""
+    divisor = 31 if quick else 1
+    return [
+        *contractions(divisor),
+        *fused(2048 // divisor, 1024 // divisor, symbolic=False),
+        *fused(2000 // divisor, 1100 // divisor, symbolic=True),
+        latency(),
+        *([] if quick else [minilm(1, 16), minilm(1, 128), minilm(8, 128)]),
+    ]
