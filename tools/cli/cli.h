@@ -1,0 +1,102 @@
+/* The `tengra` command. It uses the public API alone, so whatever it does, a user's program can do too. */
+#ifndef TG_TOOLS_CLI_CLI_H
+#define TG_TOOLS_CLI_CLI_H
+
+#include <stdio.h>
+#include <tengra/tengra.h>
+
+#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+
+enum { EXIT_USAGE = 2 };
+
+typedef enum flag_id {
+    FLAG_INPUT,
+    FLAG_OUTPUT,
+    FLAG_SHAPE,
+    FLAG_SIZE,
+    FLAG_RUNS,
+    FLAG_STAGE,
+    FLAG_EAGER,
+    FLAG_THREADS,
+    FLAG_CPU,
+    FLAG_DISABLE,
+    FLAG_VERIFY,
+    FLAG_TIME_PASSES,
+    FLAG_HELP,
+    FLAG_COUNT
+} flag_id;
+
+typedef struct session session;
+
+typedef struct command {
+    const char *name, *summary, *details, *examples;
+    unsigned flags; /* bit i stands for flag i */
+    void (*run)(session *s);
+} command;
+
+typedef struct flag_uses {
+    int count;
+    const char **values;
+} flag_uses;
+
+/* Owns all that a command makes, so that a failure anywhere leaves the same way. */
+struct session {
+    const command *command;
+    const char *model;
+    flag_uses flags[FLAG_COUNT];
+
+    tg_graph *graph;
+    tg_program *program;
+    tg_context *context;
+    int input_count;
+    tg_tensor **inputs; /* in the graph's order; NULL where none is given yet */
+    struct allocation *allocations;
+};
+
+/* ---- session.c ---- */
+
+/* Frees everything and exits, with a failure if standard output could not be written. */
+_Noreturn void finish(session *s, int status);
+/* Both print "tengra: message" and finish. The second is for a wrong command line, and points to --help. */
+_Noreturn void fail(session *s, const char *format, ...) __attribute__((format(printf, 2, 3)));
+_Noreturn void fail_usage(session *s, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Zeroed, and freed with the session. */
+void *allocate(session *s, size_t count, size_t element_bytes);
+
+void load_model(session *s);
+tg_compile_options compile_options(const session *s);
+void compile_model(session *s);
+void bind_inputs(session *s);
+void run_model(session *s);
+
+/* ---- flags.c ---- */
+
+/* `argv[0]` is the command's name. Shows the command's help and finishes, if that is asked for. */
+void parse_arguments(session *s, int argc, char **argv);
+/* NULL if the flag is not given. */
+const char *flag_value(const session *s, flag_id flag);
+/* A flag's positive value, or 0 if it is not given. */
+int flag_number(session *s, flag_id flag);
+/* Reads decimal digits and moves past them. Returns -1 if there are none, or too many. */
+int64_t parse_number(const char **text);
+/* What follows "NAME=" at the start of `argument`, or NULL. */
+const char *value_for(const char *argument, const char *name);
+
+/* ---- inputs.c ---- */
+
+const char *input_name(const session *s, int index);
+/* The input that "NAME=VALUE" means. A model with one input takes VALUE alone. */
+int find_input(session *s, const char *argument, const char **out_value);
+/* Reads the files of -i into s->inputs. */
+void load_inputs(session *s);
+/* Makes random tensors for the inputs that are left, once the model is compiled. */
+void invent_inputs(session *s);
+
+/* ---- commands.c ---- */
+
+void run_command(session *s);
+void bench_command(session *s);
+void dump_command(session *s);
+void info_command(session *s);
+
+#endif

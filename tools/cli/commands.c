@@ -1,0 +1,113 @@
+/* What each command does with the loaded model. */
+#include <stdlib.h>
+#include <time.h>
+
+#include "cli.h"
+
+static void print_outputs(session *s) {
+    enum { MOST_ELEMENTS = 1000 };
+    for (int i = 0; i < tg_program_output_count(s->program); i++) {
+        const char *name = tg_program_output(s->program, i)->name;
+        const tg_tensor *tensor = tg_context_output(s->context, name);
+        size_t capacity = tg_tensor_format(tensor, MOST_ELEMENTS, NULL, 0) + 1;
+        char *text = allocate(s, capacity, 1);
+        tg_tensor_format(tensor, MOST_ELEMENTS, text, capacity);
+        printf("%s: %s\n", name, text);
+    }
+}
+
+static void save_outputs(session *s, const char *path) {
+    int count = tg_program_output_count(s->program);
+    const char **names = allocate(s, (size_t)count, sizeof(const char *));
+    tg_tensor **tensors = allocate(s, (size_t)count, sizeof(tg_tensor *));
+    for (int i = 0; i < count; i++) {
+        names[i] = tg_program_output(s->program, i)->name;
+        tensors[i] = tg_context_output(s->context, names[i]);
+    }
+    tg_error error;
+    if (tg_tensor_save_named(path, count, names, tensors, NULL, &error) != TG_OK) fail(s, "%s", error.message);
+}
+
+void run_command(session *s) {
+    load_inputs(s);
+    for (int i = 0; i < s->input_count; i++) {
+        const char *name;
+        const char *type = tg_value_type(tg_graph_input(s->graph, i, &name));
+        if (!s->inputs[i]) fail(s, "missing input '%s', of type %s: give it as -i %s=FILE.npy", name, type, name);
+    }
+    compile_model(s);
+    bind_inputs(s);
+    run_model(s);
+    const char *path = flag_value(s, FLAG_OUTPUT);
+    if (path)
+        save_outputs(s, path);
+    else
+        print_outputs(s);
+}
+
+static double milliseconds_of(void (*step)(session *), session *s) {
+    struct timespec start, end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    step(s);
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    return (double)(end.tv_sec - start.tv_sec) * 1e3 + (double)(end.tv_nsec - start.tv_nsec) / 1e6;
+}
+
+static int compare_times(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+static void print_input_shapes(const session *s) {
+    for (int i = 0; i < s->input_count; i++) {
+        const tg_tensor *tensor = s->inputs[i];
+        printf("input       %s: %s[", input_name(s, i), tg_dtype_name(tg_tensor_dtype(tensor)));
+        for (int axis = 0; axis < tg_tensor_rank(tensor); axis++)
+            printf("%s%lld", axis ? ", " : "", (long long)tg_tensor_dims(tensor)[axis]);
+        puts("]");
+    }
+}
+
+void bench_command(session *s) {
+    enum { FEWEST_RUNS = 5, MOST_RUNS = 100000, BUDGET_MS = 1000 };
+    int wanted = flag_number(s, FLAG_RUNS);
+    load_inputs(s);
+    double compile_ms = milliseconds_of(compile_model, s);
+    invent_inputs(s);
+    bind_inputs(s);
+    double first_ms = milliseconds_of(run_model, s);
+
+    int fewest = wanted ? wanted : FEWEST_RUNS, most = wanted ? wanted : MOST_RUNS, runs = 0;
+    double *times_ms = allocate(s, (size_t)most, sizeof *times_ms), total_ms = 0;
+    for (; runs < fewest || (runs < most && total_ms < BUDGET_MS); runs++) {
+        times_ms[runs] = milliseconds_of(run_model, s);
+        total_ms += times_ms[runs];
+    }
+    qsort(times_ms, (size_t)runs, sizeof *times_ms, compare_times);
+
+    print_input_shapes(s);
+    printf("compile     %.4f ms\n", compile_ms);
+    printf("first call  %.4f ms\n", first_ms);
+    printf("median      %.4f ms (%d calls)\n", (times_ms[(runs - 1) / 2] + times_ms[runs / 2]) / 2, runs);
+    printf("minimum     %.4f ms\n", times_ms[0]);
+}
+
+void dump_command(session *s) {
+    const char *stage = flag_value(s, FLAG_STAGE);
+    tg_compile_options options = compile_options(s);
+    const char *text = tg_dump(s->graph, stage ? stage : "graph", &options);
+    if (!text) fail(s, "%s", tg_graph_error(s->graph));
+    fputs(text, stdout);
+}
+
+void info_command(session *s) {
+    const char *name;
+    for (int i = 0; i < s->input_count; i++) {
+        const char *type = tg_value_type(tg_graph_input(s->graph, i, &name));
+        printf("input  %s: %s\n", name, type);
+    }
+    for (int i = 0; i < tg_graph_output_count(s->graph); i++) {
+        const char *type = tg_value_type(tg_graph_output(s->graph, i, &name));
+        printf("output %s: %s\n", name, type);
+    }
+}

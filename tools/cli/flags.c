@@ -1,0 +1,123 @@
+/* One table says what the flags are, for the parser and for --help. */
+#include <getopt.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+
+static const struct {
+    const char *name;
+    const char *value; /* NULL if it takes none */
+    const char *help;
+    char letter;
+    bool repeats;
+} flags[FLAG_COUNT] = {
+    [FLAG_INPUT] = {"input", "NAME=FILE", "an input from .npy, .npz or IDX; a model's only input needs no NAME=", 'i',
+                    true},
+    [FLAG_OUTPUT] = {"output", "FILE", "write the outputs as .npz, or a single one as .npy", 'o', false},
+    [FLAG_SHAPE] = {"shape", "NAME=1x128", "the shape of a random input", 0, true},
+    [FLAG_SIZE] = {"size", "SYMBOL=N", "a named size of the random inputs", 0, true},
+    [FLAG_RUNS] = {"runs", "N", "calls to time (default: enough for a second, and at least 5)", 0, false},
+    [FLAG_STAGE] = {"stage", "STAGE", "graph (the default), optimized, fused, kernels, llvm or asm", 0, false},
+    [FLAG_EAGER] = {"eager", NULL, "generate no code: run op by op with the reference evaluator", 0, false},
+    [FLAG_THREADS] = {"threads", "N", "threads to use (default: one per core)", 0, false},
+    [FLAG_CPU] = {"cpu", "CPU", "native (the default), x86-64, x86-64-v2, -v3, -v4 or aarch64", 0, false},
+    [FLAG_DISABLE] = {"disable", "PASSES", "skip any of broadcast,simplify,fuse,plan-memory", 0, false},
+    [FLAG_VERIFY] = {"verify", NULL, "verify the graph after each pass", 0, false},
+    [FLAG_TIME_PASSES] = {"time-passes", NULL, "print each pass's time to standard error", 0, false},
+    [FLAG_HELP] = {"help", NULL, "show this text", 'h', false},
+};
+
+static bool applies(const command *c, int flag) { return flag == FLAG_HELP || c->flags >> flag & 1; }
+
+static void print_help(const command *c) {
+    enum { HELP_COLUMN = 27 };
+    printf("Usage: tengra %s MODEL [OPTION]...\n\n%s. MODEL is a .tg or .onnx file.\n%s\n\nOptions:\n", c->name,
+           c->summary, c->details);
+    for (int i = 0; i < FLAG_COUNT; i++) {
+        if (!applies(c, i)) continue;
+        int width = flags[i].letter ? printf("  -%c, ", flags[i].letter) : printf("      ");
+        width += printf("--%s %s", flags[i].name, flags[i].value ? flags[i].value : "");
+        printf("%*s%s\n", HELP_COLUMN - width, "", flags[i].help);
+    }
+    printf("\nExamples:\n%s", c->examples);
+}
+
+/* What getopt_long() returns for a flag. */
+static int code_of(int flag) { return flags[flag].letter ? flags[flag].letter : UCHAR_MAX + 1 + flag; }
+
+static int flag_of(int code) {
+    int flag = 0;
+    while (flag < FLAG_COUNT && code_of(flag) != code) flag++;
+    return flag;
+}
+
+static void take_model(session *s, const char *argument) {
+    if (s->model) fail_usage(s, "unexpected argument '%s' after the model '%s'", argument, s->model);
+    s->model = argument;
+}
+
+static void take_flag(session *s, int flag, const char *value) {
+    flag_uses *uses = &s->flags[flag];
+    if (!applies(s->command, flag)) fail_usage(s, "--%s does not apply to '%s'", flags[flag].name, s->command->name);
+    if (uses->count && value && !flags[flag].repeats) fail_usage(s, "--%s is given twice", flags[flag].name);
+    uses->values[uses->count++] = value ? value : "";
+    if (flag != FLAG_HELP) return;
+    print_help(s->command);
+    finish(s, EXIT_SUCCESS);
+}
+
+static _Noreturn void refuse_option(session *s, const char *argument) {
+    int flag = flag_of(optopt);
+    if (flag < FLAG_COUNT && flags[flag].value) fail_usage(s, "--%s needs %s", flags[flag].name, flags[flag].value);
+    if (flag < FLAG_COUNT) fail_usage(s, "--%s takes no value", flags[flag].name);
+    if (optopt) fail_usage(s, "unknown option '-%c'", optopt);
+    fail_usage(s, "unknown option '%s'", argument);
+}
+
+void parse_arguments(session *s, int argc, char **argv) {
+    enum { OPERAND = 1 };
+    struct option options[FLAG_COUNT + 1] = {0};
+    char letters[2 * FLAG_COUNT + 2] = "-", *end = letters + 1; /* "-" has operands returned in order */
+    for (int i = 0; i < FLAG_COUNT; i++) {
+        s->flags[i].values = allocate(s, (size_t)argc, sizeof(const char *));
+        options[i] = (struct option){flags[i].name, flags[i].value ? required_argument : no_argument, NULL, code_of(i)};
+        if (flags[i].letter) *end++ = flags[i].letter;
+        if (flags[i].letter && flags[i].value) *end++ = ':';
+    }
+    opterr = 0;
+    for (int code; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+        if (code == '?') refuse_option(s, argv[optind - 1]);
+        if (code == OPERAND)
+            take_model(s, optarg);
+        else
+            take_flag(s, flag_of(code), optarg);
+    }
+    while (optind < argc) take_model(s, argv[optind++]);
+    if (!s->model) fail_usage(s, "'%s' needs a model: a .tg or .onnx file", s->command->name);
+}
+
+const char *flag_value(const session *s, flag_id flag) { return s->flags[flag].values[0]; }
+
+int64_t parse_number(const char **text) {
+    enum { MOST_DIGITS = 18 };
+    size_t digits = strspn(*text, "0123456789");
+    int64_t number = digits && digits <= MOST_DIGITS ? strtoll(*text, NULL, 10) : -1;
+    *text += digits;
+    return number;
+}
+
+int flag_number(session *s, flag_id flag) {
+    const char *value = flag_value(s, flag), *end = value;
+    if (!value) return 0;
+    int64_t number = parse_number(&end);
+    if (*end || number < 1 || number > INT_MAX)
+        fail_usage(s, "--%s needs a positive whole number, not '%s'", flags[flag].name, value);
+    return (int)number;
+}
+
+const char *value_for(const char *argument, const char *name) {
+    size_t length = strlen(name);
+    return strncmp(argument, name, length) == 0 && argument[length] == '=' ? argument + length + 1 : NULL;
+}

@@ -1,0 +1,103 @@
+/* The steps that commands share, and the one way out of the process. */
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+
+typedef struct allocation {
+    struct allocation *previous;
+    max_align_t memory[];
+} allocation;
+
+void finish(session *s, int status) {
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fprintf(stderr, "tengra: cannot write to standard output: %s\n", strerror(errno));
+        status = EXIT_FAILURE;
+    }
+    for (int i = 0; s->inputs && i < s->input_count; i++) tg_tensor_release(s->inputs[i]);
+    tg_context_destroy(s->context);
+    tg_program_release(s->program);
+    tg_graph_destroy(s->graph);
+    while (s->allocations) {
+        allocation *last = s->allocations;
+        s->allocations = last->previous;
+        free(last);
+    }
+    exit(status);
+}
+
+static void complain(const char *format, va_list arguments) {
+    fputs("tengra: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+}
+
+void fail(session *s, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    complain(format, arguments);
+    va_end(arguments);
+    finish(s, EXIT_FAILURE);
+}
+
+void fail_usage(session *s, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    complain(format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "Try 'tengra %s%s--help'.\n", s->command ? s->command->name : "", s->command ? " " : "");
+    finish(s, EXIT_USAGE);
+}
+
+void *allocate(session *s, size_t count, size_t element_bytes) {
+    allocation *fresh = calloc(1, sizeof *fresh + count * element_bytes);
+    if (!fresh) fail(s, "out of memory");
+    fresh->previous = s->allocations;
+    s->allocations = fresh;
+    return fresh->memory;
+}
+
+void load_model(session *s) {
+    s->graph = tg_graph_create(NULL);
+    if (tg_graph_load(s->graph, s->model) != TG_OK) fail(s, "%s", tg_graph_error(s->graph));
+    s->input_count = tg_graph_input_count(s->graph);
+    s->inputs = allocate(s, (size_t)s->input_count, sizeof(tg_tensor *));
+}
+
+static void print_pass_time(void *user, const char *name, double seconds) {
+    (void)user;
+    fprintf(stderr, "%-16s%10.3f ms\n", name, seconds * 1e3);
+}
+
+tg_compile_options compile_options(const session *s) {
+    return (tg_compile_options){
+        .size = sizeof(tg_compile_options),
+        .eager = flag_value(s, FLAG_EAGER) != NULL,
+        .verify = flag_value(s, FLAG_VERIFY) != NULL,
+        .disable = flag_value(s, FLAG_DISABLE),
+        .cpu = flag_value(s, FLAG_CPU),
+        .on_pass = flag_value(s, FLAG_TIME_PASSES) ? print_pass_time : NULL,
+    };
+}
+
+void compile_model(session *s) {
+    int threads = flag_number(s, FLAG_THREADS);
+    tg_compile_options options = compile_options(s);
+    s->program = tg_compile(s->graph, &options);
+    if (!s->program) fail(s, "%s", tg_graph_error(s->graph));
+    tg_error error;
+    s->context = tg_context_create(s->program, TG_OPTIONS(tg_context_options, .threads = threads), &error);
+    if (!s->context) fail(s, "%s", error.message);
+}
+
+void bind_inputs(session *s) {
+    for (int i = 0; i < s->input_count; i++)
+        if (tg_context_set_input(s->context, input_name(s, i), s->inputs[i]) != TG_OK)
+            fail(s, "%s", tg_context_error(s->context));
+}
+
+void run_model(session *s) {
+    if (tg_context_run(s->context) != TG_OK) fail(s, "%s", tg_context_error(s->context));
+}
