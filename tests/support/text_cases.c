@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "tests/support/test.h"
 
@@ -27,8 +28,11 @@ int text_case_count(const char *folder) {
 static char *read_text(const char *path) {
     FILE *file = fopen(path, "r");
     ck_assert_msg(file, "cannot open %s", path);
-    char *text = NULL;
-    ck_assert_msg(getdelim(&text, &(size_t){0}, '\0', file) > 0, "cannot read %s", path);
+    struct stat facts;
+    ck_assert_int_eq(fstat(fileno(file), &facts), 0);
+    size_t length = (size_t)facts.st_size;
+    char *text = calloc(length + 1, 1);
+    ck_assert_msg(text && fread(text, 1, length, file) == length, "cannot read %s", path);
     fclose(file);
     return text;
 }
