@@ -1,12 +1,87 @@
-/* Public ops. Each has one descriptor, and the typed C functions, .tg text and the ONNX importer all build through
- * it. A builder composes primitives, so an op gets shapes, eager mode and every target for nothing. */
+/* Public ops. Each has one descriptor, and the typed C functions and .tg text both build through it. A builder
+ * composes primitives, so an op gets shapes, eager mode and every target for nothing. */
 #ifndef TG_ENGINE_REGISTRY_H
 #define TG_ENGINE_REGISTRY_H
 
 #include "ir/build.h"
 #include "ir/text/tg.h"
 
-/* Builds the public op `name` from positional arguments followed by keyword ones. Throws on any mistake. */
+/* What a parameter accepts, and the fields of tg_argument that it fills. */
+typedef enum tg_parameter_kind {
+    TG_TAKES_OPERAND,       /* node. An op's operands share a dtype, which numbers and lists among them take. */
+    TG_TAKES_OPERANDS,      /* count, nodes: a list of operands */
+    TG_TAKES_TENSOR,        /* node, whose dtype is its own */
+    TG_TAKES_INT,           /* integer */
+    TG_TAKES_INTS,          /* count, integers, is_list: one or several */
+    TG_TAKES_SIZE,          /* size */
+    TG_TAKES_SIZES,         /* count, sizes, is_list: one or several */
+    TG_TAKES_PAIRS,         /* count, sizes: in lists of two, or flat */
+    TG_TAKES_FLOAT,         /* real */
+    TG_TAKES_BOOL,          /* boolean */
+    TG_TAKES_DTYPE,         /* dtype */
+    TG_TAKES_OPERAND_DTYPE, /* dtype: the one that numbers among the operands take */
+} tg_parameter_kind;
+
+typedef enum tg_presence { TG_REQUIRED, TG_OPTIONAL, TG_DEFAULTS_TO } tg_presence;
+
+typedef struct tg_parameter {
+    const char *name;
+    tg_parameter_kind kind;
+    tg_presence presence;
+    double fallback; /* the number, bool or dtype that TG_DEFAULTS_TO gives */
+} tg_parameter;
+
+enum { TG_MAX_PARAMETERS = 12 };
+#define TG_PARAMETERS(...) ((const tg_parameter[]){__VA_ARGS__, {0}})
+#define TG_NEEDS(name, kind) {name, TG_TAKES_##kind, TG_REQUIRED, 0}
+#define TG_MAY_TAKE(name, kind) {name, TG_TAKES_##kind, TG_OPTIONAL, 0}
+#define TG_DEFAULTS(name, kind, fallback) {name, TG_TAKES_##kind, TG_DEFAULTS_TO, fallback}
+
+typedef struct tg_argument {
+    bool present, is_list, boolean;
+    int count;
+    tg_node *node;
+    tg_node *const *nodes;
+    int64_t integer;
+    const int64_t *integers;
+    tg_size size;
+    const tg_size *sizes;
+    double real;
+    tg_dtype dtype;
+} tg_argument;
+
+typedef struct tg_op tg_op;
+
+typedef struct tg_call {
+    const tg_op *op;
+    tg_argument in[TG_MAX_PARAMETERS]; /* in the order of the parameters */
+    tg_nodes results;                  /* for a builder that has several */
+} tg_call;
+
+struct tg_op {
+    const char *name;
+    /* Returns the result, or fills call->results and returns NULL. */
+    tg_node *(*build)(tg_builder *b, tg_call *call);
+    const tg_parameter *parameters; /* the last has no name */
+    tg_dtype_class dtypes;          /* of the operands */
+    tg_primitive primitive;         /* for a builder that serves several ops, or else TG_NO_PRIMITIVE */
+};
+
+#define TG_NO_PRIMITIVE TG_OP_COUNT
+
+/* One table for each file of engine/ops/. The last op of a table has no name, and the last family is NULL. */
+extern const tg_op tg_creation_ops[], tg_elementwise_ops[], tg_reduction_ops[], tg_linalg_ops[], tg_nn_ops[],
+    tg_shape_ops[], tg_indexing_ops[];
+extern const tg_op *const tg_op_families[];
+
+/* Throws if there is no such op. */
+const tg_op *tg_op_find(tg_builder *b, const char *name);
+/* Builds an op from positional arguments followed by keyword ones. Throws on any mistake. */
+tg_nodes tg_op_build(tg_builder *b, const tg_op *op, const tg_term *arguments, int count);
+/* Both of the above. */
 tg_nodes tg_op_apply(tg_builder *b, const char *name, const tg_term *arguments, int count);
+
+/* As "softmax(logits, axis=-1)". */
+void tg_op_print_signature(tg_text *text, const tg_op *op);
 
 #endif

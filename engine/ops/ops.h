@@ -19,6 +19,13 @@ void tg_expect_same_dtype(tg_builder *b, const tg_node *x, const tg_node *y);
 /* The elements of an integer tensor that follows from sizes and constants. Throws TG_UNSUPPORTED, naming `what`, for
  * one that depends on data. */
 const tg_size *tg_known_elements(tg_builder *b, const tg_node *x, const char *what, int *out_count);
+/* True if every element of an integer tensor is provably in [lowest, highest]. A bound may be NULL. */
+bool tg_elements_within(tg_builder *b, const tg_node *x, tg_size lowest, tg_size highest);
+
+static inline tg_size tg_fixed_size(tg_builder *b, int64_t value) { return tg_size_constant(&b->module->sizes, value); }
+static inline const char *tg_type_of(tg_builder *b, const tg_node *x) {
+    return tg_type_string(&b->module->arena, &x->type);
+}
 
 /* ---- Elementwise ---- */
 
@@ -66,6 +73,8 @@ tg_layer_norm_nodes tg_compose_layer_norm(tg_builder *b, tg_node *x, tg_node *sc
 
 /* Requires each size to be at least 0. */
 tg_shape tg_checked_shape(tg_builder *b, int rank, const tg_size *dims);
+/* Throws unless `what` has one entry for each axis of `x`. */
+void tg_expect_one_per_axis(tg_builder *b, const tg_node *x, const char *what, int count);
 /* One size may be the constant -1. */
 tg_node *tg_compose_reshape(tg_builder *b, tg_node *x, int rank, const tg_size *dims);
 /* `axes` are the new ones, as numbered in the result. */
@@ -73,6 +82,7 @@ tg_node *tg_compose_expand_dims(tg_builder *b, tg_node *x, uint32_t axes);
 tg_node *tg_compose_squeeze(tg_builder *b, tg_node *x, uint32_t axes);
 /* The axes of size 1. Throws TG_UNSUPPORTED if that is known only at run time. */
 uint32_t tg_unit_axes(tg_builder *b, const tg_node *x);
+tg_node *tg_compose_stack(tg_builder *b, int count, tg_node *const *parts, int64_t axis);
 /* A NULL `perm` reverses the axes. Its entries may be negative. */
 tg_node *tg_compose_transpose(tg_builder *b, tg_node *x, int count, const int64_t *perm);
 tg_node *tg_compose_tile(tg_builder *b, tg_node *x, int count, const tg_size *multiples);

@@ -49,7 +49,8 @@ TG_API void tg_output_at(tg_loc where, tg_graph *graph, const char *name, tg_val
 TG_API tg_value tg_constant_at(tg_loc where, tg_graph *graph, tg_tensor *tensor);
 #define tg_constant(...) tg_constant_at(TG_HERE, __VA_ARGS__)
 
-/* Gives an eager graph the data for an input that is yet to be declared. */
+/* Gives an eager graph the data for an input that is yet to be declared. Any other graph has no use for it, so the
+ * same code builds both. */
 TG_API void tg_graph_feed(tg_graph *graph, const char *name, tg_tensor *tensor);
 
 /* The signature so far. NULL if `index` is out of range. */

@@ -1,0 +1,235 @@
+/* Numbers and lists become tensors by TensorFlow's rules: beside a tensor they take its dtype, if that loses nothing
+ * but a float's precision, and alone they are bool, i32, i64 or f32. Tensors become sizes where those are known. */
+#include "engine/arguments.h"
+
+#include "engine/ops/ops.h"
+
+static const char *describe(tg_builder *b, const tg_term *term) {
+    switch (term->kind) {
+    case TG_TERM_VALUE: return tg_type_string(&b->module->arena, &term->node->type);
+    case TG_TERM_SIZE: return tg_size_is_constant(term->size) ? "an integer" : "a size";
+    case TG_TERM_FLOAT: return "a float";
+    case TG_TERM_BOOL: return "a bool";
+    case TG_TERM_DTYPE: return "a dtype";
+    case TG_TERM_STRING: return "a string";
+    case TG_TERM_LIST: break;
+    }
+    return "a list";
+}
+
+static _Noreturn void fail_kind(tg_builder *b, const char *name, const char *wanted, const tg_term *term) {
+    tg_fail(b, TG_INVALID_ARGUMENT, "'%s' takes %s, not %s", name, wanted, describe(b, term));
+}
+
+/* What the terms that share a dtype hold. */
+typedef struct survey {
+    const tg_node *first_tensor;
+    bool has_float, has_integer, has_wide_integer, has_bool, has_symbol;
+} survey;
+
+static void survey_term(tg_builder *b, survey *s, const char *name, const tg_term *term, int depth) {
+    switch (term->kind) {
+    case TG_TERM_VALUE:
+        if (!s->first_tensor) s->first_tensor = term->node;
+        tg_expect_same_dtype(b, s->first_tensor, term->node);
+        break;
+    case TG_TERM_SIZE:
+        s->has_integer = true;
+        s->has_symbol |= !tg_size_is_constant(term->size);
+        s->has_wide_integer |= tg_size_is_constant(term->size) && term->size->value != (int32_t)term->size->value;
+        break;
+    case TG_TERM_FLOAT: s->has_float = true; break;
+    case TG_TERM_BOOL: s->has_bool = true; break;
+    case TG_TERM_LIST:
+        if (depth > TG_MAX_RANK) tg_fail(b, TG_UNSUPPORTED, "'%s' has more than %d axes", name, TG_MAX_RANK);
+        for (int i = 0; i < term->count; i++) survey_term(b, s, name, &term->items[i], depth + 1);
+        break;
+    case TG_TERM_DTYPE:
+    case TG_TERM_STRING: fail_kind(b, name, "a tensor", term);
+    }
+}
+
+static tg_dtype surveyed_dtype(const survey *s) {
+    if (s->first_tensor) return s->first_tensor->type.dtype;
+    if (s->has_float) return TG_F32;
+    if (s->has_integer) return s->has_wide_integer ? TG_I64 : TG_I32;
+    return s->has_bool ? TG_BOOL : TG_F32;
+}
+
+static bool holds_integer(tg_dtype dtype, int64_t value) {
+    if (tg_dtype_is(dtype, TG_UNSIGNED)) return value >= 0 && (uint64_t)value <= tg_number_highest(dtype).u;
+    return tg_dtype_is(dtype, TG_FLOAT) || (value >= tg_number_lowest(dtype).i && value <= tg_number_highest(dtype).i);
+}
+
+static tg_number to_number(tg_builder *b, const tg_term *term, tg_dtype dtype) {
+    tg_number number = {.i = term->boolean};
+    tg_dtype from = TG_BOOL;
+    bool fits = dtype == TG_BOOL;
+    if (term->kind == TG_TERM_FLOAT) {
+        number.f = term->real;
+        from = TG_F64;
+        fits = tg_dtype_is(dtype, TG_FLOAT);
+    } else if (term->kind == TG_TERM_SIZE) {
+        number.i = term->size->value;
+        from = TG_I64;
+        fits = dtype != TG_BOOL && holds_integer(dtype, number.i);
+    }
+    if (fits) return tg_number_cast(number, from, dtype);
+    char text[TG_NUMBER_TEXT_BYTES];
+    tg_number_format(from, number, text);
+    tg_fail(b, TG_INVALID_ARGUMENT, "cannot convert %s to %s", text, tg_dtype_name(dtype));
+}
+
+static void expect_rectangular(tg_builder *b, const tg_term *term, int rank, const int64_t *dims) {
+    if ((term->kind == TG_TERM_LIST) != (rank > 0) || (rank > 0 && term->count != dims[0]))
+        tg_fail(b, TG_INVALID_ARGUMENT, "the nested lists are not rectangular");
+    for (int i = 0; rank > 0 && i < term->count; i++) expect_rectangular(b, &term->items[i], rank - 1, dims + 1);
+}
+
+static void store_numbers(tg_builder *b, const tg_term *term, tg_tensor *tensor, int64_t *position) {
+    tg_dtype dtype = tg_tensor_dtype(tensor);
+    if (term->kind != TG_TERM_LIST)
+        tg_number_store(dtype, tg_tensor_data(tensor), (*position)++, to_number(b, term, dtype));
+    else
+        for (int i = 0; i < term->count; i++) store_numbers(b, &term->items[i], tensor, position);
+}
+
+static tg_node *to_constant(tg_builder *b, const tg_term *term, tg_dtype dtype) {
+    int64_t dims[TG_MAX_RANK + 1], position = 0;
+    int rank = 0;
+    for (const tg_term *first = term; first && first->kind == TG_TERM_LIST; first = first->count ? first->items : NULL)
+        dims[rank++] = first->count;
+    expect_rectangular(b, term, rank, dims);
+    tg_arena *arena = &b->module->arena;
+    tg_tensor *tensor =
+        tg_arena_own_tensor(arena, tg_tensor_allocate(dtype, rank, dims, &arena->allocator, &arena->trap->error));
+    store_numbers(b, term, tensor, &position);
+    return tg_build_constant(b, tensor);
+}
+
+static tg_node *to_tensor(tg_builder *b, const char *name, const tg_term *term, tg_dtype dtype);
+
+static tg_node **to_tensors(tg_builder *b, const char *name, const tg_term *list, tg_dtype dtype) {
+    tg_node **nodes = TG_NEW(&b->module->arena, tg_node *, list->count);
+    for (int i = 0; i < list->count; i++) nodes[i] = to_tensor(b, name, &list->items[i], dtype);
+    return nodes;
+}
+
+static tg_node *to_tensor(tg_builder *b, const char *name, const tg_term *term, tg_dtype dtype) {
+    if (term->kind == TG_TERM_VALUE) return term->node;
+    survey s = {0};
+    survey_term(b, &s, name, term, 0);
+    if (!s.first_tensor && !s.has_symbol) return to_constant(b, term, dtype);
+    if (term->kind == TG_TERM_LIST) return tg_compose_stack(b, term->count, to_tensors(b, name, term, dtype), 0);
+    if (dtype == TG_BOOL) fail_kind(b, name, "bool", term);
+    return tg_build_cast(b, tg_build_size(b, term->size), dtype);
+}
+
+typedef TG_LIST(tg_size) size_list;
+
+/* `rank` is how many levels of lists or axes `term` may have. Below the first, each has two entries. */
+static void collect_sizes(tg_builder *b, size_list *sizes, const char *name, const tg_term *term, int rank, int depth) {
+    tg_arena *arena = &b->module->arena;
+    if (term->kind == TG_TERM_SIZE) {
+        TG_PUSH(arena, sizes, term->size);
+    } else if (term->kind == TG_TERM_LIST && depth < rank) {
+        if (depth > 0 && term->count != 2) fail_kind(b, name, "pairs", term);
+        for (int i = 0; i < term->count; i++) collect_sizes(b, sizes, name, &term->items[i], rank, depth + 1);
+    } else if (term->kind == TG_TERM_VALUE && depth + term->node->type.shape.rank <= rank) {
+        const tg_shape *shape = &term->node->type.shape;
+        if (shape->rank > 0 && depth + shape->rank == 2 && !tg_size_is(shape->dims[shape->rank - 1], 2))
+            fail_kind(b, name, "pairs", term);
+        int count;
+        const tg_size *known = tg_known_elements(b, term->node, tg_arena_printf(arena, "'%s'", name), &count);
+        for (int i = 0; i < count; i++) TG_PUSH(arena, sizes, known[i]);
+    } else {
+        fail_kind(b, name, "integers", term);
+    }
+}
+
+static void convert_integers(tg_builder *b, const tg_parameter *parameter, const tg_term *term, tg_argument *out) {
+    tg_parameter_kind kind = parameter->kind;
+    size_list sizes = {0};
+    collect_sizes(b, &sizes, parameter->name, term, kind == TG_TAKES_PAIRS ? 2 : 1, 0);
+    out->is_list = term->kind == TG_TERM_LIST || (term->kind == TG_TERM_VALUE && term->node->type.shape.rank > 0);
+    out->count = sizes.count;
+    out->sizes = sizes.items;
+    if (kind == TG_TAKES_INT || kind == TG_TAKES_SIZE) {
+        if (sizes.count != 1) fail_kind(b, parameter->name, "one integer", term);
+        out->size = sizes.items[0];
+        out->integer = out->size->value;
+    }
+    if (kind != TG_TAKES_INT && kind != TG_TAKES_INTS) return;
+    int64_t *integers = TG_NEW(&b->module->arena, int64_t, sizes.count);
+    for (int i = 0; i < sizes.count; i++) {
+        if (!tg_size_is_constant(sizes.items[i]))
+            tg_fail(b, TG_UNSUPPORTED, "'%s' must be constant, and %s is known only at run time", parameter->name,
+                    tg_size_string(&b->module->arena, sizes.items[i]));
+        integers[i] = sizes.items[i]->value;
+    }
+    out->integers = integers;
+}
+
+static tg_dtype to_dtype(tg_builder *b, const char *name, const tg_term *term) {
+    if (term->kind != TG_TERM_DTYPE) fail_kind(b, name, "a dtype", term);
+    if (!tg_dtype_name(term->dtype)) tg_fail(b, TG_INVALID_ARGUMENT, "%d is not a dtype", (int)term->dtype);
+    return term->dtype;
+}
+
+static tg_dtype operand_dtype(tg_builder *b, const tg_op *op, const tg_term *const *terms) {
+    survey s = {0};
+    for (int i = 0; op->parameters[i].name; i++) {
+        const tg_parameter *parameter = &op->parameters[i];
+        if (!terms[i]) continue;
+        if (parameter->kind == TG_TAKES_OPERAND_DTYPE) return to_dtype(b, parameter->name, terms[i]);
+        if (parameter->kind == TG_TAKES_OPERAND || parameter->kind == TG_TAKES_OPERANDS)
+            survey_term(b, &s, parameter->name, terms[i], 0);
+    }
+    return surveyed_dtype(&s);
+}
+
+static tg_argument convert(tg_builder *b, const tg_parameter *parameter, const tg_term *term, tg_dtype dtype) {
+    const char *name = parameter->name;
+    tg_argument out = {.present = true};
+    survey own = {0};
+    switch (parameter->kind) {
+    case TG_TAKES_OPERAND: out.node = to_tensor(b, name, term, dtype); break;
+    case TG_TAKES_OPERANDS:
+        if (term->kind != TG_TERM_LIST) fail_kind(b, name, "a list of tensors", term);
+        if (term->count == 0) tg_fail(b, TG_INVALID_ARGUMENT, "'%s' is empty", name);
+        out.count = term->count;
+        out.nodes = to_tensors(b, name, term, dtype);
+        break;
+    case TG_TAKES_TENSOR:
+        survey_term(b, &own, name, term, 0);
+        out.node = to_tensor(b, name, term, surveyed_dtype(&own));
+        break;
+    case TG_TAKES_INT:
+    case TG_TAKES_INTS:
+    case TG_TAKES_SIZE:
+    case TG_TAKES_SIZES:
+    case TG_TAKES_PAIRS: convert_integers(b, parameter, term, &out); break;
+    case TG_TAKES_FLOAT:
+        if (term->kind != TG_TERM_FLOAT && !(term->kind == TG_TERM_SIZE && tg_size_is_constant(term->size)))
+            fail_kind(b, name, "a number", term);
+        out.real = to_number(b, term, TG_F64).f;
+        break;
+    case TG_TAKES_BOOL:
+        if (term->kind != TG_TERM_BOOL) fail_kind(b, name, "true or false", term);
+        out.boolean = term->boolean;
+        break;
+    case TG_TAKES_DTYPE:
+    case TG_TAKES_OPERAND_DTYPE: out.dtype = to_dtype(b, name, term); break;
+    }
+    return out;
+}
+
+void tg_convert_arguments(tg_builder *b, tg_call *call, const tg_term *const *terms) {
+    const tg_op *op = call->op;
+    tg_dtype dtype = operand_dtype(b, op, terms);
+    for (int i = 0; op->parameters[i].name; i++) {
+        if (!terms[i]) continue;
+        call->in[i] = convert(b, &op->parameters[i], terms[i], dtype);
+        if (op->parameters[i].kind == TG_TAKES_OPERAND) tg_expect_dtype(b, call->in[i].node, op->dtypes);
+    }
+}

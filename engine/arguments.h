@@ -1,0 +1,10 @@
+/* Turns what a caller wrote into what an op's parameters take. */
+#ifndef TG_ENGINE_ARGUMENTS_H
+#define TG_ENGINE_ARGUMENTS_H
+
+#include "engine/registry.h"
+
+/* Fills call->in from one term for each parameter, which is NULL where an optional one was left out. */
+void tg_convert_arguments(tg_builder *b, tg_call *call, const tg_term *const *terms);
+
+#endif

@@ -1,0 +1,133 @@
+/* Only the tensors that a tg_value can show are kept. Any other goes after its last use, so evaluating a whole model
+ * in one step takes no more memory than its widest point. */
+#include "engine/eager.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "ir/eval/eval.h"
+
+enum { UNBOUND = -1 };
+
+/* What a node has computed. */
+typedef struct slot {
+    tg_tensor **results;
+    int result_count, last_use;
+    bool kept;
+} slot;
+
+struct tg_eager {
+    tg_module *module;
+    tg_map feeds; /* name -> tensor */
+    TG_LIST(int64_t) symbols;
+    TG_LIST(slot) slots; /* by node id */
+    TG_LIST(tg_tensor *) operands;
+    int evaluated_count, bound_input_count;
+};
+
+static void empty_slot(slot *s) {
+    while (s->result_count > 0) tg_tensor_release(s->results[--s->result_count]);
+}
+
+static void empty_slots(void *argument) {
+    tg_eager *eager = argument;
+    for (int id = 0; id < eager->slots.count; id++) empty_slot(&eager->slots.items[id]);
+}
+
+tg_eager *tg_eager_create(tg_module *module) {
+    tg_eager *eager = TG_NEW(&module->arena, tg_eager, 1);
+    eager->module = module;
+    tg_arena_defer(&module->arena, empty_slots, eager);
+    return eager;
+}
+
+void tg_eager_feed(tg_eager *eager, const char *name, tg_tensor *tensor) {
+    tg_arena *arena = &eager->module->arena;
+    const tg_region *main = eager->module->main;
+    for (int i = 0; i < main->inputs.count; i++)
+        if (!strcmp(main->inputs.items[i]->text, name))
+            tg_throw(arena->trap, TG_INVALID_ARGUMENT, "input '%s' is fed after it was declared", name);
+    void **fed = tg_map_at(arena, &eager->feeds, name, strlen(name));
+    *fed = tg_arena_own_tensor(arena, tg_tensor_retain(tensor));
+}
+
+static void add_slots(tg_eager *eager) {
+    tg_arena *arena = &eager->module->arena;
+    const tg_region *main = eager->module->main;
+    for (int id = eager->slots.count; id < main->nodes.count; id++) {
+        const tg_node *node = main->nodes.items[id];
+        int count = tg_node_is(node, TG_SEVERAL_RESULTS) ? tg_node_result_count(node) : 1;
+        TG_PUSH(arena, &eager->slots, (slot){TG_NEW(arena, tg_tensor *, count), count, id, false});
+        for (int i = 0; i < node->in_count; i++) eager->slots.items[node->in[i]->id].last_use = id;
+    }
+}
+
+void tg_eager_keep(tg_eager *eager, const tg_node *node) {
+    add_slots(eager);
+    eager->slots.items[node->id].kept = true;
+}
+
+static _Noreturn void fail_input(tg_builder *b, const tg_node *input, const tg_tensor *tensor, const char *reason) {
+    tg_arena *arena = &b->module->arena;
+    tg_type fed = {tg_tensor_dtype(tensor),
+                   tg_shape_from_dims(&b->module->sizes, tg_tensor_rank(tensor), tg_tensor_dims(tensor))};
+    tg_fail(b, TG_INVALID_ARGUMENT, "input '%s' must be %s, not %s%s", input->text, tg_type_string(arena, &input->type),
+            tg_type_string(arena, &fed), reason);
+}
+
+static void bind_input(tg_eager *eager, const tg_node *input) {
+    tg_builder b = {eager->module, eager->module->main, {.place = input->origin.place}};
+    tg_tensor *tensor = tg_map_get(&eager->feeds, input->text, strlen(input->text));
+    if (!tensor)
+        tg_fail(&b, TG_INVALID_ARGUMENT, "input '%s' is missing: an eager graph must be fed first", input->text);
+    const tg_shape *shape = &input->type.shape;
+    if (tg_tensor_dtype(tensor) != input->type.dtype || tg_tensor_rank(tensor) != shape->rank)
+        fail_input(&b, input, tensor, "");
+    for (int axis = 0; axis < shape->rank; axis++) {
+        tg_size dim = shape->dims[axis];
+        int64_t actual = tg_tensor_dims(tensor)[axis];
+        if (tg_size_is_constant(dim)) {
+            if (dim->value != actual) fail_input(&b, input, tensor, "");
+            continue;
+        }
+        int64_t *symbol = &eager->symbols.items[dim->value];
+        if (*symbol == UNBOUND) *symbol = actual;
+        if (*symbol != actual)
+            fail_input(&b, input, tensor, tg_arena_printf(&b.module->arena, ": %s is %" PRId64, dim->name, *symbol));
+    }
+    eager->slots.items[input->id].results[0] = tg_tensor_retain(tensor);
+}
+
+static void release_if_done(slot *s, int id) {
+    if (!s->kept && s->last_use == id) empty_slot(s);
+}
+
+static void evaluate(tg_eager *eager, const tg_node *node) {
+    tg_arena *arena = &eager->module->arena;
+    slot *slots = eager->slots.items;
+    if (node->op == TG_OP_RESULT) {
+        slots[node->id].results[0] = tg_tensor_retain(slots[node->in[0]->id].results[node->ints[0]]);
+    } else if (node->op != TG_OP_INPUT) {
+        eager->operands.count = 0;
+        for (int i = 0; i < node->in_count; i++) TG_PUSH(arena, &eager->operands, slots[node->in[i]->id].results[0]);
+        tg_evaluator evaluator = {arena->trap, &arena->allocator, eager->symbols.items};
+        tg_eval_node(&evaluator, node, eager->operands.items, slots[node->id].results);
+    }
+    for (int i = 0; i < node->in_count; i++) release_if_done(&slots[node->in[i]->id], node->id);
+    release_if_done(&slots[node->id], node->id);
+}
+
+void tg_eager_advance(tg_eager *eager) {
+    tg_module *module = eager->module;
+    const tg_region *main = module->main;
+    add_slots(eager);
+    while (eager->symbols.count < module->sizes.symbols.count) TG_PUSH(&module->arena, &eager->symbols, UNBOUND);
+    while (eager->bound_input_count < main->inputs.count)
+        bind_input(eager, main->inputs.items[eager->bound_input_count++]);
+    while (eager->evaluated_count < main->nodes.count) evaluate(eager, main->nodes.items[eager->evaluated_count++]);
+}
+
+tg_tensor *tg_eager_tensor(const tg_eager *eager, const tg_node *node) {
+    const slot *s = &eager->slots.items[node->id];
+    return s->kept ? s->results[0] : NULL;
+}

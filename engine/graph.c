@@ -1,0 +1,223 @@
+/* A graph's life, its signature and its values, and the frame around every public call that builds. */
+#include "engine/graph.h"
+
+#include <string.h>
+
+#include "ir/build.h"
+#include "ir/text/tg.h"
+
+/* Errors from below the builders, such as a size that overflows, do not know whom to blame. */
+static void record_error(tg_graph *graph) {
+    if (graph->error.status != TG_OK) return;
+    const tg_error *thrown = &graph->trap.error;
+    const tg_origin *origin = &graph->builder.origin;
+    if (origin->place && origin->op && strncmp(thrown->message, origin->place, strlen(origin->place)) != 0)
+        tg_error_set(&graph->error, thrown->status, "%s: %s: %s", origin->place, origin->op, thrown->message);
+    else
+        graph->error = *thrown;
+}
+
+static bool attempt(tg_graph *graph, void (*body)(void *), void *argument) {
+    bool succeeded = tg_try(&graph->trap, body, argument) == TG_OK;
+    if (!succeeded) record_error(graph);
+    graph->builder.origin = (tg_origin){0};
+    return succeeded;
+}
+
+typedef struct creation {
+    tg_graph *graph;
+    bool eager;
+} creation;
+
+static void initialise(void *argument) {
+    const creation *c = argument;
+    tg_graph *graph = c->graph;
+    tg_module_init(&graph->module, &graph->allocator, &graph->trap);
+    graph->builder = (tg_builder){.module = &graph->module, .region = graph->module.main};
+    if (c->eager) graph->eager = tg_eager_create(&graph->module);
+}
+
+tg_graph *tg_graph_create(const tg_graph_options *options) {
+    tg_graph_options read = {0};
+    tg_error error;
+    bool valid = tg_options_read(&read, sizeof read, options, &error) == TG_OK;
+    tg_allocator allocator = tg_allocator_or_default(valid ? read.allocator : NULL);
+    tg_graph *graph = tg_allocate_zeros(&allocator, sizeof *graph, NULL);
+    if (!graph) return NULL;
+    graph->allocator = allocator;
+    tg_arena_init(&graph->dump, &allocator, &graph->trap);
+    attempt(graph, initialise, &(creation){graph, valid && read.eager});
+    if (!valid) graph->error = error;
+    return graph;
+}
+
+void tg_graph_destroy(tg_graph *graph) {
+    if (!graph) return;
+    tg_arena_deinit(&graph->dump);
+    tg_module_deinit(&graph->module);
+    tg_allocator allocator = graph->allocator;
+    tg_deallocate(&allocator, graph, sizeof *graph);
+}
+
+tg_status tg_graph_status(const tg_graph *graph) { return graph ? graph->error.status : TG_OUT_OF_MEMORY; }
+
+const char *tg_graph_error(const tg_graph *graph) {
+    return graph ? graph->error.message : "out of memory: the graph could not be created";
+}
+
+static const char *intern_place(tg_graph *graph, tg_loc where) {
+    if (!where.file) return NULL;
+    tg_arena *arena = &graph->module.arena;
+    void **lines = tg_map_at(arena, &graph->files, where.file, strlen(where.file));
+    if (!*lines) *lines = TG_NEW(arena, tg_map, 1);
+    void **place = tg_map_at(arena, *lines, &where.line, sizeof where.line);
+    if (!*place) *place = tg_arena_printf(arena, "%s:%d", where.file, where.line);
+    return *place;
+}
+
+static void wrap_new_ports(tg_graph *graph) {
+    const tg_region *main = graph->module.main;
+    tg_arena *arena = &graph->module.arena;
+    while (graph->inputs.count < main->inputs.count)
+        TG_PUSH(arena, &graph->inputs, tg_graph_wrap(graph, main->inputs.items[graph->inputs.count]));
+    while (graph->outputs.count < main->outputs.count)
+        TG_PUSH(arena, &graph->outputs, tg_graph_wrap(graph, main->outputs.items[graph->outputs.count].value));
+}
+
+typedef struct public_call {
+    tg_graph *graph;
+    tg_loc where;
+    const char *op;
+    void (*body)(void *);
+    void *argument;
+} public_call;
+
+static void run_call(void *argument) {
+    const public_call *call = argument;
+    tg_graph *graph = call->graph;
+    graph->builder.origin = (tg_origin){intern_place(graph, call->where), call->op};
+    call->body(call->argument);
+    wrap_new_ports(graph);
+    if (graph->eager) tg_eager_advance(graph->eager);
+}
+
+bool tg_graph_run(tg_graph *graph, tg_loc where, const char *op, void (*body)(void *), void *argument) {
+    return tg_graph_status(graph) == TG_OK &&
+           attempt(graph, run_call, &(public_call){graph, where, op, body, argument});
+}
+
+tg_value tg_graph_wrap(tg_graph *graph, tg_node *node) {
+    tg_value value = TG_NEW(&graph->module.arena, struct tg_value_impl, 1);
+    *value = (struct tg_value_impl){.graph = graph, .scope = graph->scope, .node = node};
+    if (graph->eager) tg_eager_keep(graph->eager, node);
+    return value;
+}
+
+void tg_graph_expect_argument(tg_graph *graph, const void *pointer, const char *what) {
+    if (!pointer) tg_fail(&graph->builder, TG_INVALID_ARGUMENT, "'%s' is NULL", what);
+}
+
+void tg_graph_expect_top_level(tg_graph *graph) {
+    if (graph->scope) tg_fail(&graph->builder, TG_INVALID_ARGUMENT, "a branch cannot declare inputs or outputs");
+}
+
+tg_node *tg_graph_unwrap(tg_graph *graph, tg_value value, const char *what) {
+    tg_graph_expect_argument(graph, value, what);
+    if (value->graph != graph) tg_fail(&graph->builder, TG_INVALID_ARGUMENT, "'%s' belongs to another graph", what);
+    tg_node *node = tg_scope_capture(graph, value);
+    if (!node) tg_fail(&graph->builder, TG_INVALID_ARGUMENT, "'%s' was made in a branch that has ended", what);
+    return node;
+}
+
+/* The arguments of the calls below, each of which uses a few. */
+typedef struct port {
+    tg_graph *graph;
+    const char *name, *type;
+    tg_tensor *tensor;
+    tg_value value;
+} port;
+
+static void add_input(void *argument) {
+    port *p = argument;
+    tg_graph_expect_top_level(p->graph);
+    tg_graph_expect_argument(p->graph, p->name, "name");
+    tg_graph_expect_argument(p->graph, p->type, "type");
+    tg_type type = tg_parse_type(&p->graph->builder, p->type);
+    tg_build_input(&p->graph->builder, p->name, &type);
+}
+
+tg_value tg_input_at(tg_loc where, tg_graph *graph, const char *name, const char *type) {
+    if (!tg_graph_run(graph, where, "input", add_input, &(port){graph, .name = name, .type = type})) return NULL;
+    return graph->inputs.items[graph->inputs.count - 1];
+}
+
+static void add_output(void *argument) {
+    port *p = argument;
+    tg_graph_expect_top_level(p->graph);
+    tg_graph_expect_argument(p->graph, p->name, "name");
+    tg_region_add_output(&p->graph->builder, p->name, tg_graph_unwrap(p->graph, p->value, "value"));
+}
+
+void tg_output_at(tg_loc where, tg_graph *graph, const char *name, tg_value value) {
+    tg_graph_run(graph, where, "output", add_output, &(port){graph, .name = name, .value = value});
+}
+
+static void add_constant(void *argument) {
+    port *p = argument;
+    tg_graph_expect_argument(p->graph, p->tensor, "tensor");
+    p->value = tg_graph_wrap(p->graph, tg_build_constant(&p->graph->builder, p->tensor));
+}
+
+tg_value tg_constant_at(tg_loc where, tg_graph *graph, tg_tensor *tensor) {
+    port p = {graph, .tensor = tensor};
+    return tg_graph_run(graph, where, "constant", add_constant, &p) ? p.value : NULL;
+}
+
+static void feed(void *argument) {
+    port *p = argument;
+    tg_graph_expect_argument(p->graph, p->name, "name");
+    tg_graph_expect_argument(p->graph, p->tensor, "tensor");
+    if (p->graph->eager) tg_eager_feed(p->graph->eager, p->name, p->tensor);
+}
+
+void tg_graph_feed(tg_graph *graph, const char *name, tg_tensor *tensor) {
+    tg_graph_run(graph, TG_NOWHERE, "feed", feed, &(port){graph, .name = name, .tensor = tensor});
+}
+
+int tg_graph_input_count(const tg_graph *graph) { return graph ? graph->inputs.count : 0; }
+int tg_graph_output_count(const tg_graph *graph) { return graph ? graph->outputs.count : 0; }
+
+tg_value tg_graph_input(tg_graph *graph, int index, const char **out_name) {
+    bool exists = index >= 0 && index < tg_graph_input_count(graph);
+    if (out_name) *out_name = exists ? graph->inputs.items[index]->node->text : NULL;
+    return exists ? graph->inputs.items[index] : NULL;
+}
+
+tg_value tg_graph_output(tg_graph *graph, int index, const char **out_name) {
+    bool exists = index >= 0 && index < tg_graph_output_count(graph);
+    if (out_name) *out_name = exists ? graph->module.main->outputs.items[index].name : NULL;
+    return exists ? graph->outputs.items[index] : NULL;
+}
+
+tg_dtype tg_value_dtype(tg_value value) { return value ? value->node->type.dtype : TG_F32; }
+int tg_value_rank(tg_value value) { return value ? value->node->type.shape.rank : -1; }
+
+int64_t tg_value_dim(tg_value value, int axis) {
+    int rank = tg_value_rank(value);
+    if (!value || axis < -rank || axis >= rank) return -1;
+    tg_size dim = value->node->type.shape.dims[axis < 0 ? axis + rank : axis];
+    return tg_size_is_constant(dim) ? dim->value : -1;
+}
+
+static void print_type(void *argument) {
+    tg_value value = argument;
+    value->type = tg_type_string(&value->graph->module.arena, &value->node->type);
+}
+
+const char *tg_value_type(tg_value value) {
+    return value && (value->type || attempt(value->graph, print_type, value)) ? value->type : "";
+}
+
+tg_tensor *tg_value_tensor(tg_value value) {
+    return value && value->graph->eager ? tg_eager_tensor(value->graph->eager, value->node) : NULL;
+}

@@ -1,0 +1,51 @@
+/* What a tg_graph is made of, and how a public call runs in one. */
+#ifndef TG_ENGINE_GRAPH_H
+#define TG_ENGINE_GRAPH_H
+
+#include <tengra/graph.h>
+
+#include "engine/eager.h"
+
+/* A branch of a tg_cond(), while its callback runs and afterwards. */
+typedef struct tg_scope tg_scope;
+
+struct tg_value_impl {
+    tg_graph *graph;
+    const tg_scope *scope; /* where it was made, or NULL outside any branch */
+    tg_node *node;
+    const char *type; /* printed when it is first asked for */
+};
+
+typedef TG_LIST(tg_value) tg_values;
+
+struct tg_graph {
+    tg_allocator allocator;
+    tg_error error; /* the first */
+    tg_trap trap;
+    tg_module module;
+    tg_builder builder;
+    tg_scope *scope;
+    tg_values inputs, outputs;
+    tg_map files;    /* file name -> map from line to place */
+    tg_eager *eager; /* or NULL */
+    tg_arena dump;   /* holds the text of the last tg_dump() */
+};
+
+/* Runs `body(argument)` unless the graph is NULL or has failed, with graph->builder blaming `where` and `op`. An eager
+ * graph then evaluates what it added. Records what is thrown, and returns whether all went well. */
+bool tg_graph_run(tg_graph *graph, tg_loc where, const char *op, void (*body)(void *), void *argument);
+#define TG_NOWHERE ((tg_loc){NULL, 0})
+
+/* The rest is for a body, and throws. */
+
+tg_value tg_graph_wrap(tg_graph *graph, tg_node *node);
+/* The value's node, in the region that is being built. `what` names the value in an error. */
+tg_node *tg_graph_unwrap(tg_graph *graph, tg_value value, const char *what);
+void tg_graph_expect_argument(tg_graph *graph, const void *pointer, const char *what);
+/* Inputs and outputs cannot be declared in a branch. */
+void tg_graph_expect_top_level(tg_graph *graph);
+
+/* The node that stands for `value` in the current scope: see cond.c. NULL if the value's own scope has ended. */
+tg_node *tg_scope_capture(tg_graph *graph, tg_value value);
+
+#endif

@@ -1,0 +1,76 @@
+/* Reading models into a graph. */
+#include <string.h>
+#include <strings.h>
+#include <tengra/files.h>
+
+#include "engine/files/mapping.h"
+#include "engine/graph.h"
+#include "engine/onnx/onnx.h"
+#include "engine/registry.h"
+
+typedef struct source {
+    tg_graph *graph;
+    const char *path, *text;
+} source;
+
+static tg_nodes apply_op(void *user, tg_builder *b, const char *op, const tg_term *arguments, int count) {
+    (void)user;
+    return tg_op_apply(b, op, arguments, count);
+}
+
+static tg_tensor *load_constant(void *user, tg_builder *b, const char *path) {
+    const source *s = user;
+    tg_arena *arena = &b->module->arena;
+    const char *last_slash = strrchr(s->path, '/');
+    if (last_slash && path[0] != '/')
+        path = tg_arena_printf(arena, "%.*s/%s", (int)(last_slash - s->path), s->path, path);
+    tg_error error;
+    tg_tensor *tensor = tg_tensor_load(path, &arena->allocator, &error);
+    if (!tensor) tg_fail(b, error.status, "%s", error.message);
+    return tg_arena_own_tensor(arena, tensor);
+}
+
+/* A file's errors and nodes blame the file, and not the call that loads it. */
+static tg_builder file_builder(tg_graph *graph) {
+    tg_graph_expect_top_level(graph);
+    return (tg_builder){.module = &graph->module, .region = graph->module.main};
+}
+
+static void parse(source *s, const char *text, size_t length) {
+    tg_builder b = file_builder(s->graph);
+    tg_parse(&b, s->path, text, length, &(tg_parse_hooks){apply_op, load_constant, s});
+}
+
+static void parse_text(void *argument) {
+    source *s = argument;
+    tg_graph_expect_argument(s->graph, s->path, "name");
+    tg_graph_expect_argument(s->graph, s->text, "text");
+    parse(s, s->text, strlen(s->text));
+}
+
+tg_status tg_graph_parse(tg_graph *graph, const char *name, const char *text) {
+    tg_graph_run(graph, TG_NOWHERE, "parse", parse_text, &(source){graph, name, text});
+    return tg_graph_status(graph);
+}
+
+static void load_file(void *argument) {
+    source *s = argument;
+    tg_graph_expect_argument(s->graph, s->path, "path");
+    tg_builder b = file_builder(s->graph);
+    const char *extension = strrchr(s->path, '.');
+    if (extension && !strcasecmp(extension, ".onnx")) {
+        tg_onnx_import(&b, s->path);
+    } else if (extension && !strcasecmp(extension, ".tg")) {
+        tg_arena *scratch = tg_arena_child(&b.module->arena);
+        const tg_mapping *file = tg_mapping_open(scratch, s->path);
+        parse(s, (const char *)file->bytes, file->size_bytes);
+        tg_arena_deinit(scratch);
+    } else {
+        tg_fail(&b, TG_INVALID_ARGUMENT, "%s: a model's name must end in .tg or .onnx", s->path);
+    }
+}
+
+tg_status tg_graph_load(tg_graph *graph, const char *path) {
+    tg_graph_run(graph, TG_NOWHERE, "load", load_file, &(source){graph, path, NULL});
+    return tg_graph_status(graph);
+}

@@ -1,0 +1,101 @@
+/* Reductions. An axis that is kept comes back by a reshape, which fusion sees through. */
+#include "engine/ops/ops.h"
+#include "engine/typed.h"
+
+tg_node *tg_compose_reduce(tg_builder *b, tg_primitive op, tg_node *x, uint32_t axes, bool keepdims) {
+    if (!axes) return x;
+    tg_node *reduced = tg_build_reduce(b, op, x, axes);
+    return keepdims ? tg_compose_expand_dims(b, reduced, axes) : reduced;
+}
+
+tg_node *tg_compose_mean(tg_builder *b, tg_node *x, uint32_t axes, bool keepdims) {
+    tg_expect_dtype(b, x, TG_NUMBER);
+    if (!axes) return x;
+    tg_dtype dtype = x->type.dtype;
+    tg_size count = tg_fixed_size(b, 1);
+    for (int axis = 0; axis < x->type.shape.rank; axis++)
+        if (axes >> axis & 1) count = tg_size_mul(&b->module->sizes, count, x->type.shape.dims[axis]);
+    if (tg_dtype_is(dtype, TG_INTEGER)) x = tg_build_cast(b, x, tg_dtype_is(dtype, TG_SIGNED) ? TG_I64 : TG_U64);
+    tg_node *sum = tg_compose_reduce(b, TG_OP_REDUCE_SUM, tg_compose_widen(b, x), axes, keepdims);
+    tg_node *divisor = tg_build_cast(b, tg_build_size(b, count), sum->type.dtype);
+    return tg_build_cast(b, tg_build_binary(b, TG_OP_DIV, sum, divisor), dtype);
+}
+
+static uint32_t reduced_axes(tg_builder *b, const tg_call *c) {
+    int rank = c->in[0].node->type.shape.rank;
+    return c->in[1].present ? tg_resolve_axes(b, c->in[1].count, c->in[1].integers, rank) : tg_all_axes(rank);
+}
+
+static tg_node *reduce(tg_builder *b, tg_call *c) {
+    return tg_compose_reduce(b, c->op->primitive, c->in[0].node, reduced_axes(b, c), c->in[2].boolean);
+}
+
+static tg_node *mean(tg_builder *b, tg_call *c) {
+    return tg_compose_mean(b, c->in[0].node, reduced_axes(b, c), c->in[2].boolean);
+}
+
+static tg_node *arg_reduce(tg_builder *b, tg_call *c) {
+    tg_node *x = c->in[0].node;
+    tg_dtype dtype = c->in[2].dtype;
+    if (dtype != TG_I32 && dtype != TG_I64)
+        tg_fail(b, TG_INVALID_ARGUMENT, "gives i32 or i64, not %s", tg_dtype_name(dtype));
+    int axis = tg_resolve_axis(b, c->in[1].integer, x->type.shape.rank);
+    if (dtype == TG_I32)
+        tg_require(b, x->type.shape.dims[axis], TG_AT_MOST, tg_fixed_size(b, INT32_MAX),
+                   "a position in %T may not fit i32", &x->type);
+    return tg_build_cast(b, tg_build_reduce(b, c->op->primitive, x, 1U << axis), dtype);
+}
+
+static const tg_parameter over_axes[] = {
+    TG_NEEDS("input_tensor", OPERAND), TG_MAY_TAKE("axis", INTS), TG_DEFAULTS("keepdims", BOOL, false), {0}};
+static const tg_parameter over_axis[] = {
+    TG_NEEDS("input", OPERAND), TG_DEFAULTS("axis", INT, 0), TG_DEFAULTS("output_type", DTYPE, TG_I64), {0}};
+
+const tg_op tg_reduction_ops[] = {
+    {"reduce_sum", reduce, over_axes, TG_NUMBER, TG_OP_REDUCE_SUM},
+    {"reduce_prod", reduce, over_axes, TG_NUMBER, TG_OP_REDUCE_PROD},
+    {"reduce_mean", mean, over_axes, TG_NUMBER, TG_NO_PRIMITIVE},
+    {"reduce_max", reduce, over_axes, TG_NUMBER, TG_OP_REDUCE_MAX},
+    {"reduce_min", reduce, over_axes, TG_NUMBER, TG_OP_REDUCE_MIN},
+    {"reduce_all", reduce, over_axes, TG_BOOLEAN, TG_OP_REDUCE_MIN},
+    {"reduce_any", reduce, over_axes, TG_BOOLEAN, TG_OP_REDUCE_MAX},
+    {"argmax", arg_reduce, over_axis, TG_ANY_DTYPE, TG_OP_ARGMAX},
+    {"argmin", arg_reduce, over_axis, TG_ANY_DTYPE, TG_OP_ARGMIN},
+    {0},
+};
+
+tg_value tg_reduce_sum_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_sum", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+}
+
+tg_value tg_reduce_prod_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_prod", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+}
+
+tg_value tg_reduce_mean_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_mean", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+}
+
+tg_value tg_reduce_max_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_max", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+}
+
+tg_value tg_reduce_min_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_min", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+}
+
+tg_value tg_reduce_all_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_all", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+}
+
+tg_value tg_reduce_any_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_any", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+}
+
+tg_value tg_argmax_at(tg_loc where, tg_graph *graph, tg_value x, int axis) {
+    return TG_APPLY(where, graph, "argmax", tg_give(x), tg_give_int(axis));
+}
+
+tg_value tg_argmin_at(tg_loc where, tg_graph *graph, tg_value x, int axis) {
+    return TG_APPLY(where, graph, "argmin", tg_give(x), tg_give_int(axis));
+}
