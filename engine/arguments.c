@@ -31,7 +31,7 @@ static void survey_term(tg_builder *b, survey *s, const char *name, const tg_ter
     switch (term->kind) {
     case TG_TERM_VALUE:
         if (!s->first_tensor) s->first_tensor = term->node;
-        tg_expect_same_dtype(b, s->first_tensor, term->node);
+        tg_expect_same_dtype(b, &s->first_tensor->type, &term->node->type);
         break;
     case TG_TERM_SIZE:
         s->has_integer = true;
@@ -230,6 +230,6 @@ void tg_convert_arguments(tg_builder *b, tg_call *call, const tg_term *const *te
     for (int i = 0; op->parameters[i].name; i++) {
         if (!terms[i]) continue;
         call->in[i] = convert(b, &op->parameters[i], terms[i], dtype);
-        if (op->parameters[i].kind == TG_TAKES_OPERAND) tg_expect_dtype(b, call->in[i].node, op->dtypes);
+        if (op->parameters[i].kind == TG_TAKES_OPERAND) tg_expect_dtype(b, &call->in[i].node->type, op->dtypes);
     }
 }

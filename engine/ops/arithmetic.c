@@ -17,8 +17,8 @@ static bool never_negative(tg_builder *b, const tg_node *x) {
 }
 
 static void expect_numbers(tg_builder *b, const tg_node *x, const tg_node *y) {
-    tg_expect_same_dtype(b, x, y);
-    tg_expect_dtype(b, x, TG_NUMBER);
+    tg_expect_same_dtype(b, &x->type, &y->type);
+    tg_expect_dtype(b, &x->type, TG_NUMBER);
 }
 
 static void check_divisor(tg_builder *b, tg_node *y) {
@@ -114,7 +114,7 @@ tg_node *tg_compose_sign(tg_builder *b, tg_node *x) {
 }
 
 tg_node *tg_compose_reciprocal(tg_builder *b, tg_node *x) {
-    tg_expect_dtype(b, x, TG_FLOAT);
+    tg_expect_dtype(b, &x->type, TG_FLOAT);
     return tg_build_binary(b, TG_OP_DIV, tg_build_scalar(b, x->type.dtype, 1), x);
 }
 

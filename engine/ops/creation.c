@@ -84,9 +84,9 @@ static tg_node *count_up(tg_builder *b, tg_node *start, tg_node *limit, tg_node 
     expect_scalar(b, start, "start");
     expect_scalar(b, limit, "limit");
     expect_scalar(b, delta, "delta");
-    tg_expect_dtype(b, start, TG_NUMBER);
-    tg_expect_same_dtype(b, start, limit);
-    tg_expect_same_dtype(b, start, delta);
+    tg_expect_dtype(b, &start->type, TG_NUMBER);
+    tg_expect_same_dtype(b, &start->type, &limit->type);
+    tg_expect_same_dtype(b, &start->type, &delta->type);
     tg_size first = whole_bound(b, start), end = whole_bound(b, limit), step = whole_bound(b, delta);
     tg_size zero = tg_fixed_size(b, 0), span, stride = tg_fixed_size(b, 1);
     if (step == zero) tg_fail(b, TG_INVALID_ARGUMENT, "'delta' is 0");
@@ -119,7 +119,7 @@ static tg_node *one_hot(tg_builder *b, tg_call *c) {
     enum { INDICES, DEPTH, ON, OFF, AXIS, DTYPE };
     const tg_argument *in = c->in;
     tg_node *indices = in[INDICES].node, *choices[2];
-    tg_expect_dtype(b, indices, TG_INTEGER);
+    tg_expect_dtype(b, &indices->type, TG_INTEGER);
     const tg_node *given = in[ON].present ? in[ON].node : in[OFF].node;
     tg_dtype dtype = in[DTYPE].present ? in[DTYPE].dtype : TG_F32;
     for (int i = ON; i <= OFF; i++) {

@@ -20,24 +20,6 @@ uint32_t tg_resolve_axes(tg_builder *b, int count, const int64_t *axes, int rank
     return set;
 }
 
-static const char *class_name(tg_dtype_class dtypes) {
-    if (dtypes == TG_BOOLEAN) return "bool";
-    if (dtypes == TG_FLOAT) return "floats";
-    if (dtypes == TG_BITS) return "integers or bool";
-    return dtypes & TG_FLOAT ? "numbers" : "integers";
-}
-
-void tg_expect_dtype(tg_builder *b, const tg_node *x, tg_dtype_class dtypes) {
-    if (!tg_dtype_is(x->type.dtype, dtypes))
-        tg_fail(b, TG_INVALID_ARGUMENT, "needs %s, not %s", class_name(dtypes), tg_type_of(b, x));
-}
-
-void tg_expect_same_dtype(tg_builder *b, const tg_node *x, const tg_node *y) {
-    if (x->type.dtype != y->type.dtype)
-        tg_fail(b, TG_INVALID_ARGUMENT, "the dtypes of %s and %s differ: cast one of them", tg_type_of(b, x),
-                tg_type_of(b, y));
-}
-
 void tg_expect_one_per_axis(tg_builder *b, const tg_node *x, const char *what, int count) {
     if (count != x->type.shape.rank)
         tg_fail(b, TG_INVALID_ARGUMENT, "'%s' needs one entry for each axis of %s, and has %d", what, tg_type_of(b, x),
@@ -79,7 +61,7 @@ static bool size_within(tg_sizes *sizes, tg_size size, tg_size lowest, tg_size h
 
 bool tg_elements_within(tg_builder *b, const tg_node *x, tg_size lowest, tg_size highest) {
     tg_sizes *sizes = &b->module->sizes;
-    if (x->known) {
+    if (x->known_is_exact) {
         int64_t count = tg_shape_elements(sizes, &x->type.shape)->value;
         for (int64_t i = 0; i < count; i++)
             if (!size_within(sizes, x->known[i], lowest, highest)) return false;

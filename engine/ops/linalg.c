@@ -35,7 +35,7 @@ static tg_node *broadcast_matrices(tg_builder *b, tg_node *x, tg_shape batch) {
 }
 
 tg_node *tg_compose_matmul(tg_builder *b, tg_node *x, tg_node *y, bool transpose_x, bool transpose_y) {
-    tg_expect_same_dtype(b, x, y);
+    tg_expect_same_dtype(b, &x->type, &y->type);
     int x_rank = x->type.shape.rank, y_rank = y->type.shape.rank;
     if (x_rank < 2 || y_rank < 2)
         tg_fail(b, TG_INVALID_ARGUMENT, "cannot multiply %s by %s: each needs at least 2 axes", tg_type_of(b, x),

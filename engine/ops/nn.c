@@ -6,7 +6,7 @@
 #include "engine/typed.h"
 
 static tg_node *widen_floats(tg_builder *b, tg_node *x) {
-    tg_expect_dtype(b, x, TG_FLOAT);
+    tg_expect_dtype(b, &x->type, TG_FLOAT);
     return tg_compose_widen(b, x);
 }
 
@@ -54,7 +54,7 @@ tg_node *tg_compose_log_softmax(tg_builder *b, tg_node *x, uint32_t axes) {
 /* `result op parameter`, where the parameter is optional and may not enlarge `x`. */
 static tg_node *apply_parameter(tg_builder *b, tg_primitive op, tg_node *result, const tg_node *x, tg_node *parameter) {
     if (!parameter) return result;
-    tg_expect_same_dtype(b, x, parameter);
+    tg_expect_same_dtype(b, &x->type, &parameter->type);
     return tg_build_binary(b, op, result, tg_build_broadcast(b, tg_compose_widen(b, parameter), &x->type.shape));
 }
 

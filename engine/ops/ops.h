@@ -4,6 +4,7 @@
 #define TG_ENGINE_OPS_OPS_H
 
 #include "ir/build.h"
+#include "ir/shape/shape.h"
 
 /* ---- Arguments ---- */
 
@@ -12,9 +13,6 @@ int tg_resolve_axis(tg_builder *b, int64_t axis, int rank);
 /* Likewise for several, none of which may repeat. */
 uint32_t tg_resolve_axes(tg_builder *b, int count, const int64_t *axes, int rank);
 static inline uint32_t tg_all_axes(int rank) { return (UINT32_C(1) << rank) - 1; }
-
-void tg_expect_dtype(tg_builder *b, const tg_node *x, tg_dtype_class dtypes);
-void tg_expect_same_dtype(tg_builder *b, const tg_node *x, const tg_node *y);
 
 /* The elements of an integer tensor that follows from sizes and constants. Throws TG_UNSUPPORTED, naming `what`, for
  * one that depends on data. */

@@ -9,7 +9,7 @@ tg_node *tg_compose_reduce(tg_builder *b, tg_primitive op, tg_node *x, uint32_t 
 }
 
 tg_node *tg_compose_mean(tg_builder *b, tg_node *x, uint32_t axes, bool keepdims) {
-    tg_expect_dtype(b, x, TG_NUMBER);
+    tg_expect_dtype(b, &x->type, TG_NUMBER);
     if (!axes) return x;
     tg_dtype dtype = x->type.dtype;
     tg_size count = tg_fixed_size(b, 1);
