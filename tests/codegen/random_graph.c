@@ -1,0 +1,463 @@
+/* Grows a graph a step at a time. A step takes a value from the pool and returns a new one, or the same one if it
+ * does not apply. */
+#include "tests/codegen/random_value.h"
+
+#include <math.h>
+
+enum { MOST_ELEMENTS = 40000, MOST_PRODUCTS = 2000000, MOST_AXES = 5, MOST_STEPS = 14, MOST_LEAVES = 4 };
+
+static const int64_t edge_sizes[] = {0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65};
+
+static tg_sizes *sizes_of(generator *g) { return &g->graph->module.sizes; }
+static tg_size fixed(generator *g, int64_t value) { return tg_size_constant(sizes_of(g), value); }
+static int rank_of(random_value x) { return shape_of(x).rank; }
+static random_value viewed(tg_node *node, random_value x) { return value_among(node, x, x); }
+
+static int64_t most_elements(generator *g, const tg_shape *shape) {
+    return largest_size(g, tg_shape_elements(sizes_of(g), shape));
+}
+
+static bool fits(generator *g, const tg_shape *shape) {
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (largest_size(g, shape->dims[axis]) > MOST_ELEMENTS) return false;
+    return shape->rank <= MOST_AXES && most_elements(g, shape) <= MOST_ELEMENTS;
+}
+
+static void insert_axis(tg_shape *shape, int axis, tg_size dim) {
+    for (int i = shape->rank++; i > axis; i--) shape->dims[i] = shape->dims[i - 1];
+    shape->dims[axis] = dim;
+}
+
+static tg_size remove_axis(tg_shape *shape, int axis) {
+    tg_size dim = shape->dims[axis];
+    for (shape->rank--; axis < shape->rank; axis++) shape->dims[axis] = shape->dims[axis + 1];
+    return dim;
+}
+
+/* ---- Choices ---- */
+
+static tg_dtype random_dtype(generator *g) { return one_in(g, 2) ? TG_F32 : (tg_dtype)random_below(g, TG_DTYPE_COUNT); }
+
+static tg_size random_dim(generator *g) {
+    return one_in(g, 2) ? RANDOM_ITEM(g, g->dims) : fixed(g, edge_sizes[1 + random_below(g, TG_COUNT(edge_sizes) - 1)]);
+}
+
+static data_kind random_kind(generator *g) {
+    static const data_kind kinds[] = {DATA_COARSE, DATA_COARSE, DATA_FINE, DATA_WILD};
+    return RANDOM_ITEM(g, kinds);
+}
+
+static random_value fresh(generator *g, tg_dtype dtype, const tg_shape *shape) {
+    bool is_constant = g->b.region->parent || one_in(g, 3);
+    return (is_constant ? value_constant : value_input)(g, dtype, shape, random_kind(g));
+}
+
+static random_value pick_any(generator *g) { return g->pool.items[random_below(g, g->pool.count)]; }
+static random_value pick(generator *g) { return one_in(g, 3) ? pick_any(g) : g->pool.items[g->pool.count - 1]; }
+
+static bool broadcasts_to(tg_shape from, tg_shape to) {
+    for (int i = 1; i <= from.rank; i++) {
+        tg_size dim = from.dims[from.rank - i];
+        if (i > to.rank || (dim != to.dims[to.rank - i] && !tg_size_is(dim, 1))) return false;
+    }
+    return true;
+}
+
+/* A symbol that is the first of the graph's sizes in some trials, and 1 in the others. */
+static tg_size first_or_one(generator *g) {
+    tg_size symbol = tg_size_symbol(sizes_of(g), "a or 1");
+    for (int trial = 0; trial < g->graph->trial_count; trial++)
+        g->graph->symbols[trial][symbol->value] = trial % 2 ? 1 : g->graph->symbols[trial][g->dims[0]->value];
+    return symbol;
+}
+
+/* A value of `dtype` that broadcasts to the shape of `x`: an old one if it can. */
+static random_value partner(generator *g, random_value x, tg_dtype dtype, bool must_be_exact) {
+    for (int attempt = 0; attempt < 2; attempt++) {
+        random_value y = pick_any(g);
+        bool may_cast = is_exact(y) || (!must_be_exact && tg_dtype_is(dtype, TG_FLOAT));
+        if (y.node != x.node && may_cast && broadcasts_to(shape_of(y), shape_of(x))) return value_cast(g, y, dtype);
+    }
+    tg_shape shape = shape_of(x);
+    while (shape.rank && one_in(g, 4)) remove_axis(&shape, 0);
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (one_in(g, 4)) shape.dims[axis] = fixed(g, 1);
+    return fresh(g, dtype, &shape);
+}
+
+/* ---- Elementwise steps ---- */
+
+static tg_primitive random_elementwise(generator *g, int operand_count, tg_dtype dtype, bool compares) {
+    for (;;) {
+        tg_primitive op = (tg_primitive)random_below(g, TG_OP_COUNT);
+        const tg_primitive_info *info = &tg_primitives[op];
+        if ((info->flags & (TG_IS_ELEMENTWISE | TG_GIVEN_DTYPE)) == TG_IS_ELEMENTWISE &&
+            info->operand_count == operand_count && tg_dtype_is(dtype, info->dtypes) &&
+            compares == ((info->flags & TG_COMPARES) != 0))
+            return op;
+    }
+}
+
+static random_value unary_step(generator *g, random_value x) {
+    tg_primitive op = random_elementwise(g, 1, dtype_of(x), false);
+    if (op == TG_OP_NEG || op == TG_OP_ABS || op == TG_OP_NOT) return value_unary(g, op, x);
+    if (op == TG_OP_FLOOR || op == TG_OP_CEIL || op == TG_OP_ROUND) return is_exact(x) ? value_unary(g, op, x) : x;
+    return op == TG_OP_SQRT && is_exact(x) && one_in(g, 2) ? value_unary(g, op, x) : value_math(g, op, x);
+}
+
+static random_value binary_step(generator *g, random_value x) {
+    tg_primitive op = random_elementwise(g, 2, dtype_of(x), false);
+    bool needs_exact = op == TG_OP_REM || op == TG_OP_POW;
+    if (needs_exact && !is_exact(x)) return x;
+    random_value y =
+        one_in(g, 6) ? value_scalar(g, dtype_of(x), random_below(g, 4) - 1) : partner(g, x, dtype_of(x), needs_exact);
+    bool both_exact = is_exact(x) && is_exact(y);
+    if (!both_exact && isinf(x.bound)) x = value_tame(g, x);
+    if (!both_exact && isinf(y.bound)) y = value_tame(g, y);
+    if (op == TG_OP_POW) return value_power(g, x, y);
+    if (op == TG_OP_DIV && is_float(x) && (!both_exact || one_in(g, 2))) return value_ratio(g, x, y);
+    return one_in(g, 2) ? value_binary(g, op, x, y) : value_binary(g, op, y, x);
+}
+
+static random_value compare_step(generator *g, random_value x) {
+    if (!is_exact(x)) return x;
+    tg_primitive op = random_elementwise(g, 2, dtype_of(x), true);
+    return value_binary(g, op, x, partner(g, x, dtype_of(x), true));
+}
+
+static random_value select_step(generator *g, random_value x) {
+    random_value flag = is_exact(x) && one_in(g, 2) ? compare_step(g, x) : partner(g, x, TG_BOOL, true);
+    random_value y = partner(g, x, dtype_of(x), false);
+    return value_among(tg_build_select(&g->b, flag.node, x.node, y.node), x, y);
+}
+
+static random_value cast_step(generator *g, random_value x) {
+    tg_dtype dtype = random_dtype(g);
+    return is_exact(x) || tg_dtype_is(dtype, TG_FLOAT) ? value_cast(g, x, dtype) : x;
+}
+
+static random_value bitcast_step(generator *g, random_value x) {
+    if (dtype_of(x) == TG_BOOL || !is_exact(x)) return x;
+    if (is_float(x)) x = value_unary(g, TG_OP_ABS, value_tame(g, x));
+    tg_dtype dtype = TG_BOOL;
+    while (dtype == TG_BOOL || tg_dtype_size(dtype) != tg_dtype_size(dtype_of(x))) dtype = random_dtype(g);
+    return (random_value){tg_build_bitcast(&g->b, x.node, dtype), .bound = INFINITY};
+}
+
+/* Adds an index, or a size. */
+static random_value position_step(generator *g, random_value x) {
+    if (!rank_of(x) || dtype_of(x) == TG_BOOL) return x;
+    tg_shape shape = shape_of(x);
+    int axis = random_below(g, shape.rank);
+    tg_node *node = one_in(g, 4) ? tg_build_size(&g->b, shape.dims[axis]) : tg_build_iota(&g->b, &shape, axis);
+    double bound = 2 * (double)largest_size(g, shape.dims[axis]); /* however it is rounded */
+    return value_binary(g, TG_OP_ADD, x, (random_value){tg_build_cast(&g->b, node, dtype_of(x)), bound, 1, 0});
+}
+
+/* An operand that only the run shows to be broadcast. */
+static random_value late_broadcast_step(generator *g, random_value x) {
+    tg_type type = x.node->type;
+    int axis = 0;
+    while (axis < type.shape.rank && type.shape.dims[axis] != g->dims[0]) axis++;
+    if (axis == type.shape.rank || tg_size_is_constant(g->dims[0])) return x;
+    type.shape.dims[axis] = first_or_one(g);
+    random_value y = value_input(g, type.dtype, &type.shape, DATA_COARSE);
+    if (one_in(g, 3)) y = viewed(tg_build_broadcast(&g->b, y.node, &x.node->type.shape), y);
+    return value_binary(g, type.dtype == TG_BOOL ? TG_OP_XOR : TG_OP_SUB, x, y);
+}
+
+/* ---- Views ---- */
+
+static random_value transpose_step(generator *g, random_value x) {
+    int64_t perm[TG_MAX_RANK] = {0};
+    for (int axis = 0; axis < rank_of(x); axis++) {
+        int other = random_below(g, axis + 1);
+        perm[axis] = perm[other];
+        perm[other] = axis;
+    }
+    return viewed(tg_build_transpose(&g->b, x.node, perm), x);
+}
+
+static random_value reshape_step(generator *g, random_value x) {
+    tg_shape shape = shape_of(x);
+    if (!shape.rank) return x;
+    int axis = random_below(g, shape.rank), factor = 2 + random_below(g, 3);
+    tg_size dim = remove_axis(&shape, axis);
+    if (tg_size_is_constant(dim) && dim->value % factor == 0 && one_in(g, 2)) {
+        insert_axis(&shape, axis, fixed(g, factor));
+        insert_axis(&shape, axis + random_below(g, 2), fixed(g, dim->value / factor));
+    } else if (shape.rank && !one_in(g, 3)) {
+        int neighbour = axis ? axis - 1 : 0;
+        shape.dims[neighbour] = tg_size_mul(sizes_of(g), shape.dims[neighbour], dim);
+    } else {
+        insert_axis(&shape, random_below(g, shape.rank + 1), dim);
+    }
+    return fits(g, &shape) ? viewed(tg_build_reshape(&g->b, x.node, &shape), x) : x;
+}
+
+static random_value broadcast_step(generator *g, random_value x) {
+    tg_shape narrow = shape_of(x), wide = narrow;
+    int axis = random_below(g, narrow.rank + 1);
+    insert_axis(&narrow, axis, fixed(g, 1));
+    insert_axis(&wide, axis, random_dim(g));
+    if (!fits(g, &wide)) return x;
+    return viewed(tg_build_broadcast(&g->b, tg_build_reshape(&g->b, x.node, &narrow), &wide), x);
+}
+
+static random_value slice_step(generator *g, random_value x) {
+    static const int64_t strides[] = {1, 1, 1, 1, 2, 3, -1, -2};
+    tg_sizes *sizes = sizes_of(g);
+    tg_shape shape = shape_of(x);
+    tg_size starts[TG_MAX_RANK] = {0};
+    int64_t steps[TG_MAX_RANK] = {0};
+    for (int axis = 0; axis < shape.rank; axis++) {
+        tg_size dim = shape.dims[axis];
+        tg_size skipped = tg_size_min(sizes, dim, fixed(g, one_in(g, 3) ? 1 + random_below(g, 2) : 0));
+        tg_size rest = tg_size_sub(sizes, dim, skipped);
+        int64_t step = steps[axis] = RANDOM_ITEM(g, strides);
+        starts[axis] = step > 0 ? skipped : tg_size_sub(sizes, rest, fixed(g, 1));
+        shape.dims[axis] = tg_size_ceil_div(sizes, rest, fixed(g, step > 0 ? step : -step));
+    }
+    return viewed(tg_build_slice(&g->b, x.node, starts, steps, &shape), x);
+}
+
+static random_value pad_step(generator *g, random_value x) {
+    tg_shape shape = shape_of(x);
+    tg_size before[TG_MAX_RANK] = {0};
+    for (int axis = 0; axis < shape.rank; axis++) {
+        before[axis] = one_in(g, 8) ? g->dims[2] : fixed(g, random_below(g, 3));
+        tg_size after = fixed(g, random_below(g, 3));
+        shape.dims[axis] = tg_size_add(sizes_of(g), shape.dims[axis], tg_size_add(sizes_of(g), before[axis], after));
+    }
+    if (!fits(g, &shape)) return x;
+    random_value fill = fresh(g, dtype_of(x), &(tg_shape){0});
+    return value_among(tg_build_pad(&g->b, x.node, fill.node, before, &shape), x, fill);
+}
+
+static random_value concat_step(generator *g, random_value x) {
+    if (!rank_of(x)) return x;
+    int axis = random_below(g, rank_of(x));
+    tg_shape other = shape_of(x), whole = other;
+    other.dims[axis] = random_dim(g);
+    whole.dims[axis] =
+        tg_size_mul(sizes_of(g), fixed(g, 2), tg_size_add(sizes_of(g), whole.dims[axis], other.dims[axis]));
+    if (!fits(g, &whole)) return x;
+    random_value y = fresh(g, dtype_of(x), &other), z = unary_step(g, x);
+    tg_node *parts[] = {y.node, x.node, y.node, z.node};
+    int first = random_below(g, 2), count = 2 + random_below(g, 3 - first);
+    return value_among(tg_build_concat(&g->b, count, parts + first, axis), value_among(NULL, x, y), z);
+}
+
+static random_value gather_step(generator *g, random_value x) {
+    if (!rank_of(x)) return x;
+    int axis = random_below(g, rank_of(x)), batch_rank = one_in(g, 2) ? random_below(g, axis + 1) : 0;
+    tg_shape picks = shape_of(x), result = picks;
+    picks.rank = batch_rank;
+    remove_axis(&result, axis);
+    for (int added = random_below(g, 3); added > 0; added--) {
+        tg_size dim = random_dim(g);
+        insert_axis(&picks, batch_rank, dim);
+        insert_axis(&result, axis, dim);
+    }
+    if (!fits(g, &result) || !fits(g, &picks)) return x;
+    random_value indices = fresh(g, TG_I64, &picks);
+    if (!one_in(g, 4)) { /* otherwise many are out of range */
+        random_value extent = {.node = tg_build_size(&g->b, shape_of(x).dims[axis])};
+        indices = value_unary(g, TG_OP_ABS, value_binary(g, TG_OP_REM, indices, extent));
+    }
+    return viewed(tg_build_gather(&g->b, x.node, indices.node, axis, batch_rank), x);
+}
+
+/* ---- Reductions and contractions ---- */
+
+static random_value reduce_over(generator *g, random_value x, uint32_t axes) {
+    static const tg_primitive ops[] = {TG_OP_REDUCE_MAX, TG_OP_REDUCE_MIN, TG_OP_REDUCE_SUM, TG_OP_REDUCE_SUM,
+                                       TG_OP_REDUCE_PROD};
+    int choices = dtype_of(x) == TG_BOOL ? 2 : is_exact(x) ? TG_COUNT(ops) : TG_COUNT(ops) - 1;
+    return value_reduce(g, ops[random_below(g, choices)], x, axes);
+}
+
+/* 0 if there are none, or if reducing an empty tensor would make a huge one. */
+static uint32_t random_axes(generator *g, random_value x, bool only_one) {
+    tg_shape kept = shape_of(x);
+    if (!kept.rank) return 0;
+    uint32_t axes = only_one ? 1U << random_below(g, kept.rank) : 1U + random_below(g, (1 << kept.rank) - 1);
+    for (int axis = kept.rank - 1; axis >= 0; axis--)
+        if (axes >> axis & 1) remove_axis(&kept, axis);
+    return fits(g, &kept) ? axes : 0;
+}
+
+static random_value reduce_step(generator *g, random_value x) {
+    uint32_t axes = random_axes(g, x, one_in(g, 2));
+    return axes ? reduce_over(g, x, axes) : x;
+}
+
+static random_value arg_reduce_step(generator *g, random_value x) {
+    uint32_t axes = random_axes(g, x, true);
+    if (!axes || !is_exact(x) || dtype_of(x) == TG_BOOL) return x;
+    /* An empty axis is an error, which a symbol can put off until the run. */
+    tg_size dim = shape_of(x).dims[__builtin_ctz(axes)];
+    if (smallest_size(g, dim) == 0 && dim->kind != TG_SIZE_SYMBOL) return x;
+    return value_reduce(g, one_in(g, 2) ? TG_OP_ARGMAX : TG_OP_ARGMIN, x, axes);
+}
+
+/* Combines each element with a reduction of its row. */
+static random_value row_step(generator *g, random_value x) {
+    uint32_t axes = random_axes(g, x, !one_in(g, 4));
+    if (!axes) return x;
+    if (is_float(x) && !one_in(g, 3))
+        return (one_in(g, 2) ? value_softmax : value_normalise)(g, x, __builtin_ctz(axes));
+    random_value reduced = value_keep_axes(g, reduce_over(g, x, axes), x, axes);
+    return value_binary(g, dtype_of(x) == TG_BOOL ? TG_OP_XOR : TG_OP_SUB, x, reduced);
+}
+
+/* Half of these are stored with their last two axes swapped. */
+static random_value right_operand(generator *g, tg_dtype dtype, tg_shape shape) {
+    if (shape.rank < 2 || one_in(g, 2)) return fresh(g, dtype, &shape);
+    int64_t perm[TG_MAX_RANK];
+    for (int axis = 0; axis < shape.rank; axis++) perm[axis] = axis < shape.rank - 2 ? axis : 2 * shape.rank - 3 - axis;
+    tg_size last = remove_axis(&shape, shape.rank - 1);
+    insert_axis(&shape, shape.rank - 1, last);
+    random_value y = fresh(g, dtype, &shape);
+    return viewed(tg_build_transpose(&g->b, y.node, perm), y);
+}
+
+static random_value contract_step(generator *g, random_value x) {
+    if (!rank_of(x) || dtype_of(x) == TG_BOOL) return x;
+    int batch_rank = one_in(g, 2) ? random_below(g, rank_of(x)) : 0;
+    tg_shape result = shape_of(x), right = result;
+    tg_size inner = remove_axis(&result, result.rank - 1);
+    right.rank = batch_rank;
+    insert_axis(&right, batch_rank, inner);
+    for (int added = one_in(g, 3) ? random_below(g, 3) : 1; added > 0; added--) {
+        tg_size dim = random_dim(g);
+        insert_axis(&right, right.rank, dim);
+        insert_axis(&result, result.rank, dim);
+    }
+    if (!fits(g, &result) || !fits(g, &right) || most_elements(g, &result) * largest_size(g, inner) > MOST_PRODUCTS)
+        return x;
+    return value_contract(g, x, right_operand(g, dtype_of(x), right), batch_rank);
+}
+
+/* ---- Control ---- */
+
+static random_value check_step(generator *g, random_value x) {
+    if (!is_exact(x)) return x;
+    tg_node *values = tg_build_cast(&g->b, x.node, TG_I32);
+    tg_node *banned = tg_build_scalar(&g->b, TG_I32, one_in(g, 4) ? 1 : 12345);
+    tg_node *ok = tg_build_binary(&g->b, TG_OP_NE, values, banned);
+    const char *message =
+        tg_arena_printf(&g->graph->module.arena, "element {} is {}, in {} at node %d", g->b.region->nodes.count);
+    tg_build_check(&g->b, ok, values, message, 1, g->dims);
+    return x;
+}
+
+typedef random_value step_fn(generator *g, random_value x);
+
+static random_value take_step(generator *g, step_fn *step, random_value x) {
+    random_value y = step(g, x);
+    if (y.node == x.node || !is_testable(y)) return x;
+    TG_PUSH(&g->graph->module.arena, &g->pool, y);
+    return y;
+}
+
+/* Returns the region's output, which has the type of the second operand. */
+static random_value make_branch(const generator *outer, tg_region *region, const random_value operands[2]) {
+    static step_fn *const steps[] = {unary_step, binary_step, binary_step, select_step, row_step, check_step};
+    generator g = {.graph = outer->graph, .b = {outer->b.module, region, outer->b.origin}};
+    for (int i = 0; i < TG_COUNT(g.dims); i++) g.dims[i] = outer->dims[i];
+    random_value x = {0};
+    for (int i = 0; i < 2; i++) {
+        x = viewed(tg_build_input(&g.b, NULL, &operands[i].node->type), operands[i]);
+        TG_PUSH(&g.graph->module.arena, &g.pool, x);
+    }
+    for (int count = random_below(&g, 4); count > 0; count--) x = take_step(&g, RANDOM_ITEM(&g, steps), x);
+    tg_region_add_output(&g.b, NULL, x.node);
+    return x;
+}
+
+static random_value cond_step(generator *g, random_value x) {
+    random_value flag = partner(g, x, TG_BOOL, true);
+    if (rank_of(flag)) flag = reduce_over(g, flag, (1U << rank_of(flag)) - 1);
+    random_value operands[] = {partner(g, x, dtype_of(x), false), x}, results[2];
+    tg_region *regions[2];
+    for (int i = 0; i < 2; i++) {
+        regions[i] = tg_region_create(g->b.module, g->b.region);
+        results[i] = make_branch(g, regions[i], operands);
+    }
+    tg_node *cond = tg_build_cond(&g->b, 3, (tg_node *[]){flag.node, operands[0].node, x.node}, regions[0], regions[1]);
+    return value_among(tg_build_result(&g->b, cond, 0), results[0], results[1]);
+}
+
+/* ---- The graph ---- */
+
+static int64_t random_extent(generator *g, int dim) {
+    static const int choices[] = {TG_COUNT(edge_sizes), 12, 6}; /* so that the three multiply to little */
+    if (dim == 0 && one_in(g, 8)) return 100 + random_below(g, 350);
+    int64_t extent = edge_sizes[random_below(g, choices[dim])];
+    return extent || one_in(g, 2) ? extent : 3;
+}
+
+static void choose_sizes(generator *g) {
+    static const char *const names[] = {"a", "b", "c"};
+    bool has_symbols = one_in(g, 2);
+    g->graph->trial_count = has_symbols ? MOST_TRIALS : 1;
+    for (int i = 0; i < TG_COUNT(g->dims); i++) {
+        bool is_symbol = has_symbols && !one_in(g, 3);
+        g->dims[i] = is_symbol ? tg_size_symbol(sizes_of(g), names[i]) : fixed(g, random_extent(g, i));
+        for (int trial = 0; is_symbol && trial < MOST_TRIALS; trial++)
+            g->graph->symbols[trial][g->dims[i]->value] = random_extent(g, i);
+    }
+}
+
+/* Every symbol is bound by the first input, or by one of its own. */
+static void add_first_inputs(generator *g) {
+    tg_shape shape = {0};
+    for (int i = 0; i < TG_COUNT(g->dims); i++) {
+        if (i == 0 || !one_in(g, 4))
+            insert_axis(&shape, random_below(g, shape.rank + 1), g->dims[i]);
+        else if (!tg_size_is_constant(g->dims[i]))
+            TG_PUSH(&g->graph->module.arena, &g->pool, value_input(g, TG_F32, &(tg_shape){1, {g->dims[i]}}, DATA_FINE));
+    }
+    tg_dtype dtype = random_dtype(g);
+    TG_PUSH(&g->graph->module.arena, &g->pool, value_input(g, dtype, &shape, random_kind(g)));
+}
+
+static void add_output(generator *g, random_value x) {
+    tg_arena *arena = &g->graph->module.arena;
+    tg_region_add_output(&g->b, tg_arena_printf(arena, "y%d", g->graph->tolerances.count), x.node);
+    TG_PUSH(arena, &g->graph->tolerances, x.error);
+}
+
+/* The last values that nothing uses; and now and then one that is used, an input, a constant or a second copy. */
+static void add_outputs(generator *g) {
+    const tg_region *region = g->b.region;
+    bool *is_used = TG_NEW(&g->graph->module.arena, bool, region->nodes.count);
+    for (int id = 0; id < region->nodes.count; id++)
+        for (int i = 0; i < region->nodes.items[id]->in_count; i++) is_used[region->nodes.items[id]->in[i]->id] = true;
+    for (int i = g->pool.count - 1; i >= 0 && region->outputs.count < MOST_LEAVES; i--)
+        if (i == g->pool.count - 1 || !is_used[g->pool.items[i].node->id]) add_output(g, g->pool.items[i]);
+    while (one_in(g, 3)) add_output(g, pick_any(g));
+    if (one_in(g, 8)) add_output(g, fresh(g, random_dtype(g), &(tg_shape){1, {g->dims[1]}}));
+}
+
+void random_graph_make(random_graph *graph, uint64_t seed, const tg_allocator *allocator, tg_trap *trap) {
+    static step_fn *const steps[] = {
+        unary_step,   unary_step,     binary_step,         binary_step,        binary_step,
+        binary_step,  compare_step,   select_step,         cast_step,          cast_step,
+        bitcast_step, position_step,  transpose_step,      transpose_step,     reshape_step,
+        reshape_step, broadcast_step, slice_step,          pad_step,           concat_step,
+        gather_step,  reduce_step,    reduce_step,         arg_reduce_step,    row_step,
+        row_step,     row_step,       contract_step,       contract_step,      contract_step,
+        check_step,   cond_step,      late_broadcast_step, late_broadcast_step};
+    *graph = (random_graph){.state = seed};
+    tg_module_init(&graph->module, allocator, trap);
+    generator g = {.graph = graph, .b = {.module = &graph->module, .region = graph->module.main}};
+    choose_sizes(&g);
+    add_first_inputs(&g);
+    for (int count = 2 + random_below(&g, MOST_STEPS); count > 0; count--) {
+        random_value x = pick(&g);
+        take_step(&g, RANDOM_ITEM(&g, steps), x);
+    }
+    add_outputs(&g);
+}
