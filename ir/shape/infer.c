@@ -76,12 +76,14 @@ static void check_attributes(tg_builder *b, const tg_node *node) {
         tg_reject(b, "there is no dtype number %d", (int)node->type.dtype);
 }
 
-/* Sizes of 0 are left out, so that every stride fits too. */
-static void check_not_too_large(tg_builder *b, const tg_type *type) {
+/* Sizes of 0 count as 1, so that every stride fits too. */
+static void check_extent(tg_builder *b, const tg_type *type) {
     int64_t size_bytes = (int64_t)tg_dtype_size(type->dtype);
-    for (int i = 0; i < type->shape.rank; i++)
+    for (int i = 0; i < type->shape.rank; i++) {
+        if (type->shape.dims[i]->highest < 0) tg_reject(b, "%T has a negative size", type);
         if (__builtin_mul_overflow(size_bytes, tg_max(type->shape.dims[i]->lowest, 1), &size_bytes))
             tg_reject(b, "%T has too many elements", type);
+    }
 }
 
 static void check_given_shape(tg_builder *b, const tg_node *node) {
@@ -92,7 +94,7 @@ static void check_given_shape(tg_builder *b, const tg_node *node) {
     for (int i = 0; i < type->shape.rank; i++)
         tg_require(b, tg_size_constant(&b->module->sizes, 0), TG_AT_MOST, type->shape.dims[i], "%T has a negative size",
                    type);
-    check_not_too_large(b, type);
+    check_extent(b, type);
 }
 
 void tg_infer_type(tg_builder *b, tg_node *node) {
@@ -106,5 +108,5 @@ void tg_infer_type(tg_builder *b, tg_node *node) {
         node->type.shape = (tg_shape){0};
     rules[node->op](b, node);
     if (node->op != TG_OP_INPUT) node->type.shape = tg_merged_shape(b, &node->type.shape);
-    check_not_too_large(b, &node->type);
+    check_extent(b, &node->type);
 }

@@ -74,6 +74,8 @@ bool tg_holds(tg_builder *b, tg_size left, tg_relation relation, tg_size right) 
     tg_claim claim = tg_claim_merged(b, (tg_claim){left, relation, right});
     if (claim.left == claim.right || (relation == TG_BROADCASTS_TO && tg_size_is(claim.left, 1))) return true;
     if (relation == TG_AT_MOST && tg_size_at_most(&b->module->sizes, claim.left, claim.right)) return true;
+    /* A false requirement fails only at run time, and constants are folded before then. */
+    if (tg_size_is_constant(claim.left) && tg_size_is_constant(claim.right)) return false;
     return find(b, claim) || find(b, (tg_claim){claim.left, TG_EQUAL, claim.right});
 }
 

@@ -4,7 +4,6 @@
 void tg_rule_input(tg_builder *b, tg_node *node) {
     for (int i = 0; i < node->type.shape.rank; i++) {
         tg_size dim = node->type.shape.dims[i];
-        if (dim->highest < 0) tg_reject(b, "%T has a negative size", &node->type);
         if (!b->region->parent && !tg_size_is_constant(dim) && dim->kind != TG_SIZE_SYMBOL)
             tg_reject(b, "each size of %T must be a number or a symbol", &node->type);
     }
