@@ -133,7 +133,8 @@ END_TEST
 static const struct {
     const char *text, *known; /* "~" marks a value that is not exact */
 } knowns[] = {
-    {SHAPE C("-1") "%h = slice %s steps=[1] starts=[0] : i64[1]\n%t = reshape %c : i64[1]\n%r = concat %h, %t axis=0", "b;-1;"},
+    {SHAPE C("-1") "%h = slice %s steps=[1] starts=[0] : i64[1]\n%t = reshape %c : i64[1]\n%r = concat %h, %t axis=0",
+     "b;-1;"},
     {SHAPE "%i = constant [1, 7] : i64[2]\n%r = gather %s, %i axis_batch=[0, 0]", "n;0;"},
     {SHAPE C("-1") "%e = eq %s, %c\n%r = select %e, %c, %s", "b;n;6;"},
     {SHAPE C("-4") "%r = div %s, %c", "-(b/4);-(n/4);-1;"},

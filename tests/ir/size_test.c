@@ -151,7 +151,8 @@ static tg_size combine_sizes(int64_t operation, tg_size a, tg_size b, tg_size ot
 
 static int64_t combine_values(int64_t operation, int64_t a, int64_t b, int64_t other) {
     int64_t quotient = b ? floor_div(a, b) : 0;
-    return (int64_t[]){a + b, a - b, a * b, quotient, a - b * quotient, tg_min(a, b), tg_max(a, b), a ? other : b}[operation];
+    return (int64_t[]){
+        a + b, a - b, a * b, quotient, a - b * quotient, tg_min(a, b), tg_max(a, b), a ? other : b}[operation];
 }
 
 /* Kept small, and clear of dividing by 0, which the algebra may assume away. */

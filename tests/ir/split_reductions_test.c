@@ -10,8 +10,8 @@ static const tg_primitive ops[] = {TG_OP_REDUCE_SUM, TG_OP_REDUCE_PROD, TG_OP_RE
 static const struct reduction {
     int64_t length, columns;
     int static_steps;
-} reductions[] = {{0, 1, 1},  {1, 1, 1},  {16385, 1, 1}, {65537, 1, 2}, {81920, 1, 2},
-                  {0, 3, 1},  {63, 3, 1}, {65, 3, 1},    {513, 3, 2},   {640, 3, 2}};
+} reductions[] = {{0, 1, 1}, {1, 1, 1},  {16385, 1, 1}, {65537, 1, 2}, {81920, 1, 2},
+                  {0, 3, 1}, {63, 3, 1}, {65, 3, 1},    {513, 3, 2},   {640, 3, 2}};
 
 typedef struct trial {
     struct reduction reduction;
@@ -51,7 +51,8 @@ static void compare(void *argument) {
     ck_assert_mem_eq(tg_tensor_data(run(t)), tg_tensor_data(whole), tg_tensor_size_bytes(whole));
     int steps = 0;
     for (int id = 0; id < t->module.main->nodes.count; id++) steps += t->module.main->nodes.items[id]->op == t->op;
-    if (t->is_symbolic || t->reduction.length > 1) ck_assert_int_eq(steps, t->is_symbolic ? 2 : t->reduction.static_steps);
+    if (t->is_symbolic || t->reduction.length > 1)
+        ck_assert_int_eq(steps, t->is_symbolic ? 2 : t->reduction.static_steps);
 }
 
 static tg_status attempt(const tg_allocator *allocator, void *argument) {
