@@ -44,9 +44,9 @@ static LLVMValueRef saturate(tg_emitter *e, LLVMValueRef x, tg_dtype to) {
     bool is_signed = tg_dtype_is(to, TG_SIGNED);
     double beyond = ldexp(1, bits_of(to) - is_signed), lowest = is_signed ? -beyond : 0;
     LLVMTypeRef type = tg_register_type(e, to);
-    x = tg_at_least(e, tg_emit_select(e, tg_is_nan(e, x), tg_real_like(e, x, 0), x), lowest);
+    x = tg_real_at_least(e, tg_emit_select(e, tg_real_is_nan(e, x), tg_real_like(e, x, 0), x), lowest);
     if (bits_of(to) < 32)
-        return tg_emit_convert(e, LLVMTrunc, tg_emit_convert(e, LLVMFPToSI, tg_at_most(e, x, beyond - 1), e->i32),
+        return tg_emit_convert(e, LLVMTrunc, tg_emit_convert(e, LLVMFPToSI, tg_real_at_most(e, x, beyond - 1), e->i32),
                                type);
     LLVMValueRef within = tg_emit_convert(e, is_signed ? LLVMFPToSI : LLVMFPToUI, x, type);
     LLVMValueRef highest = tg_emit_number(e, to, tg_number_highest(to));
@@ -143,10 +143,10 @@ static LLVMValueRef integer_op(tg_emitter *e, tg_primitive op, tg_dtype dtype, L
 
 /* x if it wins the comparison or is NaN, and else y. The inner select is x86's minps or maxps. */
 static LLVMValueRef extreme(tg_emitter *e, bool greatest, LLVMValueRef x, LLVMValueRef y) {
-    if (LLVMIsConstant(y) && LLVMIsNull(tg_is_nan(e, y)))
+    if (LLVMIsConstant(y) && LLVMIsNull(tg_real_is_nan(e, y)))
         return tg_emit_select(e, tg_emit_fcmp(e, greatest ? LLVMRealUGT : LLVMRealULT, x, y), x, y);
     LLVMValueRef winner = tg_emit_select(e, tg_emit_fcmp(e, greatest ? LLVMRealOGT : LLVMRealOLT, x, y), x, y);
-    return tg_emit_select(e, tg_is_nan(e, x), x, winner);
+    return tg_emit_select(e, tg_real_is_nan(e, x), x, winner);
 }
 
 static LLVMValueRef rounded_float_op(tg_emitter *e, tg_primitive op, tg_dtype dtype, LLVMValueRef x, LLVMValueRef y) {

@@ -35,7 +35,7 @@ static LLVMValueRef scale(tg_emitter *e, LLVMValueRef x, LLVMValueRef twice_bias
 /* At the lower bound both of scale()'s factors are 0. A masked softmax input then meets no subnormal, which is slow. */
 static LLVMValueRef clamp_for_exp(tg_emitter *e, LLVMValueRef x) {
     int bias = tg_exponent_bias(e, x);
-    return tg_clamp(e, x, -2 * bias * M_LN2, (bias + 2) * M_LN2);
+    return tg_real_clamp(e, x, -2 * bias * M_LN2, (bias + 2) * M_LN2);
 }
 
 static LLVMValueRef exp_with(tg_emitter *e, tg_polynomial tail, LLVMValueRef x) {
@@ -153,9 +153,9 @@ static tg_pair log_as_pair(tg_emitter *e, LLVMValueRef x) {
 
 static LLVMValueRef positive_pow(tg_emitter *e, LLVMValueRef x, LLVMValueRef y) {
     if (!tg_is_f64(e, x)) {
-        LLVMValueRef logarithm = tg_math_log(e, tg_widen(e, x));
-        LLVMValueRef product = tg_emit_mul(e, logarithm, tg_widen(e, y));
-        return tg_narrow_like(e, x, exp_with(e, TG_POLYNOMIAL(exp_f32), product));
+        LLVMValueRef logarithm = tg_math_log(e, tg_real_widen(e, x));
+        LLVMValueRef product = tg_emit_mul(e, logarithm, tg_real_widen(e, y));
+        return tg_real_narrow_like(e, x, exp_with(e, TG_POLYNOMIAL(exp_f32), product));
     }
     tg_pair logarithm = log_as_pair(e, x), product = tg_pair_product(e, logarithm.high, y);
     product.low = tg_emit_mul_add(e, logarithm.low, y, product.low);
@@ -176,7 +176,7 @@ LLVMValueRef tg_math_pow(tg_emitter *e, LLVMValueRef x, LLVMValueRef y) {
     magnitude = tg_emit_select(e, is_one, tg_real_like(e, x, 1), magnitude);
 
     LLVMValueRef not_even = is_fractional(e, tg_real_k(e, LLVMFMul, y, 0.5));
-    LLVMValueRef whole_power = tg_emit_select(e, not_even, tg_copysign(e, magnitude, x), magnitude);
+    LLVMValueRef whole_power = tg_emit_select(e, not_even, tg_real_copysign(e, magnitude, x), magnitude);
     LLVMValueRef has_no_root = tg_fcmp_k(e, LLVMRealOLT, x, 0);
     has_no_root = tg_emit_binary(e, LLVMAnd, has_no_root, tg_fcmp_k(e, LLVMRealOGT, x, -INFINITY));
     LLVMValueRef root = tg_emit_select(e, has_no_root, tg_real_like(e, x, NAN), magnitude);
@@ -187,20 +187,21 @@ LLVMValueRef tg_math_pow(tg_emitter *e, LLVMValueRef x, LLVMValueRef y) {
 
 /* tanh(a) = q / (q + 2) with q = e^2a - 1, which cancels nowhere. By the clamp, adding 2 no longer changes q. */
 LLVMValueRef tg_math_tanh(tg_emitter *e, LLVMValueRef x) {
-    LLVMValueRef a = tg_at_most(e, tg_fabs(e, x), 20), twice = tg_emit_add(e, a, a);
+    LLVMValueRef a = tg_real_at_most(e, tg_fabs(e, x), 20), twice = tg_emit_add(e, a, a);
     octave n = nearest_octave(e, twice, tg_exponent_bias(e, x));
     /* One part of log(2) is enough: as the octave grows, tanh flattens faster than the error does. */
     LLVMValueRef r = tg_add_product_k(e, twice, n.number, -M_LN2), square = tg_emit_mul(e, r, r);
     LLVMValueRef growth = tg_emit_mul_add(e, square, tg_horner(e, TG_POLYNOMIAL_FOR(e, x, exp), r), r);
     LLVMValueRef power = tg_power_of_two(e, n.biased);
     LLVMValueRef q = tg_emit_mul_add(e, power, growth, tg_real_k(e, LLVMFSub, power, 1));
-    return tg_copysign(e, tg_emit_binary(e, LLVMFDiv, q, tg_real_k(e, LLVMFAdd, q, 2)), x);
+    return tg_real_copysign(e, tg_emit_binary(e, LLVMFDiv, q, tg_real_k(e, LLVMFAdd, q, 2)), x);
 }
 
+/* erf(a) = 1 - (1 - w/8)^8, where w is close to a polynomial. Each of the three squarings is expanded so that the ones
+ * cancel on paper: small results keep their precision, and large ones level off at exactly 1, with no division. */
 LLVMValueRef tg_math_erf(tg_emitter *e, LLVMValueRef x) {
-    LLVMValueRef a = tg_at_most(e, tg_fabs(e, x), tg_is_f64(e, x) ? 6 : 4);
-    LLVMValueRef near = tg_emit_mul_add(e, a, tg_horner(e, TG_POLYNOMIAL_FOR(e, x, erf_near), tg_emit_mul(e, a, a)), a);
-    LLVMValueRef log_erfc = tg_horner(e, TG_POLYNOMIAL_FOR(e, x, erf_far), tg_real_k(e, LLVMFSub, a, 1));
-    LLVMValueRef far = tg_emit_sub(e, tg_real_like(e, x, 1), tg_math_exp(e, log_erfc));
-    return tg_copysign(e, tg_emit_select(e, tg_fcmp_k(e, LLVMRealOLT, a, 1), near, far), x);
+    LLVMValueRef a = tg_real_at_most(e, tg_fabs(e, x), tg_is_f64(e, x) ? 6 : 4);
+    LLVMValueRef w = tg_emit_mul_add(e, a, tg_horner(e, TG_POLYNOMIAL_FOR(e, x, erf), a), a);
+    for (int power = 8; power > 1; power /= 2) w = tg_emit_mul_add(e, tg_real_k(e, LLVMFMul, w, -0.5 / power), w, w);
+    return tg_real_copysign(e, w, x);
 }

@@ -65,17 +65,17 @@ def cos_tail(z: Real) -> Real:
     return (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2
 
 
-def erf_slope(z: Real) -> Real:
-    return mp.erf(mp.sqrt(z)) / mp.sqrt(z)
+def erf_tail(x: Real) -> Real:
+    return 8 * (1 - mp.erfc(x) ** 0.125) / x - 1
 
 
 def main() -> None:
-    print("/* Made by fit_coefficients.py: minimax polynomials P, lowest power first. Errors are relative, and are")
-    print(" * those of exact arithmetic. */")
+    print("/* Made by fit_coefficients.py: minimax polynomials P, lowest power first. Each error is that of the whole formula")
+    print(" * relative to its value, before any rounding. */")
     print("#ifndef TG_CODEGEN_MATH_COEFFICIENTS_H\n#define TG_CODEGEN_MATH_COEFFICIENTS_H")
     r, s2, angle2 = mp.log(2) / 2, (3 - mp.sqrt(8)) ** 2, (mp.pi / 4) ** 2
     for dtype, terms in ("f32", 5), ("f64", 11):
-        fit = remez(exp_tail, lambda x: abs(x) + 0.05, -r, r, terms)
+        fit = remez(exp_tail, lambda x: (abs(x) + 0.05) * x / mp.expm1(x), -r, r, terms)
         table(f"exp_{dtype}", "e^r - 1 = r + r^2 P(r) for |r| <= log(2) / 2", fit)
     for dtype, terms in ("f32", 3), ("f64", 7):
         fit = remez(log_tail, lambda z: z / 2, 0, s2, terms)
@@ -87,11 +87,9 @@ def main() -> None:
         table(f"sin_{dtype}", "sin(r) = r + r^3 P(r^2) for |r| <= pi / 4", fit)
         fit = remez(cos_tail, lambda z: z * z, 0, angle2, terms)
         table(f"cos_{dtype}", "cos(r) = 1 - r^2 / 2 + r^4 P(r^2) there", fit)
-    for dtype, near_terms, far_terms, end in ("f32", 7, 6, 4), ("f64", 13, 17, 6):
-        fit = remez(lambda z: erf_slope(z) - 1, lambda z: 1, 0, 1, near_terms)
-        table(f"erf_near_{dtype}", "erf(x) = x + x P(x^2) for |x| <= 1", fit)
-        fit = remez(lambda u: mp.log(mp.erfc(u + 1)), lambda u: mp.erfc(u + 1), 0, end - 1, far_terms)
-        table(f"erf_far_{dtype}", f"erf(x) = 1 - e^P(x - 1) for 1 <= x <= {end}", fit)
+    for dtype, terms, end in ("f32", 8, 4), ("f64", 26, 6):
+        fit = remez(erf_tail, lambda x: x * mp.erfc(x) ** 0.875 / mp.erf(x), 0, end, terms)
+        table(f"erf_{dtype}", f"erf(x) = 1 - (1 - (x + x P(x)) / 8)^8 for 0 <= x <= {end}", fit)
     print("\n#endif")
 
 

@@ -21,7 +21,7 @@ static LLVMValueRef round_off(tg_emitter *e, LLVMValueRef x, int dropped_bits) {
     LLVMValueRef number = tg_emit_add(e, tg_int_k(e, LLVMAdd, bits, dropped / 2), odd);
     LLVMValueRef sticky = tg_int_k(e, LLVMAdd, tg_int_k(e, LLVMAnd, bits, dropped), dropped);
     LLVMValueRef nan = tg_emit_binary(e, LLVMOr, bits, sticky);
-    return tg_int_k(e, LLVMAnd, tg_emit_select(e, tg_is_nan(e, x), nan, number), ~dropped);
+    return tg_int_k(e, LLVMAnd, tg_emit_select(e, tg_real_is_nan(e, x), nan, number), ~dropped);
 }
 
 static LLVMValueRef decode_f16(tg_emitter *e, LLVMValueRef stored) {
@@ -53,7 +53,7 @@ static LLVMValueRef round_and_encode_f16(tg_emitter *e, LLVMValueRef x) {
     LLVMValueRef nan = tg_int_k(e, LLVMAnd, rounded, F16_SIGN - 1);
     /* Floats just above one half are spaced as subnormal f16s are, so the addition does the rounding. */
     LLVMValueRef subnormal = tg_int_k(e, LLVMSub, tg_to_bits(e, tg_real_k(e, LLVMFAdd, magnitude, 0.5)), F32_ONE_HALF);
-    LLVMValueRef result = tg_emit_select(e, tg_is_nan(e, magnitude), nan, normal);
+    LLVMValueRef result = tg_emit_select(e, tg_real_is_nan(e, magnitude), nan, normal);
     result = tg_emit_select(e, tg_fcmp_k(e, LLVMRealOLT, magnitude, 0x1p-14), subnormal, result);
     LLVMValueRef sign = tg_int_k(e, LLVMAnd, tg_int_k(e, LLVMLShr, tg_to_bits(e, x), 16), F16_SIGN);
     return tg_emit_convert(e, LLVMTrunc, tg_emit_binary(e, LLVMOr, result, sign), e->i16);

@@ -38,25 +38,25 @@ static inline LLVMValueRef tg_add_product_k(tg_emitter *e, LLVMValueRef z, LLVMV
     return tg_emit_mul_add(e, x, tg_real_like(e, x, k), z);
 }
 
-static inline LLVMValueRef tg_is_nan(tg_emitter *e, LLVMValueRef x) { return tg_emit_fcmp(e, LLVMRealUNO, x, x); }
+static inline LLVMValueRef tg_real_is_nan(tg_emitter *e, LLVMValueRef x) { return tg_emit_fcmp(e, LLVMRealUNO, x, x); }
 static inline LLVMValueRef tg_fneg(tg_emitter *e, LLVMValueRef x) { return LLVMBuildFNeg(e->builder, x, ""); }
 static inline LLVMValueRef tg_fabs(tg_emitter *e, LLVMValueRef x) { return tg_emit_intrinsic1(e, "llvm.fabs", x); }
 
-static inline LLVMValueRef tg_copysign(tg_emitter *e, LLVMValueRef magnitude, LLVMValueRef sign) {
+static inline LLVMValueRef tg_real_copysign(tg_emitter *e, LLVMValueRef magnitude, LLVMValueRef sign) {
     return tg_emit_intrinsic2(e, "llvm.copysign", magnitude, sign);
 }
 
 /* These three let a NaN through, and take one instruction per bound on x86. */
-static inline LLVMValueRef tg_at_most(tg_emitter *e, LLVMValueRef x, double high) {
+static inline LLVMValueRef tg_real_at_most(tg_emitter *e, LLVMValueRef x, double high) {
     return tg_emit_select(e, tg_fcmp_k(e, LLVMRealOGT, x, high), tg_real_like(e, x, high), x);
 }
 
-static inline LLVMValueRef tg_at_least(tg_emitter *e, LLVMValueRef x, double low) {
+static inline LLVMValueRef tg_real_at_least(tg_emitter *e, LLVMValueRef x, double low) {
     return tg_emit_select(e, tg_fcmp_k(e, LLVMRealOLT, x, low), tg_real_like(e, x, low), x);
 }
 
-static inline LLVMValueRef tg_clamp(tg_emitter *e, LLVMValueRef x, double low, double high) {
-    return tg_at_most(e, tg_at_least(e, x, low), high);
+static inline LLVMValueRef tg_real_clamp(tg_emitter *e, LLVMValueRef x, double low, double high) {
+    return tg_real_at_most(e, tg_real_at_least(e, x, low), high);
 }
 
 /* Adding this rounds a much smaller float to an integer, which the low bits of the sum then hold. */
@@ -70,7 +70,7 @@ typedef struct tg_unpacked {
     LLVMValueRef significand, exponent;
 } tg_unpacked;
 
-tg_unpacked tg_unpack(tg_emitter *e, LLVMValueRef x);
+tg_unpacked tg_real_unpack(tg_emitter *e, LLVMValueRef x);
 
 typedef struct tg_polynomial {
     const double *coefficients; /* lowest power first */
@@ -89,7 +89,7 @@ typedef struct tg_pair {
 } tg_pair;
 
 /* The first 26 bits of a double, and the rest. */
-tg_pair tg_split(tg_emitter *e, LLVMValueRef x);
+tg_pair tg_real_split(tg_emitter *e, LLVMValueRef x);
 /* Exact if |x| >= |y|, or if the sum is a double. */
 tg_pair tg_pair_sum(tg_emitter *e, LLVMValueRef x, LLVMValueRef y);
 tg_pair tg_pair_product(tg_emitter *e, LLVMValueRef x, LLVMValueRef y);
@@ -106,7 +106,7 @@ LLVMValueRef tg_redo_lanes(tg_emitter *e, LLVMValueRef result, LLVMValueRef rare
                            const LLVMValueRef *arguments);
 
 /* To and from double, where x is not of that type already. */
-LLVMValueRef tg_widen(tg_emitter *e, LLVMValueRef x);
-LLVMValueRef tg_narrow_like(tg_emitter *e, LLVMValueRef like, LLVMValueRef x);
+LLVMValueRef tg_real_widen(tg_emitter *e, LLVMValueRef x);
+LLVMValueRef tg_real_narrow_like(tg_emitter *e, LLVMValueRef like, LLVMValueRef x);
 
 #endif

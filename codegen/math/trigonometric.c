@@ -15,13 +15,13 @@ typedef struct angle {
 static const double huge_angle = 0x1p20;
 
 static angle reduce(tg_emitter *e, LLVMValueRef x) {
-    LLVMValueRef wide = tg_widen(e, x);
+    LLVMValueRef wide = tg_real_widen(e, x);
     double rounder = tg_rounder(e, wide);
     LLVMValueRef sum = tg_add_product_k(e, tg_real_like(e, wide, rounder), wide, M_2_PI);
     LLVMValueRef n = tg_real_k(e, LLVMFSub, sum, rounder), quadrant = tg_to_bits(e, sum);
     LLVMValueRef rest = tg_add_product_k(e, wide, n, -0x1.921fb544p0);
     if (!tg_is_f64(e, x)) {
-        rest = tg_narrow_like(e, x, tg_add_product_k(e, rest, n, -0x1.0b4611a626331p-34));
+        rest = tg_real_narrow_like(e, x, tg_add_product_k(e, rest, n, -0x1.0b4611a626331p-34));
         return (angle){tg_emit_convert(e, LLVMTrunc, quadrant, e->i32), rest};
     }
     tg_pair second = tg_pair_sum(e, rest, tg_real_k(e, LLVMFMul, n, -0x1.0b4611a6p-34));
@@ -53,7 +53,7 @@ static LLVMValueRef two_over_pi_table(tg_emitter *e) {
 static LLVMValueRef quarter_turns(tg_emitter *e, LLVMValueRef x) {
     LLVMTypeRef fixed = LLVMIntTypeInContext(e->context, WINDOW_BITS);
     LLVMTypeRef whole_words = LLVMIntTypeInContext(e->context, WINDOW_BITS + 64);
-    tg_unpacked parts = tg_unpack(e, x);
+    tg_unpacked parts = tg_real_unpack(e, x);
     LLVMValueRef first_bit = tg_emit_sub(e, tg_i64(e, TABLE_BITS - (WINDOW_BITS - 2) + 1075), parts.exponent);
     LLVMValueRef address = tg_emit_address(e, e->i64, two_over_pi_table(e), tg_int_k(e, LLVMLShr, first_bit, 6));
     LLVMValueRef words = tg_emit_load(e, e->i64, WINDOW_BITS / 64 + 1, address, NULL);

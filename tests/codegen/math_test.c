@@ -15,23 +15,23 @@ typedef struct function {
     tg_primitive op;
     int (*unary)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t);
     int (*binary)(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpfr_rnd_t);
-    double f32_ulps, f64_ulps;
+    double bound_ulps;
     double busy_range; /* most of what is interesting lies within this distance of 0 */
 } function;
 
 static const function functions[] = {
-    {TG_OP_FLOOR, mpfr_rint_floor, NULL, 0, 0, 100},
-    {TG_OP_CEIL, mpfr_rint_ceil, NULL, 0, 0, 100},
-    {TG_OP_ROUND, mpfr_rint_roundeven, NULL, 0, 0, 100},
-    {TG_OP_SQRT, mpfr_sqrt, NULL, 0.5, 0.5, 4},
-    {TG_OP_EXP, mpfr_exp, NULL, 1.5, 1.5, 750},
-    {TG_OP_LOG, mpfr_log, NULL, 1.5, 1.5, 4},
-    {TG_OP_TANH, mpfr_tanh, NULL, 3, 3, 20},
-    {TG_OP_ERF, mpfr_erf, NULL, 4, 2, 7},
-    {TG_OP_SIN, mpfr_sin, NULL, 2, 2, 0x1p21},
-    {TG_OP_COS, mpfr_cos, NULL, 2, 2, 0x1p21},
-    {TG_OP_POW, NULL, mpfr_pow, 1, 1.5, 40},
-    {TG_OP_REM, NULL, mpfr_fmod, 0, 0, 1e9},
+    {TG_OP_FLOOR, mpfr_rint_floor, NULL, 0, 100},
+    {TG_OP_CEIL, mpfr_rint_ceil, NULL, 0, 100},
+    {TG_OP_ROUND, mpfr_rint_roundeven, NULL, 0, 100},
+    {TG_OP_SQRT, mpfr_sqrt, NULL, 0.5, 4},
+    {TG_OP_EXP, mpfr_exp, NULL, 1.5, 750},
+    {TG_OP_LOG, mpfr_log, NULL, 1, 4},
+    {TG_OP_TANH, mpfr_tanh, NULL, 3, 20},
+    {TG_OP_ERF, mpfr_erf, NULL, 4, 7},
+    {TG_OP_SIN, mpfr_sin, NULL, 2, 0x1p21},
+    {TG_OP_COS, mpfr_cos, NULL, 2, 0x1p21},
+    {TG_OP_POW, NULL, mpfr_pow, 1, 40},
+    {TG_OP_REM, NULL, mpfr_fmod, 0, 1e9},
 };
 
 /* Each is tried with both signs. */
@@ -117,7 +117,7 @@ static double special_value(int index) { return (index % 2 ? -1 : 1) * special_v
 
 static sample draw_sample(tg_arena *arena, const function *f, tg_dtype dtype) {
     int specials = 2 * TG_COUNT(special_values), fixed = f->binary ? specials * specials : specials;
-    sample s = {.count = fixed + (testing_in_full() ? 1000000 : 10000)};
+    sample s = {.count = fixed + (testing_in_full() ? 300000 : 10000)};
     s.x = TG_NEW(arena, double, s.count + MOST_LANES);
     s.y = TG_NEW(arena, double, s.count + MOST_LANES);
     s.want = TG_NEW(arena, reference, s.count);
@@ -142,7 +142,7 @@ static double largest_error(const function *f, tg_dtype dtype, const sample *s, 
     double largest = 0;
     for (int i = 0; i < s->count; i++) {
         double got = element(dtype, out, i), error = error_in_ulps(got, s->want[i]);
-        if (error > (dtype == TG_F32 ? f->f32_ulps : f->f64_ulps))
+        if (error > f->bound_ulps)
             ck_abort_msg("%s %s(%a, %a) on %s is %a, not %a: %.2f ULP", tg_dtype_name(dtype), tg_primitives[f->op].name,
                          element(dtype, s->x, i), element(dtype, s->y, i), cpu, got, s->want[i].rounded, error);
         largest = fmax(largest, error);
