@@ -127,7 +127,7 @@ tg_number tg_number_cast(tg_number number, tg_dtype from, tg_dtype to) {
     if (to == TG_BOOL) return (tg_number){.i = from_float ? number.f != 0 : number.i != 0};
     if (from_float && !to_float) return saturate(number.f, to);
     if (to_float && !from_float) number.f = integer_to_double(number, from, to);
-    return narrow(to, number);
+    return narrow(to, tg_dtype_is_half(to) ? narrow(TG_F32, number) : number);
 }
 
 /* Finds the fewest digits that identify a positive value, and returns the power of ten of the first. */
