@@ -42,7 +42,7 @@ static tg_term list_term(terms list) {
 
 static bool is_integer(tg_term term) { return term.kind == TG_TERM_SIZE && tg_size_is_constant(term.size); }
 static bool is_number(tg_term term) { return term.kind == TG_TERM_FLOAT || is_integer(term); }
-static double real_of(tg_term term) { return term.kind == TG_TERM_FLOAT ? term.real : (double)term.size->value; }
+static double real_of(tg_term term) { return term.size ? (double)term.size->value : term.real; }
 
 /* The results of a public op, as a list. */
 static tg_term apply(tg_parser *p, tg_token at, const char *op, const tg_term *arguments, int count) {

@@ -74,11 +74,15 @@ void tg_parser_bind(tg_parser *p, tg_token name, tg_term term) {
     bind_in(p, p->scope, name, term);
 }
 
+static bool is_exactly_known(const tg_node *node) { return node->known && node->known_is_exact; }
+
 /* A value that is known while building is made again, since an input would hide it from the ops that need it. */
 static tg_node *capture_node(tg_parser *p, tg_scope *scope, tg_node *node) {
     tg_builder b = {p->b->module, scope->region, node->origin};
     if (node->op == TG_OP_CONSTANT) return tg_build_constant(&b, node->tensor);
-    if (node->known) {
+    if (node->op == TG_OP_CAST && !is_exactly_known(node) && is_exactly_known(node->in[0]))
+        return tg_build_cast(&b, capture_node(p, scope, node->in[0]), node->type.dtype);
+    if (is_exactly_known(node)) {
         int count = (int)tg_shape_elements(&b.module->sizes, &node->type.shape)->value;
         tg_node *sizes = tg_build_reshape(&b, tg_build_sizes(&b, count, node->known), &node->type.shape);
         return tg_build_cast(&b, sizes, node->type.dtype);

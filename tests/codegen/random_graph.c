@@ -1,56 +1,9 @@
-/* Grows a graph a step at a time. A step takes a value from the pool and returns a new one, or the same one if it
- * does not apply. */
-#include "tests/codegen/random_value.h"
+/* Grows a graph a step at a time, each from a value in the pool. Elementwise steps and control flow are here. */
+#include "tests/codegen/random_steps.h"
 
 #include <math.h>
 
-enum { MOST_ELEMENTS = 40000, MOST_PRODUCTS = 2000000, MOST_AXES = 5, MOST_STEPS = 14, MOST_LEAVES = 4 };
-
-static const int64_t edge_sizes[] = {0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65};
-
-static tg_sizes *sizes_of(generator *g) { return &g->graph->module.sizes; }
-static tg_size fixed(generator *g, int64_t value) { return tg_size_constant(sizes_of(g), value); }
-static int rank_of(random_value x) { return shape_of(x).rank; }
-static random_value viewed(tg_node *node, random_value x) { return value_among(node, x, x); }
-
-static int64_t most_elements(generator *g, const tg_shape *shape) {
-    return largest_size(g, tg_shape_elements(sizes_of(g), shape));
-}
-
-static bool fits(generator *g, const tg_shape *shape) {
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (largest_size(g, shape->dims[axis]) > MOST_ELEMENTS) return false;
-    return shape->rank <= MOST_AXES && most_elements(g, shape) <= MOST_ELEMENTS;
-}
-
-static void insert_axis(tg_shape *shape, int axis, tg_size dim) {
-    for (int i = shape->rank++; i > axis; i--) shape->dims[i] = shape->dims[i - 1];
-    shape->dims[axis] = dim;
-}
-
-static tg_size remove_axis(tg_shape *shape, int axis) {
-    tg_size dim = shape->dims[axis];
-    for (shape->rank--; axis < shape->rank; axis++) shape->dims[axis] = shape->dims[axis + 1];
-    return dim;
-}
-
-/* ---- Choices ---- */
-
-static tg_dtype random_dtype(generator *g) { return one_in(g, 2) ? TG_F32 : (tg_dtype)random_below(g, TG_DTYPE_COUNT); }
-
-static tg_size random_dim(generator *g) {
-    return one_in(g, 2) ? RANDOM_ITEM(g, g->dims) : fixed(g, edge_sizes[1 + random_below(g, TG_COUNT(edge_sizes) - 1)]);
-}
-
-static data_kind random_kind(generator *g) {
-    static const data_kind kinds[] = {DATA_COARSE, DATA_COARSE, DATA_FINE, DATA_WILD};
-    return RANDOM_ITEM(g, kinds);
-}
-
-static random_value fresh(generator *g, tg_dtype dtype, const tg_shape *shape) {
-    bool is_constant = g->b.region->parent || one_in(g, 3);
-    return (is_constant ? value_constant : value_input)(g, dtype, shape, random_kind(g));
-}
+enum { MOST_STEPS = 14, MOST_LEAVES = 4 };
 
 static random_value pick_any(generator *g) { return g->pool.items[random_below(g, g->pool.count)]; }
 static random_value pick(generator *g) { return one_in(g, 3) ? pick_any(g) : g->pool.items[g->pool.count - 1]; }
@@ -98,7 +51,7 @@ static tg_primitive random_elementwise(generator *g, int operand_count, tg_dtype
     }
 }
 
-static random_value unary_step(generator *g, random_value x) {
+random_value unary_step(generator *g, random_value x) {
     tg_primitive op = random_elementwise(g, 1, dtype_of(x), false);
     if (op == TG_OP_NEG || op == TG_OP_ABS || op == TG_OP_NOT) return value_unary(g, op, x);
     if (op == TG_OP_FLOOR || op == TG_OP_CEIL || op == TG_OP_ROUND) return is_exact(x) ? value_unary(g, op, x) : x;
@@ -166,179 +119,6 @@ static random_value late_broadcast_step(generator *g, random_value x) {
     return value_binary(g, type.dtype == TG_BOOL ? TG_OP_XOR : TG_OP_SUB, x, y);
 }
 
-/* ---- Views ---- */
-
-static random_value transpose_step(generator *g, random_value x) {
-    int64_t perm[TG_MAX_RANK] = {0};
-    for (int axis = 0; axis < rank_of(x); axis++) {
-        int other = random_below(g, axis + 1);
-        perm[axis] = perm[other];
-        perm[other] = axis;
-    }
-    return viewed(tg_build_transpose(&g->b, x.node, perm), x);
-}
-
-static random_value reshape_step(generator *g, random_value x) {
-    tg_shape shape = shape_of(x);
-    if (!shape.rank) return x;
-    int axis = random_below(g, shape.rank), factor = 2 + random_below(g, 3);
-    tg_size dim = remove_axis(&shape, axis);
-    if (tg_size_is_constant(dim) && dim->value % factor == 0 && one_in(g, 2)) {
-        insert_axis(&shape, axis, fixed(g, factor));
-        insert_axis(&shape, axis + random_below(g, 2), fixed(g, dim->value / factor));
-    } else if (shape.rank && !one_in(g, 3)) {
-        int neighbour = axis ? axis - 1 : 0;
-        shape.dims[neighbour] = tg_size_mul(sizes_of(g), shape.dims[neighbour], dim);
-    } else {
-        insert_axis(&shape, random_below(g, shape.rank + 1), dim);
-    }
-    return fits(g, &shape) ? viewed(tg_build_reshape(&g->b, x.node, &shape), x) : x;
-}
-
-static random_value broadcast_step(generator *g, random_value x) {
-    tg_shape narrow = shape_of(x), wide = narrow;
-    int axis = random_below(g, narrow.rank + 1);
-    insert_axis(&narrow, axis, fixed(g, 1));
-    insert_axis(&wide, axis, random_dim(g));
-    if (!fits(g, &wide)) return x;
-    return viewed(tg_build_broadcast(&g->b, tg_build_reshape(&g->b, x.node, &narrow), &wide), x);
-}
-
-static random_value slice_step(generator *g, random_value x) {
-    static const int64_t strides[] = {1, 1, 1, 1, 2, 3, -1, -2};
-    tg_sizes *sizes = sizes_of(g);
-    tg_shape shape = shape_of(x);
-    tg_size starts[TG_MAX_RANK] = {0};
-    int64_t steps[TG_MAX_RANK] = {0};
-    for (int axis = 0; axis < shape.rank; axis++) {
-        tg_size dim = shape.dims[axis];
-        tg_size skipped = tg_size_min(sizes, dim, fixed(g, one_in(g, 3) ? 1 + random_below(g, 2) : 0));
-        tg_size rest = tg_size_sub(sizes, dim, skipped);
-        int64_t step = steps[axis] = RANDOM_ITEM(g, strides);
-        starts[axis] = step > 0 ? skipped : tg_size_sub(sizes, rest, fixed(g, 1));
-        shape.dims[axis] = tg_size_ceil_div(sizes, rest, fixed(g, step > 0 ? step : -step));
-    }
-    return viewed(tg_build_slice(&g->b, x.node, starts, steps, &shape), x);
-}
-
-static random_value pad_step(generator *g, random_value x) {
-    tg_shape shape = shape_of(x);
-    tg_size before[TG_MAX_RANK] = {0};
-    for (int axis = 0; axis < shape.rank; axis++) {
-        before[axis] = one_in(g, 8) ? g->dims[2] : fixed(g, random_below(g, 3));
-        tg_size after = fixed(g, random_below(g, 3));
-        shape.dims[axis] = tg_size_add(sizes_of(g), shape.dims[axis], tg_size_add(sizes_of(g), before[axis], after));
-    }
-    if (!fits(g, &shape)) return x;
-    random_value fill = fresh(g, dtype_of(x), &(tg_shape){0});
-    return value_among(tg_build_pad(&g->b, x.node, fill.node, before, &shape), x, fill);
-}
-
-static random_value concat_step(generator *g, random_value x) {
-    if (!rank_of(x)) return x;
-    int axis = random_below(g, rank_of(x));
-    tg_shape other = shape_of(x), whole = other;
-    other.dims[axis] = random_dim(g);
-    whole.dims[axis] =
-        tg_size_mul(sizes_of(g), fixed(g, 2), tg_size_add(sizes_of(g), whole.dims[axis], other.dims[axis]));
-    if (!fits(g, &whole)) return x;
-    random_value y = fresh(g, dtype_of(x), &other), z = unary_step(g, x);
-    tg_node *parts[] = {y.node, x.node, y.node, z.node};
-    int first = random_below(g, 2), count = 2 + random_below(g, 3 - first);
-    return value_among(tg_build_concat(&g->b, count, parts + first, axis), value_among(NULL, x, y), z);
-}
-
-static random_value gather_step(generator *g, random_value x) {
-    if (!rank_of(x)) return x;
-    int axis = random_below(g, rank_of(x)), batch_rank = one_in(g, 2) ? random_below(g, axis + 1) : 0;
-    tg_shape picks = shape_of(x), result = picks;
-    picks.rank = batch_rank;
-    remove_axis(&result, axis);
-    for (int added = random_below(g, 3); added > 0; added--) {
-        tg_size dim = random_dim(g);
-        insert_axis(&picks, batch_rank, dim);
-        insert_axis(&result, axis, dim);
-    }
-    if (!fits(g, &result) || !fits(g, &picks)) return x;
-    random_value indices = fresh(g, TG_I64, &picks);
-    if (!one_in(g, 4)) { /* otherwise many are out of range */
-        random_value extent = {.node = tg_build_size(&g->b, shape_of(x).dims[axis])};
-        indices = value_unary(g, TG_OP_ABS, value_binary(g, TG_OP_REM, indices, extent));
-    }
-    return viewed(tg_build_gather(&g->b, x.node, indices.node, axis, batch_rank), x);
-}
-
-/* ---- Reductions and contractions ---- */
-
-static random_value reduce_over(generator *g, random_value x, uint32_t axes) {
-    static const tg_primitive ops[] = {TG_OP_REDUCE_MAX, TG_OP_REDUCE_MIN, TG_OP_REDUCE_SUM, TG_OP_REDUCE_SUM,
-                                       TG_OP_REDUCE_PROD};
-    int choices = dtype_of(x) == TG_BOOL ? 2 : is_exact(x) ? TG_COUNT(ops) : TG_COUNT(ops) - 1;
-    return value_reduce(g, ops[random_below(g, choices)], x, axes);
-}
-
-/* 0 if there are none, or if reducing an empty tensor would make a huge one. */
-static uint32_t random_axes(generator *g, random_value x, bool only_one) {
-    tg_shape kept = shape_of(x);
-    if (!kept.rank) return 0;
-    uint32_t axes = only_one ? 1U << random_below(g, kept.rank) : 1U + random_below(g, (1 << kept.rank) - 1);
-    for (int axis = kept.rank - 1; axis >= 0; axis--)
-        if (axes >> axis & 1) remove_axis(&kept, axis);
-    return fits(g, &kept) ? axes : 0;
-}
-
-static random_value reduce_step(generator *g, random_value x) {
-    uint32_t axes = random_axes(g, x, one_in(g, 2));
-    return axes ? reduce_over(g, x, axes) : x;
-}
-
-static random_value arg_reduce_step(generator *g, random_value x) {
-    uint32_t axes = random_axes(g, x, true);
-    if (!axes || !is_exact(x) || dtype_of(x) == TG_BOOL) return x;
-    /* An empty axis is an error, which a symbol can put off until the run. */
-    tg_size dim = shape_of(x).dims[__builtin_ctz(axes)];
-    if (smallest_size(g, dim) == 0 && dim->kind != TG_SIZE_SYMBOL) return x;
-    return value_reduce(g, one_in(g, 2) ? TG_OP_ARGMAX : TG_OP_ARGMIN, x, axes);
-}
-
-/* Combines each element with a reduction of its row. */
-static random_value row_step(generator *g, random_value x) {
-    uint32_t axes = random_axes(g, x, !one_in(g, 4));
-    if (!axes) return x;
-    if (is_float(x) && !one_in(g, 3))
-        return (one_in(g, 2) ? value_softmax : value_normalise)(g, x, __builtin_ctz(axes));
-    random_value reduced = value_keep_axes(g, reduce_over(g, x, axes), x, axes);
-    return value_binary(g, dtype_of(x) == TG_BOOL ? TG_OP_XOR : TG_OP_SUB, x, reduced);
-}
-
-/* Half of these are stored with their last two axes swapped. */
-static random_value right_operand(generator *g, tg_dtype dtype, tg_shape shape) {
-    if (shape.rank < 2 || one_in(g, 2)) return fresh(g, dtype, &shape);
-    int64_t perm[TG_MAX_RANK];
-    for (int axis = 0; axis < shape.rank; axis++) perm[axis] = axis < shape.rank - 2 ? axis : 2 * shape.rank - 3 - axis;
-    tg_size last = remove_axis(&shape, shape.rank - 1);
-    insert_axis(&shape, shape.rank - 1, last);
-    random_value y = fresh(g, dtype, &shape);
-    return viewed(tg_build_transpose(&g->b, y.node, perm), y);
-}
-
-static random_value contract_step(generator *g, random_value x) {
-    if (!rank_of(x) || dtype_of(x) == TG_BOOL) return x;
-    int batch_rank = one_in(g, 2) ? random_below(g, rank_of(x)) : 0;
-    tg_shape result = shape_of(x), right = result;
-    tg_size inner = remove_axis(&result, result.rank - 1);
-    right.rank = batch_rank;
-    insert_axis(&right, batch_rank, inner);
-    for (int added = one_in(g, 3) ? random_below(g, 3) : 1; added > 0; added--) {
-        tg_size dim = random_dim(g);
-        insert_axis(&right, right.rank, dim);
-        insert_axis(&result, result.rank, dim);
-    }
-    if (!fits(g, &result) || !fits(g, &right) || most_elements(g, &result) * largest_size(g, inner) > MOST_PRODUCTS)
-        return x;
-    return value_contract(g, x, right_operand(g, dtype_of(x), right), batch_rank);
-}
-
 /* ---- Control ---- */
 
 static random_value check_step(generator *g, random_value x) {
@@ -351,8 +131,6 @@ static random_value check_step(generator *g, random_value x) {
     tg_build_check(&g->b, ok, values, message, 1, g->dims);
     return x;
 }
-
-typedef random_value step_fn(generator *g, random_value x);
 
 static random_value take_step(generator *g, step_fn *step, random_value x) {
     random_value y = step(g, x);
