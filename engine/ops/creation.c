@@ -123,7 +123,7 @@ static tg_node *one_hot(tg_builder *b, tg_call *c) {
     const tg_node *given = in[ON].present ? in[ON].node : in[OFF].node;
     tg_dtype dtype = in[DTYPE].present ? in[DTYPE].dtype : TG_F32;
     for (int i = ON; i <= OFF; i++) {
-        choices[i - ON] = in[i].present ? in[i].node : tg_build_scalar(b, given ? given->type.dtype : dtype, i == ON);
+        choices[i - ON] = in[i].node ? in[i].node : tg_build_scalar(b, given ? given->type.dtype : dtype, i == ON);
         expect_scalar(b, choices[i - ON], c->op->parameters[i].name);
         expect_exact_dtype(b, choices[i - ON], &in[DTYPE]);
     }
