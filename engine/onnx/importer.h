@@ -1,0 +1,113 @@
+/* What the importer's files share. An op is a row in its family's table, and a function that reads a node's inputs and
+ * attributes through the calls below. They note what was read, and a node with anything left over is refused. */
+#ifndef TG_ENGINE_ONNX_IMPORTER_H
+#define TG_ENGINE_ONNX_IMPORTER_H
+
+#include "engine/onnx/schema.h"
+#include "engine/onnx/wire.h"
+#include "engine/ops/ops.h"
+
+typedef struct tg_onnx_model {
+    tg_builder *b;
+    tg_arena *scratch; /* emptied when the import ends */
+    tg_wire_file file;
+    int opset;
+    tg_map external_files; /* location -> tg_mapping */
+} tg_onnx_model;
+
+/* ---- tensor.c ---- */
+
+/* Throws TG_UNSUPPORTED for an element type that Tengra lacks. */
+tg_dtype tg_onnx_dtype(tg_builder *b, int64_t code);
+/* A TensorProto, or the numbers of one field as a vector or a scalar, owned by the scratch arena. */
+tg_tensor *tg_onnx_tensor(tg_onnx_model *model, tg_wire proto);
+tg_tensor *tg_onnx_numbers(tg_onnx_model *model, tg_dtype dtype, int rank, const int64_t *dims,
+                           tg_wire_numbers numbers);
+
+/* ---- external.c ---- */
+
+/* Where the `size_bytes` of a tensor that is stored outside the model begin, and in which file. */
+const uint8_t *tg_onnx_external_data(tg_onnx_model *model, tg_wire proto, int64_t size_bytes, tg_mapping **out_mapping);
+
+/* ---- call.c: one node, while it is imported ---- */
+
+typedef struct tg_onnx_attribute {
+    const char *name;
+    tg_wire proto;
+    bool was_read;
+} tg_onnx_attribute;
+
+typedef struct tg_onnx_operand {
+    tg_node *value; /* NULL where the node leaves it out */
+    bool was_read;
+} tg_onnx_operand;
+
+typedef struct tg_onnx_call {
+    tg_onnx_model *model;
+    tg_builder *b;
+    tg_sizes *sizes;
+    int opset;
+    const struct tg_onnx_op *op;
+    TG_LIST(tg_onnx_operand) inputs;
+    TG_LIST(tg_onnx_attribute) attributes;
+    int output_count;
+    tg_node **outputs;
+} tg_onnx_call;
+
+tg_node *tg_onnx_input(tg_onnx_call *c, int index) __attribute__((returns_nonnull));
+tg_node *tg_onnx_optional_input(tg_onnx_call *c, int index);
+/* An input of one element as a scalar, or NULL. */
+tg_node *tg_onnx_optional_scalar(tg_onnx_call *c, int index);
+
+bool tg_onnx_has(const tg_onnx_call *c, const char *attribute);
+/* Throws unless the node has the attribute. Returns its name, so that it can wrap one. */
+const char *tg_onnx_required(tg_onnx_call *c, const char *attribute);
+/* The AttributeProto, which must be of that ONNX_KIND; or an absent message. */
+tg_wire tg_onnx_attribute_proto(tg_onnx_call *c, const char *attribute, int kind);
+int64_t tg_onnx_int(tg_onnx_call *c, const char *attribute, int64_t if_absent);
+bool tg_onnx_flag(tg_onnx_call *c, const char *attribute, bool if_absent);
+double tg_onnx_float(tg_onnx_call *c, const char *attribute, double if_absent);
+/* The position of the attribute's value among `choices`, which end with NULL. The first is the default. */
+int tg_onnx_choice(tg_onnx_call *c, const char *attribute, const char *const *choices);
+
+/* Refuses a request to compute in anything but f32, which is what the composites widen f16 and bf16 to. */
+void tg_onnx_expect_f32_stash(tg_onnx_call *c);
+
+/* A list of integers. `items` is NULL if it is not given. */
+typedef struct tg_onnx_sizes {
+    int count;
+    const tg_size *items;
+} tg_onnx_sizes;
+
+typedef struct tg_onnx_ints {
+    int count;
+    const int64_t *items;
+} tg_onnx_ints;
+
+/* ONNX has turned many attributes into inputs. These read the attribute `name` before opset `input_since`, and from
+ * then on input `index`, which must follow from constants and shapes. */
+tg_onnx_sizes tg_onnx_optional_sizes(tg_onnx_call *c, const char *name, int input_since, int index);
+tg_onnx_sizes tg_onnx_required_sizes(tg_onnx_call *c, const char *name, int input_since, int index);
+enum { TG_ONNX_ALWAYS_INPUT = 0, TG_ONNX_NEVER_INPUT = INT32_MAX };
+/* Throws TG_UNSUPPORTED if an item depends on a symbol. */
+tg_onnx_ints tg_onnx_constants(tg_onnx_call *c, const char *name, tg_onnx_sizes list);
+static inline tg_onnx_ints tg_onnx_optional_ints(tg_onnx_call *c, const char *name, int input_since, int index) {
+    return tg_onnx_constants(c, name, tg_onnx_optional_sizes(c, name, input_since, index));
+}
+
+/* ---- The ops, by family ---- */
+
+typedef struct tg_onnx_op {
+    const char *name;
+    int since;             /* the first opset that has it */
+    tg_dtype_class dtypes; /* of the first input */
+    /* Returns the first output, and puts any others in c->outputs. */
+    tg_node *(*import)(tg_onnx_call *c);
+    tg_primitive primitive; /* for a function that serves several ops */
+} tg_onnx_op;
+
+/* Each ends with a row of zeros. */
+extern const tg_onnx_op tg_onnx_elementwise_ops[], tg_onnx_creation_ops[], tg_onnx_shape_ops[], tg_onnx_indexing_ops[],
+    tg_onnx_reduction_ops[], tg_onnx_nn_ops[];
+
+#endif

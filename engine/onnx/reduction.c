@@ -1,0 +1,133 @@
+/* Reductions along axes. */
+#include <math.h>
+
+#include "engine/onnx/importer.h"
+
+typedef struct reduction {
+    tg_builder *b;
+    tg_node *x;
+    uint32_t axes;
+    bool keepdims;
+} reduction;
+
+static reduction read_reduction_since(tg_onnx_call *c, int axes_input_since) {
+    reduction r = {.b = c->b, .x = tg_onnx_input(c, 0), .keepdims = tg_onnx_flag(c, "keepdims", true)};
+    tg_onnx_ints axes = tg_onnx_optional_ints(c, "axes", axes_input_since, 1);
+    bool empty_means_none = c->opset >= axes_input_since && tg_onnx_flag(c, "noop_with_empty_axes", false);
+    int rank = r.x->type.shape.rank;
+    r.axes = axes.count || empty_means_none ? tg_resolve_axes(c->b, axes.count, axes.items, rank) : tg_all_axes(rank);
+    return r;
+}
+
+static reduction read_reduction(tg_onnx_call *c) { return read_reduction_since(c, 18); }
+
+static tg_node *sum_of(const reduction *r, tg_node *terms) {
+    return tg_compose_reduce(r->b, TG_OP_REDUCE_SUM, terms, r->axes, r->keepdims);
+}
+
+/* The operand in a dtype that math functions take, and back. */
+static tg_node *as_real(const reduction *r) {
+    return tg_dtype_is(r->x->type.dtype, TG_FLOAT) ? tg_compose_widen(r->b, r->x) : tg_build_cast(r->b, r->x, TG_F64);
+}
+static tg_node *as_given(const reduction *r, tg_node *result) { return tg_build_cast(r->b, result, r->x->type.dtype); }
+
+static tg_node *reduce(tg_onnx_call *c) {
+    reduction r = read_reduction(c);
+    return tg_compose_reduce(c->b, c->op->primitive, r.x, r.axes, r.keepdims);
+}
+
+static tg_node *reduce_sum(tg_onnx_call *c) {
+    reduction r = read_reduction_since(c, 13);
+    return sum_of(&r, r.x);
+}
+
+static tg_node *reduce_mean(tg_onnx_call *c) {
+    reduction r = read_reduction(c);
+    return tg_compose_mean(c->b, r.x, r.axes, r.keepdims);
+}
+
+static tg_node *reduce_l1(tg_onnx_call *c) {
+    reduction r = read_reduction(c);
+    return sum_of(&r, tg_build_unary(c->b, TG_OP_ABS, r.x));
+}
+
+static tg_node *sum_of_squares(const reduction *r, tg_node *x) {
+    return sum_of(r, tg_build_binary(r->b, TG_OP_MUL, x, x));
+}
+
+static tg_node *reduce_sum_square(tg_onnx_call *c) {
+    reduction r = read_reduction(c);
+    return as_given(&r, sum_of_squares(&r, tg_compose_widen(c->b, r.x)));
+}
+
+static tg_node *reduce_l2(tg_onnx_call *c) {
+    reduction r = read_reduction(c);
+    return as_given(&r, tg_build_unary(c->b, TG_OP_SQRT, sum_of_squares(&r, as_real(&r))));
+}
+
+static tg_node *reduce_log_sum(tg_onnx_call *c) {
+    reduction r = read_reduction(c);
+    return as_given(&r, tg_build_unary(c->b, TG_OP_LOG, sum_of(&r, as_real(&r))));
+}
+
+/* Shifts by the maximum so that nothing overflows, unless that is infinite and the shift would give NaN. */
+static tg_node *reduce_log_sum_exp(tg_onnx_call *c) {
+    tg_builder *b = c->b;
+    reduction r = read_reduction(c);
+    tg_node *x = as_real(&r), *largest = tg_compose_reduce(b, TG_OP_REDUCE_MAX, x, r.axes, true);
+    tg_node *is_finite = tg_compose_with_scalar(b, TG_OP_LT, tg_build_unary(b, TG_OP_ABS, largest), INFINITY);
+    tg_node *shift = tg_build_select(b, is_finite, largest, tg_build_scalar(b, x->type.dtype, 0));
+    tg_node *total = sum_of(&r, tg_build_unary(b, TG_OP_EXP, tg_build_binary(b, TG_OP_SUB, x, shift)));
+    shift = tg_build_reshape(b, shift, &total->type.shape);
+    return as_given(&r, tg_build_binary(b, TG_OP_ADD, tg_build_unary(b, TG_OP_LOG, total), shift));
+}
+
+static tg_node *arg_reduce(tg_onnx_call *c) {
+    tg_builder *b = c->b;
+    tg_node *x = tg_onnx_input(c, 0);
+    int along = tg_resolve_axis(b, tg_onnx_int(c, "axis", 0), x->type.shape.rank);
+    bool keepdims = tg_onnx_flag(c, "keepdims", true);
+    if (!tg_onnx_flag(c, "select_last_index", false))
+        return tg_compose_reduce(b, c->op->primitive, x, 1U << along, keepdims);
+
+    tg_slice_range reversed[TG_MAX_RANK];
+    for (int axis = 0; axis < TG_MAX_RANK; axis++) reversed[axis] = (tg_slice_range){.step = axis == along ? -1 : 1};
+    tg_node *from_end = tg_compose_reduce(b, c->op->primitive, tg_compose_slice(b, x, reversed), 1U << along, keepdims);
+    tg_size last = tg_size_sub(c->sizes, x->type.shape.dims[along], tg_size_constant(c->sizes, 1));
+    return tg_build_binary(b, TG_OP_SUB, tg_build_size(b, last), from_end);
+}
+
+/* There is no scan primitive, so each element is a masked sum over the axis: the work is quadratic in its size. */
+static tg_node *cumulative_sum(tg_onnx_call *c) {
+    tg_builder *b = c->b;
+    tg_node *x = tg_onnx_input(c, 0);
+    tg_onnx_ints given = tg_onnx_constants(c, "axis", tg_onnx_required_sizes(c, "axis", TG_ONNX_ALWAYS_INPUT, 1));
+    if (given.count != 1) tg_fail(b, TG_INVALID_ARGUMENT, "there must be one axis, not %d", given.count);
+    int axis = tg_resolve_axis(b, given.items[0], x->type.shape.rank);
+    tg_node *terms = tg_compose_expand_dims(b, x, 1U << axis);
+    tg_shape pairs = terms->type.shape;
+    pairs.dims[axis] = pairs.dims[axis + 1];
+    tg_node *total_at = tg_build_iota(b, &pairs, axis), *term_at = tg_build_iota(b, &pairs, axis + 1);
+    tg_primitive precedes = tg_onnx_flag(c, "exclusive", false) ? TG_OP_LT : TG_OP_LE;
+    tg_node *counts = tg_onnx_flag(c, "reverse", false) ? tg_build_binary(b, precedes, total_at, term_at)
+                                                        : tg_build_binary(b, precedes, term_at, total_at);
+    tg_node *masked = tg_build_select(b, counts, terms, tg_build_scalar(b, x->type.dtype, 0));
+    return tg_build_reduce(b, TG_OP_REDUCE_SUM, masked, 1U << (axis + 1));
+}
+
+const tg_onnx_op tg_onnx_reduction_ops[] = {
+    {"ArgMax", 1, TG_NUMBER, arg_reduce, TG_OP_ARGMAX},
+    {"ArgMin", 1, TG_NUMBER, arg_reduce, TG_OP_ARGMIN},
+    {"CumSum", 11, TG_NUMBER, cumulative_sum, 0},
+    {"ReduceL1", 1, TG_NUMBER, reduce_l1, 0},
+    {"ReduceL2", 1, TG_NUMBER, reduce_l2, 0},
+    {"ReduceLogSum", 1, TG_NUMBER, reduce_log_sum, 0},
+    {"ReduceLogSumExp", 1, TG_NUMBER, reduce_log_sum_exp, 0},
+    {"ReduceMax", 1, TG_ANY_DTYPE, reduce, TG_OP_REDUCE_MAX},
+    {"ReduceMean", 1, TG_NUMBER, reduce_mean, 0},
+    {"ReduceMin", 1, TG_ANY_DTYPE, reduce, TG_OP_REDUCE_MIN},
+    {"ReduceProd", 1, TG_NUMBER, reduce, TG_OP_REDUCE_PROD},
+    {"ReduceSum", 1, TG_NUMBER, reduce_sum, 0},
+    {"ReduceSumSquare", 1, TG_NUMBER, reduce_sum_square, 0},
+    {0},
+};

@@ -1,0 +1,116 @@
+/* Ops that rearrange a tensor whole. */
+#include "engine/onnx/importer.h"
+
+static tg_node *identity(tg_onnx_call *c) { return tg_onnx_input(c, 0); }
+
+/* A 0 in the new shape stands for the old size. A symbolic size is taken at its word, and required not to be such a 0:
+ * carrying the choice along would hide from the compiler that it equals the sizes of other tensors. */
+static tg_size copy_if_zero(tg_onnx_call *c, const tg_node *x, int axis, tg_size dim) {
+    if (axis >= x->type.shape.rank) {
+        if (tg_size_is(dim, 0))
+            tg_fail(c->b, TG_INVALID_ARGUMENT, "size %d is 0, and the input has no such axis to copy", axis);
+        return dim;
+    }
+    tg_size old = x->type.shape.dims[axis], zero = tg_size_constant(c->sizes, 0);
+    if (dim == zero || dim == old) return old;
+    tg_require(c->b, tg_size_select(c->sizes, dim, old, zero), TG_AT_MOST, zero,
+               "cannot reshape %T: size %d is 0 at run time, which would stand for %S", &x->type, axis, old);
+    return dim;
+}
+
+static tg_node *reshape(tg_onnx_call *c) {
+    tg_node *x = tg_onnx_input(c, 0);
+    tg_onnx_sizes dims = tg_onnx_required_sizes(c, "shape", TG_ONNX_ALWAYS_INPUT, 1);
+    bool allow_zero = tg_onnx_flag(c, "allowzero", false);
+    tg_shape shape = {0};
+    for (int axis = 0; axis < dims.count; axis++)
+        tg_shape_append(c->sizes, &shape, allow_zero ? dims.items[axis] : copy_if_zero(c, x, axis, dims.items[axis]));
+    return tg_compose_reshape(c->b, x, shape.rank, shape.dims);
+}
+
+static tg_node *flatten(tg_onnx_call *c) {
+    tg_node *x = tg_onnx_input(c, 0);
+    const tg_shape *old = &x->type.shape;
+    int64_t given = tg_onnx_int(c, "axis", 1);
+    int axis = given == old->rank ? old->rank : tg_resolve_axis(c->b, given, old->rank);
+    tg_size rows = tg_shape_product(c->sizes, old, 0, axis), columns = tg_shape_product(c->sizes, old, axis, old->rank);
+    return tg_build_reshape(c->b, x, &(tg_shape){2, {rows, columns}});
+}
+
+static tg_node *squeeze(tg_onnx_call *c) {
+    tg_node *x = tg_onnx_input(c, 0);
+    tg_onnx_ints axes = tg_onnx_optional_ints(c, "axes", 13, 1);
+    return tg_compose_squeeze(c->b, x,
+                              axes.items ? tg_resolve_axes(c->b, axes.count, axes.items, x->type.shape.rank)
+                                         : tg_unit_axes(c->b, x));
+}
+
+static tg_node *unsqueeze(tg_onnx_call *c) {
+    tg_node *x = tg_onnx_input(c, 0);
+    tg_onnx_ints axes = tg_onnx_constants(c, "axes", tg_onnx_required_sizes(c, "axes", 13, 1));
+    int rank = x->type.shape.rank + axes.count;
+    if (rank > TG_MAX_RANK) tg_fail(c->b, TG_UNSUPPORTED, "rank %d is beyond the limit of %d", rank, TG_MAX_RANK);
+    return tg_compose_expand_dims(c->b, x, tg_resolve_axes(c->b, axes.count, axes.items, rank));
+}
+
+static tg_node *transpose(tg_onnx_call *c) {
+    tg_onnx_ints perm = tg_onnx_optional_ints(c, "perm", TG_ONNX_NEVER_INPUT, 0);
+    return tg_compose_transpose(c->b, tg_onnx_input(c, 0), perm.count, perm.items);
+}
+
+static tg_node *expand(tg_onnx_call *c) {
+    tg_node *x = tg_onnx_input(c, 0);
+    tg_onnx_sizes dims = tg_onnx_required_sizes(c, "shape", TG_ONNX_ALWAYS_INPUT, 1);
+    tg_type other = {x->type.dtype, tg_checked_shape(c->b, dims.count, dims.items)};
+    tg_shape shape = tg_broadcast_shapes(c->b, &x->type, &other);
+    return tg_build_broadcast(c->b, x, &shape);
+}
+
+static tg_node *tile(tg_onnx_call *c) {
+    tg_onnx_sizes repeats = tg_onnx_required_sizes(c, "repeats", TG_ONNX_ALWAYS_INPUT, 1);
+    return tg_compose_tile(c->b, tg_onnx_input(c, 0), repeats.count, repeats.items);
+}
+
+static tg_node *concat(tg_onnx_call *c) {
+    int axis =
+        tg_resolve_axis(c->b, tg_onnx_int(c, tg_onnx_required(c, "axis"), 0), tg_onnx_input(c, 0)->type.shape.rank);
+    tg_node **parts = TG_NEW(c->model->scratch, tg_node *, c->inputs.count);
+    for (int i = 0; i < c->inputs.count; i++) parts[i] = tg_onnx_input(c, i);
+    return tg_build_concat(c->b, c->inputs.count, parts, axis);
+}
+
+/* Equal parts, rounded up, and a last one that takes what is left. */
+static tg_onnx_sizes uneven_parts(tg_onnx_call *c, tg_size whole) {
+    int count = c->output_count;
+    if (tg_onnx_int(c, "num_outputs", 0) != count)
+        tg_fail(c->b, TG_BAD_FILE, "num_outputs is not the node's %d", count);
+    tg_size *parts = TG_NEW(c->model->scratch, tg_size, count);
+    tg_size part = tg_size_ceil_div(c->sizes, whole, tg_size_constant(c->sizes, count));
+    for (int i = 0; i < count; i++) parts[i] = i < count - 1 ? part : tg_size_constant(c->sizes, -1);
+    return (tg_onnx_sizes){count, parts};
+}
+
+static tg_node *split(tg_onnx_call *c) {
+    tg_node *x = tg_onnx_input(c, 0);
+    int axis = tg_resolve_axis(c->b, tg_onnx_int(c, "axis", 0), x->type.shape.rank);
+    tg_onnx_sizes parts = tg_onnx_optional_sizes(c, "split", 13, 1);
+    if (!parts.count && tg_onnx_has(c, "num_outputs")) parts = uneven_parts(c, x->type.shape.dims[axis]);
+    if (parts.count && parts.count != c->output_count)
+        tg_fail(c->b, TG_BAD_FILE, "there are %d sizes for %d outputs", parts.count, c->output_count);
+    tg_compose_split(c->b, x, axis, c->output_count, parts.count ? parts.items : NULL, c->outputs);
+    return c->outputs[0];
+}
+
+const tg_onnx_op tg_onnx_shape_ops[] = {
+    {"Concat", 1, TG_ANY_DTYPE, concat, 0},
+    {"Expand", 8, TG_ANY_DTYPE, expand, 0},
+    {"Flatten", 1, TG_ANY_DTYPE, flatten, 0},
+    {"Identity", 1, TG_ANY_DTYPE, identity, 0},
+    {"Reshape", 1, TG_ANY_DTYPE, reshape, 0},
+    {"Split", 1, TG_ANY_DTYPE, split, 0},
+    {"Squeeze", 1, TG_ANY_DTYPE, squeeze, 0},
+    {"Tile", 1, TG_ANY_DTYPE, tile, 0},
+    {"Transpose", 1, TG_ANY_DTYPE, transpose, 0},
+    {"Unsqueeze", 1, TG_ANY_DTYPE, unsqueeze, 0},
+    {0},
+};
