@@ -1,5 +1,5 @@
-/* Made by fit_coefficients.py: minimax polynomials P, lowest power first. Each error is that of the whole formula
- * relative to its value, before any rounding. */
+/* Made by fit_coefficients.py: minimax polynomials P, lowest power first.
+ * Each error is relative, and before any rounding. */
 #ifndef TG_CODEGEN_MATH_COEFFICIENTS_H
 #define TG_CODEGEN_MATH_COEFFICIENTS_H
 

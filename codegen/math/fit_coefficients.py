@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
-import mpmath as mp  # type: ignore[import-untyped]
+import mpmath as mp
 
 Real = Any
 Function = Callable[[Real], Real]
@@ -70,8 +70,8 @@ def erf_tail(x: Real) -> Real:
 
 
 def main() -> None:
-    print("/* Made by fit_coefficients.py: minimax polynomials P, lowest power first. Each error is that of the whole formula")
-    print(" * relative to its value, before any rounding. */")
+    print("/* Made by fit_coefficients.py: minimax polynomials P, lowest power first.")
+    print(" * Each error is relative, and before any rounding. */")
     print("#ifndef TG_CODEGEN_MATH_COEFFICIENTS_H\n#define TG_CODEGEN_MATH_COEFFICIENTS_H")
     r, s2, angle2 = mp.log(2) / 2, (3 - mp.sqrt(8)) ** 2, (mp.pi / 4) ** 2
     for dtype, terms in ("f32", 5), ("f64", 11):
