@@ -59,6 +59,10 @@ static tg_shape splice(const tg_shape *shape, int begin, int end, int count, con
     return spliced;
 }
 
+static tg_node *reduce_axis(tg_builder *b, tg_primitive op, tg_node *x, int axis) {
+    return tg_node_add(b, &(tg_node){.op = op, .in = &x, .in_count = 1, .int_count = 1, .ints = &(int64_t){axis}});
+}
+
 /* The length of the blocks to cut an axis into, or 0 to leave it whole. */
 static int64_t block_length(tg_sizes *sizes, const tg_shape *shape, int axis, bool is_broadcast_back) {
     tg_size length = shape->dims[axis];
@@ -85,7 +89,7 @@ static tg_node *reduce_blocks(tg_builder *b, tg_primitive op, tg_node *x, int ax
         x = tg_build_pad(b, x, identity, before, &padded);
     }
     tg_shape blocked = splice(&shape, axis, axis + 1, 2, (tg_size[]){blocks, block});
-    return tg_build_reduce(b, op, tg_build_reshape(b, x, &blocked), 1u << (axis + 1));
+    return reduce_axis(b, op, tg_build_reshape(b, x, &blocked), axis + 1);
 }
 
 /* Reduces the adjacent axes [begin, end) as one. */
@@ -96,7 +100,7 @@ static tg_node *reduce_axes(tg_builder *b, tg_primitive op, tg_node *x, int begi
     x = tg_build_reshape(b, x, &joined);
     joined = tg_merged_shape(b, &joined);
     int64_t block = block_length(sizes, &joined, begin, is_broadcast_back);
-    return tg_build_reduce(b, op, block ? reduce_blocks(b, op, x, begin, block) : x, 1u << begin);
+    return reduce_axis(b, op, block ? reduce_blocks(b, op, x, begin, block) : x, begin);
 }
 
 static bool is_short(tg_builder *b, const tg_node *x, int begin, int end) {
@@ -110,7 +114,7 @@ static tg_node *split(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     tg_node *x = proto->in[0];
     if (old->int_count == 0) return x;
     if (tg_dtype_is_half(x->type.dtype)) x = tg_build_cast(b, x, TG_F32);
-    if (old->op == TG_OP_ARGMAX || old->op == TG_OP_ARGMIN) return tg_build_reduce(b, old->op, x, 1u << old->ints[0]);
+    if (old->op == TG_OP_ARGMAX || old->op == TG_OP_ARGMIN) return reduce_axis(b, old->op, x, (int)old->ints[0]);
 
     const traits *all = r->state;
     bool flat = all[old->in[0]->id].is_flat;

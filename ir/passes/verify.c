@@ -16,9 +16,11 @@ static void verify_links(tg_module *module, const tg_region *region) {
         expect(module, node->region == region && node->id == id, "is out of place", id);
         for (int i = 0; i < node->in_count; i++)
             expect(module, is_among_first(region, node->in[i], id), "has an operand that does not precede it", id);
-        if (node->op == TG_OP_INPUT)
-            expect(module, inputs < region->inputs.count && region->inputs.items[inputs++] == node,
+        if (node->op == TG_OP_INPUT) {
+            expect(module, inputs < region->inputs.count && region->inputs.items[inputs] == node,
                    "is not listed as the next input", id);
+            inputs++;
+        }
         for (int i = 0; i < node->region_count; i++) {
             expect(module, node->regions[i]->parent == region, "owns a region that has another parent", id);
             verify_links(module, node->regions[i]);
