@@ -88,11 +88,6 @@ static double float_result(tg_primitive op, double x, double y) {
     return 0;
 }
 
-static tg_number cast_result(tg_number x, tg_dtype from, tg_dtype to) {
-    if (!tg_dtype_is_half(to)) return tg_number_cast(x, from, to);
-    return tg_number_cast(tg_number_cast(x, from, TG_F32), TG_F32, to);
-}
-
 typedef struct operands {
     int count;
     void *x, *y, *flags;
@@ -102,10 +97,10 @@ static tg_number expected(map_spec spec, const operands *in, int i) {
     if (spec.op == TG_OP_BITCAST) return tg_number_load(spec.to, in->x, i);
     tg_number x = tg_number_load(spec.from, in->x, i);
     tg_number y = spec.constant ? *spec.constant : tg_number_load(spec.from, in->y, i);
-    if (spec.op == TG_OP_CAST) return cast_result(x, spec.from, spec.to);
+    if (spec.op == TG_OP_CAST) return tg_number_cast(x, spec.from, spec.to);
     if (spec.op == TG_OP_SELECT) return ((const uint8_t *)in->flags)[i] ? x : y;
-    if (is_float(spec.from)) return cast_result((tg_number){.f = float_result(spec.op, x.f, y.f)}, TG_F64, spec.to);
-    return cast_result((tg_number){.u = integer_result(spec.op, spec.from, x, y)}, TG_U64, spec.to);
+    if (is_float(spec.from)) return tg_number_cast((tg_number){.f = float_result(spec.op, x.f, y.f)}, TG_F64, spec.to);
+    return tg_number_cast((tg_number){.u = integer_result(spec.op, spec.from, x, y)}, TG_U64, spec.to);
 }
 
 static bool is_approximate(tg_primitive op) { return op == TG_OP_POW || (op >= TG_OP_EXP && op <= TG_OP_COS); }
