@@ -35,10 +35,16 @@ static tg_node *copy_node(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     return tg_rewrite_keep(r, proto);
 }
 
-void tg_module_copy(tg_module *to, const tg_module *from) {
+static void deinit_module(void *module) { tg_module_deinit(module); }
+
+tg_module *tg_module_clone(tg_arena *owner, const tg_module *from) {
+    tg_module *to = TG_NEW(owner, tg_module, 1);
+    tg_arena_defer(owner, deinit_module, to);
+    tg_module_init(to, &owner->allocator, owner->trap);
     for (int i = 0; i < from->sizes.symbols.count; i++) tg_size_symbol(&to->sizes, from->sizes.symbols.items[i]->name);
     copier c = {.to = to, .scratch = tg_arena_child(&to->arena)};
     c.sizes = TG_NEW(c.scratch, tg_size, from->sizes.count);
     to->main = tg_rewrite(to, from->main, &(tg_rewrite_rules){.rewrite = copy_node, .user = &c});
     tg_arena_deinit(c.scratch);
+    return to;
 }

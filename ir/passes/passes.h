@@ -6,7 +6,7 @@
 #include "ir/graph.h"
 
 /* Copies a module into a fresh one, with the same symbol numbers. The copy shares only tensors with the original. */
-void tg_module_copy(tg_module *to, const tg_module *from);
+tg_module *tg_module_clone(tg_arena *owner, const tg_module *from);
 
 /* Gives every operand of an elementwise node the node's own shape. */
 void tg_resolve_broadcasts(tg_module *module);

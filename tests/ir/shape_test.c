@@ -5,7 +5,7 @@
 #include "tests/support/test.h"
 
 static tg_trap trap;
-static tg_module module, copy;
+static tg_module module, holder;
 
 static void parse(void *text) {
     tg_module_init(&module, NULL, &trap);
@@ -19,7 +19,7 @@ static const tg_node *last_node_of(const char *text) {
 
 static void tear_down(void) {
     tg_module_deinit(&module);
-    tg_module_deinit(&copy);
+    tg_module_deinit(&holder);
 }
 
 #define X(type) "%x = input \"x\" : " type "\n"
@@ -60,11 +60,11 @@ END_TEST
 
 START_TEST(rebuilding_adds_no_requirement) {
     last_node_of(accepted[_i].text);
-    tg_module_init(&copy, NULL, &trap);
-    tg_module_copy(&copy, &module);
+    tg_module_init(&holder, NULL, &trap);
+    const tg_module *copy = tg_module_clone(&holder.arena, &module);
     tg_module_deinit(&module);
-    tg_text first = {.arena = &copy.arena}, second = {.arena = &copy.arena};
-    tg_module_print(&first, &copy, 0);
+    tg_text first = {.arena = &holder.arena}, second = {.arena = &holder.arena};
+    tg_module_print(&first, copy, 0);
     last_node_of(tg_text_string(&first));
     tg_module_print(&second, &module, 0);
     ck_assert_str_eq(tg_text_string(&first), tg_text_string(&second));

@@ -1,0 +1,66 @@
+/* Map and column kernels. Vectors run along the last parallel axis, and an item is one chunk of it. Each lane is a
+ * result of its own, so a column kernel is a map whose body has loops. */
+#include "codegen/cpu/schedule.h"
+#include "codegen/cpu/sweep.h"
+
+enum { MAP_CHUNK = 2048, COLUMN_CHUNK = 64, ITEM_OVERHEAD_CYCLES = 5 };
+
+static int64_t chunk_length(const tg_kernel *kernel) { return kernel->sweeps.count ? COLUMN_CHUNK : MAP_CHUNK; }
+
+static LLVMValueRef emit_width(tg_point *root) {
+    const tg_kernel *kernel = root->frame->kernel;
+    return tg_emit_size(root, kernel->extents[kernel->parallel_count - 1]);
+}
+
+static tg_cpu_work measure(tg_point *root, LLVMValueRef threads) {
+    (void)threads;
+    tg_emitter *e = root->frame->e;
+    const tg_kernel *kernel = root->frame->kernel;
+    tg_cpu_work work = {.items = tg_i64(e, 1), .item_cycles = tg_i64(e, kernel->cycles), .scratch_bytes = tg_i64(e, 0)};
+    if (kernel->parallel_count == 0) return work;
+
+    LLVMValueRef width = emit_width(root), chunk = tg_i64(e, chunk_length(kernel));
+    LLVMValueRef chunks = tg_emit_ceil_div(e, width, chunk);
+    work.items = tg_emit_mul(e, tg_emit_volume(root, kernel->parallel_count - 1, 0), chunks);
+    LLVMValueRef vectors = tg_emit_ceil_div(e, tg_emit_min(e, width, chunk), tg_i64(e, tg_register_lanes(e->target)));
+    if (kernel->sweeps.count)
+        vectors = tg_emit_mul(e, vectors, tg_emit_size(root, kernel->extents[tg_sweep_axis(kernel)]));
+    work.item_cycles = tg_emit_add(e, tg_emit_mul(e, vectors, work.item_cycles), tg_i64(e, ITEM_OVERHEAD_CYCLES));
+    return work;
+}
+
+static void emit_body(tg_point *point) {
+    tg_emitter *e = point->frame->e;
+    const tg_kernel *kernel = point->frame->kernel;
+    for (int i = 0; i < kernel->sweeps.count; i++) {
+        tg_lane_span all = {.begin = tg_i64(e, 0), .end = tg_emit_size(point, kernel->extents[tg_sweep_axis(kernel)])};
+        tg_sweep_run run = tg_sweep_begin(e, &kernel->sweeps.items[i], point->lanes);
+        tg_sweep_emit(&run, point, &all);
+        tg_sweep_end(&run, point);
+    }
+    for (int i = 0; i < kernel->final_stores.count; i++) tg_emit_kernel_store(point, &kernel->final_stores.items[i]);
+}
+
+static void emit(tg_point *root, const tg_cpu_range *range) {
+    tg_emitter *e = root->frame->e;
+    const tg_kernel *kernel = root->frame->kernel;
+    int axis = kernel->parallel_count - 1;
+    if (axis == TG_NO_AXIS) {
+        emit_body(root);
+        return;
+    }
+
+    LLVMValueRef width = emit_width(root), chunk = tg_i64(e, chunk_length(kernel));
+    LLVMValueRef chunks = tg_emit_max(e, tg_emit_ceil_div(e, width, chunk), tg_i64(e, 1));
+    tg_loop item = tg_emit_for(e, "item", range->begin, range->end, tg_i64(e, 1));
+    {
+        tg_point line = tg_point_unravel(root, tg_emit_binary(e, LLVMUDiv, item.index, chunks), axis, 0);
+        LLVMValueRef part = axis ? tg_emit_binary(e, LLVMURem, item.index, chunks) : item.index;
+        LLVMValueRef begin = tg_emit_mul(e, part, chunk), end = tg_emit_min(e, tg_emit_add(e, begin, chunk), width);
+        for (tg_lane_loop j = tg_lane_loop_over(&line, axis, begin, end, tg_unroll_for(kernel)); tg_lane_loop_next(&j);)
+            emit_body(&j.point);
+    }
+    tg_emit_end_for(e, &item);
+}
+
+const tg_cpu_schedule tg_cpu_columns = {measure, emit};

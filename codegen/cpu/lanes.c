@@ -1,0 +1,60 @@
+#include "codegen/cpu/lanes.h"
+
+enum { LIGHT_CYCLES = 32, MODERATE_CYCLES = 64, MOST_LANES = 16 };
+
+int tg_unroll_for(const tg_kernel *kernel) {
+    int cycles = kernel->cycles;
+    for (int i = 0; i < kernel->buffers.count; i++)
+        if (kernel->buffers.items[i].dtype == TG_F64) cycles = 2 * kernel->cycles;
+    return cycles <= LIGHT_CYCLES ? TG_MOST_UNROLL : cycles <= MODERATE_CYCLES ? 2 : 1;
+}
+
+static bool is_multiple(tg_sizes *sizes, tg_size extent, int lanes) {
+    return tg_size_is(tg_size_mod(sizes, extent, tg_size_constant(sizes, lanes)), 0);
+}
+
+tg_lane_loop tg_lane_loop_over(const tg_point *outer, int axis, LLVMValueRef begin, LLVMValueRef end, int unroll) {
+    const tg_frame *frame = outer->frame;
+    tg_emitter *e = frame->e;
+    tg_size extent = frame->kernel->extents[axis];
+    int narrow = tg_register_lanes(e->target), wide = narrow * unroll;
+    while (wide > narrow && wide > extent->highest) wide /= 2;
+
+    tg_lane_loop loop = {.outer = outer, .axis = axis};
+    bool has_rest = !is_multiple(frame->sizes, extent, wide);
+    LLVMValueRef split = has_rest ? tg_emit_binary(e, LLVMAnd, end, tg_i64(e, -wide)) : end;
+    if (wide <= extent->highest) loop.spans[0] = (tg_lane_span){begin, split, wide, false};
+    if (has_rest) loop.spans[1] = (tg_lane_span){split, end, narrow, !is_multiple(frame->sizes, extent, narrow)};
+    return loop;
+}
+
+bool tg_lane_loop_next(tg_lane_loop *loop) {
+    tg_emitter *e = loop->outer->frame->e;
+    if (loop->next_span) tg_emit_end_for(e, &loop->loop);
+    while (loop->next_span < TG_COUNT(loop->spans)) {
+        const tg_lane_span *span = &loop->spans[loop->next_span++];
+        if (!span->lanes) continue;
+        loop->loop = tg_emit_for(e, "lane", span->begin, span->end, tg_i64(e, span->lanes));
+        loop->point =
+            tg_point_across(loop->outer, loop->axis, loop->loop.index, span->lanes, span->masked ? span->end : NULL);
+        return true;
+    }
+    return false;
+}
+
+/* Swaps the off-diagonal blocks of each size in turn. */
+void tg_emit_transpose(tg_emitter *e, LLVMValueRef *rows, int count) {
+    for (int block = count / 2; block > 0; block /= 2) {
+        LLVMValueRef low[MOST_LANES], high[MOST_LANES];
+        for (int lane = 0; lane < count; lane++) {
+            low[lane] = LLVMConstInt(e->i32, (unsigned)(lane & block ? count + lane - block : lane), false);
+            high[lane] = LLVMConstInt(e->i32, (unsigned)(lane & block ? count + lane : lane + block), false);
+        }
+        for (int row = 0; row < count; row++) {
+            if (row & block) continue;
+            LLVMValueRef x = rows[row], y = rows[row + block];
+            rows[row] = LLVMBuildShuffleVector(e->builder, x, y, LLVMConstVector(low, (unsigned)count), "");
+            rows[row + block] = LLVMBuildShuffleVector(e->builder, x, y, LLVMConstVector(high, (unsigned)count), "");
+        }
+    }
+}

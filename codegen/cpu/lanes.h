@@ -1,0 +1,45 @@
+/* Vector loops. The main part is several registers wide, as one LLVM vector that the code generator splits, and the
+ * rest goes one register at a time under a mask. The body is emitted once for each part that can run:
+ *
+ *     for (tg_lane_loop j = tg_lane_loop_over(&row, axis, begin, end, unroll); tg_lane_loop_next(&j);)
+ *         tg_emit_kernel_store(&j.point, store);
+ */
+#ifndef TG_CODEGEN_CPU_LANES_H
+#define TG_CODEGEN_CPU_LANES_H
+
+#include "codegen/emit/point.h"
+
+enum { TG_MOST_UNROLL = 4, TG_CACHE_LINE = 64 };
+
+/* One part of a vector loop. It is empty if `lanes` is 0. */
+typedef struct tg_lane_span {
+    LLVMValueRef begin, end;
+    int lanes;
+    bool masked;
+} tg_lane_span;
+
+typedef struct tg_lane_loop {
+    tg_point point;
+    const tg_point *outer;
+    int axis, next_span;
+    tg_lane_span spans[2];
+    tg_loop loop;
+} tg_lane_loop;
+
+/* Lanes are counted for 32-bit elements, whatever the dtypes. */
+static inline int tg_register_lanes(const tg_target *target) { return target->vector_bytes / 4; }
+/* Enough registers at once to hide latency, and few enough that a long body neither spills nor compiles slowly. */
+int tg_unroll_for(const tg_kernel *kernel);
+
+/* `begin` is a multiple of the main part's lanes, and so is `end` unless it is the axis's extent. */
+tg_lane_loop tg_lane_loop_over(const tg_point *outer, int axis, LLVMValueRef begin, LLVMValueRef end, int unroll);
+bool tg_lane_loop_next(tg_lane_loop *loop);
+
+/* Transposes a square of `count` vectors with `count` lanes each, in place. */
+void tg_emit_transpose(tg_emitter *e, LLVMValueRef *rows, int count);
+
+static inline LLVMValueRef tg_emit_round_up(tg_emitter *e, LLVMValueRef x, int64_t multiple) {
+    return tg_emit_mul(e, tg_emit_ceil_div(e, x, tg_i64(e, multiple)), tg_i64(e, multiple));
+}
+
+#endif

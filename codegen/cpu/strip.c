@@ -1,0 +1,130 @@
+#include "codegen/cpu/strip.h"
+
+#include "codegen/math/elementwise.h"
+
+enum { MOST_VECTORS = 8, DEPTH_UNROLL = 4 };
+/* Two FMA units with a latency of four cycles each need this many independent sums. */
+enum { INDEPENDENT_SUMS = 8 };
+
+typedef struct tile {
+    tg_emitter *e;
+    LLVMTypeRef element;
+    int rows, vectors, lanes, panel_columns;
+    tg_strip strip;
+    LLVMValueRef sums[TG_STRIP_ROWS][MOST_VECTORS];
+} tile;
+
+/* A full tile's sums, one row of the panels and one splat of the left operand just fill the registers. */
+static int vectors_for(const tg_target *target, int rows, int lanes, int64_t most_columns) {
+    int vectors = target->vector_registers / 8;
+    while (rows * vectors < INDEPENDENT_SUMS && 2 * vectors * target->vector_bytes <= TG_GROUP_BYTES) vectors *= 2;
+    while (vectors > 1 && (int64_t)(vectors / 2) * lanes >= most_columns) vectors /= 2;
+    return vectors;
+}
+
+static LLVMValueRef advance(const tile *t, LLVMValueRef address, LLVMValueRef count, LLVMValueRef stride) {
+    return tg_emit_address(t->e, t->element, address, tg_emit_mul(t->e, count, stride));
+}
+
+static LLVMValueRef advance_by(const tile *t, LLVMValueRef address, int count) {
+    return tg_emit_address(t->e, t->element, address, tg_i64(t->e, count));
+}
+
+static void emit_products(tile *t, LLVMValueRef panels, LLVMValueRef begin, LLVMValueRef end, int unroll) {
+    tg_emitter *e = t->e;
+    LLVMValueRef lefts[TG_STRIP_ROWS], rights[MOST_VECTORS], values[MOST_VECTORS];
+    for (int i = 0; i < t->rows; i++) lefts[i] = advance(t, t->strip.left, tg_i64(e, i), t->strip.left_stride);
+    for (int j = 0; j < t->vectors; j++) {
+        LLVMValueRef panel = advance(t, panels, tg_i64(e, j * t->lanes / t->panel_columns), t->strip.panels.stride);
+        rights[j] = advance_by(t, panel, j * t->lanes % t->panel_columns);
+    }
+
+    tg_loop k = tg_emit_for(e, "k", begin, end, tg_i64(e, unroll));
+    for (int step = 0; step < unroll; step++) {
+        for (int j = 0; j < t->vectors; j++) {
+            LLVMValueRef line = advance(t, rights[j], k.index, tg_i64(e, t->panel_columns));
+            values[j] = tg_emit_load(e, t->element, t->lanes, advance_by(t, line, step * t->panel_columns), NULL);
+        }
+        for (int i = 0; i < t->rows; i++) {
+            LLVMValueRef address = advance_by(t, tg_emit_address(e, t->element, lefts[i], k.index), step);
+            LLVMValueRef left = tg_emit_splat(e, tg_emit_load(e, t->element, 0, address, NULL), t->lanes);
+            for (int j = 0; j < t->vectors; j++)
+                tg_emit_set(e, t->sums[i][j], tg_emit_mul_add(e, left, values[j], tg_emit_get(e, t->sums[i][j])));
+        }
+    }
+    tg_emit_end_for(e, &k);
+}
+
+static LLVMValueRef sum_address(const tile *t, LLVMValueRef sums, int row, int vector) {
+    return advance_by(t, advance(t, sums, tg_i64(t->e, row), t->strip.sums_stride), vector * t->lanes);
+}
+
+/* The old sums are added last, which makes the whole sum a blocked one. */
+static void emit_write_back(tile *t, LLVMValueRef sums) {
+    tg_emitter *e = t->e;
+    tg_branch accumulate = tg_emit_if(e, t->strip.accumulate);
+    for (int i = 0; i < t->rows; i++)
+        for (int j = 0; j < t->vectors; j++) {
+            LLVMValueRef old = tg_emit_load(e, t->element, t->lanes, sum_address(t, sums, i, j), NULL);
+            tg_emit_set(e, t->sums[i][j], tg_emit_add(e, old, tg_emit_get(e, t->sums[i][j])));
+        }
+    tg_emit_end_if(e, &accumulate);
+    for (int i = 0; i < t->rows; i++)
+        for (int j = 0; j < t->vectors; j++) {
+            LLVMValueRef sum = tg_emit_get(e, t->sums[i][j]);
+            tg_emit_store(e, sum, sum_address(t, sums, i, j), NULL);
+        }
+}
+
+static void emit_tiles(tile *t) {
+    tg_emitter *e = t->e;
+    LLVMValueRef width = tg_i64(e, t->panel_columns);
+    LLVMValueRef unrolled = tg_emit_binary(e, LLVMAnd, t->strip.depth, tg_i64(e, -DEPTH_UNROLL));
+    tg_loop column =
+        tg_emit_for(e, "column", tg_i64(e, 0), t->strip.columns, tg_i64(e, (int64_t)t->vectors * t->lanes));
+    {
+        LLVMValueRef panel = tg_emit_binary(e, LLVMUDiv, column.index, width);
+        LLVMValueRef panels = advance(t, t->strip.panels.data, panel, t->strip.panels.stride);
+        if (t->vectors * t->lanes < t->panel_columns)
+            panels = tg_emit_address(e, t->element, panels, tg_emit_binary(e, LLVMURem, column.index, width));
+        for (int i = 0; i < t->rows; i++)
+            for (int j = 0; j < t->vectors; j++)
+                t->sums[i][j] = tg_emit_variable(e, LLVMConstNull(tg_with_lanes(t->element, t->lanes)));
+        emit_products(t, panels, tg_i64(e, 0), unrolled, DEPTH_UNROLL);
+        emit_products(t, panels, unrolled, t->strip.depth, 1);
+        emit_write_back(t, tg_emit_address(e, t->element, t->strip.sums, column.index));
+    }
+    tg_emit_end_for(e, &column);
+}
+
+static LLVMValueRef define_function(tile *t, const char *name, const LLVMValueRef *arguments, int count) {
+    tg_emitter *e = t->e;
+    LLVMBasicBlockRef caller = LLVMGetInsertBlock(e->builder);
+    LLVMTypeRef *types = TG_NEW(e->arena, LLVMTypeRef, count);
+    LLVMValueRef *p = TG_NEW(e->arena, LLVMValueRef, count);
+    for (int i = 0; i < count; i++) types[i] = LLVMTypeOf(arguments[i]);
+    LLVMValueRef function = tg_emit_function(e, name, e->none, types, count);
+    LLVMGetParams(function, p);
+    t->strip = (tg_strip){p[0], p[1], {p[2], p[3]}, p[4], p[5], p[6], p[7], p[8]};
+    emit_tiles(t);
+    LLVMBuildRetVoid(e->builder);
+    LLVMPositionBuilderAtEnd(e->builder, caller);
+    return function;
+}
+
+void tg_emit_strip(tg_emitter *e, tg_dtype dtype, int rows, int64_t most_columns, const tg_strip *strip) {
+    int lanes = e->target->vector_bytes / (int)tg_dtype_size(dtype);
+    tile t = {.e = e,
+              .element = tg_register_type(e, dtype),
+              .rows = rows,
+              .vectors = vectors_for(e->target, rows, lanes, most_columns),
+              .lanes = lanes,
+              .panel_columns = tg_panel_columns(dtype)};
+    LLVMValueRef arguments[] = {strip->left,          strip->left_stride, strip->panels.data,
+                                strip->panels.stride, strip->sums,        strip->sums_stride,
+                                strip->depth,         strip->columns,     strip->accumulate};
+    const char *name = tg_arena_printf(e->arena, "strip_%s_%dx%d", tg_dtype_name(dtype), rows, t.vectors * lanes);
+    LLVMValueRef function = LLVMGetNamedFunction(e->module, name);
+    if (!function) function = define_function(&t, name, arguments, TG_COUNT(arguments));
+    tg_emit_call(e, function, arguments, TG_COUNT(arguments));
+}

@@ -1,0 +1,22 @@
+/* The inner kernel of every contraction: a strip of a few rows, times a block of panels, one register tile at a time.
+ * It knows nothing of what is fused around it, so a program holds one copy for each dtype and tile shape. */
+#ifndef TG_CODEGEN_CPU_STRIP_H
+#define TG_CODEGEN_CPU_STRIP_H
+
+#include "codegen/cpu/panels.h"
+
+enum { TG_STRIP_ROWS = 6 };
+
+/* sums[rows, columns] = left[rows, depth] * panels, plus the old sums if `accumulate`. Strides are in elements. Whole
+ * tiles are written, so the rows of `sums` are padded to a group. */
+typedef struct tg_strip {
+    LLVMValueRef left, left_stride;
+    tg_panels panels;
+    LLVMValueRef sums, sums_stride;
+    LLVMValueRef depth, columns, accumulate;
+} tg_strip;
+
+/* `most_columns` keeps the tile from being wider than the whole product. */
+void tg_emit_strip(tg_emitter *e, tg_dtype dtype, int rows, int64_t most_columns, const tg_strip *strip);
+
+#endif

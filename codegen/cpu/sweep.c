@@ -1,0 +1,79 @@
+#include "codegen/cpu/sweep.h"
+
+/* A float sum is blocked, so that its error grows with the sum of two short lengths and not with their product. */
+enum { BLOCK_STEPS = 128 };
+
+tg_sweep_run tg_sweep_begin(tg_emitter *e, const tg_sweep *sweep, int lanes) {
+    tg_sweep_run run = {.sweep = sweep, .partials = TG_NEW(e->arena, tg_partial, sweep->reductions.count)};
+    for (int i = 0; i < sweep->reductions.count; i++)
+        run.partials[i] = tg_partial_identity(e, sweep->reductions.items[i], lanes);
+    return run;
+}
+
+static tg_partial *make_variables(tg_emitter *e, const tg_sweep_run *run) {
+    tg_partial *variables = TG_NEW(e->arena, tg_partial, run->sweep->reductions.count);
+    for (int i = 0; i < run->sweep->reductions.count; i++) variables[i] = tg_partial_variable(e, run->partials[i]);
+    return variables;
+}
+
+static void read_variables(tg_emitter *e, tg_sweep_run *run, const tg_partial *variables) {
+    for (int i = 0; i < run->sweep->reductions.count; i++) run->partials[i] = tg_partial_get(e, variables[i]);
+}
+
+static void emit_steps(tg_sweep_run *run, const tg_point *outer, const tg_lane_span *span) {
+    tg_emitter *e = outer->frame->e;
+    const tg_sweep *sweep = run->sweep;
+    int axis = tg_sweep_axis(outer->frame->kernel);
+    tg_partial *variables = make_variables(e, run);
+    tg_loop step = tg_emit_for(e, "sweep", span->begin, span->end, tg_i64(e, tg_max(span->lanes, 1)));
+    {
+        tg_point point = span->lanes
+                             ? tg_point_across(outer, axis, step.index, span->lanes, span->masked ? span->end : NULL)
+                             : tg_point_at(outer, axis, step.index);
+        if (run->prepare) run->prepare(run->user, &point, sweep);
+        for (int i = 0; i < sweep->reductions.count; i++) {
+            tg_partial before = tg_partial_get(e, variables[i]);
+            tg_partial_set(e, variables[i], tg_partial_step(&point, sweep->reductions.items[i], before));
+        }
+        for (int i = 0; i < sweep->stores.count; i++) tg_emit_kernel_store(&point, &sweep->stores.items[i]);
+    }
+    tg_emit_end_for(e, &step);
+    read_variables(e, run, variables);
+}
+
+static void emit_blocks(tg_sweep_run *run, const tg_point *outer, const tg_lane_span *span, int64_t block_length) {
+    tg_emitter *e = outer->frame->e;
+    const tg_expr_list *reductions = &run->sweep->reductions;
+    tg_partial *totals = make_variables(e, run);
+    tg_loop block = tg_emit_for(e, "block", span->begin, span->end, tg_i64(e, block_length));
+    {
+        tg_lane_span part = *span;
+        part.begin = block.index;
+        part.end = tg_emit_min(e, tg_emit_add(e, block.index, block.step), span->end);
+        run->partials = tg_sweep_begin(e, run->sweep, tg_lanes_of(run->partials[0].value)).partials;
+        emit_steps(run, outer, &part);
+        for (int i = 0; i < reductions->count; i++) {
+            tg_partial before = tg_partial_get(e, totals[i]);
+            tg_partial_set(e, totals[i], tg_partial_combine(e, reductions->items[i], before, run->partials[i]));
+        }
+    }
+    tg_emit_end_for(e, &block);
+    read_variables(e, run, totals);
+}
+
+void tg_sweep_emit(tg_sweep_run *run, const tg_point *outer, const tg_lane_span *span) {
+    const tg_kernel *kernel = outer->frame->kernel;
+    int64_t block_length = BLOCK_STEPS * tg_max(span->lanes, 1);
+    bool rounds = false;
+    for (int i = 0; i < run->sweep->reductions.count; i++)
+        rounds |= tg_reduction_rounds(run->sweep->reductions.items[i]);
+    if (rounds && !span->masked && kernel->extents[tg_sweep_axis(kernel)]->highest > block_length)
+        emit_blocks(run, outer, span, block_length);
+    else
+        emit_steps(run, outer, span);
+}
+
+void tg_sweep_end(const tg_sweep_run *run, tg_point *point) {
+    for (int i = 0; i < run->sweep->reductions.count; i++)
+        tg_point_bind(point, run->sweep->reductions.items[i], tg_partial_result(point->frame->e, run->partials[i]));
+}

@@ -1,0 +1,117 @@
+/* Expressions, loads and stores at a point. The stride of an offset along the lane axis picks the kind of access. */
+#include "codegen/emit/point.h"
+#include "codegen/math/elementwise.h"
+
+/* A kernel never writes a buffer that it reads, so its loads may leave loops and pass its stores. */
+static LLVMValueRef mark_invariant(tg_emitter *e, LLVMValueRef load) {
+    static const char name[] = "invariant.load";
+    if (LLVMIsALoadInst(load))
+        LLVMSetMetadata(load, LLVMGetMDKindIDInContext(e->context, name, sizeof name - 1),
+                        LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, NULL, 0)));
+    return load;
+}
+
+static tg_size lane_stride(const tg_point *point, tg_size offset) {
+    tg_sizes *sizes = point->frame->sizes;
+    return point->lanes ? tg_size_stride(sizes, offset, point->lane_axis) : tg_size_constant(sizes, 0);
+}
+
+/* The first lane's address if the lanes are consecutive or the same, and else each lane's. */
+static LLVMValueRef emit_address(tg_point *point, int buffer, tg_size offset, bool first_lane_only) {
+    const tg_frame *frame = point->frame;
+    tg_emitter *e = frame->e;
+    LLVMTypeRef element = tg_memory_type(e, frame->kernel->buffers.items[buffer].dtype);
+    tg_size stride = lane_stride(point, offset);
+    if (!stride) return tg_emit_address(e, element, frame->buffers[buffer], tg_emit_size_lanes(point, offset));
+    LLVMValueRef first = tg_emit_address(e, element, frame->buffers[buffer], tg_emit_size(point, offset));
+    if (first_lane_only) return first;
+    LLVMValueRef steps = tg_emit_mul(e, tg_lane_numbers(e->i64, 0, point->lanes), tg_emit_size(point, stride));
+    return tg_emit_address(e, element, first, steps);
+}
+
+/* The lanes that are in range and pass `guard`, which may be NULL. */
+static LLVMValueRef active_lanes(const tg_point *point, LLVMValueRef guard) {
+    tg_emitter *e = point->frame->e;
+    if (!guard) return point->mask;
+    return point->mask ? tg_emit_binary(e, LLVMAnd, point->mask, guard) : tg_emit_splat(e, guard, point->lanes);
+}
+
+static LLVMValueRef load_once(const tg_point *point, LLVMTypeRef element, LLVMValueRef address, LLVMValueRef guard) {
+    tg_emitter *e = point->frame->e;
+    if (!guard || !tg_lanes_of(guard)) return mark_invariant(e, tg_emit_load(e, element, 0, address, guard));
+    LLVMValueRef value = tg_emit_load(e, element, 0, address, tg_emit_any(e, active_lanes(point, guard)));
+    return tg_emit_select(e, guard, value, LLVMConstNull(element));
+}
+
+static LLVMValueRef load_lanes(const tg_point *point, LLVMTypeRef element, LLVMValueRef address, LLVMValueRef guard) {
+    tg_emitter *e = point->frame->e;
+    if (!guard || tg_lanes_of(guard))
+        return mark_invariant(e, tg_emit_load(e, element, point->lanes, address, active_lanes(point, guard)));
+    /* A guard that all lanes share is a branch, which is cheaper than a mask. */
+    LLVMValueRef value = tg_emit_variable(e, LLVMConstNull(tg_with_lanes(element, point->lanes)));
+    tg_branch branch = tg_emit_if(e, guard);
+    tg_emit_set(e, value, load_lanes(point, element, address, NULL));
+    tg_emit_end_if(e, &branch);
+    return tg_emit_get(e, value);
+}
+
+/* For an operand that is broadcast, or not, depending on its size at run time. */
+static LLVMValueRef load_or_splat(const tg_point *point, LLVMTypeRef element, LLVMValueRef address, LLVMValueRef guard,
+                                  LLVMValueRef stride) {
+    tg_emitter *e = point->frame->e;
+    LLVMValueRef value = tg_emit_variable(e, LLVMGetPoison(tg_with_lanes(element, point->lanes)));
+    tg_branch branch = tg_emit_if(e, tg_emit_icmp(e, LLVMIntNE, stride, tg_i64(e, 0)));
+    tg_emit_set(e, value, load_lanes(point, element, address, guard));
+    tg_emit_else(e, &branch);
+    tg_emit_set(e, value, tg_emit_splat(e, load_once(point, element, address, guard), point->lanes));
+    tg_emit_end_if(e, &branch);
+    return tg_emit_get(e, value);
+}
+
+static LLVMValueRef emit_load(tg_point *point, tg_expr load) {
+    LLVMTypeRef element = tg_memory_type(point->frame->e, load->dtype);
+    LLVMValueRef guard = load->in[0] ? tg_emit_expr(point, load->in[0]) : NULL;
+    tg_size stride = lane_stride(point, load->index);
+    bool adjacent = stride && stride->lowest >= 0 && stride->highest <= 1;
+    LLVMValueRef address = emit_address(point, load->buffer, load->index, adjacent);
+    if (adjacent && stride->highest == 0) return load_once(point, element, address, guard);
+    if (adjacent && stride->lowest == 0)
+        return load_or_splat(point, element, address, guard, tg_emit_size(point, stride));
+    return load_lanes(point, element, address, guard);
+}
+
+static LLVMValueRef emit_op(tg_point *point, tg_expr op) {
+    LLVMValueRef operands[TG_COUNT(op->in)];
+    int count = tg_primitives[op->op].operand_count;
+    for (int i = 0; i < count; i++) operands[i] = tg_emit_expr(point, op->in[i]);
+    return tg_emit_elementwise(point->frame->e, op->op, op->in[count - 1]->dtype, op->dtype, operands);
+}
+
+static LLVMValueRef emit_afresh(tg_point *point, tg_expr expr) {
+    tg_emitter *e = point->frame->e;
+    switch (expr->kind) {
+    case TG_EXPR_NUMBER: return tg_emit_number(e, expr->dtype, expr->number);
+    case TG_EXPR_INDEX: return tg_emit_size_lanes(point, expr->index);
+    case TG_EXPR_LOAD: return tg_emit_from_memory(e, expr->dtype, emit_load(point, expr));
+    case TG_EXPR_OP: return emit_op(point, expr);
+    case TG_EXPR_REDUCE: break;
+    }
+    tg_throw(e->arena->trap, TG_INTERNAL, "%s uses a reduction before its sweep", point->frame->kernel->name);
+}
+
+LLVMValueRef tg_emit_expr(tg_point *point, tg_expr expr) {
+    LLVMValueRef known = tg_point_find(point, expr, true);
+    return known ? known : tg_point_remember(point, expr, true, emit_afresh(point, expr));
+}
+
+LLVMValueRef tg_emit_expr_lanes(tg_point *point, tg_expr expr) {
+    return tg_emit_splat(point->frame->e, tg_emit_expr(point, expr), point->lanes);
+}
+
+void tg_emit_kernel_store(tg_point *point, const tg_store *store) {
+    tg_emitter *e = point->frame->e;
+    LLVMValueRef value = tg_emit_to_memory(e, store->value->dtype, tg_emit_expr_lanes(point, store->value));
+    tg_size stride = lane_stride(point, store->offset);
+    bool adjacent = !point->lanes || (stride && tg_size_is(stride, 1));
+    tg_emit_store(e, value, emit_address(point, (int)store->buffer, store->offset, adjacent), point->mask);
+}

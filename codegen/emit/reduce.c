@@ -1,0 +1,129 @@
+#include "codegen/emit/reduce.h"
+
+#include "codegen/math/elementwise.h"
+
+static bool finds_position(tg_expr reduction) { return reduction->op == TG_OP_ARGMAX || reduction->op == TG_OP_ARGMIN; }
+
+static tg_dtype element_dtype(tg_expr reduction) { return reduction->in[0]->dtype; }
+
+/* Narrow positions take half the registers. */
+static LLVMTypeRef position_type(tg_emitter *e, tg_expr reduction) {
+    return reduction->index->highest < INT32_MAX ? e->i32 : e->i64;
+}
+
+static tg_number identity_of(tg_expr reduction) {
+    tg_dtype dtype = element_dtype(reduction);
+    switch (reduction->op) {
+    case TG_OP_REDUCE_MAX:
+    case TG_OP_ARGMAX: return tg_number_lowest(dtype);
+    case TG_OP_REDUCE_MIN:
+    case TG_OP_ARGMIN: return tg_number_highest(dtype);
+    default: return tg_number_cast((tg_number){.i = reduction->op == TG_OP_REDUCE_PROD}, TG_I64, dtype);
+    }
+}
+
+/* The position starts at 0, which is the answer if no element beats the identity. */
+tg_partial tg_partial_identity(tg_emitter *e, tg_expr reduction, int lanes) {
+    tg_partial partial = {tg_emit_splat(e, tg_emit_number(e, element_dtype(reduction), identity_of(reduction)), lanes),
+                          NULL};
+    if (finds_position(reduction)) partial.position = LLVMConstNull(tg_with_lanes(position_type(e, reduction), lanes));
+    return partial;
+}
+
+/* A NaN beats every number, and nothing beats a NaN. */
+static LLVMValueRef beats(tg_emitter *e, tg_expr reduction, LLVMValueRef x, LLVMValueRef y) {
+    tg_dtype dtype = element_dtype(reduction);
+    bool greater = reduction->op == TG_OP_ARGMAX;
+    if (tg_dtype_is(dtype, TG_SIGNED)) return tg_emit_icmp(e, greater ? LLVMIntSGT : LLVMIntSLT, x, y);
+    if (!tg_dtype_is(dtype, TG_FLOAT)) return tg_emit_icmp(e, greater ? LLVMIntUGT : LLVMIntULT, x, y);
+    LLVMValueRef better = tg_emit_fcmp(e, greater ? LLVMRealUGT : LLVMRealULT, x, y);
+    return tg_emit_binary(e, LLVMAnd, better, tg_emit_fcmp(e, LLVMRealORD, y, y));
+}
+
+static tg_partial choose(tg_emitter *e, LLVMValueRef condition, tg_partial x, tg_partial y) {
+    tg_partial chosen = {tg_emit_select(e, condition, x.value, y.value), NULL};
+    if (x.position) chosen.position = tg_emit_select(e, condition, x.position, y.position);
+    return chosen;
+}
+
+tg_partial tg_partial_combine(tg_emitter *e, tg_expr reduction, tg_partial x, tg_partial y) {
+    if (finds_position(reduction)) {
+        LLVMValueRef earlier = tg_emit_icmp(e, LLVMIntULT, y.position, x.position);
+        LLVMValueRef no_worse = LLVMBuildNot(e->builder, beats(e, reduction, x.value, y.value), "");
+        return choose(e, tg_emit_select(e, earlier, no_worse, beats(e, reduction, y.value, x.value)), y, x);
+    }
+    tg_primitive op = reduction->op == TG_OP_REDUCE_MAX    ? TG_OP_MAX
+                      : reduction->op == TG_OP_REDUCE_MIN  ? TG_OP_MIN
+                      : reduction->op == TG_OP_REDUCE_PROD ? TG_OP_MUL
+                                                           : TG_OP_ADD;
+    LLVMValueRef operands[] = {x.value, y.value};
+    return (tg_partial){tg_emit_elementwise(e, op, reduction->dtype, reduction->dtype, operands), NULL};
+}
+
+static LLVMValueRef emit_position(tg_point *point, tg_expr reduction) {
+    tg_emitter *e = point->frame->e;
+    LLVMTypeRef type = position_type(e, reduction);
+    LLVMValueRef first = LLVMBuildIntCast2(e->builder, tg_emit_size(point, reduction->index), type, true, "");
+    if (!tg_varies_along(reduction->index->axes, point->lane_axis)) return first;
+    return tg_emit_add(e, first, tg_lane_numbers(type, 0, point->lanes));
+}
+
+tg_partial tg_partial_step(tg_point *point, tg_expr reduction, tg_partial partial) {
+    tg_emitter *e = point->frame->e;
+    tg_partial next = {tg_emit_expr_lanes(point, reduction->in[0]), NULL};
+    if (finds_position(reduction)) {
+        next.position = emit_position(point, reduction);
+        next = choose(e, beats(e, reduction, next.value, partial.value), next, partial);
+    } else if (reduction->op == TG_OP_CONTRACT) {
+        next.value = tg_emit_mul_add(e, next.value, tg_emit_expr_lanes(point, reduction->in[1]), partial.value);
+    } else {
+        next = tg_partial_combine(e, reduction, partial, next);
+    }
+    bool ragged = point->mask && tg_varies_along(reduction->index->axes, point->lane_axis);
+    return ragged ? choose(e, point->mask, next, partial) : next;
+}
+
+static tg_partial some_lanes(tg_emitter *e, tg_partial partial, int first, int count) {
+    partial.value = tg_emit_lanes(e, partial.value, first, count);
+    if (partial.position) partial.position = tg_emit_lanes(e, partial.position, first, count);
+    return partial;
+}
+
+tg_partial tg_partial_fold(tg_emitter *e, tg_expr reduction, tg_partial partial, int lanes) {
+    for (int half = tg_lanes_of(partial.value) / 2; half >= tg_max(lanes, 1); half /= 2) {
+        tg_partial low = some_lanes(e, partial, 0, half);
+        partial = tg_partial_combine(e, reduction, low, some_lanes(e, partial, half, half));
+    }
+    if (lanes || !tg_lanes_of(partial.value)) return partial;
+    partial.value = LLVMBuildExtractElement(e->builder, partial.value, tg_i64(e, 0), "");
+    if (partial.position) partial.position = LLVMBuildExtractElement(e->builder, partial.position, tg_i64(e, 0), "");
+    return partial;
+}
+
+LLVMValueRef tg_partial_result(tg_emitter *e, tg_partial partial) {
+    if (!partial.position) return partial.value;
+    LLVMTypeRef wide = tg_with_lanes(e->i64, tg_lanes_of(partial.position));
+    return LLVMBuildZExtOrBitCast(e->builder, partial.position, wide, "");
+}
+
+tg_partial tg_partial_variable(tg_emitter *e, tg_partial initial) {
+    initial.value = tg_emit_variable(e, initial.value);
+    if (initial.position) initial.position = tg_emit_variable(e, initial.position);
+    return initial;
+}
+
+tg_partial tg_partial_get(tg_emitter *e, tg_partial variable) {
+    variable.value = tg_emit_get(e, variable.value);
+    if (variable.position) variable.position = tg_emit_get(e, variable.position);
+    return variable;
+}
+
+void tg_partial_set(tg_emitter *e, tg_partial variable, tg_partial partial) {
+    tg_emit_set(e, variable.value, partial.value);
+    if (variable.position) tg_emit_set(e, variable.position, partial.position);
+}
+
+bool tg_reduction_rounds(tg_expr reduction) {
+    return (reduction->op == TG_OP_REDUCE_SUM || reduction->op == TG_OP_CONTRACT) &&
+           tg_dtype_is(reduction->dtype, TG_FLOAT);
+}

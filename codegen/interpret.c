@@ -1,0 +1,72 @@
+/* A program with no code: its entry runs the reference evaluator. */
+#include <string.h>
+
+#include "codegen/package.h"
+#include "ir/eval/eval.h"
+#include "ir/passes/passes.h"
+
+typedef struct run {
+    tg_call *call;
+    tg_arena arena;
+} run;
+
+static tg_tensor *wrap_input(run *r, const tg_type *type, void *data) {
+    int64_t dims[TG_MAX_RANK];
+    for (int axis = 0; axis < type->shape.rank; axis++) {
+        tg_size dim = type->shape.dims[axis];
+        dims[axis] = tg_size_is_constant(dim) ? dim->value : r->call->symbols[dim->value];
+    }
+    return tg_arena_own_tensor(&r->arena, tg_tensor_wrap(type->dtype, type->shape.rank, dims, data, NULL, NULL,
+                                                         &r->arena.allocator, &r->arena.trap->error));
+}
+
+typedef struct results {
+    tg_tensor **tensors;
+    int count;
+} results;
+
+static void release_results(void *argument) {
+    const results *all = argument;
+    for (int i = 0; i < all->count; i++) tg_tensor_release(all->tensors[i]);
+}
+
+static void evaluate(void *argument) {
+    run *r = argument;
+    tg_call *call = r->call;
+    const tg_region *region = ((const tg_package *)call->code)->interpreted->main;
+    tg_tensor **inputs = TG_NEW(&r->arena, tg_tensor *, region->inputs.count);
+    for (int i = 0; i < region->inputs.count; i++)
+        inputs[i] = wrap_input(r, &region->inputs.items[i]->type, call->inputs[i]);
+
+    results *outputs = TG_NEW(&r->arena, results, 1);
+    outputs->tensors = TG_NEW(&r->arena, tg_tensor *, region->outputs.count);
+    tg_arena_defer(&r->arena, release_results, outputs);
+    tg_eval_region(&(tg_evaluator){r->arena.trap, &r->arena.allocator, call->symbols}, region, inputs,
+                   outputs->tensors);
+    outputs->count = region->outputs.count;
+
+    for (int i = 0; i < outputs->count; i++) {
+        const tg_tensor *output = outputs->tensors[i];
+        void *memory = call->services->output(call, i, tg_tensor_dims(output));
+        if (!memory) {
+            r->arena.trap->error = *tg_call_error(call);
+            tg_rethrow(r->arena.trap);
+        }
+        if (tg_tensor_size_bytes(output)) memcpy(memory, tg_tensor_data(output), tg_tensor_size_bytes(output));
+    }
+}
+
+static bool interpret(tg_call *call) {
+    tg_trap trap = {0};
+    run r = {.call = call};
+    tg_arena_init(&r.arena, tg_call_allocator(call), &trap);
+    bool succeeded = tg_try(&trap, evaluate, &r) == TG_OK;
+    if (!succeeded) *tg_call_error(call) = trap.error;
+    tg_arena_deinit(&r.arena);
+    return succeeded;
+}
+
+void tg_package_interpret(tg_package *package, const tg_module *module) {
+    package->interpreted = tg_module_clone(&package->arena, module);
+    package->parts.entry = interpret;
+}

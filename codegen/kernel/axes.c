@@ -1,0 +1,95 @@
+/* A group loops over the axes of a value. Its kernel should have as few loops as its memory accesses allow: long
+ * ones fill the vectors, and [batch, length, k] by [k, n] becomes one tall matrix product. */
+#include "codegen/kernel/kernel.h"
+
+typedef struct renaming {
+    tg_exprs *exprs;
+    tg_arena *arena;
+    tg_size counters[TG_MAX_AXES]; /* what each old loop counter becomes */
+    tg_map renamed;
+} renaming;
+
+static tg_size rename_leaf(void *user, tg_size leaf) {
+    renaming *r = user;
+    if (leaf->kind == TG_SIZE_AXIS) return r->counters[leaf->value];
+    if (leaf->kind == TG_SIZE_SYMBOL) return leaf;
+    tg_expr source = tg_map_get(&r->renamed, &leaf->source, sizeof leaf->source);
+    return tg_size_loaded(r->exprs->sizes, source, source->axes, leaf->args[0]);
+}
+
+static tg_size rename_index(renaming *r, tg_size index) {
+    return tg_size_substitute(r->exprs->sizes, index, rename_leaf, r);
+}
+
+static tg_expr renamed(const renaming *r, tg_expr expr) { return tg_map_get(&r->renamed, &expr, sizeof expr); }
+
+static void rename_kernel(renaming *r, tg_kernel *kernel, const tg_expr_list *all) {
+    for (int i = 0; i < all->count; i++) {
+        tg_expr old = all->items[i];
+        struct tg_expr_node proto = *old;
+        if (old->index) proto.index = rename_index(r, old->index);
+        for (int j = 0; j < TG_COUNT(old->in) && old->in[j]; j++) proto.in[j] = renamed(r, old->in[j]);
+        *tg_map_at(r->arena, &r->renamed, &old, sizeof old) = (void *)tg_expr_intern(r->exprs, &proto);
+    }
+    for (int i = 0; i < kernel->stores.count; i++) {
+        tg_store *store = &kernel->stores.items[i];
+        store->offset = rename_index(r, store->offset);
+        store->value = renamed(r, store->value);
+    }
+}
+
+/* True if a step along `outer` moves the index as far as running all along `inner` does. */
+static bool runs_straight(tg_sizes *sizes, tg_size index, int outer, int inner, tg_size inner_extent) {
+    tg_size outer_stride = tg_size_stride(sizes, index, outer), inner_stride = tg_size_stride(sizes, index, inner);
+    return outer_stride && inner_stride && outer_stride == tg_size_mul(sizes, inner_stride, inner_extent);
+}
+
+/* A loaded index is no obstacle in itself: what counts is how its source is indexed. */
+static tg_size drop_loaded(void *sizes, tg_size leaf) {
+    return leaf->kind == TG_SIZE_LOADED ? tg_size_loaded(sizes, leaf->source, 0, leaf->args[0]) : leaf;
+}
+
+static bool can_join(tg_sizes *sizes, const tg_kernel *kernel, const tg_expr_list *all, int outer, int inner) {
+    tg_size extent = kernel->extents[inner];
+    for (int i = 0; i < all->count; i++) {
+        tg_expr expr = all->items[i];
+        if (expr->index &&
+            !runs_straight(sizes, tg_size_substitute(sizes, expr->index, drop_loaded, sizes), outer, inner, extent))
+            return false;
+    }
+    for (int i = 0; i < kernel->stores.count; i++)
+        if (!runs_straight(sizes, kernel->stores.items[i].offset, outer, inner, extent)) return false;
+    return true;
+}
+
+void tg_kernel_tidy_axes(tg_exprs *exprs, tg_kernel *kernel, int axis_count, int sweep) {
+    tg_sizes *sizes = exprs->sizes;
+    renaming r = {.exprs = exprs, .arena = tg_arena_child(sizes->arena)};
+    tg_expr_list all = tg_kernel_exprs(r.arena, kernel);
+
+    /* In a run of joined axes, the last one's counter covers them all and the others stay at 0. */
+    tg_size extents[TG_MAX_AXES] = {0};
+    int count = 0, previous = TG_NO_AXIS;
+    for (int axis = 0; axis < axis_count; axis++) {
+        tg_size extent = kernel->extents[axis];
+        r.counters[axis] = tg_size_constant(sizes, 0);
+        if (axis == sweep || tg_size_is(extent, 1)) continue;
+        if (previous != TG_NO_AXIS && can_join(sizes, kernel, &all, previous, axis)) {
+            r.counters[previous] = r.counters[axis];
+            extent = tg_size_mul(sizes, extents[--count], extent);
+        }
+        extents[count] = extent;
+        r.counters[axis] = tg_size_axis(sizes, count++, extent);
+        previous = axis;
+    }
+    kernel->parallel_count = count;
+    kernel->has_sweep = sweep != TG_NO_AXIS && !tg_size_is(kernel->extents[sweep], 1);
+    if (kernel->has_sweep) {
+        extents[count] = kernel->extents[sweep];
+        r.counters[sweep] = tg_size_axis(sizes, count, extents[count]);
+    }
+
+    for (int axis = 0; axis < TG_MAX_AXES; axis++) kernel->extents[axis] = extents[axis];
+    rename_kernel(&r, kernel, &all);
+    tg_arena_deinit(r.arena);
+}

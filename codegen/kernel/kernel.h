@@ -1,0 +1,98 @@
+/* A kernel is data, free of any target: loop axes, and stores of scalar expressions. A schedule turns it into loops
+ * or threads. Buffers are numbered by first use, so the repeated layers of a model lower to the same kernel. */
+#ifndef TG_CODEGEN_KERNEL_KERNEL_H
+#define TG_CODEGEN_KERNEL_KERNEL_H
+
+#include "codegen/kernel/expr.h"
+#include "ir/fuse/fuse.h"
+
+typedef enum tg_kernel_kind {
+    TG_MAP,         /* no sweep */
+    TG_ROW,         /* memory is contiguous along the sweep */
+    TG_COLUMN,      /* memory is contiguous along the last parallel axis */
+    TG_CONTRACTION, /* one sum of products, whose operands are each reused along an axis */
+} tg_kernel_kind;
+
+typedef struct tg_store {
+    tg_size offset;
+    tg_expr value;
+    int64_t buffer;
+} tg_store;
+
+typedef struct tg_buffer {
+    tg_dtype dtype;
+    bool constant; /* its data is known when compiling, so a schedule may lay it out anew */
+} tg_buffer;
+
+typedef TG_LIST(tg_expr) tg_expr_list;
+
+/* One run along the sweep axis. It may use the reductions of earlier sweeps. */
+typedef struct tg_sweep {
+    tg_expr_list reductions;
+    TG_LIST(tg_store) stores;
+    tg_expr_list shared; /* costly values that it computes and a later sweep needs again */
+} tg_sweep;
+
+/* product = the sum over the sweep of left * right. Only `left` varies along `row_axis`, which may be TG_NO_AXIS, and
+ * only `right` along `column_axis`, the last parallel one. The other axes are a batch. */
+typedef struct tg_contraction {
+    tg_expr product, left, right;
+    int row_axis, column_axis;
+} tg_contraction;
+
+typedef struct tg_kernel {
+    /* Axes [0, parallel_count) are independent. With `has_sweep`, reductions run along one more. No extent is 1. */
+    int parallel_count;
+    bool has_sweep;
+    tg_size extents[TG_MAX_AXES];
+    TG_LIST(tg_buffer) buffers;
+    TG_LIST(tg_store) stores;
+
+    /* What tg_kernel_analyze() derives. */
+    tg_kernel_kind kind;
+    tg_expr_list exprs;             /* all of them, operands first */
+    TG_LIST(tg_size) symbols;       /* all that it uses */
+    TG_LIST(tg_sweep) sweeps;       /* in order */
+    TG_LIST(tg_store) final_stores; /* those that do not vary along the sweep */
+    tg_contraction contraction;
+    int cycles; /* a rough cost of one vector of the innermost body */
+
+    int number;
+    const char *name;
+} tg_kernel;
+
+/* A kernel, and the values that one step gives it as buffers. */
+typedef struct tg_launch {
+    const tg_kernel *kernel;
+    const tg_node *const *buffers;
+} tg_launch;
+
+/* A program's distinct kernels. */
+typedef struct tg_kernels {
+    tg_exprs exprs;
+    TG_LIST(tg_kernel *) all;
+    tg_map by_content, launches;
+} tg_kernels;
+
+/* Lowers every group of the stage, and of the stages within it. */
+tg_kernels *tg_lower(tg_module *module, const tg_stage *stage);
+/* NULL if the group stores nothing, because its results are empty. */
+const tg_launch *tg_launch_of(const tg_kernels *kernels, const tg_group *group);
+
+/* Drops axes of extent 1, joins neighbours that memory runs straight through, and moves axis `sweep` to the end. */
+void tg_kernel_tidy_axes(tg_exprs *exprs, tg_kernel *kernel, int axis_count, int sweep);
+/* Every expression that the stores need, operands first. */
+tg_expr_list tg_kernel_exprs(tg_arena *arena, const tg_kernel *kernel);
+void tg_kernel_analyze(tg_sizes *sizes, tg_kernel *kernel);
+void tg_kernel_print(tg_text *text, const tg_kernel *kernel);
+
+static inline int tg_sweep_axis(const tg_kernel *kernel) { return kernel->parallel_count; }
+static inline bool tg_varies_along(tg_axis_set axes, int axis) { return axes & tg_axis_bit(axis); }
+/* How many of the loads in `expr` would be gathers, were vectors to run along `axis`. */
+int tg_count_gathers(tg_sizes *sizes, tg_expr expr, int axis);
+/* True if `expr` is a load that always happens, whose offset is linear in `axis`. */
+bool tg_is_strided_load(tg_sizes *sizes, tg_expr expr, int axis);
+/* True if `expr` reads a constant buffer at a fixed offset, plus fixed strides along these two axes. */
+bool tg_is_constant_matrix(tg_sizes *sizes, const tg_kernel *kernel, tg_expr expr, int row_axis, int column_axis);
+
+#endif

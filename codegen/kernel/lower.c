@@ -1,0 +1,238 @@
+/* Lowering: asks each store of a group for its element, and follows the indices up to whatever is in memory. */
+#include "codegen/kernel/kernel.h"
+
+typedef struct lowering {
+    tg_arena *arena, *scratch;
+    tg_sizes *sizes;
+    tg_exprs *exprs;
+    const tg_stage *stage;
+    const tg_group *group;
+    tg_kernel *kernel;
+    TG_LIST(const tg_node *) buffers;
+    tg_map buffer_numbers, lowered;
+} lowering;
+
+/* The element at `index`, which is only in range where `guard` holds. */
+typedef struct element {
+    const tg_node *node;
+    tg_expr guard;
+    tg_index index;
+} element;
+
+static tg_expr lower(lowering *l, const element *wanted);
+
+static int buffer_of(lowering *l, const tg_node *node) {
+    void **number = tg_map_at(l->scratch, &l->buffer_numbers, &node->id, sizeof node->id);
+    if (!*number) {
+        *number = tg_arena_copy(l->scratch, &l->buffers.count, sizeof(int));
+        TG_PUSH(l->arena, &l->buffers, node);
+        TG_PUSH(l->arena, &l->kernel->buffers, (tg_buffer){node->type.dtype, node->op == TG_OP_CONSTANT});
+    }
+    return *(const int *)*number;
+}
+
+static bool is_empty(lowering *l, const tg_node *node) {
+    return tg_size_is(tg_shape_elements(l->sizes, &node->type.shape), 0);
+}
+
+static tg_expr lower_load(lowering *l, const element *wanted) {
+    const tg_node *node = wanted->node;
+    return tg_expr_intern(l->exprs,
+                          &(struct tg_expr_node){.kind = TG_EXPR_LOAD,
+                                                 .dtype = node->type.dtype,
+                                                 .buffer = buffer_of(l, node),
+                                                 .index = tg_index_offset(l->sizes, &wanted->index, &node->type.shape),
+                                                 .in = {wanted->guard}});
+}
+
+static element operand_of(lowering *l, const element *wanted, int operand, tg_size inner) {
+    return (element){wanted->node->in[operand], wanted->guard,
+                     tg_operand_index(l->sizes, wanted->node, operand, &wanted->index, inner)};
+}
+
+static tg_expr lower_operand(lowering *l, const element *wanted, int operand, tg_size inner) {
+    element source = operand_of(l, wanted, operand, inner);
+    return lower(l, &source);
+}
+
+static tg_expr lower_where(lowering *l, element source, tg_expr condition) {
+    source.guard = tg_expr_and(l->exprs, source.guard, condition);
+    return lower(l, &source);
+}
+
+static tg_expr within(lowering *l, const element *source, int axis) {
+    tg_size at = source->index.at[axis];
+    tg_expr from_start = tg_expr_less(l->exprs, tg_size_constant(l->sizes, -1), at);
+    return tg_expr_and(l->exprs, from_start, tg_expr_less(l->exprs, at, source->node->type.shape.dims[axis]));
+}
+
+static tg_expr lower_pad(lowering *l, const element *wanted) {
+    element source = operand_of(l, wanted, 0, NULL);
+    tg_expr inside = NULL;
+    for (int axis = 0; axis < source.node->type.shape.rank; axis++)
+        inside = tg_expr_and(l->exprs, inside, within(l, &source, axis));
+    tg_expr value = lower_where(l, source, inside);
+    return tg_expr_select(l->exprs, inside, value, lower_operand(l, wanted, 1, NULL));
+}
+
+/* Chooses among parts [begin, end) by halving, so that the expression stays shallow. */
+static tg_expr lower_concat(lowering *l, const element *wanted, int begin, int end) {
+    int axis = (int)wanted->node->ints[0], middle = (begin + end) / 2;
+    element source = operand_of(l, wanted, middle, NULL);
+    if (end - begin == 1) return lower_where(l, source, within(l, &source, axis));
+    tg_expr before = tg_expr_less(l->exprs, source.index.at[axis], tg_size_constant(l->sizes, 0));
+    tg_expr first = lower_concat(l, wanted, begin, middle);
+    return tg_expr_select(l->exprs, before, first, lower_concat(l, wanted, middle, end));
+}
+
+static tg_expr lower_sizes(lowering *l, const element *wanted) {
+    const tg_node *node = wanted->node;
+    tg_size position = tg_index_offset(l->sizes, &wanted->index, &node->type.shape);
+    tg_expr value = tg_expr_index(l->exprs, node->sizes[node->size_count - 1]);
+    for (int i = node->size_count - 2; i >= 0; i--)
+        value = tg_expr_select(l->exprs, tg_expr_less(l->exprs, position, tg_size_constant(l->sizes, i + 1)),
+                               tg_expr_index(l->exprs, node->sizes[i]), value);
+    return value;
+}
+
+static tg_expr lower_gather(lowering *l, const element *wanted) {
+    tg_exprs *exprs = l->exprs;
+    tg_size extent = tg_inner_extent(wanted->node);
+    tg_expr chosen = lower_operand(l, wanted, 1, NULL);
+    /* Unsigned, so that one comparison also rules out a negative index. */
+    tg_expr limit = tg_expr_cast(exprs, tg_expr_index(exprs, extent), TG_U64);
+    tg_expr valid = tg_expr_binary(exprs, TG_OP_LT, tg_expr_cast(exprs, chosen, TG_U64), limit);
+    element source = operand_of(l, wanted, 0, tg_size_loaded(l->sizes, chosen, chosen->axes, extent));
+    tg_expr value = lower_where(l, source, valid);
+    if (value->kind == TG_EXPR_LOAD) return value;
+    return tg_expr_select(exprs, valid, value, tg_expr_number(exprs, value->dtype, (tg_number){0}));
+}
+
+/* Narrow integers wrap the same way whether they are narrowed at each step or at the end. */
+static tg_dtype accumulator_dtype(tg_dtype dtype) {
+    if (tg_dtype_size(dtype) >= sizeof(float)) return dtype;
+    return tg_dtype_is(dtype, TG_FLOAT) ? TG_F32 : TG_I32;
+}
+
+static tg_expr lower_reduction(lowering *l, const element *wanted) {
+    const tg_node *node = wanted->node;
+    tg_size counter = tg_size_axis(l->sizes, l->group->sweep, tg_inner_extent(node));
+    struct tg_expr_node proto = {.kind = TG_EXPR_REDUCE, .op = node->op, .dtype = node->type.dtype, .index = counter};
+    if (node->op == TG_OP_CONTRACT) proto.dtype = accumulator_dtype(proto.dtype);
+    for (int i = 0; i < node->in_count; i++) {
+        proto.in[i] = lower_operand(l, wanted, i, counter);
+        if (node->op == TG_OP_CONTRACT) proto.in[i] = tg_expr_cast(l->exprs, proto.in[i], proto.dtype);
+    }
+
+    tg_expr value = proto.in[0];
+    if (counter->axes)
+        value = tg_expr_intern(l->exprs, &proto);
+    else if (node->op == TG_OP_CONTRACT)
+        value = tg_expr_binary(l->exprs, TG_OP_MUL, proto.in[0], proto.in[1]);
+    else if (node->op == TG_OP_ARGMAX || node->op == TG_OP_ARGMIN)
+        value = tg_expr_index(l->exprs, counter);
+    return tg_expr_cast(l->exprs, value, node->type.dtype);
+}
+
+static tg_expr lower_elementwise(lowering *l, const element *wanted) {
+    const tg_node *node = wanted->node;
+    struct tg_expr_node proto = {.kind = TG_EXPR_OP, .op = node->op, .dtype = node->type.dtype};
+    for (int i = 0; i < node->in_count; i++) proto.in[i] = lower_operand(l, wanted, i, NULL);
+    return tg_expr_intern(l->exprs, &proto);
+}
+
+static tg_expr lower_afresh(lowering *l, const element *wanted) {
+    const tg_node *node = wanted->node;
+    tg_dtype dtype = node->type.dtype;
+    const tg_group *writer = l->stage->writers[node->id];
+    if (is_empty(l, node)) return tg_expr_number(l->exprs, dtype, (tg_number){0});
+    if (tg_node_is_immediate(node))
+        return tg_expr_number(l->exprs, dtype, tg_number_load(dtype, tg_tensor_data(node->tensor), 0));
+    if (tg_node_is_resident(node) || (writer && writer != l->group)) return lower_load(l, wanted);
+    if (tg_node_is(node, TG_IS_ELEMENTWISE)) return lower_elementwise(l, wanted);
+    if (tg_node_is(node, TG_REDUCTION)) return lower_reduction(l, wanted);
+    switch (node->op) {
+    case TG_OP_IOTA: return tg_expr_index(l->exprs, wanted->index.at[node->ints[0]]);
+    case TG_OP_SIZE: return lower_sizes(l, wanted);
+    case TG_OP_PAD: return lower_pad(l, wanted);
+    case TG_OP_CONCAT: return lower_concat(l, wanted, 0, node->in_count);
+    case TG_OP_GATHER: return lower_gather(l, wanted);
+    case TG_OP_CONTRACT: return lower_reduction(l, wanted);
+    default: return lower_operand(l, wanted, 0, NULL);
+    }
+}
+
+static tg_expr lower(lowering *l, const element *wanted) {
+    void **known = tg_map_at(l->scratch, &l->lowered, wanted, sizeof *wanted);
+    if (!*known) *known = (void *)lower_afresh(l, wanted);
+    return *known;
+}
+
+static void lower_stores(lowering *l) {
+    for (int i = 0; i < l->group->stores.count; i++) {
+        const tg_group_store *store = &l->group->stores.items[i];
+        if (is_empty(l, store->target)) continue;
+        tg_expr value = lower(l, &(element){.node = store->source, .index = store->index});
+        tg_store lowered = {store->offset, value, buffer_of(l, store->target)};
+        TG_PUSH(l->arena, &l->kernel->stores, lowered);
+    }
+}
+
+/* Returns an equal kernel that the program already has, or else adds this one. */
+static const tg_kernel *intern_kernel(tg_kernels *kernels, tg_kernel *kernel, tg_arena *scratch) {
+    tg_sizes *sizes = kernels->exprs.sizes;
+    tg_text key = {.arena = scratch};
+    tg_text_append(&key, (const char *)kernel->extents, sizeof kernel->extents);
+    tg_text_printf(&key, "%d %d ", kernel->parallel_count, kernel->buffers.count);
+    for (int i = 0; i < kernel->buffers.count; i++) tg_text_printf(&key, "%d", kernel->buffers.items[i].constant);
+    tg_text_append(&key, (const char *)kernel->stores.items, (size_t)kernel->stores.count * sizeof(tg_store));
+
+    void **known = tg_map_at(sizes->arena, &kernels->by_content, key.chars, key.length);
+    if (!*known) {
+        *known = kernel;
+        kernel->number = kernels->all.count;
+        tg_kernel_analyze(sizes, kernel);
+        TG_PUSH(sizes->arena, &kernels->all, kernel);
+    }
+    return *known;
+}
+
+static void lower_group(tg_kernels *kernels, const tg_stage *stage, const tg_group *group, tg_arena *scratch) {
+    tg_arena *arena = kernels->exprs.sizes->arena;
+    tg_kernel *kernel = TG_NEW(arena, tg_kernel, 1);
+    lowering l = {.arena = arena,
+                  .scratch = scratch,
+                  .sizes = kernels->exprs.sizes,
+                  .exprs = &kernels->exprs,
+                  .stage = stage,
+                  .group = group,
+                  .kernel = kernel};
+    lower_stores(&l);
+    if (kernel->stores.count == 0) return;
+    for (int axis = 0; axis < group->axis_count; axis++) kernel->extents[axis] = group->extents[axis];
+    tg_kernel_tidy_axes(&kernels->exprs, kernel, group->axis_count, group->sweep);
+
+    tg_launch launch = {intern_kernel(kernels, kernel, scratch), l.buffers.items};
+    *tg_map_at(arena, &kernels->launches, &group, sizeof group) = tg_arena_copy(arena, &launch, sizeof launch);
+}
+
+static void lower_stage(tg_kernels *kernels, const tg_stage *stage, tg_arena *scratch) {
+    for (int i = 0; i < stage->steps.count; i++) {
+        const tg_step *step = &stage->steps.items[i];
+        if (step->group) lower_group(kernels, stage, step->group, scratch);
+        for (int branch = 0; step->node && branch < step->node->region_count; branch++)
+            lower_stage(kernels, step->branches[branch], scratch);
+        tg_arena_deinit(scratch);
+    }
+}
+
+tg_kernels *tg_lower(tg_module *module, const tg_stage *stage) {
+    tg_kernels *kernels = TG_NEW(&module->arena, tg_kernels, 1);
+    kernels->exprs.sizes = &module->sizes;
+    lower_stage(kernels, stage, tg_arena_child(&module->arena));
+    return kernels;
+}
+
+const tg_launch *tg_launch_of(const tg_kernels *kernels, const tg_group *group) {
+    return tg_map_get(&kernels->launches, &group, sizeof group);
+}

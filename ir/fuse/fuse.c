@@ -1,0 +1,243 @@
+/* One sweep from the last node to the first. When it reaches a node, all of its consumers have been placed, so it is
+ * known which groups need which of its elements. The node is then computed at each of those accesses, or stored by
+ * the earliest of those groups, or made the root of a new one.
+ * A group runs where its root stood, and only ever takes in earlier nodes, so no cycle can form. */
+#include <limits.h>
+
+#include "ir/fuse/access.h"
+
+static void add_access(tg_fuser *f, const tg_node *node, const tg_access *access) {
+    struct {
+        const tg_node *node;
+        tg_access access;
+    } key = {node, *access};
+    void **seen = tg_map_at(f->scratch, &f->seen_accesses, &key, sizeof key);
+    if (*seen) return;
+    *seen = f;
+    TG_PUSH(f->scratch, &f->demands[node->id].accesses, *access);
+}
+
+static void demand_memory(tg_fuser *f, const tg_node *node, int position, const char *reason) {
+    f->demands[node->id].in_memory = reason;
+    f->demands[node->id].needed_at = position;
+}
+
+static void add_member(tg_fuser *f, tg_group *group, const tg_node *node) {
+    if (!group->members.count || group->members.items[group->members.count - 1] != node)
+        TG_PUSH(f->arena, &group->members, node);
+}
+
+/* A reduction that is broadcast back runs along the very axis that it is broadcast over. Its operand is then indexed
+ * as the group's other values are, which is what makes softmax one kernel. */
+static tg_size sweep_counter(tg_fuser *f, const tg_node *node, const tg_access *access) {
+    tg_group *group = &access->by->group;
+    if (group->sweep == TG_NO_AXIS) {
+        tg_axis_set repeated = access->by->domain & ~tg_index_axes(&access->index);
+        group->sweep = repeated ? __builtin_ctzll(repeated) : group->axis_count++;
+        group->extents[group->sweep] = tg_inner_extent(node);
+    }
+    return tg_size_axis(f->sizes, group->sweep, group->extents[group->sweep]);
+}
+
+/* Stands for the index that a gather will load. */
+static tg_size gathered_index(tg_fuser *f, const tg_node *node, const tg_access *access) {
+    tg_index source = tg_operand_index(f->sizes, node, 1, &access->index, NULL);
+    return tg_size_loaded(f->sizes, TG_NEW(f->arena, char, 1), tg_index_axes(&source), tg_inner_extent(node));
+}
+
+/* Computes the node at this access, which passes the need on to its operands. */
+static void compute_at(tg_fuser *f, const tg_node *node, const tg_access *access) {
+    tg_open_group *open = access->by;
+    add_member(f, &open->group, node);
+    if (tg_node_is(node, TG_VIEW))
+        open->view_count += node->in_count;
+    else
+        open->op_count++;
+
+    bool contracts = node->op == TG_OP_CONTRACT, gathers = node->op == TG_OP_GATHER;
+    tg_size inner = NULL;
+    if (contracts || tg_node_is(node, TG_REDUCTION)) inner = sweep_counter(f, node, access);
+    if (contracts) open->group.contraction = node;
+    if (gathers) inner = gathered_index(f, node, access);
+
+    for (int i = 0; i < node->in_count; i++) {
+        tg_access operand = *access;
+        operand.index = tg_operand_index(f->sizes, node, i, &access->index, inner);
+        operand.conditional |= node->op == TG_OP_CONCAT || ((node->op == TG_OP_PAD || gathers) && i == 0);
+        operand.multiplied |= contracts;
+        add_access(f, node->in[i], &operand);
+    }
+}
+
+static void add_store(tg_fuser *f, const tg_node *node, const tg_access *access) {
+    tg_group_store store = {node, node, access->index, tg_index_offset(f->sizes, &access->index, &node->type.shape)};
+    TG_PUSH(f->arena, &access->by->group.stores, store);
+    f->stage->writers[node->id] = &access->by->group;
+}
+
+static bool can_store_through(const tg_fuser *f, const tg_node *view) {
+    const tg_node *operand = view->in[0];
+    return f->enabled && f->traits[operand->id].use_count == 1 && !tg_node_is_resident(operand);
+}
+
+/* A reshape, and below it a transpose that keeps rows whole, only change where elements go. Folding them into the
+ * store lets the group loop as the value underneath would, which a contraction needs. */
+static tg_group_store store_through_views(tg_fuser *f, const tg_node *target) {
+    const tg_node *laid_out = target;
+    while (laid_out->op == TG_OP_RESHAPE && can_store_through(f, laid_out)) laid_out = laid_out->in[0];
+    int last = laid_out->type.shape.rank - 1;
+    bool permuted =
+        laid_out->op == TG_OP_TRANSPOSE && last >= 0 && laid_out->ints[last] == last && can_store_through(f, laid_out);
+
+    tg_group_store store = {.target = target, .source = permuted ? laid_out->in[0] : laid_out};
+    store.index = tg_index_identity(f->sizes, &store.source->type.shape);
+    tg_index placed = store.index;
+    for (int axis = 0; permuted && axis <= last; axis++) placed.at[axis] = store.index.at[laid_out->ints[axis]];
+    store.offset = tg_index_offset(f->sizes, &placed, &laid_out->type.shape);
+    return store;
+}
+
+static void start_group(tg_fuser *f, const tg_node *root) {
+    tg_group_store store = store_through_views(f, root);
+    const tg_shape *shape = &store.source->type.shape;
+    tg_open_group *open = f->newest = TG_NEW(f->arena, tg_open_group, 1);
+    tg_group *group = &open->group;
+    *group = (tg_group){.position = root->id, .axis_count = shape->rank, .sweep = TG_NO_AXIS};
+    for (int axis = 0; axis < shape->rank; axis++) group->extents[axis] = shape->dims[axis];
+    open->domain = tg_index_axes(&store.index);
+    TG_PUSH(f->arena, &group->stores, store);
+    TG_PUSH(f->arena, &f->stage->steps, (tg_step){.group = group});
+    f->stage->writers[root->id] = group;
+
+    tg_access access = {.by = open, .index = store.index};
+    for (const tg_node *view = root; view != store.source; view = view->in[0]) add_member(f, group, view);
+    if (store.source == root)
+        compute_at(f, root, &access);
+    else
+        add_access(f, store.source, &access);
+}
+
+static bool is_plain_map(const tg_fuser *f, const tg_node *node) {
+    const tg_traits *traits = &f->traits[node->id];
+    return tg_node_is(node, TG_IS_ELEMENTWISE) && !traits->after_reduction && !traits->after_contraction;
+}
+
+/* Finds an existing group that can store the node before anything else needs it: its earliest consumer, or, for a
+ * node that has none, a map of the same shape, with which it may share producers. */
+static bool find_host(tg_fuser *f, const tg_node *node, tg_access *out_access) {
+    const tg_demand *demand = &f->demands[node->id];
+    if (!f->enabled || f->traits[node->id].after_contraction) return false;
+    if (demand->accesses.count == 0) {
+        const tg_node *sibling = f->newest ? f->newest->group.stores.items[0].source : NULL;
+        if (!sibling || !is_plain_map(f, node) || !is_plain_map(f, sibling) ||
+            !tg_shape_equal(&sibling->type.shape, &node->type.shape))
+            return false;
+        *out_access = (tg_access){.by = f->newest, .index = f->newest->group.stores.items[0].index};
+    } else {
+        const tg_access *accesses = demand->accesses.items;
+        int earliest = 0, ties = 0;
+        for (int i = 1; i < demand->accesses.count; i++) {
+            int order = accesses[i].by->group.position - accesses[earliest].by->group.position;
+            ties = order < 0 ? 0 : ties + (order == 0);
+            if (order < 0) earliest = i;
+        }
+        if (ties) return false;
+        *out_access = accesses[earliest];
+    }
+    if (demand->in_memory && demand->needed_at < out_access->by->group.position) return false;
+    return tg_access_covers(out_access, node) && !tg_fusion_objection(f, node, out_access);
+}
+
+static const char *reason_to_store(const tg_fuser *f, const tg_node *node) {
+    const tg_demand *demand = &f->demands[node->id];
+    const char *reason = demand->in_memory ? demand->in_memory : tg_duplication_objection(f, node);
+    for (int i = 0; i < demand->accesses.count && !reason; i++)
+        reason = tg_fusion_objection(f, node, &demand->accesses.items[i]);
+    return reason;
+}
+
+static void place_value(tg_fuser *f, const tg_node *node) {
+    const tg_demand *demand = &f->demands[node->id];
+    if (!tg_node_is_resident(node)) {
+        const char *reason = f->stage->reasons[node->id] = reason_to_store(f, node);
+        tg_access host;
+        if (!reason) {
+            for (int i = 0; i < demand->accesses.count; i++) compute_at(f, node, &demand->accesses.items[i]);
+            return;
+        }
+        if (find_host(f, node, &host)) {
+            add_store(f, node, &host);
+            compute_at(f, node, &host);
+        } else {
+            start_group(f, node);
+        }
+    }
+    for (int i = 0; i < demand->accesses.count; i++) {
+        tg_group *reader = &demand->accesses.items[i].by->group;
+        if (reader != f->stage->writers[node->id]) TG_PUSH(f->arena, &reader->reads, node);
+    }
+}
+
+/* Each output needs memory of its own that a kernel fills. Where it would have none, it becomes a copy. */
+static void separate_outputs(tg_module *module, tg_region *region, tg_arena *scratch) {
+    bool *taken = TG_NEW(scratch, bool, region->nodes.count);
+    for (int i = 0; i < region->outputs.count; i++) {
+        tg_node *value = region->outputs.items[i].value;
+        if (taken[value->id] || tg_node_is_resident(value)) {
+            tg_builder b = {module, region, value->origin};
+            tg_node copy = {.op = TG_OP_RESHAPE, .type = value->type, .in = &value, .in_count = 1};
+            region->outputs.items[i].value = tg_node_add(&b, &copy);
+        }
+        taken[value->id] = true;
+    }
+}
+
+static tg_stage *fuse_region(tg_module *module, tg_region *region, bool enabled);
+
+static void place_host_step(tg_fuser *f, tg_module *module, const tg_node *node) {
+    tg_step step = {.node = node, .branches = TG_NEW(f->arena, tg_stage *, node->region_count)};
+    for (int i = 0; i < node->region_count; i++) step.branches[i] = fuse_region(module, node->regions[i], f->enabled);
+    for (int i = 0; i < node->in_count; i++)
+        demand_memory(f, node->in[i], node->id, node->op == TG_OP_CHECK ? "a check reads it" : "a cond reads it");
+    TG_PUSH(f->arena, &f->stage->steps, step);
+}
+
+static void reverse_steps(tg_stage *stage) {
+    for (int first = 0, last = stage->steps.count - 1; first < last; first++, last--) {
+        tg_step step = stage->steps.items[first];
+        stage->steps.items[first] = stage->steps.items[last];
+        stage->steps.items[last] = step;
+    }
+}
+
+static tg_stage *fuse_region(tg_module *module, tg_region *region, bool enabled) {
+    tg_arena *arena = &module->arena, *scratch = tg_arena_child(arena);
+    separate_outputs(module, region, scratch);
+    int node_count = region->nodes.count;
+    tg_stage *stage = TG_NEW(arena, tg_stage, 1);
+    *stage = (tg_stage){.region = region,
+                        .writers = TG_NEW(arena, const tg_group *, node_count),
+                        .reasons = TG_NEW(arena, const char *, node_count)};
+    tg_fuser f = {.sizes = &module->sizes,
+                  .arena = arena,
+                  .scratch = scratch,
+                  .stage = stage,
+                  .traits = tg_find_traits(scratch, region),
+                  .demands = TG_NEW(scratch, tg_demand, node_count),
+                  .enabled = enabled};
+
+    for (int i = 0; i < region->outputs.count; i++)
+        demand_memory(&f, region->outputs.items[i].value, INT_MAX, "it is an output");
+    for (int id = node_count - 1; id >= 0; id--) {
+        const tg_node *node = region->nodes.items[id];
+        if (node->op == TG_OP_CHECK || node->region_count)
+            place_host_step(&f, module, node);
+        else if (node->op != TG_OP_REQUIRE)
+            place_value(&f, node);
+    }
+    reverse_steps(stage);
+    tg_arena_deinit(scratch);
+    return stage;
+}
+
+tg_stage *tg_fuse(tg_module *module, bool enabled) { return fuse_region(module, module->main, enabled); }

@@ -1,0 +1,64 @@
+/* Fusion decides which values go to memory, and which loop nest, a group, computes each of them. All other values are
+ * computed where they are used. */
+#ifndef TG_IR_FUSE_FUSE_H
+#define TG_IR_FUSE_FUSE_H
+
+#include "ir/index.h"
+
+/* The memory of `target` at `offset` gets the element of `source` at `index`. The two differ by views, if at all. */
+typedef struct tg_group_store {
+    const tg_node *target, *source;
+    tg_index index;
+    tg_size offset;
+} tg_group_store;
+
+enum { TG_MAX_AXES = TG_MAX_RANK + 1, TG_NO_AXIS = -1 };
+
+static inline tg_axis_set tg_axis_bit(int axis) { return axis == TG_NO_AXIS ? 0 : (tg_axis_set)1 << axis; }
+
+typedef struct tg_group {
+    int position; /* it runs where the node with this id stood */
+    int axis_count;
+    tg_size extents[TG_MAX_AXES];
+    int sweep; /* the axis that all of its reductions run along, or TG_NO_AXIS. Stores may run along it too. */
+    const tg_node *contraction;
+    TG_LIST(tg_group_store) stores;
+    TG_LIST(const tg_node *) members; /* last first */
+    TG_LIST(const tg_node *) reads;   /* what it loads from memory */
+} tg_group;
+
+typedef struct tg_stage tg_stage;
+
+/* One thing that the host does: run a group, or carry out a check or a cond. */
+typedef struct tg_step {
+    const tg_group *group;
+    const tg_node *node;
+    tg_stage **branches; /* one for each region of `node` */
+} tg_step;
+
+/* A region, fused. Its size requirements hold before its first step. */
+struct tg_stage {
+    const tg_region *region;
+    TG_LIST(tg_step) steps;
+    const tg_group **writers; /* by node id: the group that stores it, if one does */
+    const char **reasons;     /* by node id: why it is stored */
+    struct tg_plan *plan;     /* set by tg_plan_memory() */
+};
+
+/* Expects tg_split_reductions() to have run. Without `enabled`, each node that computes anything is a group. */
+tg_stage *tg_fuse(tg_module *module, bool enabled);
+
+/* True for a value that is in memory without a group having stored it. */
+static inline bool tg_node_is_resident(const tg_node *node) {
+    return node->op == TG_OP_INPUT || node->op == TG_OP_CONSTANT || node->op == TG_OP_RESULT;
+}
+
+/* True for a constant that becomes part of the code. */
+static inline bool tg_node_is_immediate(const tg_node *node) {
+    return node->op == TG_OP_CONSTANT && tg_tensor_element_count(node->tensor) == 1;
+}
+
+/* Each step with its nodes, the reasons for its stores and, once they are planned, their places. */
+void tg_stage_print(tg_text *text, const tg_stage *stage);
+
+#endif

@@ -1,0 +1,31 @@
+/* Memory planning: gives each stored value a place. Intermediates share workspace slots by liveness. Sizes may be
+ * symbolic, so the sharing is fixed now, and each slot is as large as its largest tenant turns out to be.
+ * Ensures: a step never writes a slot that holds a live value, its own operands included. */
+#ifndef TG_IR_FUSE_PLAN_H
+#define TG_IR_FUSE_PLAN_H
+
+#include "ir/fuse/fuse.h"
+
+/* Inputs and outputs are those of the value's own region. */
+typedef enum tg_place_kind { TG_NOWHERE, TG_IN_INPUT, TG_IN_CONSTANT, TG_IN_OUTPUT, TG_IN_SLOT } tg_place_kind;
+
+typedef struct tg_place {
+    tg_place_kind kind;
+    int index;
+} tg_place;
+
+typedef struct tg_slot {
+    TG_LIST(tg_size) tenant_bytes; /* distinct */
+} tg_slot;
+
+typedef struct tg_plan {
+    tg_place *places;   /* by node id */
+    int **result_slots; /* by node id, for a node that has several results */
+    TG_LIST(tg_slot) slots;
+    int first_slot; /* slots are numbered within a stage; this makes the numbers unique in the program */
+} tg_plan;
+
+/* Plans the stage and those within it, and returns the number of slots. Without `share`, no slot is used twice. */
+int tg_plan_memory(tg_module *module, tg_stage *stage, bool share);
+
+#endif

@@ -1,0 +1,134 @@
+/* When fusing would be wrong or slow. Each objection is worded for the "fused" dump. */
+#include "ir/fuse/access.h"
+
+/* These bound compile time, register pressure and the depth of recursion over a kernel. */
+enum { MOST_OPS = 64, MOST_VIEWS = 256 };
+enum { CHEAP_CYCLES = 2, MOST_GUARDED_PARTS = 4 };
+
+static int last_axis(tg_axis_set axes) { return axes ? 63 - __builtin_clzll(axes) : TG_NO_AXIS; }
+
+static bool at_most_one(tg_axis_set axes) { return (axes & (axes - 1)) == 0; }
+
+/* The axes that may end up in vector lanes or in an innermost loop. */
+static tg_axis_set fast_axes(const tg_open_group *open) {
+    return tg_axis_bit(last_axis(open->domain)) | tg_axis_bit(open->group.sweep);
+}
+
+/* The axes along which the access needs the same element again and again. */
+static tg_axis_set repeated_axes(const tg_access *access) {
+    return access->by->domain & ~tg_index_axes(&access->index);
+}
+
+static bool contains(tg_size size, tg_size_kind kind, tg_axis_set axes) {
+    if (size->kind == kind && (!axes || size->axes & axes)) return true;
+    if (size->kind == TG_SIZE_AXIS || size->kind == TG_SIZE_LOADED) return false;
+    for (int i = 0; i < size->count; i++)
+        if (contains(size->args[i], kind, axes)) return true;
+    return false;
+}
+
+/* With `axes`, only a part that depends on one of them counts. */
+static bool index_contains(const tg_index *index, tg_size_kind kind, tg_axis_set axes) {
+    for (int axis = 0; axis < TG_MAX_RANK && index->at[axis]; axis++)
+        if (contains(index->at[axis], kind, axes)) return true;
+    return false;
+}
+
+/* A quotient, or a stride that may be 0, gives several iterations the same element. */
+static bool may_revisit(const tg_access *access) {
+    return access->conditional || index_contains(&access->index, TG_SIZE_DIV, ~(tg_axis_set)0) ||
+           index_contains(&access->index, TG_SIZE_SELECT, 0);
+}
+
+static const char *view_objection(const tg_fuser *f, const tg_node *node, const tg_access *access) {
+    tg_axis_set fast = fast_axes(access->by);
+    if (access->by->view_count + node->in_count > MOST_VIEWS) return "its consumer's kernel is full";
+    if (node->op == TG_OP_CONCAT && node->in_count > MOST_GUARDED_PARTS && access->index.at[node->ints[0]]->axes & fast)
+        return "it has many parts along its consumer's vector axis";
+    if (node->op == TG_OP_RESHAPE && fast && !f->traits[node->in[0]->id].flat) {
+        tg_index inner = tg_operand_index(f->sizes, node, 0, &access->index, NULL);
+        if (index_contains(&inner, TG_SIZE_DIV, fast)) return "it would leave a division on the vector axis";
+    }
+    return NULL;
+}
+
+/* True if the repeats are the iterations of one inner loop, which the value can be lifted out of. */
+static bool is_hoistable(const tg_fuser *f, const tg_node *node, const tg_access *access) {
+    const tg_open_group *open = access->by;
+    tg_axis_set repeated = repeated_axes(access);
+    if (!repeated || !tg_index_axes(&access->index)) return true;
+    if (open->group.sweep != TG_NO_AXIS && !open->group.contraction) return repeated == tg_axis_bit(open->group.sweep);
+    /* The reduction upstream will make that axis the group's sweep. */
+    if (f->traits[node->id].after_reduction) return at_most_one(repeated);
+    return repeated == tg_axis_bit(last_axis(open->domain));
+}
+
+/* For elementwise ops and gathers. */
+static const char *map_objection(const tg_fuser *f, const tg_node *node, const tg_access *access) {
+    const tg_traits *traits = &f->traits[node->id];
+    bool cheap = node->op != TG_OP_GATHER && tg_primitives[node->op].cycles <= CHEAP_CYCLES;
+    if (access->multiplied) {
+        if (traits->after_contraction || traits->after_reduction)
+            return "it finishes one kernel and feeds a contraction";
+        return cheap ? NULL : "a contraction would recompute it for each tile";
+    }
+    return cheap || is_hoistable(f, node, access) ? NULL : "it is costly, and its consumer broadcasts it";
+}
+
+static const char *reduction_objection(const tg_node *node, const tg_access *access) {
+    const tg_group *group = &access->by->group;
+    tg_axis_set repeated = repeated_axes(access), sweep = tg_axis_bit(group->sweep);
+    if (group->contraction) return "its consumer's kernel has a contraction";
+    if (tg_index_axes(&access->index) & sweep) return "it varies along the axis that its consumer reduces";
+    if (may_revisit(access) || (sweep ? repeated & ~sweep : !at_most_one(repeated)))
+        return "its consumer would repeat the reduction";
+    int along = sweep ? group->sweep : last_axis(repeated);
+    if (along != TG_NO_AXIS && group->extents[along] != tg_inner_extent(node))
+        return "its consumer sweeps a row of another length";
+    return NULL;
+}
+
+static const char *contraction_objection(const tg_fuser *f, const tg_node *node, const tg_access *access) {
+    const tg_open_group *open = access->by;
+    if (open->group.sweep != TG_NO_AXIS) return "its consumer's kernel already has a reduction or a contraction";
+    const tg_shape *shape = &node->type.shape, *domain = &open->group.stores.items[0].source->type.shape;
+    tg_index identity = tg_index_identity(f->sizes, domain);
+    bool in_order = tg_index_offset(f->sizes, &access->index, shape) == tg_index_offset(f->sizes, &identity, domain);
+    int last = shape->rank - 1;
+    while (last >= 0 && !access->index.at[last]->axes) last--;
+    bool whole_rows = last < 0 || access->index.at[last]->kind == TG_SIZE_AXIS;
+    return in_order && whole_rows && !may_revisit(access) ? NULL : "its consumer reads it in another order";
+}
+
+const char *tg_fusion_objection(const tg_fuser *f, const tg_node *node, const tg_access *access) {
+    if (node->in_count == 0) return NULL;
+    if (!f->enabled) return "fusion is off";
+    if (tg_node_is(node, TG_VIEW)) return view_objection(f, node, access);
+    if (access->by->op_count >= MOST_OPS) return "its consumer's kernel is full";
+    if (tg_node_is(node, TG_REDUCTION)) return reduction_objection(node, access);
+    if (node->op == TG_OP_CONTRACT) return contraction_objection(f, node, access);
+    return map_objection(f, node, access);
+}
+
+const char *tg_duplication_objection(const tg_fuser *f, const tg_node *node) {
+    const tg_demand *demand = &f->demands[node->id];
+    if (demand->accesses.count <= 1 || node->in_count == 0) return NULL;
+    /* Each access to a view is one to its operand, so a chain of them could double the count at every link. */
+    if (tg_node_is(node, TG_VIEW)) return demand->accesses.count <= MOST_VIEWS ? NULL : "it is read very many times";
+    return f->traits[node->id].cycles <= TG_RECOMPUTE_CYCLES ? NULL : "it has several consumers";
+}
+
+bool tg_access_covers(const tg_access *access, const tg_node *node) {
+    const tg_group *group = &access->by->group;
+    if (access->conditional || access->multiplied) return false;
+    if (repeated_axes(access) & ~tg_axis_bit(group->sweep)) return false;
+    tg_axis_set seen = 0;
+    for (int axis = 0; axis < node->type.shape.rank; axis++) {
+        tg_size at = access->index.at[axis], dim = node->type.shape.dims[axis];
+        if (tg_size_is(dim, 1)) continue;
+        if (at->kind != TG_SIZE_AXIS || at->args[0] != dim || seen & at->axes) return false;
+        if (at->value != group->sweep && (seen & ~tg_axis_bit(group->sweep)) > at->axes) return false;
+        seen |= at->axes;
+    }
+    return true;
+}
