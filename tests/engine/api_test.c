@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "engine/graph.h"
+#include "ir/eval/eval.h"
 #include "tests/engine/models.h"
 #include "tests/engine/op_cases.h"
 #include "tests/support/allocators.h"
@@ -247,6 +249,33 @@ START_TEST(an_eager_graph_takes_one_branch) {
 }
 END_TEST
 
+typedef struct evaluation {
+    tg_graph *graph;
+    tg_tensor *input, *output;
+} evaluation;
+
+static void verify_and_evaluate(void *argument) {
+    evaluation *e = argument;
+    tg_verify(&e->graph->module);
+    tg_evaluator evaluator = {&e->graph->trap, NULL, tg_tensor_dims(e->input)};
+    tg_eval_region(&evaluator, e->graph->module.main, &e->input, &e->output);
+}
+
+START_TEST(branches_capture_what_they_use) {
+    const branching_case *c = &branching_cases[_i];
+    evaluation e = {tg_graph_create(NULL), op_input_tensor(&c->input), NULL};
+    ck_assert_msg(build_branching_model(e.graph), "%s", tg_graph_error(e.graph));
+    tg_try(&e.graph->trap, verify_and_evaluate, &e);
+    if (c->message)
+        assert_contains(e.graph->trap.error.message, c->message);
+    else
+        assert_tensor(e.graph->trap.error.message, e.output, c->type, c->values);
+    tg_tensor_release(e.input);
+    tg_tensor_release(e.output);
+    tg_graph_destroy(e.graph);
+}
+END_TEST
+
 static void write_file(const char *path, const char *text) {
     FILE *file = fopen(path, "w");
     ck_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
@@ -331,6 +360,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, what_is_fed_must_match, 0, TG_COUNT(bad_inputs));
     tcase_add_test(tests, feeding_comes_first);
     tcase_add_loop_test(tests, an_eager_graph_takes_one_branch, 0, branching_case_count);
+    tcase_add_loop_test(tests, branches_capture_what_they_use, 0, branching_case_count);
     tcase_add_test(tests, constants_are_found_beside_the_text);
     tcase_add_test(tests, an_eager_graph_drops_what_no_value_shows);
     tcase_add_loop_test(tests, building_survives_failed_allocations, 0, 2);
