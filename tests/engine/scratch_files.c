@@ -1,0 +1,56 @@
+#include "tests/engine/scratch_files.h"
+
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define FOLDER_PATTERN TG_BINARY_DIR "/scratch.XXXXXX"
+
+static char folder[sizeof FOLDER_PATTERN];
+
+static void enter(void) {
+    memcpy(folder, FOLDER_PATTERN, sizeof folder);
+    ck_assert(mkdtemp(folder) && chdir(folder) == 0);
+}
+
+static void leave(void) {
+    glob_t files = {0};
+    glob("*", 0, NULL, &files);
+    for (size_t i = 0; i < files.gl_pathc; i++) remove(files.gl_pathv[i]);
+    globfree(&files);
+    ck_assert(chdir("..") == 0 && rmdir(folder) == 0);
+}
+
+void run_in_scratch_folders(TCase *tests) { tcase_add_checked_fixture(tests, enter, leave); }
+
+int count_files(void) {
+    glob_t files = {0};
+    glob("*", 0, NULL, &files);
+    int count = (int)files.gl_pathc;
+    globfree(&files);
+    return count;
+}
+
+void write_file(const char *path, const void *data, size_t size_bytes) {
+    remove(path);
+    FILE *file = fopen(path, "wb");
+    ck_assert_ptr_nonnull(file);
+    size_t written = fwrite(data, 1, size_bytes, file);
+    ck_assert(fclose(file) == 0 && written == size_bytes);
+}
+
+void append_bytes(bytes *to, const void *data, size_t size_bytes) {
+    ck_assert_uint_le(to->size + size_bytes, sizeof to->data);
+    memcpy(to->data + to->size, data, size_bytes);
+    to->size += size_bytes;
+}
+
+bytes read_file(const char *path) {
+    FILE *file = fopen(path, "rb");
+    ck_assert_ptr_nonnull(file);
+    bytes all = {0};
+    all.size = fread(all.data, 1, sizeof all.data, file);
+    ck_assert(fclose(file) == 0 && all.size < sizeof all.data);
+    return all;
+}
