@@ -45,10 +45,23 @@ tg_node *tg_compose_softmax(tg_builder *b, tg_node *x, uint32_t axes) {
     return tg_build_cast(b, tg_build_binary(b, TG_OP_MUL, weights, scale), x->type.dtype);
 }
 
+/* log(1 + x), with what the sum rounds away added back. */
+static tg_node *log_one_plus(tg_builder *b, tg_node *x) {
+    tg_node *sum = tg_compose_with_scalar(b, TG_OP_ADD, x, 1);
+    tg_node *lost = tg_build_binary(b, TG_OP_SUB, x, tg_compose_with_scalar(b, TG_OP_SUB, sum, 1));
+    tg_node *correction = tg_build_binary(b, TG_OP_DIV, lost, sum);
+    return tg_build_binary(b, TG_OP_ADD, tg_build_unary(b, TG_OP_LOG, sum), correction);
+}
+
+/* A maximum's weight is 1 and is counted apart, or it would swallow the small ones that make up its own result. */
 tg_node *tg_compose_log_softmax(tg_builder *b, tg_node *x, uint32_t axes) {
     tg_node *shifted = subtract_maximum(b, x, axes);
-    tg_node *total = tg_compose_reduce(b, TG_OP_REDUCE_SUM, tg_build_unary(b, TG_OP_EXP, shifted), axes, true);
-    return tg_build_cast(b, tg_build_binary(b, TG_OP_SUB, shifted, tg_build_unary(b, TG_OP_LOG, total)), x->type.dtype);
+    tg_node *is_maximum = tg_build_cast(b, tg_compose_with_scalar(b, TG_OP_EQ, shifted, 0), shifted->type.dtype);
+    tg_node *weights = tg_build_binary(b, TG_OP_SUB, tg_build_unary(b, TG_OP_EXP, shifted), is_maximum);
+    tg_node *lesser = tg_compose_reduce(b, TG_OP_REDUCE_SUM, weights, axes, true);
+    tg_node *maxima = tg_compose_reduce(b, TG_OP_REDUCE_SUM, is_maximum, axes, true);
+    tg_node *rest = tg_build_binary(b, TG_OP_ADD, lesser, tg_compose_with_scalar(b, TG_OP_SUB, maxima, 1));
+    return tg_build_cast(b, tg_build_binary(b, TG_OP_SUB, shifted, log_one_plus(b, rest)), x->type.dtype);
 }
 
 /* `result op parameter`, where the parameter is optional and may not enlarge `x`. */

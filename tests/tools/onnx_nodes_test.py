@@ -17,7 +17,7 @@ from onnx.backend.test.loader import load_model_tests
 OPS = {
     name
     for source in (SOURCE / "engine/onnx").glob("*.c")
-    for name in re.findall(r'^    \{"([A-Z]\w+)", \d+, TG_', source.read_text(), re.MULTILINE)
+    for name in re.findall(r'\{"([A-Z]\w+)", +\d+, +TG_', source.read_text())
 }
 
 # Inputs that decide a shape or an axis. The tests feed them, and Tengra needs them to be constants.
@@ -33,9 +33,15 @@ STATIC_INPUTS = {
 
 # A pattern for the names of tests, and the reason that they must be refused with.
 REFUSALS = {
-    r"test_(edge|reflect|wrap)_pad.*": r"mode '\w+' is not supported",
+    r"test_((edge|reflect|wrap)_pad.*|negative_pad_(axes|reflect|wrap))": r"mode '\w+' is not supported",
     r"test_training_dropout(_default)?(_mask)?": "training mode",
+    r"test_(blackman|hamming|hann)window.*_expanded": "Range: the bounds must be constants",
+    r"test_center_crop_pad_.*_expanded": "Pad: input 'pads' depends on data",
+    r"test_not_\dd": "opset 1 is not supported",
 }
+
+# These expand to Log(1 + tiny), which is 0 in their dtype, and yet expect the unexpanded op's tiny result.
+UNATTAINABLE = r"test_logsoftmax_small_log_probability_.*_expanded.*"
 
 # What both Tengra and .npy files have.
 DTYPES = {*range(TensorProto.FLOAT, TensorProto.UINT64 + 1)} - {TensorProto.STRING}
@@ -67,6 +73,7 @@ def choose_cases() -> list[Any]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         cases = [case for case in load_model_tests(kind="node") if in_scope(model_of(case))]
+    cases = [case for case in cases if not re.fullmatch(UNATTAINABLE, case.name)]
     if IN_FULL:
         return cases
     shuffled = sorted(cases, key=lambda case: zlib.crc32(case.name.encode()))
