@@ -72,8 +72,8 @@ const char *tg_wire_text(tg_wire bytes) {
 
 tg_wire tg_wire_message(tg_wire message, int field) {
     tg_wire found = {.file = message.file};
-    if (tg_wire_next(&message, field, &found) && tg_wire_next(&message, field, &found))
-        damaged(&found, "a field is given twice");
+    for (int count = 0; tg_wire_next(&message, field, &found); count++)
+        if (count) damaged(&found, "a field is given twice");
     return found;
 }
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from harness import MODES, RefusalError, assert_same, invoke, tengra
 
 X = np.array([[1, -2, 3], [-4, 5, -6]], np.float32)
@@ -18,6 +19,7 @@ def _files(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     Path("one.tg").write_text("input x: f32[n, 3]\noutput y = relu(x)\n")
     Path("two.tg").write_text("input a: f32[n, 3]\ninput b: f32[n, m]\noutput sum = a + b\noutput product = a * b\n")
     Path("broken.tg").write_text("input x: f32[3]\noutput y = relu(z)\n")
+    Path("empty.tg").touch()
     np.save("x.npy", X)
     np.save("double.npy", X.astype(np.float64))
     np.save("tall.npy", X.T)
@@ -58,6 +60,7 @@ def test_numpy_round_trip(dtype: str, shape: tuple[int, ...], version: int) -> N
     ("line", "message"),
     [
         ("run absent.tg", "absent.tg: cannot read: No such file"),
+        ("run empty.tg", "empty.tg: the model has no outputs"),
         ("run x.npy", "must end in .tg or .onnx"),
         ("info broken.tg", "broken.tg:2:17: .*'z'"),
         ("run one.tg", "missing input 'x'"),
@@ -67,8 +70,8 @@ def test_numpy_round_trip(dtype: str, shape: tuple[int, ...], version: int) -> N
         ("run one.tg -i absent.npy", "absent.npy: cannot read"),
         ("run one.tg -i cut.npy", "cut.npy: truncated"),
         ("run one.tg -i one.tg", "not a tensor file"),
-        ("run one.tg -i double.npy", "'x'.*(f32.*f64|f64.*f32)"),
-        ("run one.tg -i tall.npy", r"'x'.*\[3, 2\]"),
+        ("run one.tg -i double.npy", r"x. must be f32\[n, 3\], but is f64\[2, 3\]"),
+        ("run one.tg -i tall.npy", r"x. must be f32\[n, 3\], but is f32\[3, 2\]"),
         ("run one.tg -i x.npy -o y.csv", "end the name in .npy or .npz"),
         ("run one.tg -i x.npy -o absent/y.npy", "cannot write"),
         ("run one.tg -i x.npy -o absent/y.npz", "cannot write"),

@@ -8,8 +8,9 @@ import onnx
 import onnx.parser
 import onnxruntime
 import pytest
-from harness import IN_FULL, MODES, Arrays, RefusalError, assert_same, run_model, tengra
 from onnx import numpy_helper
+
+from harness import IN_FULL, MODES, Arrays, RefusalError, assert_same, run_model, tengra
 
 WIDTH, VOCABULARY, POSITIONS = 24, 50, 40
 

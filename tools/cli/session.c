@@ -62,6 +62,7 @@ void *allocate(session *s, size_t count, size_t element_bytes) {
 void load_model(session *s) {
     s->graph = tg_graph_create(NULL);
     if (tg_graph_load(s->graph, s->model) != TG_OK) fail(s, "%s", tg_graph_error(s->graph));
+    if (!tg_graph_output_count(s->graph)) fail(s, "%s: the model has no outputs", s->model);
     s->input_count = tg_graph_input_count(s->graph);
     s->inputs = allocate(s, (size_t)s->input_count, sizeof(tg_tensor *));
 }
