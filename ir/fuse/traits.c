@@ -10,9 +10,19 @@ static bool has_one_element(const tg_node *node) {
     return true;
 }
 
+/* True for a slice that takes a run of whole rows, and so only moves the start. */
+static bool is_run_of_rows(const tg_node *node) {
+    if (node->op != TG_OP_SLICE) return false;
+    for (int axis = 0; axis < node->type.shape.rank; axis++)
+        if (node->ints[axis] != 1 || (axis && node->type.shape.dims[axis] != node->in[0]->type.shape.dims[axis]))
+            return false;
+    return true;
+}
+
 /* For elementwise ops and views. */
 static tg_traits inherit(const tg_node *node, const tg_traits *all) {
     bool keeps_order = tg_node_is(node, TG_IS_ELEMENTWISE) || node->op == TG_OP_RESHAPE || node->op == TG_OP_BROADCAST;
+    if (is_run_of_rows(node)) return (tg_traits){.cycles = all[node->in[0]->id].cycles, .flat = all[node->in[0]->id].flat};
     tg_traits traits = {.cycles = tg_primitives[node->op].cycles, .flat = keeps_order};
     for (int i = 0; i < node->in_count; i++) {
         const tg_node *operand = node->in[i];

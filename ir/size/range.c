@@ -71,7 +71,9 @@ static range infer(tg_size size) {
     case TG_SIZE_SUM: return sum_range(size);
     case TG_SIZE_PRODUCT: return product_range(size);
     case TG_SIZE_SYMBOL: break;
-    case TG_SIZE_AXIS:
+    case TG_SIZE_AXIS: /* the counter of a loop that may not run at all must not fold into a constant */
+        if (args[0]->highest <= 1) return (range){0, !tg_size_is(args[0], 1)};
+        /* fall through */
     case TG_SIZE_LOADED: return (range){0, args[0]->highest == INT64_MAX ? INT64_MAX : tg_max(args[0]->highest, 1) - 1};
     case TG_SIZE_DIV: return quotient_range(range_of(args[0]), range_of(args[1]));
     case TG_SIZE_MIN:
