@@ -38,6 +38,9 @@ typedef struct tg_primitive_info {
 
 extern const tg_primitive_info tg_primitives[TG_OP_COUNT];
 
+/* What a reduction or a contraction starts from, given the dtype of its elements. */
+tg_number tg_reduction_identity(tg_primitive op, tg_dtype dtype);
+
 typedef enum tg_relation {
     TG_EQUAL,
     TG_AT_MOST,

@@ -9,3 +9,9 @@ const tg_primitive_info tg_primitives[TG_OP_COUNT] = {
 #undef TG_PRIMITIVE
 #undef TG_ELEMENTWISE
 };
+
+tg_number tg_reduction_identity(tg_primitive op, tg_dtype dtype) {
+    if (op == TG_OP_REDUCE_MAX || op == TG_OP_ARGMAX) return tg_number_lowest(dtype);
+    if (op == TG_OP_REDUCE_MIN || op == TG_OP_ARGMIN) return tg_number_highest(dtype);
+    return tg_number_cast((tg_number){.i = op == TG_OP_REDUCE_PROD}, TG_I64, dtype);
+}

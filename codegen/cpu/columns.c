@@ -5,11 +5,11 @@
 
 enum { MAP_CHUNK = 2048, COLUMN_CHUNK = 64, ITEM_OVERHEAD_CYCLES = 5 };
 
-static int64_t chunk_length(const tg_kernel *kernel) { return kernel->sweeps.count ? COLUMN_CHUNK : MAP_CHUNK; }
-
-static LLVMValueRef emit_width(tg_point *root) {
+static tg_cut cut_last_axis(tg_point *root) {
+    tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
-    return tg_emit_size(root, kernel->extents[kernel->parallel_count - 1]);
+    LLVMValueRef chunk = tg_i64(e, kernel->sweeps.count ? COLUMN_CHUNK : MAP_CHUNK);
+    return tg_cut_into(e, tg_emit_size(root, kernel->extents[kernel->parallel_count - 1]), chunk);
 }
 
 static tg_cpu_work measure(tg_point *root, LLVMValueRef threads) {
@@ -19,10 +19,10 @@ static tg_cpu_work measure(tg_point *root, LLVMValueRef threads) {
     tg_cpu_work work = {.items = tg_i64(e, 1), .item_cycles = tg_i64(e, kernel->cycles), .scratch_bytes = tg_i64(e, 0)};
     if (kernel->parallel_count == 0) return work;
 
-    LLVMValueRef width = emit_width(root), chunk = tg_i64(e, chunk_length(kernel));
-    LLVMValueRef chunks = tg_emit_ceil_div(e, width, chunk);
-    work.items = tg_emit_mul(e, tg_emit_volume(root, kernel->parallel_count - 1, 0), chunks);
-    LLVMValueRef vectors = tg_emit_ceil_div(e, tg_emit_min(e, width, chunk), tg_i64(e, tg_register_lanes(e->target)));
+    tg_cut chunks = cut_last_axis(root);
+    work.items = tg_emit_mul(e, tg_emit_volume(root, kernel->parallel_count - 1, 0), chunks.count);
+    LLVMValueRef width = tg_emit_min(e, chunks.length, chunks.block);
+    LLVMValueRef vectors = tg_emit_ceil_div(e, width, tg_i64(e, tg_register_lanes(e->target)));
     if (kernel->sweeps.count)
         vectors = tg_emit_mul(e, vectors, tg_emit_size(root, kernel->extents[tg_sweep_axis(kernel)]));
     work.item_cycles = tg_emit_add(e, tg_emit_mul(e, vectors, work.item_cycles), tg_i64(e, ITEM_OVERHEAD_CYCLES));
@@ -50,14 +50,14 @@ static void emit(tg_point *root, const tg_cpu_range *range) {
         return;
     }
 
-    LLVMValueRef width = emit_width(root), chunk = tg_i64(e, chunk_length(kernel));
-    LLVMValueRef chunks = tg_emit_max(e, tg_emit_ceil_div(e, width, chunk), tg_i64(e, 1));
+    tg_cut chunks = cut_last_axis(root);
     tg_loop item = tg_emit_for(e, "item", range->begin, range->end, tg_i64(e, 1));
     {
-        tg_point line = tg_point_unravel(root, tg_emit_binary(e, LLVMUDiv, item.index, chunks), axis, 0);
-        LLVMValueRef part = axis ? tg_emit_binary(e, LLVMURem, item.index, chunks) : item.index;
-        LLVMValueRef begin = tg_emit_mul(e, part, chunk), end = tg_emit_min(e, tg_emit_add(e, begin, chunk), width);
-        for (tg_lane_loop j = tg_lane_loop_over(&line, axis, begin, end, tg_unroll_for(kernel)); tg_lane_loop_next(&j);)
+        LLVMValueRef number = item.index;
+        tg_interval chunk = tg_take_block(e, &chunks, &number);
+        tg_point line = tg_point_unravel(root, number, axis, 0);
+        for (tg_lane_loop j = tg_lane_loop_over(&line, axis, chunk.begin, chunk.end, tg_unroll_for(kernel));
+             tg_lane_loop_next(&j);)
             emit_body(&j.point);
     }
     tg_emit_end_for(e, &item);

@@ -26,11 +26,6 @@ enum {
 /* The strip heights that have code. Any remainder is a sum of them. */
 static const int strip_heights[] = {TG_STRIP_ROWS, 4, 2, 1};
 
-/* How one dimension is cut. */
-typedef struct cut {
-    LLVMValueRef length, block, count;
-} cut;
-
 typedef struct schedule {
     tg_emitter *e;
     const tg_kernel *kernel;
@@ -40,16 +35,15 @@ typedef struct schedule {
     tg_axis_set matrix_axes;
     bool left_in_place, right_packed;
     LLVMValueRef batch;
-    cut rows, columns, depth;
+    tg_cut rows, columns, depth;
     LLVMValueRef sums_at, left_at, scratch_length; /* in elements; the right operand's block comes first */
 } schedule;
 
 /* Into at most `count` blocks that are as even as `multiple` lets them be. */
-static cut cut_evenly(tg_emitter *e, LLVMValueRef length, LLVMValueRef count, int multiple) {
+static tg_cut cut_evenly(tg_emitter *e, LLVMValueRef length, LLVMValueRef count, int multiple) {
     LLVMValueRef one = tg_i64(e, 1);
     LLVMValueRef even = tg_emit_ceil_div(e, length, tg_emit_max(e, count, one));
-    LLVMValueRef block = tg_emit_round_up(e, tg_emit_max(e, even, one), multiple);
-    return (cut){length, block, tg_emit_ceil_div(e, length, block)};
+    return tg_cut_into(e, length, tg_emit_round_up(e, tg_emit_max(e, even, one), multiple));
 }
 
 /* Enough blocks that they fit in cache; and more, down to `smallest`, until with `others` they make `wanted` items. */
@@ -146,11 +140,6 @@ typedef struct block {
     tg_panels panels;
 } block;
 
-static tg_interval interval_of(tg_emitter *e, const cut *dimension, LLVMValueRef number) {
-    LLVMValueRef begin = tg_emit_mul(e, number, dimension->block);
-    return (tg_interval){begin, tg_emit_min(e, tg_emit_add(e, begin, dimension->block), dimension->length)};
-}
-
 static LLVMValueRef length_of(tg_emitter *e, tg_interval interval) {
     return tg_emit_sub(e, interval.end, interval.begin);
 }
@@ -174,7 +163,8 @@ static tg_panels emit_right_block(const schedule *s, block *b, LLVMValueRef pack
         return (tg_panels){data, tg_emit_mul(e, s->depth.length, width)};
     }
     tg_panels panels = {b->scratch, tg_emit_mul(e, s->depth.block, width)};
-    tg_emit_pack_block(&b->batch, b->depth, b->columns, panels);
+    tg_block right = {s->c->right, tg_sweep_axis(s->kernel), s->c->column_axis, b->depth, b->columns};
+    tg_emit_pack_block(&b->batch, &right, panels, tg_panel_columns(s->dtype));
     return panels;
 }
 
@@ -270,14 +260,6 @@ static void emit_strips(const schedule *s, block *b) {
     tg_emit_end_for(e, &first);
 }
 
-/* Takes the next digit of an item's number. */
-static tg_interval take_block(tg_emitter *e, const cut *dimension, LLVMValueRef *number) {
-    LLVMValueRef count = tg_emit_max(e, dimension->count, tg_i64(e, 1));
-    LLVMValueRef digit = tg_emit_binary(e, LLVMURem, *number, count);
-    *number = tg_emit_binary(e, LLVMUDiv, *number, count);
-    return interval_of(e, dimension, digit);
-}
-
 static void emit(tg_point *root, const tg_cpu_range *range) {
     schedule s = plan(root, range->threads);
     tg_emitter *e = s.e;
@@ -286,12 +268,12 @@ static void emit(tg_point *root, const tg_cpu_range *range) {
     {
         block b = {.scratch = range->scratch};
         LLVMValueRef number = item.index;
-        b.columns = take_block(e, &s.columns, &number);
-        b.rows = take_block(e, &s.rows, &number);
+        b.columns = tg_take_block(e, &s.columns, &number);
+        b.rows = tg_take_block(e, &s.rows, &number);
         b.batch = tg_point_unravel(root, number, s.kernel->parallel_count, s.matrix_axes);
         tg_loop part = tg_emit_for(e, "depth_block", zero, s.depth.count, one);
         {
-            b.depth = interval_of(e, &s.depth, part.index);
+            b.depth = tg_block_at(e, &s.depth, part.index);
             b.is_first = tg_emit_icmp(e, LLVMIntEQ, part.index, zero);
             b.is_last = tg_emit_icmp(e, LLVMIntEQ, b.depth.end, s.depth.length);
             b.panels = emit_right_block(&s, &b, range->panels);

@@ -7,6 +7,7 @@
 #ifndef TG_CODEGEN_CPU_LANES_H
 #define TG_CODEGEN_CPU_LANES_H
 
+#include "codegen/emit/cut.h"
 #include "codegen/emit/point.h"
 
 enum { TG_MOST_UNROLL = 4, TG_CACHE_LINE = 64 };
@@ -37,9 +38,5 @@ bool tg_lane_loop_next(tg_lane_loop *loop);
 
 /* Transposes a square of `count` vectors with `count` lanes each, in place. */
 void tg_emit_transpose(tg_emitter *e, LLVMValueRef *rows, int count);
-
-static inline LLVMValueRef tg_emit_round_up(tg_emitter *e, LLVMValueRef x, int64_t multiple) {
-    return tg_emit_mul(e, tg_emit_ceil_div(e, x, tg_i64(e, multiple)), tg_i64(e, multiple));
-}
 
 #endif

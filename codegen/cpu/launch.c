@@ -15,6 +15,7 @@ static const tg_cpu_schedule *schedule_of(const tg_kernel *kernel) {
     switch (kernel->kind) {
     case TG_MAP:
     case TG_COLUMN: return &tg_cpu_columns;
+    case TG_TRANSPOSE: return &tg_cpu_tiles;
     case TG_ROW: return &tg_cpu_rows;
     case TG_CONTRACTION: return &tg_cpu_contraction;
     }

@@ -3,6 +3,7 @@
 #ifndef TG_CODEGEN_CPU_PANELS_H
 #define TG_CODEGEN_CPU_PANELS_H
 
+#include "codegen/emit/cut.h"
 #include "codegen/emit/point.h"
 
 /* Panels come in whole groups, which is as wide as a register tile can be. What the padding holds does not matter. */
@@ -16,15 +17,18 @@ bool tg_takes_packed_constant(tg_sizes *sizes, const tg_kernel *kernel);
 /* The arena owns the result. */
 tg_tensor *tg_pack_constant(tg_arena *arena, tg_sizes *sizes, const tg_kernel *kernel, const tg_tensor *constant);
 
-typedef struct tg_interval {
-    LLVMValueRef begin, end;
-} tg_interval;
-
 typedef struct tg_panels {
     LLVMValueRef data, stride; /* in elements, from one panel to the next */
 } tg_panels;
 
-/* Computes a block of the right operand into panels, whose depth is padded to a multiple of 16. */
-void tg_emit_pack_block(const tg_point *batch, tg_interval depth, tg_interval columns, tg_panels panels);
+/* A block of an expression's values, along two axes. */
+typedef struct tg_block {
+    tg_expr value;
+    int depth_axis, column_axis;
+    tg_interval depth, columns;
+} tg_block;
+
+/* Computes a block into panels of `width` columns, whose depth is padded to a multiple of 16. */
+void tg_emit_pack_block(const tg_point *outer, const tg_block *block, tg_panels panels, int width);
 
 #endif

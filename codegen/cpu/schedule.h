@@ -19,6 +19,6 @@ typedef struct tg_cpu_schedule {
     void (*emit)(tg_point *root, const tg_cpu_range *range);
 } tg_cpu_schedule;
 
-extern const tg_cpu_schedule tg_cpu_rows, tg_cpu_columns, tg_cpu_contraction;
+extern const tg_cpu_schedule tg_cpu_rows, tg_cpu_columns, tg_cpu_tiles, tg_cpu_contraction;
 
 #endif

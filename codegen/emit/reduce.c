@@ -11,21 +11,11 @@ static LLVMTypeRef position_type(tg_emitter *e, tg_expr reduction) {
     return reduction->index->highest < INT32_MAX ? e->i32 : e->i64;
 }
 
-static tg_number identity_of(tg_expr reduction) {
-    tg_dtype dtype = element_dtype(reduction);
-    switch (reduction->op) {
-    case TG_OP_REDUCE_MAX:
-    case TG_OP_ARGMAX: return tg_number_lowest(dtype);
-    case TG_OP_REDUCE_MIN:
-    case TG_OP_ARGMIN: return tg_number_highest(dtype);
-    default: return tg_number_cast((tg_number){.i = reduction->op == TG_OP_REDUCE_PROD}, TG_I64, dtype);
-    }
-}
-
 /* The position starts at 0, which is the answer if no element beats the identity. */
 tg_partial tg_partial_identity(tg_emitter *e, tg_expr reduction, int lanes) {
-    tg_partial partial = {tg_emit_splat(e, tg_emit_number(e, element_dtype(reduction), identity_of(reduction)), lanes),
-                          NULL};
+    tg_dtype dtype = element_dtype(reduction);
+    LLVMValueRef identity = tg_emit_number(e, dtype, tg_reduction_identity(reduction->op, dtype));
+    tg_partial partial = {tg_emit_splat(e, identity, lanes), NULL};
     if (finds_position(reduction)) partial.position = LLVMConstNull(tg_with_lanes(position_type(e, reduction), lanes));
     return partial;
 }

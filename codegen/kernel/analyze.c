@@ -2,6 +2,8 @@
 #include "codegen/kernel/kernel.h"
 
 enum { LOAD_CYCLES = 1, WORTH_SHARING_CYCLES = 4, MANY_CYCLES = 1 << 20 };
+/* Each turned load needs a tile of fast memory, and a short axis would leave most of it empty. */
+enum { MOST_TURNED_LOADS = 4, SHORTEST_TURNED_AXIS = 8 };
 
 typedef struct facts {
     int sweeps_before; /* how many sweeps must end before it can be computed */
@@ -183,9 +185,27 @@ static int scattered_accesses(analysis *a, int axis) {
     return count;
 }
 
+static bool is_turned(analysis *a, tg_expr expr, int axis) {
+    return tg_is_strided_load(a->sizes, expr, axis) && tg_size_is(tg_size_stride(a->sizes, expr->index, axis), 1) &&
+           is_scattered(a->sizes, expr->index, a->kernel->parallel_count - 1);
+}
+
+static bool find_turned_loads(analysis *a) {
+    tg_kernel *kernel = a->kernel;
+    tg_turned_loads *turned = &kernel->turned;
+    for (turned->axis = kernel->parallel_count - 2; turned->axis >= 0; turned->axis--) {
+        if (kernel->extents[turned->axis]->highest < SHORTEST_TURNED_AXIS) continue;
+        for (int i = 0; i < kernel->exprs.count && turned->loads.count < MOST_TURNED_LOADS; i++)
+            if (is_turned(a, kernel->exprs.items[i], turned->axis))
+                TG_PUSH(a->arena, &turned->loads, kernel->exprs.items[i]);
+        if (turned->loads.count) return true;
+    }
+    return false;
+}
+
 static tg_kernel_kind classify(analysis *a) {
     const tg_kernel *kernel = a->kernel;
-    if (kernel->sweeps.count == 0) return TG_MAP;
+    if (kernel->sweeps.count == 0) return find_turned_loads(a) ? TG_TRANSPOSE : TG_MAP;
     if (find_contraction(a)) return TG_CONTRACTION;
     if (kernel->parallel_count == 0) return TG_ROW;
     int sweep = tg_sweep_axis(kernel);
@@ -193,7 +213,7 @@ static tg_kernel_kind classify(analysis *a) {
 }
 
 void tg_kernel_analyze(tg_sizes *sizes, tg_kernel *kernel) {
-    static const char *const kind_names[] = {"map", "row", "column", "contraction"};
+    static const char *const kind_names[] = {"map", "transpose", "row", "column", "contraction"};
     analysis a = {.sizes = sizes, .arena = sizes->arena, .kernel = kernel};
     kernel->exprs = tg_kernel_exprs(a.arena, kernel);
     for (int axis = 0; axis < kernel->parallel_count + kernel->has_sweep; axis++)

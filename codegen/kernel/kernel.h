@@ -8,6 +8,7 @@
 
 typedef enum tg_kernel_kind {
     TG_MAP,         /* no sweep */
+    TG_TRANSPOSE,   /* a map, some of whose loads are contiguous along another axis than its last */
     TG_ROW,         /* memory is contiguous along the sweep */
     TG_COLUMN,      /* memory is contiguous along the last parallel axis */
     TG_CONTRACTION, /* one sum of products, whose operands are each reused along an axis */
@@ -40,6 +41,12 @@ typedef struct tg_contraction {
     int row_axis, column_axis;
 } tg_contraction;
 
+/* Loads that are contiguous along `axis`, and not along the last parallel one. */
+typedef struct tg_turned_loads {
+    int axis;
+    tg_expr_list loads;
+} tg_turned_loads;
+
 typedef struct tg_kernel {
     /* Axes [0, parallel_count) are independent. With `has_sweep`, reductions run along one more. No extent is 1. */
     int parallel_count;
@@ -55,6 +62,7 @@ typedef struct tg_kernel {
     TG_LIST(tg_sweep) sweeps;       /* in order */
     TG_LIST(tg_store) final_stores; /* those that do not vary along the sweep */
     tg_contraction contraction;
+    tg_turned_loads turned;
     int cycles; /* a rough cost of one vector of the innermost body */
 
     int number;

@@ -1,6 +1,5 @@
 /* Lowering: asks each store of a group for its element, and follows the indices up to whatever is in memory. */
 #include "codegen/kernel/kernel.h"
-#include "ir/passes/simplify.h"
 
 typedef struct lowering {
     tg_arena *arena, *scratch;
@@ -135,19 +134,6 @@ static tg_expr lower_reduction(lowering *l, const element *wanted) {
     return tg_expr_cast(l->exprs, value, node->type.dtype);
 }
 
-/* An axis of at most one element has no loop, which would also have been what skips an empty one. */
-static tg_expr lower_possibly_empty_reduction(lowering *l, const element *wanted) {
-    const tg_node *node = wanted->node;
-    tg_size extent = tg_inner_extent(node);
-    if (extent->highest > 1 || extent->lowest == 1) return lower_reduction(l, wanted);
-    tg_expr identity = tg_expr_number(l->exprs, node->type.dtype, tg_reduction_identity(node->op, node->type.dtype));
-    if (extent->highest == 0) return identity;
-    tg_expr occupied = tg_expr_less(l->exprs, tg_size_constant(l->sizes, 0), extent);
-    element guarded = *wanted;
-    guarded.guard = tg_expr_and(l->exprs, wanted->guard, occupied);
-    return tg_expr_select(l->exprs, occupied, lower_reduction(l, &guarded), identity);
-}
-
 static tg_expr lower_elementwise(lowering *l, const element *wanted) {
     const tg_node *node = wanted->node;
     struct tg_expr_node proto = {.kind = TG_EXPR_OP, .op = node->op, .dtype = node->type.dtype};
@@ -164,14 +150,14 @@ static tg_expr lower_afresh(lowering *l, const element *wanted) {
         return tg_expr_number(l->exprs, dtype, tg_number_load(dtype, tg_tensor_data(node->tensor), 0));
     if (tg_node_is_resident(node) || (writer && writer != l->group)) return lower_load(l, wanted);
     if (tg_node_is(node, TG_IS_ELEMENTWISE)) return lower_elementwise(l, wanted);
-    if (tg_node_is(node, TG_REDUCTION)) return lower_possibly_empty_reduction(l, wanted);
+    if (tg_node_is(node, TG_REDUCTION)) return lower_reduction(l, wanted);
     switch (node->op) {
     case TG_OP_IOTA: return tg_expr_index(l->exprs, wanted->index.at[node->ints[0]]);
     case TG_OP_SIZE: return lower_sizes(l, wanted);
     case TG_OP_PAD: return lower_pad(l, wanted);
     case TG_OP_CONCAT: return lower_concat(l, wanted, 0, node->in_count);
     case TG_OP_GATHER: return lower_gather(l, wanted);
-    case TG_OP_CONTRACT: return lower_possibly_empty_reduction(l, wanted);
+    case TG_OP_CONTRACT: return lower_reduction(l, wanted);
     default: return lower_operand(l, wanted, 0, NULL);
     }
 }

@@ -17,11 +17,4 @@ tg_node *tg_simplified_constant(tg_rewriter *r, tg_tensor *tensor);
 /* Whether `node` is a constant of one element, or a broadcast of one. */
 bool tg_is_uniform(const tg_node *node, tg_number *out_value);
 
-/* What a sum, product, max or min gives over nothing. */
-static inline tg_number tg_reduction_identity(tg_primitive op, tg_dtype dtype) {
-    if (op == TG_OP_REDUCE_MAX) return tg_number_lowest(dtype);
-    if (op == TG_OP_REDUCE_MIN) return tg_number_highest(dtype);
-    return tg_number_cast((tg_number){.i = op == TG_OP_REDUCE_PROD}, TG_I64, dtype);
-}
-
 #endif

@@ -1,7 +1,7 @@
 /* Brings reductions into the form that kernels take: one axis, accumulating in at least f32. A long one with few
  * results is cut into blocks that depend on its shape alone, so that threads can share it without changing a bit. */
 #include "ir/passes/passes.h"
-#include "ir/passes/simplify.h"
+#include "ir/passes/rewrite.h"
 
 enum {
     SHORT_AXIS = 64, /* too short to fill vectors by itself, so it joins the next axis out */

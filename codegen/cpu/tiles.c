@@ -1,0 +1,86 @@
+/* Maps that transpose. An item is a square tile: its turned loads are first read along their own grain into scratch
+ * memory, and the map then finds them contiguous. */
+#include "codegen/cpu/lanes.h"
+#include "codegen/cpu/panels.h"
+#include "codegen/cpu/schedule.h"
+#include "codegen/math/elementwise.h"
+
+enum { SIDE = 64, TILE_ELEMENTS = SIDE * SIDE, TURNING_CYCLES = 4 };
+
+static tg_axis_set tiled_axes(const tg_kernel *kernel) {
+    return tg_axis_bit(kernel->turned.axis) | tg_axis_bit(kernel->parallel_count - 1);
+}
+
+static tg_cut cut_axis(tg_point *root, int axis) {
+    tg_emitter *e = root->frame->e;
+    return tg_cut_into(e, tg_emit_size(root, root->frame->kernel->extents[axis]), tg_i64(e, SIDE));
+}
+
+/* The bytes of the tiles before that of load number `load`. */
+static int64_t tile_offset(const tg_kernel *kernel, int load) {
+    int64_t bytes = 0;
+    for (int i = 0; i < load; i++)
+        bytes += TILE_ELEMENTS * (int64_t)tg_dtype_size(kernel->turned.loads.items[i]->dtype);
+    return bytes;
+}
+
+static tg_cpu_work measure(tg_point *root, LLVMValueRef threads) {
+    (void)threads;
+    tg_emitter *e = root->frame->e;
+    const tg_kernel *kernel = root->frame->kernel;
+    tg_cut rows = cut_axis(root, kernel->turned.axis), columns = cut_axis(root, kernel->parallel_count - 1);
+    LLVMValueRef batch = tg_emit_volume(root, kernel->parallel_count, tiled_axes(kernel));
+    int64_t row_cycles = (int64_t)SIDE / tg_register_lanes(e->target) * (kernel->cycles + TURNING_CYCLES);
+    return (tg_cpu_work){.items = tg_emit_mul(e, batch, tg_emit_mul(e, rows.count, columns.count)),
+                         .item_cycles = tg_emit_mul(e, tg_emit_min(e, rows.length, rows.block), tg_i64(e, row_cycles)),
+                         .scratch_bytes = tg_i64(e, tile_offset(kernel, kernel->turned.loads.count))};
+}
+
+static LLVMValueRef tile_address(tg_emitter *e, const tg_kernel *kernel, LLVMValueRef scratch, int load) {
+    return tg_emit_address(e, e->i8, scratch, tg_i64(e, tile_offset(kernel, load)));
+}
+
+static void emit_map(const tg_point *batch, const tg_block *tile, LLVMValueRef scratch) {
+    tg_emitter *e = batch->frame->e;
+    const tg_kernel *kernel = batch->frame->kernel;
+    tg_loop i = tg_emit_for(e, "row", tile->depth.begin, tile->depth.end, tg_i64(e, 1));
+    tg_point row = tg_point_at(batch, tile->depth_axis, i.index);
+    LLVMValueRef line = tg_emit_mul(e, tg_emit_sub(e, i.index, tile->depth.begin), tg_i64(e, SIDE));
+    for (tg_lane_loop j =
+             tg_lane_loop_over(&row, tile->column_axis, tile->columns.begin, tile->columns.end, tg_unroll_for(kernel));
+         tg_lane_loop_next(&j);) {
+        LLVMValueRef cell = tg_emit_add(e, tg_emit_sub(e, line, tile->columns.begin), j.loop.index);
+        for (int k = 0; k < kernel->turned.loads.count; k++) {
+            tg_expr load = kernel->turned.loads.items[k];
+            LLVMTypeRef element = tg_memory_type(e, load->dtype);
+            LLVMValueRef address = tg_emit_address(e, element, tile_address(e, kernel, scratch, k), cell);
+            LLVMValueRef stored = tg_emit_load(e, element, j.point.lanes, address, NULL);
+            tg_point_bind(&j.point, load, tg_emit_from_memory(e, load->dtype, stored));
+        }
+        for (int k = 0; k < kernel->stores.count; k++) tg_emit_kernel_store(&j.point, &kernel->stores.items[k]);
+    }
+    tg_emit_end_for(e, &i);
+}
+
+static void emit(tg_point *root, const tg_cpu_range *range) {
+    tg_emitter *e = root->frame->e;
+    const tg_kernel *kernel = root->frame->kernel;
+    tg_block tile = {.depth_axis = kernel->turned.axis, .column_axis = kernel->parallel_count - 1};
+    tg_cut rows = cut_axis(root, tile.depth_axis), columns = cut_axis(root, tile.column_axis);
+    tg_loop item = tg_emit_for(e, "tile", range->begin, range->end, tg_i64(e, 1));
+    {
+        LLVMValueRef number = item.index;
+        tile.columns = tg_take_block(e, &columns, &number);
+        tile.depth = tg_take_block(e, &rows, &number);
+        tg_point batch = tg_point_unravel(root, number, kernel->parallel_count, tiled_axes(kernel));
+        for (int i = 0; i < kernel->turned.loads.count; i++) {
+            tile.value = kernel->turned.loads.items[i];
+            tg_emit_pack_block(&batch, &tile, (tg_panels){tile_address(e, kernel, range->scratch, i), tg_i64(e, 0)},
+                               SIDE);
+        }
+        emit_map(&batch, &tile, range->scratch);
+    }
+    tg_emit_end_for(e, &item);
+}
+
+const tg_cpu_schedule tg_cpu_tiles = {measure, emit};

@@ -1,0 +1,23 @@
+/* Cutting an axis into blocks, and numbering the blocks of several axes with one integer. */
+#ifndef TG_CODEGEN_EMIT_CUT_H
+#define TG_CODEGEN_EMIT_CUT_H
+
+#include "codegen/llvm/emit.h"
+
+typedef struct tg_interval {
+    LLVMValueRef begin, end;
+} tg_interval;
+
+/* `count` blocks cover `length`. The last may be shorter than `block`. */
+typedef struct tg_cut {
+    LLVMValueRef length, block, count;
+} tg_cut;
+
+tg_cut tg_cut_into(tg_emitter *e, LLVMValueRef length, LLVMValueRef block);
+tg_interval tg_block_at(tg_emitter *e, const tg_cut *cut, LLVMValueRef number);
+/* Takes the lowest digit off `*number`, in base `cut->count`, and returns that block. */
+tg_interval tg_take_block(tg_emitter *e, const tg_cut *cut, LLVMValueRef *number);
+
+LLVMValueRef tg_emit_round_up(tg_emitter *e, LLVMValueRef x, int64_t multiple);
+
+#endif

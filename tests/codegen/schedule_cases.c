@@ -1,0 +1,161 @@
+#include "tests/codegen/schedule_cases.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tests/support/allocators.h"
+#include "tests/support/test.h"
+
+enum { MOST_INPUTS = 3, TEXT_BYTES = 1024 };
+
+/* Inputs are a, b and c. In their types, M, N and K stand for sizes. With `constant_b`, b is a constant. The data are
+ * small integers, so sums are exact and `tolerance` can be 0, unless the graph scales them. */
+static const struct {
+    const char *types[MOST_INPUTS], *formula;
+    int m, n, k;
+    bool constant_b;
+    double tolerance;
+} cases[] = {
+    {{"f32[M,K]", "f32[K,N]"}, "a @ b", 131, 203, 67, false, 0},
+    {{"f32[M,K]", "f32[K,N]"}, "a @ b", 11, 70, 1100, false, 0},
+    {{"f32[M,K]", "f32[K,N]"}, "a @ b", 1039, 17, 9, false, 0},
+    {{"f32[M,K]", "f32[K,N]"}, "a @ b", 3, 1100, 5, false, 0},
+    {{"f32[M,K]", "f32[K,N]"}, "a @ b + 1", 7, 9, 0, false, 0},
+    {{"f32[M,K]", "f32[K,N]"}, "(a * 0.1) @ (b * 0.3)", 100, 130, 600, false, 1e-4},
+    {{"f32[M,K]", "f32[K,N]", "f32[N]"}, "relu(a @ b + c)", 29, 200, 530, true, 0},
+    {{"f32[M,K]", "f32[N,K]"}, "a @ transpose(b)", 1, 301, 263, true, 0},
+    {{"f32[M,K]", "f32[K,N]"}, "a @ b", 1, 301, 263, false, 0},
+    {{"f32[M,K]", "f32[K,N]"}, "a @ b + b", 40, 40, 40, true, 0},
+    {{"f32[K,M]", "f32[N,K]"}, "transpose(a) @ transpose(b)", 37, 77, 531, false, 0},
+    {{"f32[3,M,K]", "f32[3,K,N]"}, "transpose(a @ b, [1, 0, 2])", 35, 33, 34, false, 0},
+    {{"f64[M,K]", "f64[N,K]"}, "a @ transpose(b)", 17, 45, 300, false, 0},
+    {{"f64[M,K]", "f64[K,N]"}, "a @ b", 17, 45, 300, true, 0},
+    {{"f16[M,K]", "f16[K,N]", "f16[N]"}, "a @ b + c", 150, 140, 70, true, 0},
+    {{"bf16[M,K]", "bf16[K,N]"}, "a @ b", 136, 264, 104, false, 0},
+    {{"bf16[K,M]", "bf16[N,K]"}, "transpose(a) @ transpose(b)", 67, 35, 49, false, 0},
+    {{"i8[M,K]", "i8[K,N]"}, "a @ b", 19, 70, 600, false, 0},
+    {{"i64[M,K]", "i64[K,N]"}, "a @ b", 19, 37, 21, true, 0},
+    {{"f32[M,N]", "f32[N]"}, "a * b + 1", 5, 5003, 0, false, 0},
+    {{"f32[M,N]", "f32[N]"}, "a * b + 1", 70, 256, 0, false, 0},
+    {{"f32[M,N]", "f32[N,M]"}, "a + transpose(b)", 131, 197, 0, false, 0},
+    {{"u8[K,M,N]", "f64[N,K,M]"}, "cast(transpose(a, [2, 0, 1]), f64) - b", 70, 67, 3, false, 0},
+    {{"f32[M,N]", "f32[N]"}, "softmax(a * 0.7 + b)", 9, 5003, 0, false, 1e-8},
+    {{"f32[M,N]"}, "softmax(a)", 300, 132, 0, false, 1e-7},
+    {{"f32[K,M,N]"}, "softmax(a, axis=1)", 200, 75, 2, false, 1e-7},
+    {{"f32[M,N]"}, "reduce_sum(a * a, 0)", 1201, 70, 0, false, 0},
+    {{"f32[M,N]"}, "reduce_sum(a)", 301, 299, 0, false, 0},
+    {{"f32[N]"}, "reduce_mean(a * 0 + 0.1)", 0, 300007, 0, false, 1e-7},
+    {{"bf16[M,N]"}, "reduce_max(a, 1)", 2, 70001, 0, false, 0},
+    {{"f32[M,N]", "f32[M,N]"}, "argmax(a * 5 + b, 1)", 9, 2051, 0, false, 0},
+    {{"i32[M,N]", "i32[M,N]"}, "argmin(a * 5 + b, 0)", 700, 45, 0, false, 0},
+    {{"f32[M,N]", "i32[K]"}, "reduce_sum(gather(a, b + 2), 0)", 5, 70, 300, false, 0},
+};
+
+int schedule_case_count(void) { return 2 * TG_COUNT(cases); }
+
+static int size_of(int row, char name) {
+    return name == 'M' ? cases[row].m : name == 'N' ? cases[row].n : cases[row].k;
+}
+
+static void append_type(char *text, int row, const char *type, bool symbolic) {
+    for (; *type; type++) {
+        size_t length = strlen(text);
+        if (strchr("MNK", *type) && !symbolic)
+            snprintf(text + length, TEXT_BYTES - length, "%d", size_of(row, *type));
+        else
+            snprintf(text + length, TEXT_BYTES - length, "%c", *type);
+    }
+}
+
+static tg_tensor *make_input(int row, int input) {
+    char text[TEXT_BYTES] = "";
+    append_type(text, row, cases[row].types[input], false);
+    tg_graph *graph = tg_graph_create(NULL);
+    tg_value declared = tg_input(graph, "x", text);
+    int64_t dims[TG_MAX_RANK];
+    for (int axis = 0; axis < tg_value_rank(declared); axis++) dims[axis] = tg_value_dim(declared, axis);
+    tg_dtype dtype = tg_value_dtype(declared);
+    tg_tensor *tensor = tg_tensor_create(dtype, tg_value_rank(declared), dims, NULL, &guarded_allocator, NULL);
+    tg_graph_destroy(graph);
+    uint64_t state = (uint64_t)row * MOST_INPUTS + (uint64_t)input;
+    for (int64_t i = 0; i < tg_tensor_element_count(tensor); i++) {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        tg_number value = {.i = (int64_t)(state >> 33) % 5 - 2};
+        tg_number_store(dtype, tg_tensor_data(tensor), i, tg_number_cast(value, TG_I64, dtype));
+    }
+    return tensor;
+}
+
+/* Text takes constants from files. */
+static void constant_path(char *path, int index) {
+    snprintf(path, TEXT_BYTES, "%s/schedule_%d_%d.npy", TG_BINARY_DIR, (int)getpid(), index);
+}
+
+static tg_graph *make_graph(int index, tg_tensor *const *inputs) {
+    int row = index / 2;
+    char text[TEXT_BYTES] = "", path[TEXT_BYTES];
+    constant_path(path, index);
+    for (int i = 0; i < MOST_INPUTS && inputs[i]; i++) {
+        size_t length = strlen(text);
+        if (i == 1 && cases[row].constant_b) {
+            ck_assert_int_eq(tg_tensor_save(path, inputs[i], NULL, NULL), TG_OK);
+            snprintf(text + length, TEXT_BYTES - length, "\nconst b = load(\"%.500s\")", path);
+            continue;
+        }
+        snprintf(text + length, TEXT_BYTES - length, "\ninput %c: ", 'a' + i);
+        append_type(text, row, cases[row].types[i], index % 2);
+    }
+    snprintf(text + strlen(text), TEXT_BYTES - strlen(text), "\noutput y = %s", cases[row].formula);
+    tg_graph *graph = tg_graph_create(NULL);
+    tg_graph_parse(graph, "case.tg", text);
+    remove(path);
+    return graph;
+}
+
+static tg_tensor *run(tg_program *program, tg_tensor *const *inputs, int threads) {
+    tg_context *context = tg_context_create(
+        program, TG_OPTIONS(tg_context_options, .threads = threads, .allocator = &guarded_allocator), NULL);
+    for (int i = 0; i < tg_program_input_count(program); i++) {
+        const char *name = tg_program_input(program, i)->name;
+        tg_context_set_input(context, name, inputs[name[0] - 'a']);
+    }
+    ck_assert_msg(tg_context_run(context) == TG_OK, "%s", tg_context_error(context));
+    tg_tensor *output = tg_tensor_retain(tg_context_output(context, "y"));
+    tg_context_destroy(context);
+    return output;
+}
+
+static void expect_close(int row, const tg_tensor *actual, const tg_tensor *expected) {
+    ck_assert_int_eq(tg_tensor_element_count(actual), tg_tensor_element_count(expected));
+    for (int64_t i = 0; i < tg_tensor_element_count(expected); i++) {
+        double found = tg_tensor_get(actual, i), wanted = tg_tensor_get(expected, i);
+        if (!(fabs(found - wanted) <= cases[row].tolerance))
+            ck_abort_msg("%s: element %d is %.9g, not %.9g", cases[row].formula, (int)i, found, wanted);
+    }
+}
+
+void check_schedule_case(int index, const tg_compile_options *options) {
+    static const int thread_counts[] = {2, 7};
+    int row = index / 2;
+    tg_tensor *inputs[MOST_INPUTS] = {0};
+    for (int i = 0; i < MOST_INPUTS && cases[row].types[i]; i++) inputs[i] = make_input(row, i);
+    tg_graph *graph = make_graph(index, inputs);
+    tg_program *eager = tg_compile(graph, TG_OPTIONS(tg_compile_options, .eager = true));
+    tg_program *compiled = tg_compile(graph, options);
+    ck_assert_msg(compiled, "%s", tg_graph_error(graph));
+    tg_graph_destroy(graph);
+
+    tg_tensor *expected = run(eager, inputs, 1), *actual = run(compiled, inputs, 1);
+    expect_close(row, actual, expected);
+    for (int i = 0; i < TG_COUNT(thread_counts); i++) {
+        tg_tensor *again = run(compiled, inputs, thread_counts[i]);
+        ck_assert(memcmp(tg_tensor_data(again), tg_tensor_data(actual), tg_tensor_size_bytes(actual)) == 0);
+        tg_tensor_release(again);
+    }
+    tg_tensor_release(expected);
+    tg_tensor_release(actual);
+    for (int i = 0; i < MOST_INPUTS; i++) tg_tensor_release(inputs[i]);
+    tg_program_release(eager);
+    tg_program_release(compiled);
+}
