@@ -14,10 +14,15 @@ static char peek(const tg_lexer *lexer, size_t ahead) {
 
 static bool continues_character(char c) { return ((unsigned char)c & 0xc0) == 0x80; }
 
+/* A line ends in LF, in CR and LF, or in CR alone. */
+static bool at_line_end(const tg_lexer *lexer) {
+    return peek(lexer, 0) == '\n' || (peek(lexer, 0) == '\r' && peek(lexer, 1) != '\n');
+}
+
 static void skip(tg_lexer *lexer, size_t count) {
     for (; count > 0; count--, lexer->next++) {
-        lexer->line += *lexer->next == '\n';
-        lexer->column = *lexer->next == '\n' ? 1 : lexer->column + !continues_character(*lexer->next);
+        lexer->line += at_line_end(lexer);
+        lexer->column = at_line_end(lexer) ? 1 : lexer->column + !continues_character(*lexer->next);
     }
 }
 
@@ -42,8 +47,8 @@ static bool is_one_of(char c, const char *set) { return c && strchr(set, c); }
 static void skip_blanks(tg_lexer *lexer) {
     for (;;) {
         if (peek(lexer, 0) == '#')
-            while (lexer->next < lexer->end && *lexer->next != '\n') skip(lexer, 1);
-        if (!is_one_of(peek(lexer, 0), lexer->open_brackets ? " \t\r\n" : " \t\r")) return;
+            while (lexer->next < lexer->end && !at_line_end(lexer)) skip(lexer, 1);
+        if (at_line_end(lexer) ? !lexer->open_brackets : !is_one_of(peek(lexer, 0), " \t\r")) return;
         skip(lexer, 1);
     }
 }
@@ -110,7 +115,7 @@ static tg_token_kind scan_mark(tg_lexer *lexer) {
     skip(lexer, 1);
     if (c == '(' || c == '[') lexer->open_brackets++;
     if ((c == ')' || c == ']') && lexer->open_brackets) lexer->open_brackets--;
-    if (c == '\n') return TG_TOKEN_NEWLINE;
+    if (c == '\n' || c == '\r') return TG_TOKEN_NEWLINE;
     if (c == '\'') return bad(lexer, "strings take double quotes");
     return is_one_of(c, "()[]{},:=?+-*/%@<>") ? TG_TOKEN_MARK : bad(lexer, "unexpected character");
 }

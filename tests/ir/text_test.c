@@ -165,7 +165,7 @@ START_TEST(expression_calls_public_ops) {
 END_TEST
 
 static const char by_hand[] = "\xef\xbb\xbftengra 1\r\n"
-                              "# A comment.\r\n"
+                              "# A comment.\r"
                               "width = 2\r\n"
                               "input x:\tf32[n, ?, width]\r\n"
                               "const w: i8[2] = load(\"w.npy\")\r\n"
