@@ -8,8 +8,8 @@
 
 /* As the fields of tg_compile_options. */
 typedef struct tg_compile_settings {
-    bool eager, verify;
-    const char *disable, *cpu;
+    bool eager, verify, tf32;
+    const char *disable, *cpu, *device, *arch;
     void (*on_pass)(void *user, const char *name, double seconds);
     void *user;
 } tg_compile_settings;

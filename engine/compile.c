@@ -19,6 +19,9 @@ static tg_compile_settings read_settings(const request *r) {
                                  .verify = options.verify,
                                  .disable = options.disable,
                                  .cpu = options.cpu,
+                                 .device = options.device,
+                                 .arch = options.arch,
+                                 .tf32 = options.tf32,
                                  .on_pass = options.on_pass,
                                  .user = options.user};
 }

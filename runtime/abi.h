@@ -22,6 +22,13 @@ typedef struct tg_services {
                    int64_t scratch_bytes);
     /* Records TG_INVALID_ARGUMENT. Each "{}" in the message takes the next value; "{{" is a brace. */
     void (*fail)(tg_call *call, const char *message, const int64_t *values);
+
+    /* The rest serve programs for a GPU. For those, all memory is the device's, and is aligned to 16 bytes. */
+
+    /* Queues one of the program's device kernels, with its parameters as 8-byte words. `blocks` may be 0. */
+    bool (*launch_device)(tg_call *call, int64_t kernel, const void *parameters, int64_t blocks);
+    /* Waits for all that is queued, and copies to the host. */
+    bool (*read_device)(tg_call *call, void *to, const void *from, int64_t size_bytes);
 } tg_services;
 
 struct tg_call {

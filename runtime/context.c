@@ -55,7 +55,8 @@ static void serve_fail(tg_call *call, const char *message, const int64_t *values
     tg_error_set_values(tg_call_error(call), TG_INVALID_ARGUMENT, message, values);
 }
 
-static const tg_services services = {serve_output, serve_workspace, serve_launch, serve_fail};
+static const tg_services services = {
+    .output = serve_output, .workspace = serve_workspace, .launch = serve_launch, .fail = serve_fail};
 
 /* The next array in the context's block. With a NULL context, this only measures. */
 static void *carve(tg_context *context, size_t *used_bytes, int count, size_t element_bytes) {

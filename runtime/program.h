@@ -6,6 +6,25 @@
 
 #include "runtime/abi.h"
 
+typedef struct tg_device_kernel {
+    const char *name;
+    int parameter_count, threads, shared_bytes;
+} tg_device_kernel;
+
+/* What a program for a GPU has beside its host code. */
+typedef struct tg_device_code {
+    int ordinal;
+    const char *ptx;
+    const tg_device_kernel *kernels;
+    int kernel_count;
+} tg_device_code;
+
+/* Reads "cpu" (or NULL), "cuda" or "cuda:N", with no need for a driver. The CPU's ordinal is TG_HOST. */
+enum { TG_HOST = -1 };
+tg_status tg_device_parse(const char *name, int *out_ordinal, tg_error *error);
+/* The compute capability, such as 86. Fails if there is no driver or no such device, or the card is too old. */
+tg_status tg_device_capability(int ordinal, int *out_sm, tg_error *error);
+
 typedef struct tg_program_parts {
     const tg_port *inputs, *outputs;
     int input_count, output_count;
@@ -14,6 +33,7 @@ typedef struct tg_program_parts {
     tg_tensor *const *constants;
     int constant_count;
     int slot_count;
+    const tg_device_code *device; /* NULL for the CPU */
     tg_entry_fn *entry;
     void *code; /* owns the entry and everything that the fields above point to */
     void (*release_code)(void *code);

@@ -23,6 +23,7 @@ typedef struct tg_point {
     LLVMValueRef axes[TG_MAX_AXES]; /* for the lane axis, the first lane's counter */
     int lane_axis, lanes;           /* TG_NO_AXIS and 0 where all is scalar */
     LLVMValueRef mask;              /* the lanes that are in range, of which the first is one; NULL for all */
+    bool aligned;                   /* the schedule has met the conditions of aligned.h for these lanes */
     tg_map values;
 } tg_point;
 

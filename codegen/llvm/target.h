@@ -14,10 +14,14 @@ typedef struct tg_target {
     bool has_rounding; /* likewise llvm.floor, llvm.ceil and llvm.roundeven */
     bool has_f16;      /* likewise conversions between half and float */
     bool runs_here;
+    int sm;           /* of a GPU, such as 80; 0 for a CPU */
+    bool allows_tf32; /* f32 contractions may round their operands for the tensor cores */
 } tg_target;
 
 /* `name` is as tg_compile_options.cpu. Throws on any other, because LLVM would abort. The arena owns the result. */
 const tg_target *tg_target_create_cpu(tg_arena *arena, const char *name);
+/* For a compute capability such as 86. Its code is PTX, which later cards run too. Throws below 75. */
+const tg_target *tg_target_create_cuda(tg_arena *arena, int sm, bool allows_tf32);
 
 /* Registers LLVM's back ends. Any thread may call it, any number of times. */
 void tg_llvm_initialize(void);

@@ -16,6 +16,13 @@ typedef struct tg_compile_options {
     /* "native" (the default); "x86-64", "x86-64-v2", "x86-64-v3" or "x86-64-v4"; or "aarch64". tg_compile() refuses
      * one that this machine cannot run, and tg_dump() takes any. */
     const char *cpu;
+    /* Where the program runs: "cpu" (the default), "cuda" or "cuda:N". */
+    const char *device;
+    /* The oldest GPU that the code must run on, from "sm_75" up. By default it is the device's own; tg_dump() needs no
+     * GPU, and defaults to "sm_80". */
+    const char *arch;
+    /* Let f32 contractions on a GPU of sm_80 or later round their operands to TF32, for its tensor cores. */
+    bool tf32;
     /* Called after each pass and stage of code generation, with the time that it took. */
     void (*on_pass)(void *user, const char *name, double seconds);
     void *user;
@@ -25,8 +32,8 @@ typedef struct tg_compile_options {
  * Returns NULL if the graph has failed or fails now: see tg_graph_error(). */
 TG_API tg_program *tg_compile(tg_graph *graph, const tg_compile_options *options);
 
-/* The text of a stage: "graph", "optimized", "fused", "kernels", "llvm" or "asm"; or the name of a pass, for the state
- * just after it. It belongs to the graph until the next call. Fails as tg_compile() does. */
+/* The text of a stage: "graph", "optimized", "fused", "kernels", "llvm", "asm" or "ptx"; or the name of a pass, for the
+ * state just after it. It belongs to the graph until the next call. Fails as tg_compile() does. */
 TG_API const char *tg_dump(tg_graph *graph, const char *stage, const tg_compile_options *options);
 
 #endif

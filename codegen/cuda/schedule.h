@@ -1,0 +1,31 @@
+/* A GPU schedule maps a kernel onto threads. Sizes may be symbolic, and the fastest code needs something of them, such
+ * as rows that keep 16-byte accesses aligned. So a schedule offers variants, best first, and each launch takes the
+ * first whose conditions hold. The last has none. */
+#ifndef TG_CODEGEN_CUDA_SCHEDULE_H
+#define TG_CODEGEN_CUDA_SCHEDULE_H
+
+#include "codegen/emit/aligned.h"
+#include "codegen/emit/point.h"
+
+typedef struct tg_cuda_variant tg_cuda_variant;
+struct tg_cuda_variant {
+    const char *name;
+    tg_conditions conditions; /* one that can never hold drops the variant */
+    int threads, shared_bytes;
+    int lanes;           /* the schedule's own */
+    const void *details; /* likewise */
+    /* The number of blocks, in the host program. It may be 0. */
+    LLVMValueRef (*count_blocks)(tg_point *root, const tg_cuda_variant *variant);
+    /* What one thread does. */
+    void (*emit)(tg_point *root, const tg_cuda_variant *variant);
+};
+
+typedef TG_LIST(tg_cuda_variant) tg_cuda_variants;
+
+/* Each appends to `variants`, in sizes->arena. */
+typedef void tg_cuda_schedule(tg_cuda_variants *variants, tg_sizes *sizes, const tg_kernel *kernel,
+                              const tg_target *target);
+
+tg_cuda_schedule tg_cuda_teams, tg_cuda_tiles, tg_cuda_contraction;
+
+#endif

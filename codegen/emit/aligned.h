@@ -1,0 +1,22 @@
+/* When vector accesses are aligned. A schedule collects what that needs of the sizes, makes sure of it before the
+ * kernel runs, and sets tg_point.aligned. Buffers themselves are then aligned to 16 bytes. */
+#ifndef TG_CODEGEN_EMIT_ALIGNED_H
+#define TG_CODEGEN_EMIT_ALIGNED_H
+
+#include "codegen/kernel/kernel.h"
+
+/* Sizes over symbols, each of which must be 0. */
+typedef TG_LIST(tg_size) tg_conditions;
+
+void tg_need_multiple(tg_sizes *sizes, tg_conditions *conditions, tg_size size, int64_t multiple);
+void tg_need_at_most(tg_sizes *sizes, tg_conditions *conditions, tg_size size, tg_size limit);
+
+/* True if vectors of `lanes` along `axis` read consecutive elements at `offset`, and could start at a multiple of
+ * `lanes` whenever the counter does. If so, adds what that needs, unless `conditions` is NULL. */
+bool tg_need_aligned(tg_sizes *sizes, tg_conditions *conditions, tg_size offset, int axis, int lanes);
+/* That, for each load in `expr`, or each load and store of the kernel; and the axis holds whole vectors. */
+void tg_need_aligned_loads(tg_sizes *sizes, tg_conditions *conditions, const tg_kernel *kernel, tg_expr expr, int axis,
+                           int lanes);
+void tg_need_aligned_kernel(tg_sizes *sizes, tg_conditions *conditions, const tg_kernel *kernel, int axis, int lanes);
+
+#endif
