@@ -24,12 +24,27 @@ function(tengra_test_folder folder)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     target_link_libraries(${name} PRIVATE ${libraries})
     add_test(NAME ${name} COMMAND ${name})
+    if(folder STREQUAL cuda)
+      add_dependencies(${name} tengra_standin)
+      set_tests_properties(${name} PROPERTIES ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${standin})
+    endif()
   endforeach()
 endfunction()
+
+# The stand-in for the CUDA driver interprets every GPU kernel of the tests, so it is built for speed in every build.
+set(standin ${PROJECT_BINARY_DIR}/tests/standin)
+file(GLOB standin_sources CONFIGURE_DEPENDS cuda_standin/*.c)
+add_library(tengra_standin SHARED ${standin_sources})
+set_target_properties(tengra_standin PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${standin})
+target_include_directories(tengra_standin PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(tengra_standin PRIVATE -O3 -fno-sanitize=all -fno-strict-aliasing -fno-math-errno)
+target_link_options(tengra_standin PRIVATE -fno-sanitize=all LINKER:-z,nodelete)
+target_link_libraries(tengra_standin PRIVATE Threads::Threads m)
 
 tengra_test_folder(runtime tengra_runtime_layer)
 tengra_test_folder(ir tengra_ir_layer)
 tengra_test_folder(codegen tengra_engine_layer tengra_llvm tengra_mpfr)
+tengra_test_folder(cuda tengra_test_codegen ${CMAKE_DL_LIBS})
 tengra_test_folder(engine tengra_engine_layer)
 tengra_test_folder(tools tengra_engine_layer)
 
@@ -38,12 +53,14 @@ add_test(NAME interface_headers COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/interfa
 add_test(NAME interface_exports COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/interface/exports.sh
                                         $<TARGET_FILE:tengra_runtime> $<TARGET_FILE:tengra>)
 
-# Each tests/tools/NAME_test.py runs under pytest, and finds the CLI through $TENGRA.
+# Each tests/tools/NAME_test.py runs under pytest, and finds the CLI through $TENGRA and the folder of the stand-in
+# driver through $TENGRA_STANDIN.
 if(TENGRA_PYTHON)
   file(GLOB scripts CONFIGURE_DEPENDS tools/*_test.py)
   foreach(script ${scripts})
     string(REGEX REPLACE ".*/(.*)_test\\.py$" "tools_\\1" name ${script})
     add_test(NAME ${name} COMMAND ${TENGRA_PYTHON} -m pytest -q ${script} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT TENGRA=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tengra)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT
+                                            "TENGRA=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tengra;TENGRA_STANDIN=${standin}")
   endforeach()
 endif()

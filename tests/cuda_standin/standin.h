@@ -1,0 +1,27 @@
+/* What the stand-in for the CUDA driver offers beyond the driver's own functions. A real driver lacks these symbols,
+ * which is how a test tells the two apart.
+ *
+ * cuInit() reads the environment:
+ *     TENGRA_STANDIN_DEVICES  how many cards there are; 1
+ *     TENGRA_STANDIN_SM       their compute capability; 80
+ *     TENGRA_STANDIN_MEMORY   the bytes of memory on each; 4 GiB
+ *     TENGRA_STANDIN_RACES    0 stops the search for races in shared memory, which costs time */
+#ifndef TG_TESTS_CUDA_STANDIN_STANDIN_H
+#define TG_TESTS_CUDA_STANDIN_STANDIN_H
+
+#include <stdint.h>
+
+/* Totals over all devices. Work counts when it is queued. */
+typedef struct {
+    int64_t launches;
+    int64_t synchronisations; /* calls that make the host wait for a stream, an event or a context */
+    int64_t bytes_uploaded, bytes_downloaded;
+    int64_t allocations, live_allocations; /* of device memory */
+    int64_t live_objects;                  /* modules, streams, events and blocks of pinned memory */
+} tg_standin_counters;
+
+/* For dlsym(dlopen("libcuda.so.1", RTLD_NOW), TG_STANDIN_COUNT). */
+#define TG_STANDIN_COUNT "tg_standin_count"
+typedef tg_standin_counters tg_standin_count_fn(void);
+
+#endif
