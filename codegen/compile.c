@@ -5,8 +5,10 @@
 #include <time.h>
 
 #include "codegen/cpu/launch.h"
+#include "codegen/cuda/launch.h"
 #include "codegen/llvm/object.h"
 #include "codegen/package.h"
+#include "codegen/placement.h"
 #include "ir/fuse/plan.h"
 #include "ir/passes/passes.h"
 #include "ir/text/tg.h"
@@ -21,13 +23,15 @@ typedef struct compilation {
     const char *dump_stage; /* NULL when making a program */
     tg_text *dump;
 
-    const tg_target *target;
+    tg_placement placement;
     tg_module *module;
     tg_stage *stage;
     int slot_count;
     tg_kernels *kernels;
     tg_emitter *emitter;
     tg_host *host;
+    tg_cuda_backend *cuda; /* NULL for the CPU */
+    const char *ptx;
     tg_object object;
     tg_program *program;
 } compilation;
@@ -46,15 +50,26 @@ static void copy(compilation *c) { c->module = tg_module_clone(&c->arena, c->sou
 static void split_reductions(compilation *c) { tg_split_reductions(c->module); }
 static void fuse(compilation *c) { c->stage = tg_fuse(c->module, !is_disabled(c, "fuse")); }
 static void lower(compilation *c) { c->kernels = tg_lower(c->module, c->stage); }
-static void optimize_llvm(compilation *c) { tg_emitter_optimize(c->emitter); }
 
 static void plan_memory(compilation *c) {
     c->slot_count = tg_plan_memory(c->module, c->stage, !is_disabled(c, "plan-memory"));
 }
 
 static void emit_llvm(compilation *c) {
-    c->emitter = tg_emitter_create(&c->arena, c->target);
-    c->host = tg_emit_host(c->emitter, c->kernels, c->stage, &tg_cpu_backend);
+    c->emitter = tg_emitter_create(&c->arena, c->placement.cpu);
+    if (c->placement.gpu) c->cuda = tg_cuda_backend_create(&c->arena, c->placement.gpu);
+    c->host = tg_emit_host(c->emitter, c->kernels, c->stage, c->cuda ? &c->cuda->backend : &tg_cpu_backend);
+}
+
+static void optimize_llvm(compilation *c) {
+    tg_emitter_optimize(c->emitter);
+    if (c->cuda) tg_emitter_optimize(c->cuda->device);
+}
+
+static void generate_ptx(compilation *c) {
+    if (!c->cuda) return;
+    tg_object text = tg_emitter_generate(c->cuda->device, LLVMAssemblyFile);
+    c->ptx = tg_arena_printf(&c->arena, "%.*s", (int)text.size_bytes, text.bytes);
 }
 
 static void generate_code(compilation *c) {
@@ -64,6 +79,8 @@ static void generate_code(compilation *c) {
 static void load(compilation *c) {
     tg_package *package = tg_package_create(&c->arena, c->source);
     tg_package_add_constants(package, c->host->constants.items, c->host->constants.count);
+    if (c->cuda)
+        tg_package_add_device_code(package, &(tg_device_code){c->placement.ordinal, c->ptx, c->cuda->entries.items, c->cuda->entries.count});
     package->parts.slot_count = c->slot_count;
     package->parts.entry = (tg_entry_fn *)tg_jit_load(&package->arena, c->object, TG_ENTRY_NAME);
     c->program = tg_package_finish(package);
@@ -71,8 +88,13 @@ static void load(compilation *c) {
 
 static void print_graph(compilation *c) { tg_module_print(c->dump, c->module, DUMPED_ELEMENTS); }
 static void print_stage(compilation *c) { tg_stage_print(c->dump, c->stage); }
-static void print_llvm(compilation *c) { tg_text_printf(c->dump, "%s", tg_emitter_print(c->emitter)); }
+static void print_ptx(compilation *c) { tg_text_printf(c->dump, "%s", c->ptx); }
 static void print_assembly(compilation *c) { tg_text_append(c->dump, c->object.bytes, c->object.size_bytes); }
+
+static void print_llvm(compilation *c) {
+    tg_text_printf(c->dump, "%s", tg_emitter_print(c->emitter));
+    if (c->cuda) tg_text_printf(c->dump, "\n%s", tg_emitter_print(c->cuda->device));
+}
 
 static void print_kernels(compilation *c) {
     for (int i = 0; i < c->kernels->all.count; i++) tg_kernel_print(c->dump, c->kernels->all.items[i]);
@@ -97,6 +119,7 @@ static const pass pipeline[] = {
     {"lower",            "kernels",   lower,            print_kernels,  false},
     {"emit-llvm",        NULL,        emit_llvm,        print_llvm,     false}, /* also packs constant weights */
     {"optimize-llvm",    "llvm",      optimize_llvm,    print_llvm,     false},
+    {"generate-ptx",     "ptx",       generate_ptx,     print_ptx,      false},
     {"generate-code",    "asm",       generate_code,    print_assembly, false},
     {"load",             NULL,        load,             NULL,           false},
 };
@@ -155,22 +178,21 @@ static void run(void *argument) {
     for (size_t length = next_name(&disabled, 0); length; length = next_name(&disabled, length))
         find_pass(c, disabled, length, false);
 
-    if (c->settings->eager && !c->dump) {
-        tg_package *package = tg_package_create(&c->arena, c->source);
-        tg_package_interpret(package, c->source);
-        c->program = tg_package_finish(package);
-        return;
-    }
-    c->target = tg_target_create_cpu(&c->arena, c->settings->cpu);
     if (c->dump) {
         const pass *last = find_pass(c, c->dump_stage, strlen(c->dump_stage), true);
+        c->placement = tg_place_for_dump(&c->arena, c->settings, last->print == print_ptx);
         run_passes(c, last);
         last->print(c);
         return;
     }
-    if (!c->target->runs_here)
-        tg_throw(c->arena.trap, TG_UNSUPPORTED, "this machine cannot run code for %s", c->target->name);
-    run_passes(c, &pipeline[TG_COUNT(pipeline) - 1]);
+    c->placement = tg_place_here(&c->arena, c->settings);
+    if (c->settings->eager) {
+        tg_package *package = tg_package_create(&c->arena, c->source);
+        tg_package_interpret(package, c->source);
+        c->program = tg_package_finish(package);
+    } else {
+        run_passes(c, &pipeline[TG_COUNT(pipeline) - 1]);
+    }
 }
 
 static void run_and_clean_up(compilation *c) {

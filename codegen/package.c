@@ -74,6 +74,16 @@ void tg_package_add_constants(tg_package *package, tg_tensor *const *constants, 
     package->parts.constant_count = count;
 }
 
+void tg_package_add_device_code(tg_package *package, const tg_device_code *code) {
+    tg_arena *arena = &package->arena;
+    tg_device_kernel *kernels = tg_arena_copy(arena, code->kernels, (size_t)code->kernel_count * sizeof *kernels);
+    for (int i = 0; i < code->kernel_count; i++) kernels[i].name = tg_arena_printf(arena, "%s", kernels[i].name);
+    tg_device_code *kept = tg_arena_copy(arena, code, sizeof *code);
+    kept->ptx = tg_arena_printf(arena, "%s", code->ptx);
+    kept->kernels = kernels;
+    package->parts.device = kept;
+}
+
 tg_program *tg_package_finish(tg_package *package) {
     tg_trap *trap = package->arena.trap;
     ((shared_package *)package)->holders++;

@@ -6,10 +6,8 @@
 enum { MAP_CHUNK = 2048, COLUMN_CHUNK = 64, ITEM_OVERHEAD_CYCLES = 5 };
 
 static tg_cut cut_last_axis(tg_point *root) {
-    tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
-    LLVMValueRef chunk = tg_i64(e, kernel->sweeps.count ? COLUMN_CHUNK : MAP_CHUNK);
-    return tg_cut_into(e, tg_emit_size(root, kernel->extents[kernel->parallel_count - 1]), chunk);
+    return tg_cut_axis(root, kernel->parallel_count - 1, kernel->sweeps.count ? COLUMN_CHUNK : MAP_CHUNK);
 }
 
 static tg_cpu_work measure(tg_point *root, LLVMValueRef threads) {

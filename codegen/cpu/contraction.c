@@ -153,13 +153,13 @@ static LLVMValueRef scratch_cell(const schedule *s, LLVMValueRef matrix, LLVMVal
     return tg_emit_address(e, s->element, start, column);
 }
 
-static tg_panels emit_right_block(const schedule *s, block *b, LLVMValueRef packed_constant) {
+static tg_panels emit_right_block(const schedule *s, block *b) {
     tg_emitter *e = s->e;
     LLVMValueRef width = tg_i64(e, tg_panel_columns(s->dtype));
     if (s->right_packed) {
         LLVMValueRef panels_before = tg_emit_mul(e, b->columns.begin, s->depth.length);
         LLVMValueRef offset = tg_emit_add(e, panels_before, tg_emit_mul(e, b->depth.begin, width));
-        LLVMValueRef data = tg_emit_address(e, s->element, packed_constant, offset);
+        LLVMValueRef data = tg_emit_address(e, s->element, b->batch.frame->buffers[s->c->right->buffer], offset);
         return (tg_panels){data, tg_emit_mul(e, s->depth.length, width)};
     }
     tg_panels panels = {b->scratch, tg_emit_mul(e, s->depth.block, width)};
@@ -276,7 +276,7 @@ static void emit(tg_point *root, const tg_cpu_range *range) {
             b.depth = tg_block_at(e, &s.depth, part.index);
             b.is_first = tg_emit_icmp(e, LLVMIntEQ, part.index, zero);
             b.is_last = tg_emit_icmp(e, LLVMIntEQ, b.depth.end, s.depth.length);
-            b.panels = emit_right_block(&s, &b, range->panels);
+            b.panels = emit_right_block(&s, &b);
             emit_strips(&s, &b);
         }
         tg_emit_end_for(e, &part);

@@ -8,9 +8,13 @@
 enum { LARGEST_SQUARE = 8 };
 
 bool tg_takes_packed_constant(tg_sizes *sizes, const tg_kernel *kernel) {
+    if (kernel->kind != TG_CONTRACTION) return false;
     const tg_contraction *c = &kernel->contraction;
-    return kernel->kind == TG_CONTRACTION &&
-           tg_is_constant_matrix(sizes, kernel, c->right, tg_sweep_axis(kernel), c->column_axis);
+    for (int i = 0; i < kernel->exprs.count; i++) {
+        tg_expr expr = kernel->exprs.items[i];
+        if (expr->kind == TG_EXPR_LOAD && expr->buffer == c->right->buffer && expr != c->right) return false;
+    }
+    return tg_is_constant_matrix(sizes, kernel, c->right, tg_sweep_axis(kernel), c->column_axis);
 }
 
 static tg_size at_origin(void *sizes, tg_size counter) {

@@ -12,7 +12,8 @@ enum { TG_PANEL_BYTES = 64, TG_GROUP_BYTES = 256 };
 static inline int tg_panel_columns(tg_dtype dtype) { return TG_PANEL_BYTES / (int)tg_dtype_size(dtype); }
 static inline int tg_group_columns(tg_dtype dtype) { return TG_GROUP_BYTES / (int)tg_dtype_size(dtype); }
 
-/* True if the kernel is a contraction that expects its right operand packed. */
+/* True if the kernel is a contraction that expects its right operand's buffer packed: a constant that it reads in
+ * no other way. */
 bool tg_takes_packed_constant(tg_sizes *sizes, const tg_kernel *kernel);
 /* The arena owns the result. */
 tg_tensor *tg_pack_constant(tg_arena *arena, tg_sizes *sizes, const tg_kernel *kernel, const tg_tensor *constant);

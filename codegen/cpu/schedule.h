@@ -11,7 +11,6 @@ typedef struct tg_cpu_work {
 
 typedef struct tg_cpu_range {
     LLVMValueRef begin, end, scratch, threads;
-    LLVMValueRef panels; /* see panels.h */
 } tg_cpu_range;
 
 typedef struct tg_cpu_schedule {

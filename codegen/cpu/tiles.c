@@ -5,31 +5,16 @@
 #include "codegen/cpu/schedule.h"
 #include "codegen/math/elementwise.h"
 
-enum { SIDE = 64, TILE_ELEMENTS = SIDE * SIDE, TURNING_CYCLES = 4 };
+enum { SIDE = 64, TURNING_CYCLES = 4 };
 
-static tg_axis_set tiled_axes(const tg_kernel *kernel) {
-    return tg_axis_bit(kernel->turned.axis) | tg_axis_bit(kernel->parallel_count - 1);
-}
-
-static tg_cut cut_axis(tg_point *root, int axis) {
-    tg_emitter *e = root->frame->e;
-    return tg_cut_into(e, tg_emit_size(root, root->frame->kernel->extents[axis]), tg_i64(e, SIDE));
-}
-
-/* The bytes of the tiles before that of load number `load`. */
-static int64_t tile_offset(const tg_kernel *kernel, int load) {
-    int64_t bytes = 0;
-    for (int i = 0; i < load; i++)
-        bytes += TILE_ELEMENTS * (int64_t)tg_dtype_size(kernel->turned.loads.items[i]->dtype);
-    return bytes;
-}
+static int tile_offset(const tg_kernel *kernel, int load) { return SIDE * SIDE * tg_turned_bytes(kernel, load); }
 
 static tg_cpu_work measure(tg_point *root, LLVMValueRef threads) {
     (void)threads;
     tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
-    tg_cut rows = cut_axis(root, kernel->turned.axis), columns = cut_axis(root, kernel->parallel_count - 1);
-    LLVMValueRef batch = tg_emit_volume(root, kernel->parallel_count, tiled_axes(kernel));
+    tg_cut rows = tg_cut_axis(root, kernel->turned.axis, SIDE), columns = tg_cut_axis(root, kernel->parallel_count - 1, SIDE);
+    LLVMValueRef batch = tg_emit_volume(root, kernel->parallel_count, tg_tiled_axes(kernel));
     int64_t row_cycles = (int64_t)SIDE / tg_register_lanes(e->target) * (kernel->cycles + TURNING_CYCLES);
     return (tg_cpu_work){.items = tg_emit_mul(e, batch, tg_emit_mul(e, rows.count, columns.count)),
                          .item_cycles = tg_emit_mul(e, tg_emit_min(e, rows.length, rows.block), tg_i64(e, row_cycles)),
@@ -66,13 +51,13 @@ static void emit(tg_point *root, const tg_cpu_range *range) {
     tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
     tg_block tile = {.depth_axis = kernel->turned.axis, .column_axis = kernel->parallel_count - 1};
-    tg_cut rows = cut_axis(root, tile.depth_axis), columns = cut_axis(root, tile.column_axis);
+    tg_cut rows = tg_cut_axis(root, tile.depth_axis, SIDE), columns = tg_cut_axis(root, tile.column_axis, SIDE);
     tg_loop item = tg_emit_for(e, "tile", range->begin, range->end, tg_i64(e, 1));
     {
         LLVMValueRef number = item.index;
         tile.columns = tg_take_block(e, &columns, &number);
         tile.depth = tg_take_block(e, &rows, &number);
-        tg_point batch = tg_point_unravel(root, number, kernel->parallel_count, tiled_axes(kernel));
+        tg_point batch = tg_point_unravel(root, number, kernel->parallel_count, tg_tiled_axes(kernel));
         for (int i = 0; i < kernel->turned.loads.count; i++) {
             tile.value = kernel->turned.loads.items[i];
             tg_emit_pack_block(&batch, &tile, (tg_panels){tile_address(e, kernel, range->scratch, i), tg_i64(e, 0)},

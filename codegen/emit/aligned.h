@@ -8,6 +8,8 @@
 /* Sizes over symbols, each of which must be 0. */
 typedef TG_LIST(tg_size) tg_conditions;
 
+/* False if one of them never does. */
+bool tg_could_hold(const tg_conditions *conditions);
 void tg_need_multiple(tg_sizes *sizes, tg_conditions *conditions, tg_size size, int64_t multiple);
 void tg_need_at_most(tg_sizes *sizes, tg_conditions *conditions, tg_size size, tg_size limit);
 

@@ -4,6 +4,11 @@ tg_cut tg_cut_into(tg_emitter *e, LLVMValueRef length, LLVMValueRef block) {
     return (tg_cut){length, block, tg_emit_ceil_div(e, length, block)};
 }
 
+tg_cut tg_cut_axis(tg_point *point, int axis, int64_t block) {
+    const tg_frame *frame = point->frame;
+    return tg_cut_into(frame->e, tg_emit_size(point, frame->kernel->extents[axis]), tg_i64(frame->e, block));
+}
+
 tg_interval tg_block_at(tg_emitter *e, const tg_cut *cut, LLVMValueRef number) {
     LLVMValueRef begin = tg_emit_mul(e, number, cut->block);
     return (tg_interval){begin, tg_emit_min(e, tg_emit_add(e, begin, cut->block), cut->length)};

@@ -2,7 +2,7 @@
 #ifndef TG_CODEGEN_EMIT_CUT_H
 #define TG_CODEGEN_EMIT_CUT_H
 
-#include "codegen/llvm/emit.h"
+#include "codegen/emit/point.h"
 
 typedef struct tg_interval {
     LLVMValueRef begin, end;
@@ -14,6 +14,7 @@ typedef struct tg_cut {
 } tg_cut;
 
 tg_cut tg_cut_into(tg_emitter *e, LLVMValueRef length, LLVMValueRef block);
+tg_cut tg_cut_axis(tg_point *point, int axis, int64_t block);
 tg_interval tg_block_at(tg_emitter *e, const tg_cut *cut, LLVMValueRef number);
 /* Takes the lowest digit off `*number`, in base `cut->count`, and returns that block. */
 tg_interval tg_take_block(tg_emitter *e, const tg_cut *cut, LLVMValueRef *number);

@@ -1,6 +1,9 @@
 /* Expressions, loads and stores at a point. The stride of an offset along the lane axis picks the kind of access. */
+#include "codegen/emit/aligned.h"
 #include "codegen/emit/point.h"
 #include "codegen/math/elementwise.h"
+
+enum { BUFFER_ALIGNMENT = 16 };
 
 /* A kernel never writes a buffer that it reads, so its loads may leave loops and pass its stores. */
 static LLVMValueRef mark_invariant(tg_emitter *e, LLVMValueRef load) {
@@ -36,48 +39,64 @@ static LLVMValueRef active_lanes(const tg_point *point, LLVMValueRef guard) {
     return point->mask ? tg_emit_binary(e, LLVMAnd, point->mask, guard) : tg_emit_splat(e, guard, point->lanes);
 }
 
-static LLVMValueRef load_once(const tg_point *point, LLVMTypeRef element, LLVMValueRef address, LLVMValueRef guard) {
-    tg_emitter *e = point->frame->e;
-    if (!guard || !tg_lanes_of(guard)) return mark_invariant(e, tg_emit_load(e, element, 0, address, guard));
-    LLVMValueRef value = tg_emit_load(e, element, 0, address, tg_emit_any(e, active_lanes(point, guard)));
-    return tg_emit_select(e, guard, value, LLVMConstNull(element));
+/* Promises LLVM what the schedule has made sure of, if the access is a plain one. */
+static void mark_aligned(const tg_point *point, LLVMValueRef access, tg_size offset, tg_dtype dtype) {
+    if (point->aligned && (LLVMIsALoadInst(access) || LLVMIsAStoreInst(access)) &&
+        tg_need_aligned(point->frame->sizes, NULL, offset, point->lane_axis, point->lanes))
+        LLVMSetAlignment(access, (unsigned)tg_min(point->lanes * (int)tg_dtype_size(dtype), BUFFER_ALIGNMENT));
 }
 
-static LLVMValueRef load_lanes(const tg_point *point, LLVMTypeRef element, LLVMValueRef address, LLVMValueRef guard) {
-    tg_emitter *e = point->frame->e;
-    if (!guard || tg_lanes_of(guard))
-        return mark_invariant(e, tg_emit_load(e, element, point->lanes, address, active_lanes(point, guard)));
+typedef struct reading {
+    tg_emitter *e;
+    const tg_point *point;
+    tg_expr load;
+    LLVMTypeRef element;
+    LLVMValueRef address;
+} reading;
+
+static LLVMValueRef load_once(const reading *r, LLVMValueRef guard) {
+    tg_emitter *e = r->e;
+    if (!guard || !tg_lanes_of(guard)) return mark_invariant(e, tg_emit_load(e, r->element, 0, r->address, guard));
+    LLVMValueRef value = tg_emit_load(e, r->element, 0, r->address, tg_emit_any(e, active_lanes(r->point, guard)));
+    return tg_emit_select(e, guard, value, LLVMConstNull(r->element));
+}
+
+static LLVMValueRef load_lanes(const reading *r, LLVMValueRef guard) {
+    tg_emitter *e = r->e;
+    if (!guard || tg_lanes_of(guard)) {
+        LLVMValueRef value = tg_emit_load(e, r->element, r->point->lanes, r->address, active_lanes(r->point, guard));
+        mark_aligned(r->point, value, r->load->index, r->load->dtype);
+        return mark_invariant(e, value);
+    }
     /* A guard that all lanes share is a branch, which is cheaper than a mask. */
-    LLVMValueRef value = tg_emit_variable(e, LLVMConstNull(tg_with_lanes(element, point->lanes)));
+    LLVMValueRef value = tg_emit_variable(e, LLVMConstNull(tg_with_lanes(r->element, r->point->lanes)));
     tg_branch branch = tg_emit_if(e, guard);
-    tg_emit_set(e, value, load_lanes(point, element, address, NULL));
+    tg_emit_set(e, value, load_lanes(r, NULL));
     tg_emit_end_if(e, &branch);
     return tg_emit_get(e, value);
 }
 
 /* For an operand that is broadcast, or not, depending on its size at run time. */
-static LLVMValueRef load_or_splat(const tg_point *point, LLVMTypeRef element, LLVMValueRef address, LLVMValueRef guard,
-                                  LLVMValueRef stride) {
-    tg_emitter *e = point->frame->e;
-    LLVMValueRef value = tg_emit_variable(e, LLVMGetPoison(tg_with_lanes(element, point->lanes)));
+static LLVMValueRef load_or_splat(const reading *r, LLVMValueRef guard, LLVMValueRef stride) {
+    tg_emitter *e = r->e;
+    LLVMValueRef value = tg_emit_variable(e, LLVMGetPoison(tg_with_lanes(r->element, r->point->lanes)));
     tg_branch branch = tg_emit_if(e, tg_emit_icmp(e, LLVMIntNE, stride, tg_i64(e, 0)));
-    tg_emit_set(e, value, load_lanes(point, element, address, guard));
+    tg_emit_set(e, value, load_lanes(r, guard));
     tg_emit_else(e, &branch);
-    tg_emit_set(e, value, tg_emit_splat(e, load_once(point, element, address, guard), point->lanes));
+    tg_emit_set(e, value, load_once(r, guard));
     tg_emit_end_if(e, &branch);
     return tg_emit_get(e, value);
 }
 
 static LLVMValueRef emit_load(tg_point *point, tg_expr load) {
-    LLVMTypeRef element = tg_memory_type(point->frame->e, load->dtype);
+    tg_emitter *e = point->frame->e;
     LLVMValueRef guard = load->in[0] ? tg_emit_expr(point, load->in[0]) : NULL;
     tg_size stride = lane_stride(point, load->index);
     bool adjacent = stride && stride->lowest >= 0 && stride->highest <= 1;
-    LLVMValueRef address = emit_address(point, load->buffer, load->index, adjacent);
-    if (adjacent && stride->highest == 0) return load_once(point, element, address, guard);
-    if (adjacent && stride->lowest == 0)
-        return load_or_splat(point, element, address, guard, tg_emit_size(point, stride));
-    return load_lanes(point, element, address, guard);
+    reading r = {e, point, load, tg_memory_type(e, load->dtype), emit_address(point, load->buffer, load->index, adjacent)};
+    if (adjacent && stride->highest == 0) return load_once(&r, guard);
+    if (adjacent && stride->lowest == 0) return load_or_splat(&r, guard, tg_emit_size(point, stride));
+    return load_lanes(&r, guard);
 }
 
 static LLVMValueRef emit_op(tg_point *point, tg_expr op) {
@@ -114,4 +133,5 @@ void tg_emit_kernel_store(tg_point *point, const tg_store *store) {
     tg_size stride = lane_stride(point, store->offset);
     bool adjacent = !point->lanes || (stride && tg_size_is(stride, 1));
     tg_emit_store(e, value, emit_address(point, (int)store->buffer, store->offset, adjacent), point->mask);
+    mark_aligned(point, LLVMGetLastInstruction(LLVMGetInsertBlock(e->builder)), store->offset, store->value->dtype);
 }

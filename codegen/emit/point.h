@@ -17,6 +17,11 @@ typedef struct tg_frame {
     LLVMValueRef overflow; /* if not NULL, an i1 variable that is set when the arithmetic of a size overflows */
 } tg_frame;
 
+/* A kernel's arguments are its symbols, and then its buffers. */
+static inline int tg_argument_count(const tg_kernel *kernel) { return kernel->symbols.count + kernel->buffers.count; }
+LLVMTypeRef tg_argument_type(tg_emitter *e, const tg_kernel *kernel, int argument);
+tg_frame tg_kernel_frame(tg_emitter *e, tg_sizes *sizes, const tg_kernel *kernel, LLVMValueRef *arguments);
+
 typedef struct tg_point {
     const tg_frame *frame;
     const struct tg_point *outer;   /* its values are reused, so its code must dominate this point's */

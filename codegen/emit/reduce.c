@@ -30,7 +30,7 @@ static LLVMValueRef beats(tg_emitter *e, tg_expr reduction, LLVMValueRef x, LLVM
     return tg_emit_binary(e, LLVMAnd, better, tg_emit_fcmp(e, LLVMRealORD, y, y));
 }
 
-static tg_partial choose(tg_emitter *e, LLVMValueRef condition, tg_partial x, tg_partial y) {
+tg_partial tg_partial_select(tg_emitter *e, LLVMValueRef condition, tg_partial x, tg_partial y) {
     tg_partial chosen = {tg_emit_select(e, condition, x.value, y.value), NULL};
     if (x.position) chosen.position = tg_emit_select(e, condition, x.position, y.position);
     return chosen;
@@ -40,7 +40,7 @@ tg_partial tg_partial_combine(tg_emitter *e, tg_expr reduction, tg_partial x, tg
     if (finds_position(reduction)) {
         LLVMValueRef earlier = tg_emit_icmp(e, LLVMIntULT, y.position, x.position);
         LLVMValueRef no_worse = LLVMBuildNot(e->builder, beats(e, reduction, x.value, y.value), "");
-        return choose(e, tg_emit_select(e, earlier, no_worse, beats(e, reduction, y.value, x.value)), y, x);
+        return tg_partial_select(e, tg_emit_select(e, earlier, no_worse, beats(e, reduction, y.value, x.value)), y, x);
     }
     tg_primitive op = reduction->op == TG_OP_REDUCE_MAX    ? TG_OP_MAX
                       : reduction->op == TG_OP_REDUCE_MIN  ? TG_OP_MIN
@@ -63,14 +63,14 @@ tg_partial tg_partial_step(tg_point *point, tg_expr reduction, tg_partial partia
     tg_partial next = {tg_emit_expr_lanes(point, reduction->in[0]), NULL};
     if (finds_position(reduction)) {
         next.position = emit_position(point, reduction);
-        next = choose(e, beats(e, reduction, next.value, partial.value), next, partial);
+        next = tg_partial_select(e, beats(e, reduction, next.value, partial.value), next, partial);
     } else if (reduction->op == TG_OP_CONTRACT) {
         next.value = tg_emit_mul_add(e, next.value, tg_emit_expr_lanes(point, reduction->in[1]), partial.value);
     } else {
         next = tg_partial_combine(e, reduction, partial, next);
     }
     bool ragged = point->mask && tg_varies_along(reduction->index->axes, point->lane_axis);
-    return ragged ? choose(e, point->mask, next, partial) : next;
+    return ragged ? tg_partial_select(e, point->mask, next, partial) : next;
 }
 
 static tg_partial some_lanes(tg_emitter *e, tg_partial partial, int first, int count) {

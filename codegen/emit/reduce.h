@@ -14,6 +14,7 @@ tg_partial tg_partial_identity(tg_emitter *e, tg_expr reduction, int lanes);
 /* Takes in the element at the point, which comes after all that `partial` holds. */
 tg_partial tg_partial_step(tg_point *point, tg_expr reduction, tg_partial partial);
 tg_partial tg_partial_combine(tg_emitter *e, tg_expr reduction, tg_partial x, tg_partial y);
+tg_partial tg_partial_select(tg_emitter *e, LLVMValueRef condition, tg_partial x, tg_partial y);
 /* Combines halves of the vector until `lanes` are left; with 0, down to a scalar. */
 tg_partial tg_partial_fold(tg_emitter *e, tg_expr reduction, tg_partial partial, int lanes);
 LLVMValueRef tg_partial_result(tg_emitter *e, tg_partial partial);

@@ -90,7 +90,7 @@ static LLVMValueRef read_element(tg_host *host, const tg_node *node, LLVMValueRe
     tg_emitter *e = host->e;
     LLVMTypeRef element = tg_memory_type(e, node->type.dtype);
     LLVMValueRef address = tg_emit_address(e, element, tg_host_address(host, node), position);
-    LLVMValueRef value = host->backend->read(host, element, address);
+    LLVMValueRef value = host->backend->emit_read(host, element, address);
     return LLVMBuildIntCast2(e->builder, value, e->i64, tg_dtype_is(node->type.dtype, TG_SIGNED), "");
 }
 
@@ -172,7 +172,7 @@ static void emit_cond(tg_host *host, const tg_step *step) {
 static void emit_step(tg_host *host, const tg_step *step) {
     if (step->group) {
         const tg_launch *launch = tg_launch_of(host->kernels, step->group);
-        if (launch) host->backend->launch(host, launch);
+        if (launch) tg_host_launch(host, launch);
     } else if (step->node->op == TG_OP_CHECK) {
         emit_check(host, step->node);
     } else {

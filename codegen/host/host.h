@@ -10,10 +10,16 @@
 
 typedef struct tg_host tg_host;
 
+/* A launcher's words are the kernel's arguments, and then this many that it may use itself. */
+enum { TG_SPARE_WORDS = 1 };
+
 typedef struct tg_backend {
-    void (*launch)(tg_host *host, const tg_launch *launch);
-    /* One element of what kernels have written. */
-    LLVMValueRef (*read)(tg_host *host, LLVMTypeRef element, LLVMValueRef address);
+    /* Emits the kernel, and the body of its launcher, which returns whether the launch succeeded. */
+    void (*emit_launcher)(tg_host *host, const tg_kernel *kernel, LLVMValueRef call, LLVMValueRef words);
+    /* One integer that kernels have written. */
+    LLVMValueRef (*emit_read)(tg_host *host, LLVMTypeRef element, LLVMValueRef address);
+    /* What to pass in place of a constant buffer, or NULL. The function itself may be NULL. */
+    tg_tensor *(*repack)(tg_host *host, const tg_launch *launch, int buffer);
 } tg_backend;
 
 struct tg_host {
@@ -22,7 +28,7 @@ struct tg_host {
     const tg_kernels *kernels;
     const tg_backend *backend;
     TG_LIST(tg_tensor *) constants; /* the program's, in the order that the code expects */
-    tg_map derived_constants;       /* for the back end to remember what it has made of constants */
+    tg_map repacked;       /* for the back end to remember what it has made of constants */
 
     LLVMValueRef call;
     LLVMBasicBlockRef failed;
@@ -36,8 +42,10 @@ struct tg_host {
 /* Adds TG_ENTRY_NAME, a tg_entry_fn, to the emitter's module. The stage's memory has been planned. */
 tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *stage, const tg_backend *backend);
 
-/* ---- For back ends ---- */
+/* ---- For host/ and the back ends ---- */
 
+void tg_host_launch(tg_host *host, const tg_launch *launch);
+tg_frame tg_read_kernel_frame(const tg_host *host, const tg_kernel *kernel, LLVMValueRef words);
 LLVMValueRef tg_host_size(tg_host *host, tg_size size);
 /* Of a value that the current stage has in memory. */
 LLVMValueRef tg_host_address(tg_host *host, const tg_node *node);

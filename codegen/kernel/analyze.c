@@ -34,6 +34,12 @@ tg_expr_list tg_kernel_exprs(tg_arena *arena, const tg_kernel *kernel) {
     return list;
 }
 
+tg_expr_list tg_exprs_within(tg_arena *arena, tg_expr expr) {
+    tg_expr_list list = {0};
+    collect(arena, &(tg_map){0}, &list, expr);
+    return list;
+}
+
 static facts *facts_of(analysis *a, tg_expr expr) {
     void **place = tg_map_at(a->arena, &a->facts, &expr, sizeof expr);
     if (!*place) *place = TG_NEW(a->arena, facts, 1);
@@ -161,8 +167,7 @@ static bool is_scattered(tg_sizes *sizes, tg_size offset, int axis) {
 }
 
 int tg_count_gathers(tg_sizes *sizes, tg_expr expr, int axis) {
-    tg_expr_list all = {0};
-    collect(sizes->arena, &(tg_map){0}, &all, expr);
+    tg_expr_list all = tg_exprs_within(sizes->arena, expr);
     int count = 0;
     for (int i = 0; i < all.count; i++)
         count += all.items[i]->kind == TG_EXPR_LOAD && is_scattered(sizes, all.items[i]->index, axis);
@@ -201,6 +206,12 @@ static bool find_turned_loads(analysis *a) {
         if (turned->loads.count) return true;
     }
     return false;
+}
+
+int tg_turned_bytes(const tg_kernel *kernel, int count) {
+    int bytes = 0;
+    for (int i = 0; i < count; i++) bytes += (int)tg_dtype_size(kernel->turned.loads.items[i]->dtype);
+    return bytes;
 }
 
 static tg_kernel_kind classify(analysis *a) {

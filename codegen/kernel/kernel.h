@@ -91,11 +91,17 @@ const tg_launch *tg_launch_of(const tg_kernels *kernels, const tg_group *group);
 void tg_kernel_tidy_axes(tg_exprs *exprs, tg_kernel *kernel, int axis_count, int sweep);
 /* Every expression that the stores need, operands first. */
 tg_expr_list tg_kernel_exprs(tg_arena *arena, const tg_kernel *kernel);
+tg_expr_list tg_exprs_within(tg_arena *arena, tg_expr expr);
 void tg_kernel_analyze(tg_sizes *sizes, tg_kernel *kernel);
 void tg_kernel_print(tg_text *text, const tg_kernel *kernel);
 
 static inline int tg_sweep_axis(const tg_kernel *kernel) { return kernel->parallel_count; }
 static inline bool tg_varies_along(tg_axis_set axes, int axis) { return axes & tg_axis_bit(axis); }
+static inline tg_axis_set tg_tiled_axes(const tg_kernel *kernel) {
+    return tg_axis_bit(kernel->turned.axis) | tg_axis_bit(kernel->parallel_count - 1);
+}
+/* The bytes in one element of each of the first `count` turned loads. */
+int tg_turned_bytes(const tg_kernel *kernel, int count);
 /* How many of the loads in `expr` would be gathers, were vectors to run along `axis`. */
 int tg_count_gathers(tg_sizes *sizes, tg_expr expr, int axis);
 /* True if `expr` is a load that always happens, whose offset is linear in `axis`. */

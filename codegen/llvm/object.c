@@ -7,7 +7,10 @@
 #include <string.h>
 
 /* The IR arrives vectorised, unrolled and with its loops rotated, so LLVM's standard pipelines only cost time. */
-static const char pipeline[] = "function(sroa,early-cse,simplifycfg,loop-mssa(licm),early-cse)";
+static const char cpu_pipeline[] = "function(sroa,early-cse,simplifycfg,loop-mssa(licm),early-cse)";
+/* A GPU thread has vectors only in its loads and stores. What is left after splitting the rest needs tidying. */
+static const char gpu_pipeline[] = "function(sroa,early-cse,simplifycfg,scalarizer,instcombine<no-verify-fixpoint>,"
+                                   "simplifycfg,loop-mssa(licm),early-cse)";
 
 static void throw_on_error(tg_arena *arena, LLVMErrorRef error, const char *action) {
     if (!error) return;
@@ -24,6 +27,7 @@ void tg_emitter_optimize(tg_emitter *e) {
     if (invalid) tg_throw(e->arena->trap, TG_INTERNAL, "generated invalid LLVM IR: %s", why);
 
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    const char *pipeline = e->target->sm ? gpu_pipeline : cpu_pipeline;
     LLVMErrorRef error = LLVMRunPasses(e->module, pipeline, e->target->machine, options);
     LLVMDisposePassBuilderOptions(options);
     throw_on_error(e->arena, error, "optimize");

@@ -1,4 +1,4 @@
-/* The CPUs that code can be generated for, and which of them this machine can run. */
+/* The machines that code can be generated for, and which of them this machine can run. */
 #include "codegen/llvm/target.h"
 
 #include <llvm-c/Core.h>
@@ -30,6 +30,10 @@ static void initialize_llvm(void) {
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
 }
 
 void tg_llvm_initialize(void) {
@@ -127,5 +131,26 @@ const tg_target *tg_target_create_cpu(tg_arena *arena, const char *name) {
     target->machine = create_machine(arena, model);
     target->runs_here = model == &host ||
                         (same_architecture(model->triple, host.triple) && has_features(host.features, model->features));
+    return target;
+}
+
+const tg_target *tg_target_create_cuda(tg_arena *arena, int sm, bool allows_tf32) {
+    /* What every supported LLVM knows. PTX 7.8 is the first with all of them, and needs driver 520. */
+    static const int known[] = {90, 89, 86, 80, 75};
+    int chosen = 0;
+    while (chosen < TG_COUNT(known) && known[chosen] > sm) chosen++;
+    if (chosen == TG_COUNT(known))
+        tg_throw(arena->trap, TG_UNSUPPORTED, "cannot generate code for sm_%d: the oldest GPU is sm_75", sm);
+
+    tg_llvm_initialize();
+    tg_target *target = TG_NEW(arena, tg_target, 1);
+    *target = (tg_target){.name = tg_arena_printf(arena, "sm_%d", known[chosen]),
+                          .vector_bytes = 16,
+                          .has_fma = true,
+                          .has_rounding = true,
+                          .has_f16 = true,
+                          .sm = known[chosen],
+                          .allows_tf32 = allows_tf32};
+    target->machine = create_machine(arena, &(cpu_model){target->name, "nvptx64-nvidia-cuda", target->name, "+ptx78"});
     return target;
 }

@@ -2,7 +2,7 @@
 #include "ir/fuse/access.h"
 
 /* These bound compile time, register pressure and the depth of recursion over a kernel. */
-enum { MOST_OPS = 64, MOST_VIEWS = 256 };
+enum { MOST_OPS = 64, MOST_VIEWS = 128 };
 enum { CHEAP_CYCLES = 2, MOST_GUARDED_PARTS = 4 };
 
 static int last_axis(tg_axis_set axes) { return axes ? 63 - __builtin_clzll(axes) : TG_NO_AXIS; }

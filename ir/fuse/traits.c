@@ -22,7 +22,8 @@ static bool is_run_of_rows(const tg_node *node) {
 /* For elementwise ops and views. */
 static tg_traits inherit(const tg_node *node, const tg_traits *all) {
     bool keeps_order = tg_node_is(node, TG_IS_ELEMENTWISE) || node->op == TG_OP_RESHAPE || node->op == TG_OP_BROADCAST;
-    if (is_run_of_rows(node)) return (tg_traits){.cycles = all[node->in[0]->id].cycles, .flat = all[node->in[0]->id].flat};
+    if (is_run_of_rows(node))
+        return (tg_traits){.cycles = all[node->in[0]->id].cycles, .flat = all[node->in[0]->id].flat};
     tg_traits traits = {.cycles = tg_primitives[node->op].cycles, .flat = keeps_order};
     for (int i = 0; i < node->in_count; i++) {
         const tg_node *operand = node->in[i];

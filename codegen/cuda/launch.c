@@ -1,0 +1,84 @@
+/* Each variant of a kernel is an entry point, whose parameters are the kernel's symbols and then its buffers. On the
+ * host, a launcher picks the variant and counts its blocks. */
+#include "codegen/cuda/launch.h"
+
+#include "codegen/cuda/device.h"
+#include "codegen/cuda/schedule.h"
+
+enum { MOST_PARAMETERS = 4096 / sizeof(int64_t) };
+
+static tg_cuda_schedule *schedule_of(const tg_kernel *kernel) {
+    switch (kernel->kind) {
+    case TG_MAP:
+    case TG_ROW:
+    case TG_COLUMN: return tg_cuda_teams;
+    case TG_TRANSPOSE: return tg_cuda_tiles;
+    case TG_CONTRACTION: return tg_cuda_contraction;
+    }
+    __builtin_unreachable();
+}
+
+/* Returns its number. */
+static int define_entry(tg_cuda_backend *cuda, tg_sizes *sizes, const tg_kernel *kernel, const tg_cuda_variant *variant) {
+    tg_emitter *e = cuda->device;
+    int count = tg_argument_count(kernel);
+    if (count > MOST_PARAMETERS)
+        tg_throw(e->arena->trap, TG_UNSUPPORTED, "a kernel has %d tensors and sizes, and a GPU takes at most %d", count,
+                 MOST_PARAMETERS);
+    tg_device_kernel entry = {tg_arena_printf(e->arena, "%s_%s", kernel->name, variant->name), count, variant->threads,
+                              variant->shared_bytes};
+    LLVMTypeRef *types = TG_NEW(e->arena, LLVMTypeRef, count);
+    LLVMValueRef *arguments = TG_NEW(e->arena, LLVMValueRef, count);
+    for (int i = 0; i < count; i++) types[i] = tg_argument_type(e, kernel, i);
+    LLVMGetParams(tg_emit_device_entry(e, entry.name, types, count, variant->threads), arguments);
+    tg_frame frame = tg_kernel_frame(e, sizes, kernel, arguments);
+    tg_point root = tg_point_root(&frame);
+    variant->emit(&root, variant);
+    LLVMBuildRetVoid(e->builder);
+    TG_PUSH(e->arena, &cuda->entries, entry);
+    return cuda->entries.count - 1;
+}
+
+static LLVMValueRef emit_conditions(tg_point *root, const tg_conditions *conditions) {
+    tg_emitter *e = root->frame->e;
+    LLVMValueRef any = tg_i64(e, 0);
+    for (int i = 0; i < conditions->count; i++) any = tg_emit_binary(e, LLVMOr, any, tg_emit_size(root, conditions->items[i]));
+    return LLVMBuildIsNull(e->builder, any, "");
+}
+
+static void emit_launcher(tg_host *host, const tg_kernel *kernel, LLVMValueRef call, LLVMValueRef words) {
+    tg_emitter *e = host->e;
+    tg_cuda_backend *cuda = (tg_cuda_backend *)host->backend;
+    tg_cuda_variants variants = {0};
+    schedule_of(kernel)(&variants, host->sizes, kernel, cuda->device->target);
+    tg_frame frame = tg_read_kernel_frame(host, kernel, words);
+    tg_point root = tg_point_root(&frame);
+    for (const tg_cuda_variant *variant = variants.items; variant < variants.items + variants.count; variant++) {
+        if (!tg_could_hold(&variant->conditions)) continue;
+        tg_branch applies = tg_emit_if(e, emit_conditions(&root, &variant->conditions));
+        tg_point inside = tg_point_at(&root, TG_NO_AXIS, NULL);
+        LLVMValueRef number = tg_i64(e, define_entry(cuda, host->sizes, kernel, variant));
+        LLVMValueRef arguments[] = {call, number, words, variant->count_blocks(&inside, variant)};
+        LLVMBuildRet(e->builder,
+                     tg_emit_service(e, TG_WORD_OF(tg_services, launch_device), e->i8, arguments, TG_COUNT(arguments)));
+        tg_emit_end_if(e, &applies);
+        if (variant->conditions.count == 0) break;
+    }
+    LLVMBuildUnreachable(e->builder);
+}
+
+static LLVMValueRef emit_read(tg_host *host, LLVMTypeRef element, LLVMValueRef address) {
+    tg_emitter *e = host->e;
+    LLVMValueRef copy = tg_emit_alloca(e, element);
+    LLVMValueRef arguments[] = {host->call, copy, address, tg_i64(e, LLVMGetIntTypeWidth(element) / 8)};
+    tg_host_proceed_if(host,
+                       tg_emit_service(e, TG_WORD_OF(tg_services, read_device), e->i8, arguments, TG_COUNT(arguments)));
+    return tg_emit_get(e, copy);
+}
+
+tg_cuda_backend *tg_cuda_backend_create(tg_arena *arena, const tg_target *target) {
+    tg_cuda_backend *cuda = TG_NEW(arena, tg_cuda_backend, 1);
+    cuda->backend = (tg_backend){.emit_launcher = emit_launcher, .emit_read = emit_read};
+    cuda->device = tg_emitter_create(arena, target);
+    return cuda;
+}

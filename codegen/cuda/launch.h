@@ -1,0 +1,16 @@
+/* The GPU back end: kernels go into a module of their own, and the host program launches them through the runtime. */
+#ifndef TG_CODEGEN_CUDA_LAUNCH_H
+#define TG_CODEGEN_CUDA_LAUNCH_H
+
+#include "codegen/host/host.h"
+#include "runtime/program.h"
+
+typedef struct tg_cuda_backend {
+    tg_backend backend;
+    tg_emitter *device;
+    TG_LIST(tg_device_kernel) entries; /* in the order that the host program numbers them */
+} tg_cuda_backend;
+
+tg_cuda_backend *tg_cuda_backend_create(tg_arena *arena, const tg_target *target);
+
+#endif

@@ -1,0 +1,70 @@
+#include "codegen/placement.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/program.h"
+
+enum { DEFAULT_SM = 80, MOST_SM_DIGITS = 3 };
+
+static int parse_ordinal(tg_trap *trap, const char *device) {
+    int ordinal;
+    if (tg_device_parse(device, &ordinal, &trap->error) != TG_OK) tg_rethrow(trap);
+    return ordinal;
+}
+
+static int parse_arch(tg_trap *trap, const char *arch) {
+    static const char prefix[] = "sm_";
+    const char *number = strncmp(arch, prefix, strlen(prefix)) == 0 ? arch + strlen(prefix) : "";
+    size_t digits = strspn(number, "0123456789");
+    if (digits == 0 || digits > MOST_SM_DIGITS || number[digits])
+        tg_throw(trap, TG_INVALID_ARGUMENT, "unknown arch \"%s\": name one such as sm_75, sm_80 or sm_90", arch);
+    return (int)strtol(number, NULL, 10);
+}
+
+static void refuse_gpu_settings(tg_trap *trap, const tg_compile_settings *settings) {
+    if (settings->arch || settings->tf32)
+        tg_throw(trap, TG_INVALID_ARGUMENT, "%s applies only to a GPU, and the device is the CPU",
+                 settings->arch ? "arch" : "tf32");
+}
+
+static const tg_target *present_gpu(tg_arena *arena, const tg_compile_settings *settings, int ordinal) {
+    tg_trap *trap = arena->trap;
+    int present;
+    if (tg_device_capability(ordinal, &present, &trap->error) != TG_OK) tg_rethrow(trap);
+    int sm = settings->arch ? parse_arch(trap, settings->arch) : present;
+    if (sm > present)
+        tg_throw(trap, TG_UNSUPPORTED, "cuda:%d is sm_%d, and cannot run code for sm_%d", ordinal, present, sm);
+    return tg_target_create_cuda(arena, sm, settings->tf32);
+}
+
+tg_placement tg_place_here(tg_arena *arena, const tg_compile_settings *settings) {
+    tg_trap *trap = arena->trap;
+    tg_placement placement = {.ordinal = parse_ordinal(trap, settings->device)};
+    if (placement.ordinal == TG_HOST)
+        refuse_gpu_settings(trap, settings);
+    else if (settings->eager)
+        tg_throw(trap, TG_UNSUPPORTED, "eager mode runs only on the CPU, not on %s", settings->device);
+    else
+        placement.gpu = present_gpu(arena, settings, placement.ordinal);
+    if (settings->eager) return placement;
+
+    placement.cpu = tg_target_create_cpu(arena, settings->cpu);
+    if (!placement.cpu->runs_here)
+        tg_throw(trap, TG_UNSUPPORTED, "this machine cannot run code for %s", placement.cpu->name);
+    return placement;
+}
+
+tg_placement tg_place_for_dump(tg_arena *arena, const tg_compile_settings *settings, bool needs_gpu) {
+    tg_trap *trap = arena->trap;
+    tg_placement placement = {tg_target_create_cpu(arena, settings->cpu), NULL, parse_ordinal(trap, settings->device)};
+    bool implies_gpu = !settings->device && (needs_gpu || settings->arch);
+    if (placement.ordinal != TG_HOST || implies_gpu)
+        placement.gpu =
+            tg_target_create_cuda(arena, settings->arch ? parse_arch(trap, settings->arch) : DEFAULT_SM, settings->tf32);
+    else if (needs_gpu)
+        tg_throw(trap, TG_INVALID_ARGUMENT, "a program for the CPU has no PTX");
+    else
+        refuse_gpu_settings(trap, settings);
+    return placement;
+}
