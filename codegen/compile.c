@@ -80,7 +80,8 @@ static void load(compilation *c) {
     tg_package *package = tg_package_create(&c->arena, c->source);
     tg_package_add_constants(package, c->host->constants.items, c->host->constants.count);
     if (c->cuda)
-        tg_package_add_device_code(package, &(tg_device_code){c->placement.ordinal, c->ptx, c->cuda->entries.items, c->cuda->entries.count});
+        tg_package_add_device_code(
+            package, &(tg_device_code){c->placement.ordinal, c->ptx, c->cuda->entries.items, c->cuda->entries.count});
     package->parts.slot_count = c->slot_count;
     package->parts.entry = (tg_entry_fn *)tg_jit_load(&package->arena, c->object, TG_ENTRY_NAME);
     c->program = tg_package_finish(package);

@@ -60,8 +60,8 @@ tg_placement tg_place_for_dump(tg_arena *arena, const tg_compile_settings *setti
     tg_placement placement = {tg_target_create_cpu(arena, settings->cpu), NULL, parse_ordinal(trap, settings->device)};
     bool implies_gpu = !settings->device && (needs_gpu || settings->arch);
     if (placement.ordinal != TG_HOST || implies_gpu)
-        placement.gpu =
-            tg_target_create_cuda(arena, settings->arch ? parse_arch(trap, settings->arch) : DEFAULT_SM, settings->tf32);
+        placement.gpu = tg_target_create_cuda(arena, settings->arch ? parse_arch(trap, settings->arch) : DEFAULT_SM,
+                                              settings->tf32);
     else if (needs_gpu)
         tg_throw(trap, TG_INVALID_ARGUMENT, "a program for the CPU has no PTX");
     else

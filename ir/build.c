@@ -103,7 +103,16 @@ tg_node *tg_build_pad(tg_builder *b, tg_node *x, tg_node *fill, const tg_size *b
                                      .sizes = before});
 }
 
+/* A kernel tests each part of a concat for each element, so many parts are joined in rounds. */
 tg_node *tg_build_concat(tg_builder *b, int count, tg_node *const *parts, int axis) {
+    enum { MOST_PARTS = 32 };
+    if (count > MOST_PARTS) {
+        int joined_count = (count + MOST_PARTS - 1) / MOST_PARTS;
+        tg_node **joined = TG_NEW(&b->module->arena, tg_node *, joined_count);
+        for (int i = 0, first = 0; i < joined_count; i++, first += MOST_PARTS)
+            joined[i] = tg_build_concat(b, (int)tg_min(count - first, MOST_PARTS), parts + first, axis);
+        return tg_build_concat(b, joined_count, joined, axis);
+    }
     return tg_node_add(
         b, &(tg_node){.op = TG_OP_CONCAT, .in = parts, .in_count = count, .int_count = 1, .ints = &(int64_t){axis}});
 }

@@ -43,7 +43,8 @@ static void emit_launcher(tg_host *host, const tg_kernel *kernel, LLVMValueRef c
     tg_point root = tg_point_root(&frame);
     tg_cpu_work work = schedule_of(kernel)->measure(&root, threads);
     LLVMValueRef arguments[] = {call, body, words, work.items, work.item_cycles, work.scratch_bytes};
-    LLVMBuildRet(e->builder, tg_emit_service(e, TG_WORD_OF(tg_services, launch), e->i8, arguments, TG_COUNT(arguments)));
+    LLVMBuildRet(e->builder,
+                 tg_emit_service(e, TG_WORD_OF(tg_services, launch), e->i8, arguments, TG_COUNT(arguments)));
 }
 
 /* One copy serves every kernel that reads the same elements of the same constant. */

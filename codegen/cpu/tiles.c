@@ -13,7 +13,8 @@ static tg_cpu_work measure(tg_point *root, LLVMValueRef threads) {
     (void)threads;
     tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
-    tg_cut rows = tg_cut_axis(root, kernel->turned.axis, SIDE), columns = tg_cut_axis(root, kernel->parallel_count - 1, SIDE);
+    tg_cut rows = tg_cut_axis(root, kernel->turned.axis, SIDE),
+           columns = tg_cut_axis(root, kernel->parallel_count - 1, SIDE);
     LLVMValueRef batch = tg_emit_volume(root, kernel->parallel_count, tg_tiled_axes(kernel));
     int64_t row_cycles = (int64_t)SIDE / tg_register_lanes(e->target) * (kernel->cycles + TURNING_CYCLES);
     return (tg_cpu_work){.items = tg_emit_mul(e, batch, tg_emit_mul(e, rows.count, columns.count)),

@@ -19,7 +19,8 @@ static tg_cuda_schedule *schedule_of(const tg_kernel *kernel) {
 }
 
 /* Returns its number. */
-static int define_entry(tg_cuda_backend *cuda, tg_sizes *sizes, const tg_kernel *kernel, const tg_cuda_variant *variant) {
+static int define_entry(tg_cuda_backend *cuda, tg_sizes *sizes, const tg_kernel *kernel,
+                        const tg_cuda_variant *variant) {
     tg_emitter *e = cuda->device;
     int count = tg_argument_count(kernel);
     if (count > MOST_PARAMETERS)
@@ -42,7 +43,8 @@ static int define_entry(tg_cuda_backend *cuda, tg_sizes *sizes, const tg_kernel 
 static LLVMValueRef emit_conditions(tg_point *root, const tg_conditions *conditions) {
     tg_emitter *e = root->frame->e;
     LLVMValueRef any = tg_i64(e, 0);
-    for (int i = 0; i < conditions->count; i++) any = tg_emit_binary(e, LLVMOr, any, tg_emit_size(root, conditions->items[i]));
+    for (int i = 0; i < conditions->count; i++)
+        any = tg_emit_binary(e, LLVMOr, any, tg_emit_size(root, conditions->items[i]));
     return LLVMBuildIsNull(e->builder, any, "");
 }
 

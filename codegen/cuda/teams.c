@@ -10,9 +10,6 @@
 
 enum { STEPS = 4, HEAVY_CYCLES = 64, LARGEST_COLUMN_TEAM = TG_BLOCK_THREADS / TG_WARP, MOST_LANES = 8 };
 
-/* A row that its team covers in one round of steps stays in registers from sweep to sweep. */
-static const char resident_name[] = "resident";
-
 static bool lanes_along_sweep(const tg_kernel *kernel) { return kernel->kind == TG_ROW; }
 
 static int lane_axis(const tg_kernel *kernel) {
@@ -35,7 +32,8 @@ static LLVMValueRef emit_team_size(tg_point *root, const tg_cuda_variant *varian
     LLVMValueRef length = tg_emit_size(root, kernel->extents[tg_sweep_axis(kernel)]);
     int64_t share = (int64_t)steps_for(kernel) * step_length(kernel, variant);
     for (int64_t half = 1; half < (lanes_along_sweep(kernel) ? TG_BLOCK_THREADS : LARGEST_COLUMN_TEAM); half *= 2)
-        size = tg_emit_select(e, tg_emit_icmp(e, LLVMIntSGT, length, tg_i64(e, half * share)), tg_i64(e, 2 * half), size);
+        size =
+            tg_emit_select(e, tg_emit_icmp(e, LLVMIntSGT, length, tg_i64(e, half * share)), tg_i64(e, 2 * half), size);
     return size;
 }
 
@@ -63,8 +61,8 @@ typedef struct thread {
     const tg_kernel *kernel;
     const tg_cuda_variant *variant;
     tg_team team;
-    tg_point line, point;    /* the team's setting of the parallel axes: without lanes, and with any that it has */
-    LLVMValueRef active;     /* false for a team past the end, which repeats the last one's work and stores nothing */
+    tg_point line, point; /* the team's setting of the parallel axes: without lanes, and with any that it has */
+    LLVMValueRef active;  /* false for a team past the end, which repeats the last one's work and stores nothing */
     LLVMValueRef length, stride; /* of the sweep, and from one of this thread's steps to its next */
     step steps[STEPS];
 } thread;
@@ -122,12 +120,14 @@ static void emit_round(thread *t, const tg_sweep *sweep, tg_partial *partials) {
         tg_expr reduction = sweep->reductions.items[i];
         partials[i] = tg_partial_identity(e, reduction, t->variant->lanes);
         for (step *s = t->steps; s < t->steps + steps; s++)
-            partials[i] = tg_partial_select(e, s->counts, tg_partial_step(&s->point, reduction, partials[i]), partials[i]);
+            partials[i] =
+                tg_partial_select(e, s->counts, tg_partial_step(&s->point, reduction, partials[i]), partials[i]);
     }
     for (step *s = t->steps; s < t->steps + steps; s++)
         for (int i = 0; i < sweep->stores.count; i++) tg_emit_expr(&s->point, sweep->stores.items[i].value);
     for (step *s = t->steps; s < t->steps + steps; s++)
-        emit_stores(&s->point, sweep->stores.items, sweep->stores.count, tg_emit_binary(e, LLVMAnd, s->counts, t->active));
+        emit_stores(&s->point, sweep->stores.items, sweep->stores.count,
+                    tg_emit_binary(e, LLVMAnd, s->counts, t->active));
 }
 
 static void emit_rounds(thread *t, const tg_sweep *sweep, tg_partial *partials) {
@@ -149,9 +149,9 @@ static void emit_rounds(thread *t, const tg_sweep *sweep, tg_partial *partials) 
     for (int i = 0; i < reductions->count; i++) partials[i] = tg_partial_get(e, totals[i]);
 }
 
-static void emit_sweeps(thread *t) {
+/* A resident row, which its team covers in one round, stays in registers from sweep to sweep. */
+static void emit_sweeps(thread *t, bool resident) {
     tg_emitter *e = t->e;
-    bool resident = t->variant->name == resident_name;
     t->length = tg_emit_size(&t->point, t->kernel->extents[tg_sweep_axis(t->kernel)]);
     t->stride = tg_emit_mul(e, t->team.size, tg_i64(e, step_length(t->kernel, t->variant)));
     if (resident) place_steps(t, tg_i64(e, 0));
@@ -167,20 +167,24 @@ static void emit_sweeps(thread *t) {
     }
 }
 
-static void emit(tg_point *root, const tg_cuda_variant *variant) {
+static void emit_thread(tg_point *root, const tg_cuda_variant *variant, bool resident) {
     tg_emitter *e = root->frame->e;
     thread t = {.e = e, .kernel = root->frame->kernel, .variant = variant};
     locate(&t, root);
-    if (t.kernel->sweeps.count) emit_sweeps(&t);
+    if (t.kernel->sweeps.count) emit_sweeps(&t, resident);
     LLVMValueRef leads = tg_emit_binary(e, LLVMAnd, t.active, LLVMBuildIsNull(e->builder, t.team.member, ""));
     emit_stores(&t.point, t.kernel->final_stores.items, t.kernel->final_stores.count, leads);
 }
+
+static void emit_resident(tg_point *root, const tg_cuda_variant *variant) { emit_thread(root, variant, true); }
+static void emit(tg_point *root, const tg_cuda_variant *variant) { emit_thread(root, variant, false); }
 
 /* Enough to make 16 bytes of the narrowest buffer, within reason. */
 static int lanes_for(const tg_kernel *kernel) {
     size_t narrowest = sizeof(int64_t);
     for (int i = 0; i < kernel->buffers.count; i++)
-        if (tg_dtype_size(kernel->buffers.items[i].dtype) < narrowest) narrowest = tg_dtype_size(kernel->buffers.items[i].dtype);
+        if (tg_dtype_size(kernel->buffers.items[i].dtype) < narrowest)
+            narrowest = tg_dtype_size(kernel->buffers.items[i].dtype);
     return (int)tg_min(TG_ACCESS_BYTES / (int)narrowest, kernel->kind == TG_COLUMN ? MOST_LANES / 2 : MOST_LANES);
 }
 
@@ -197,7 +201,8 @@ void tg_cuda_teams(tg_cuda_variants *variants, tg_sizes *sizes, const tg_kernel 
     (void)target;
     int lanes = lanes_for(kernel);
     if (lanes_along_sweep(kernel) && kernel->sweeps.count > 1) {
-        tg_cuda_variant resident = make_variant(sizes, kernel, resident_name, lanes);
+        tg_cuda_variant resident = make_variant(sizes, kernel, "resident", lanes);
+        resident.emit = emit_resident;
         tg_size length = kernel->extents[tg_sweep_axis(kernel)];
         int64_t longest = (int64_t)TG_BLOCK_THREADS * steps_for(kernel) * lanes;
         tg_need_at_most(sizes, &resident.conditions, tg_size_constant(sizes, 1), length);

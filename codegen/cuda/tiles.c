@@ -22,7 +22,8 @@ static LLVMValueRef count_blocks(tg_point *root, const tg_cuda_variant *variant)
     (void)variant;
     tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
-    tg_cut rows = tg_cut_axis(root, kernel->turned.axis, SIDE), columns = tg_cut_axis(root, kernel->parallel_count - 1, SIDE);
+    tg_cut rows = tg_cut_axis(root, kernel->turned.axis, SIDE),
+           columns = tg_cut_axis(root, kernel->parallel_count - 1, SIDE);
     LLVMValueRef batch = tg_emit_volume(root, kernel->parallel_count, tg_tiled_axes(kernel));
     return tg_emit_mul(e, batch, tg_emit_mul(e, rows.count, columns.count));
 }
@@ -64,7 +65,8 @@ static tg_point compute_row(const tile *t, LLVMValueRef row) {
     tg_point point = point_in_tile(t, row, t->lane);
     for (int load = 0; load < t->kernel->turned.loads.count; load++) {
         tg_expr expr = t->kernel->turned.loads.items[load];
-        LLVMValueRef stored = tg_emit_load(e, tg_memory_type(e, expr->dtype), 0, cell_address(t, load, row, t->lane), NULL);
+        LLVMValueRef stored =
+            tg_emit_load(e, tg_memory_type(e, expr->dtype), 0, cell_address(t, load, row, t->lane), NULL);
         tg_point_bind(&point, expr, tg_emit_from_memory(e, expr->dtype, stored));
     }
     for (int i = 0; i < t->kernel->stores.count; i++) tg_emit_expr(&point, t->kernel->stores.items[i].value);
@@ -99,7 +101,8 @@ static void emit(tg_point *root, const tg_cuda_variant *variant) {
     (void)variant;
     tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
-    tg_cut rows = tg_cut_axis(root, kernel->turned.axis, SIDE), columns = tg_cut_axis(root, kernel->parallel_count - 1, SIDE);
+    tg_cut rows = tg_cut_axis(root, kernel->turned.axis, SIDE),
+           columns = tg_cut_axis(root, kernel->parallel_count - 1, SIDE);
     LLVMValueRef number = tg_emit_block_number(e), thread = tg_emit_thread_number(e);
     tile t = {.e = e, .kernel = kernel};
     t.columns = tg_take_block(e, &columns, &number);

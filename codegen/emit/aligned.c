@@ -59,9 +59,11 @@ bool tg_could_hold(const tg_conditions *conditions) {
     return true;
 }
 
-static void need_aligned_all(tg_sizes *sizes, tg_conditions *conditions, const tg_expr_list *exprs, int axis, int lanes) {
+static void need_aligned_all(tg_sizes *sizes, tg_conditions *conditions, const tg_expr_list *exprs, int axis,
+                             int lanes) {
     for (int i = 0; i < exprs->count; i++)
-        if (exprs->items[i]->kind == TG_EXPR_LOAD) tg_need_aligned(sizes, conditions, exprs->items[i]->index, axis, lanes);
+        if (exprs->items[i]->kind == TG_EXPR_LOAD)
+            tg_need_aligned(sizes, conditions, exprs->items[i]->index, axis, lanes);
 }
 
 void tg_need_aligned_loads(tg_sizes *sizes, tg_conditions *conditions, const tg_kernel *kernel, tg_expr expr, int axis,

@@ -93,7 +93,8 @@ static LLVMValueRef emit_load(tg_point *point, tg_expr load) {
     LLVMValueRef guard = load->in[0] ? tg_emit_expr(point, load->in[0]) : NULL;
     tg_size stride = lane_stride(point, load->index);
     bool adjacent = stride && stride->lowest >= 0 && stride->highest <= 1;
-    reading r = {e, point, load, tg_memory_type(e, load->dtype), emit_address(point, load->buffer, load->index, adjacent)};
+    reading r = {e, point, load, tg_memory_type(e, load->dtype),
+                 emit_address(point, load->buffer, load->index, adjacent)};
     if (adjacent && stride->highest == 0) return load_once(&r, guard);
     if (adjacent && stride->lowest == 0) return load_or_splat(&r, guard, tg_emit_size(point, stride));
     return load_lanes(&r, guard);

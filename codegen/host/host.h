@@ -28,7 +28,7 @@ struct tg_host {
     const tg_kernels *kernels;
     const tg_backend *backend;
     TG_LIST(tg_tensor *) constants; /* the program's, in the order that the code expects */
-    tg_map repacked;       /* for the back end to remember what it has made of constants */
+    tg_map repacked;                /* for the back end to remember what it has made of constants */
 
     LLVMValueRef call;
     LLVMBasicBlockRef failed;
