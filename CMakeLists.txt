@@ -44,7 +44,7 @@ function(tengra_layer name)
   target_link_libraries(tengra_${name}_layer ${ARGN})
 endfunction()
 
-tengra_layer(runtime PUBLIC Threads::Threads m)
+tengra_layer(runtime PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
 tengra_layer(ir PUBLIC tengra_runtime_layer PRIVATE tengra_xxhash)
 tengra_layer(codegen PUBLIC tengra_ir_layer PRIVATE tengra_llvm tengra_xxhash)
 tengra_layer(engine PUBLIC tengra_codegen_layer PRIVATE tengra_z tengra_zip)

@@ -162,9 +162,16 @@ void tg_output_at(tg_loc where, tg_graph *graph, const char *name, tg_value valu
     tg_graph_run(graph, where, "output", add_output, &(port){graph, .name = name, .value = value});
 }
 
+static void expect_host_tensor(const port *p) {
+    tg_graph_expect_argument(p->graph, p->tensor, "tensor");
+    if (tg_tensor_device(p->tensor))
+        tg_fail(&p->graph->builder, TG_INVALID_ARGUMENT, "the tensor is on %s: copy it with tg_tensor_to_host() first",
+                tg_device_name(tg_tensor_device(p->tensor)));
+}
+
 static void add_constant(void *argument) {
     port *p = argument;
-    tg_graph_expect_argument(p->graph, p->tensor, "tensor");
+    expect_host_tensor(p);
     p->value = tg_graph_wrap(p->graph, tg_build_constant(&p->graph->builder, p->tensor));
 }
 
@@ -176,7 +183,7 @@ tg_value tg_constant_at(tg_loc where, tg_graph *graph, tg_tensor *tensor) {
 static void feed(void *argument) {
     port *p = argument;
     tg_graph_expect_argument(p->graph, p->name, "name");
-    tg_graph_expect_argument(p->graph, p->tensor, "tensor");
+    expect_host_tensor(p);
     if (p->graph->eager) tg_eager_feed(p->graph->eager, p->name, p->tensor);
 }
 

@@ -45,10 +45,19 @@ static bool check_type(port_list list, int index, const tg_tensor *tensor, tg_er
     return false;
 }
 
+static bool check_tensor(tg_context *context, port_list list, int index, const tg_tensor *tensor) {
+    if (!check_type(list, index, tensor, &context->error)) return false;
+    const tg_device *device = tg_program_device(context->program);
+    if (!tensor->device || (device && device->ordinal == tensor->device->ordinal)) return true;
+    tg_error_set(&context->error, TG_INVALID_ARGUMENT, "%s \"%s\" is on %s, but the program runs on %s", list.kind,
+                 list.ports[index].name, tensor->device->name, tg_device_name(device));
+    return false;
+}
+
 static void bind(tg_context *context, tg_tensor **binding, tg_tensor *tensor) {
     if (*binding == tensor) return;
     tg_tensor_retain(tensor);
-    tg_tensor_release(*binding);
+    tg_context_drop(context, *binding);
     *binding = tensor;
     context->bindings_checked = false;
 }
@@ -62,7 +71,7 @@ tg_status tg_context_set_input(tg_context *context, const char *name, tg_tensor 
     if (!context) return TG_INVALID_ARGUMENT;
     int index = find_port(inputs_of(context), name, &context->error);
     if (index < 0) return defer_error(context);
-    bool fits = check_type(inputs_of(context), index, tensor, &context->error);
+    bool fits = check_tensor(context, inputs_of(context), index, tensor);
     bind(context, &context->inputs[index], fits ? tensor : NULL); /* no later run may pass on the stale one */
     return fits ? TG_OK : defer_error(context);
 }
@@ -71,7 +80,7 @@ tg_status tg_context_set_output(tg_context *context, const char *name, tg_tensor
     if (!context) return TG_INVALID_ARGUMENT;
     int index = find_port(outputs_of(context), name, &context->error);
     if (index < 0) return defer_error(context);
-    bool fits = !tensor || check_type(outputs_of(context), index, tensor, &context->error);
+    bool fits = !tensor || check_tensor(context, outputs_of(context), index, tensor);
     tg_output_state *output = &context->outputs[index];
     if (output->result == output->given && output->given != tensor) output->result = NULL;
     bind(context, &output->given, fits ? tensor : NULL);
@@ -140,7 +149,7 @@ static tg_status bind_inputs(tg_context *context) {
 }
 
 static bool overlap(const tg_tensor *a, const tg_tensor *b) {
-    if (!b || !a->size_bytes || !b->size_bytes) return false;
+    if (!b || !a->device != !b->device || !a->size_bytes || !b->size_bytes) return false;
     uintptr_t a_start = (uintptr_t)a->data, b_start = (uintptr_t)b->data;
     return a_start < b_start + b->size_bytes && b_start < a_start + a->size_bytes;
 }

@@ -2,11 +2,14 @@
 #include "runtime/context.h"
 #include "runtime/cores.h"
 
-static tg_context *context_of(tg_call *call) { return (tg_context *)call; }
+tg_error *tg_call_error(tg_call *call) { return &tg_context_of(call)->error; }
 
-tg_error *tg_call_error(tg_call *call) { return &context_of(call)->error; }
+const tg_allocator *tg_call_allocator(tg_call *call) { return &tg_context_of(call)->allocator; }
 
-const tg_allocator *tg_call_allocator(tg_call *call) { return &context_of(call)->allocator; }
+void tg_context_drop(tg_context *context, tg_tensor *tensor) {
+    if (tensor && tensor->device) context->loaded->backend->let_go(context, tensor);
+    tg_tensor_release(tensor);
+}
 
 static tg_tensor *given_output(tg_context *context, const tg_port *port, tg_tensor *given, const int64_t *dims) {
     if (tg_tensor_has_dims(given, dims)) return given;
@@ -24,39 +27,45 @@ static tg_tensor *own_output(tg_context *context, const tg_port *port, tg_tensor
         own[1] = shared;
     }
     if (own[0] && !tg_tensor_is_shared(own[0]) && tg_tensor_has_dims(own[0], dims)) return own[0];
-    tg_tensor_release(own[0]);
-    own[0] = tg_tensor_allocate(port->dtype, port->rank, dims, &context->allocator, &context->error);
+    tg_context_drop(context, own[0]);
+    own[0] = context->device_outputs
+                 ? context->loaded->backend->allocate_output(context, port, dims)
+                 : tg_tensor_allocate(port->dtype, port->rank, dims, &context->allocator, &context->error);
     if (!own[0])
         tg_error_set(&context->error, context->error.status, "output \"%s\": %s", port->name, context->error.message);
     return own[0];
 }
 
-static void *serve_output(tg_call *call, int64_t index, const int64_t *dims) {
-    tg_context *context = context_of(call);
+tg_tensor *tg_context_choose_output(tg_context *context, int64_t index, const int64_t *dims) {
     const tg_port *port = &context->parts->outputs[index];
     tg_output_state *output = &context->outputs[index];
     output->result =
         output->given ? given_output(context, port, output->given, dims) : own_output(context, port, output->own, dims);
-    return output->result ? output->result->data : NULL;
+    return output->result;
+}
+
+static void *serve_output(tg_call *call, int64_t index, const int64_t *dims) {
+    const tg_tensor *result = tg_context_choose_output(tg_context_of(call), index, dims);
+    return result ? result->data : NULL;
 }
 
 static void *serve_workspace(tg_call *call, int64_t slot, int64_t size_bytes) {
-    tg_context *context = context_of(call);
+    tg_context *context = tg_context_of(call);
     return tg_reusable_reserve(&context->slots[slot], size_bytes, &context->allocator, &context->error);
 }
 
-static bool serve_launch(tg_call *call, tg_kernel_fn *kernel, const void *arguments, int64_t items, int64_t item_cycles,
-                         int64_t scratch_bytes) {
-    tg_context *context = context_of(call);
+bool tg_serve_launch(tg_call *call, tg_kernel_fn *kernel, const void *arguments, int64_t items, int64_t item_cycles,
+                     int64_t scratch_bytes) {
+    tg_context *context = tg_context_of(call);
     return tg_pool_run(context->pool, &(tg_job){kernel, arguments, items, item_cycles, scratch_bytes}, &context->error);
 }
 
-static void serve_fail(tg_call *call, const char *message, const int64_t *values) {
+void tg_serve_fail(tg_call *call, const char *message, const int64_t *values) {
     tg_error_set_values(tg_call_error(call), TG_INVALID_ARGUMENT, message, values);
 }
 
 static const tg_services services = {
-    .output = serve_output, .workspace = serve_workspace, .launch = serve_launch, .fail = serve_fail};
+    .output = serve_output, .workspace = serve_workspace, .launch = tg_serve_launch, .fail = tg_serve_fail};
 
 /* The next array in the context's block. With a NULL context, this only measures. */
 static void *carve(tg_context *context, size_t *used_bytes, int count, size_t element_bytes) {
@@ -77,9 +86,16 @@ static void lay_out(tg_context *layout, tg_context *block) {
     layout->size_bytes = used_bytes;
 }
 
-static tg_context *create(tg_program *program, int threads, const tg_allocator *allocator, tg_error *error) {
+static tg_context *create(tg_program *program, const tg_context_options *options, tg_error *error) {
     const tg_program_parts *parts = tg_program_get_parts(program);
-    tg_context layout = {.parts = parts, .allocator = tg_allocator_or_default(allocator)};
+    const tg_loaded *loaded = tg_program_get_loaded(program);
+    const tg_allocator *allocator = options->allocator;
+    int threads = loaded ? 1 : options->threads ? options->threads : tg_usable_cores();
+    tg_context layout = {.parts = parts,
+                         .allocator = tg_allocator_or_default(allocator),
+                         .entry = loaded ? loaded->backend->run : parts->entry,
+                         .loaded = loaded,
+                         .device_outputs = options->device_outputs};
     lay_out(&layout, NULL);
     tg_context *context = tg_allocate_zeros(allocator, layout.size_bytes, error);
     if (!context) return NULL;
@@ -90,7 +106,7 @@ static tg_context *create(tg_program *program, int threads, const tg_allocator *
         (tg_call){&services, context->symbols, context->input_data, context->constant_data, parts->code, threads};
     context->program = tg_program_retain(program);
     context->pool = tg_pool_create(threads, allocator, error);
-    if (context->pool) return context;
+    if (context->pool && (!loaded || loaded->backend->attach(context, options, error))) return context;
     tg_context_destroy(context);
     return NULL;
 }
@@ -107,19 +123,26 @@ tg_context *tg_context_create(tg_program *program, const tg_context_options *opt
                      chosen.threads, TG_MAX_THREADS);
         return NULL;
     }
-    return create(program, chosen.threads ? chosen.threads : tg_usable_cores(), chosen.allocator, error);
+    if (!tg_program_device(program) && (chosen.stream || chosen.device_outputs)) {
+        tg_error_set(error, TG_INVALID_ARGUMENT,
+                     "the option %s is for a program on a GPU, but this one runs on the CPU",
+                     chosen.stream ? "stream" : "device_outputs");
+        return NULL;
+    }
+    return create(program, &chosen, error);
 }
 
 void tg_context_destroy(tg_context *context) {
     if (!context) return;
     const tg_program_parts *parts = context->parts;
     tg_pool_destroy(context->pool);
-    for (int i = 0; i < parts->input_count; i++) tg_tensor_release(context->inputs[i]);
+    for (int i = 0; i < parts->input_count; i++) tg_context_drop(context, context->inputs[i]);
     for (int i = 0; i < parts->output_count; i++) {
-        tg_tensor_release(context->outputs[i].given);
-        tg_tensor_release(context->outputs[i].own[0]);
-        tg_tensor_release(context->outputs[i].own[1]);
+        tg_context_drop(context, context->outputs[i].given);
+        tg_context_drop(context, context->outputs[i].own[0]);
+        tg_context_drop(context, context->outputs[i].own[1]);
     }
+    if (context->loaded) context->loaded->backend->detach(context);
     for (int i = 0; i < parts->slot_count; i++) tg_reusable_deinit(&context->slots[i], &context->allocator);
     tg_program_release(context->program);
     tg_deallocate(&context->allocator, context, context->size_bytes);
@@ -134,7 +157,7 @@ static void forget_results(tg_context *context) {
 static tg_status call_entry(tg_context *context) {
     tg_error *error = &context->error;
     error->status = TG_OK;
-    if (!context->parts->entry(&context->call))
+    if (!context->entry(&context->call))
         return error->status != TG_OK
                    ? error->status
                    : tg_error_set(error, TG_INTERNAL, "internal error: the program failed without a reason");
@@ -153,6 +176,11 @@ tg_status tg_context_run(tg_context *context) {
     if (status == TG_OK) status = call_entry(context);
     if (status != TG_OK) forget_results(context);
     return status;
+}
+
+tg_status tg_context_synchronize(tg_context *context) {
+    if (!context) return TG_INVALID_ARGUMENT;
+    return !context->loaded || context->loaded->backend->synchronize(context) ? TG_OK : context->error.status;
 }
 
 const char *tg_context_error(const tg_context *context) {

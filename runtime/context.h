@@ -1,9 +1,10 @@
-/* The inside of a context, shared by context.c, which runs programs, and bindings.c, which checks their arguments. */
+/* The inside of a context, shared by context.c, which runs programs, bindings.c, which checks their arguments, and
+ * the GPU back end. */
 #ifndef TG_RUNTIME_CONTEXT_H
 #define TG_RUNTIME_CONTEXT_H
 
+#include "runtime/backend.h"
 #include "runtime/pool.h"
-#include "runtime/program.h"
 #include "runtime/tensor.h"
 
 typedef struct tg_output_state {
@@ -12,11 +13,17 @@ typedef struct tg_output_state {
     tg_tensor *result; /* one of the above once a run has produced it, and NULL otherwise */
 } tg_output_state;
 
+typedef struct tg_queue tg_queue;
+
 struct tg_context {
     tg_call call; /* first, so that a service can find its context */
     tg_program *program;
     const tg_program_parts *parts;
     tg_allocator allocator;
+    tg_entry_fn *entry;      /* the program's, or its back end's */
+    const tg_loaded *loaded; /* NULL for the CPU */
+    tg_queue *queue;         /* the back end's own */
+    bool device_outputs;
     tg_pool *pool;
     tg_tensor **inputs;
     void **input_data, **constant_data;
@@ -28,6 +35,19 @@ struct tg_context {
     tg_error error;
     tg_error binding_error; /* the first since the last run, for the next run to report */
 };
+
+static inline tg_context *tg_context_of(tg_call *call) { return (tg_context *)call; }
+
+/* Releases a tensor that runs may have used. Accepts NULL. */
+void tg_context_drop(tg_context *context, tg_tensor *tensor);
+
+/* The tensor that receives an output with these sizes, or NULL on failure. */
+tg_tensor *tg_context_choose_output(tg_context *context, int64_t index, const int64_t *dims);
+
+/* The services that are the same on every device. */
+bool tg_serve_launch(tg_call *call, tg_kernel_fn *kernel, const void *arguments, int64_t items, int64_t item_cycles,
+                     int64_t scratch_bytes);
+void tg_serve_fail(tg_call *call, const char *message, const int64_t *values);
 
 /* Checks the bindings against each other, and gives the symbols their values. */
 tg_status tg_context_check_bindings(tg_context *context);

@@ -15,6 +15,8 @@ int madvise(void *memory, size_t size_bytes, int advice);
 void *memcpy(void *to, const void *from, size_t size_bytes);
 void *memset(void *memory, int byte, size_t size_bytes);
 int strcmp(const char *a, const char *b);
+int strncmp(const char *a, const char *b, size_t length);
+size_t strspn(const char *text, const char *accepted);
 size_t strlen(const char *text);
 char *strchr(const char *text, int character);
 char *strrchr(const char *text, int character);
@@ -33,6 +35,13 @@ typedef struct libc_timespec {
 } libc_timespec;
 enum { CLOCK_MONOTONIC = 1 };
 int clock_gettime(int clock, libc_timespec *out_time);
+
+/* Only cuda/ uses these. */
+enum { RTLD_NOW = 2, RTLD_NODELETE = 0x1000 };
+void *dlopen(const char *name, int flags);
+void *dlsym(void *library, const char *name);
+int dlclose(void *library);
+char *dlerror(void);
 
 int getpid(void);
 int sched_getaffinity(int process, size_t size_bytes, uint64_t *out_mask);

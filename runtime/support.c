@@ -52,12 +52,15 @@ void *tg_allocate_zeros(const tg_allocator *allocator, size_t size_bytes, tg_err
     return memory ? memset(memory, 0, size_bytes) : NULL;
 }
 
+bool tg_check_workspace_size(int64_t size_bytes, tg_error *error) {
+    if ((uint64_t)size_bytes <= TG_LARGEST_BLOCK_BYTES) return true;
+    tg_error_set(error, TG_OUT_OF_MEMORY, "out of memory: the size of an intermediate result overflows");
+    return false;
+}
+
 void *tg_reusable_reserve(tg_reusable *block, int64_t size_bytes, const tg_allocator *allocator, tg_error *error) {
     if (block->memory && (uint64_t)size_bytes <= block->size_bytes) return block->memory;
-    if ((uint64_t)size_bytes > TG_LARGEST_BLOCK_BYTES) {
-        tg_error_set(error, TG_OUT_OF_MEMORY, "out of memory: the size of an intermediate result overflows");
-        return NULL;
-    }
+    if (!tg_check_workspace_size(size_bytes, error)) return NULL;
     tg_reusable_deinit(block, allocator);
     block->memory = tg_allocate(allocator, (size_t)size_bytes, error);
     if (block->memory) block->size_bytes = (size_t)size_bytes;

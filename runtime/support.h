@@ -3,7 +3,7 @@
 #define TG_RUNTIME_SUPPORT_H
 
 #include <stdarg.h>
-#include <tengra/tensor.h>
+#include <tengra/device.h>
 
 #define TG_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define TG_COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
@@ -39,6 +39,8 @@ typedef struct tg_reusable {
     size_t size_bytes;
 } tg_reusable;
 
+/* Generated code asks for a negative or a huge size when its arithmetic overflows. */
+bool tg_check_workspace_size(int64_t size_bytes, tg_error *error);
 /* At least `size_bytes`, or NULL on failure. */
 void *tg_reusable_reserve(tg_reusable *block, int64_t size_bytes, const tg_allocator *allocator, tg_error *error);
 void tg_reusable_deinit(tg_reusable *block, const tg_allocator *allocator);

@@ -39,8 +39,8 @@ static bool measure(tg_dtype dtype, int rank, const int64_t *dims, size_t *out_s
     return true;
 }
 
-static tg_tensor *create_header(tg_dtype dtype, int rank, const int64_t *dims, const tg_allocator *allocator,
-                                tg_error *error) {
+tg_tensor *tg_tensor_create_header(tg_dtype dtype, int rank, const int64_t *dims, const tg_allocator *allocator,
+                                   tg_error *error) {
     size_t size_bytes;
     if (!check_arguments(dtype, rank, dims, error) || !measure(dtype, rank, dims, &size_bytes, error)) return NULL;
     tg_tensor *tensor = tg_allocate_zeros(allocator, header_bytes(rank), error);
@@ -56,7 +56,7 @@ static tg_tensor *create_header(tg_dtype dtype, int rank, const int64_t *dims, c
 
 tg_tensor *tg_tensor_allocate(tg_dtype dtype, int rank, const int64_t *dims, const tg_allocator *allocator,
                               tg_error *error) {
-    tg_tensor *tensor = create_header(dtype, rank, dims, allocator, error);
+    tg_tensor *tensor = tg_tensor_create_header(dtype, rank, dims, allocator, error);
     if (!tensor) return NULL;
     tensor->data = tg_allocate(allocator, tensor->size_bytes, error);
     if (tensor->data) return tensor;
@@ -79,7 +79,7 @@ tg_tensor *tg_tensor_create(tg_dtype dtype, int rank, const int64_t *dims, const
 
 tg_tensor *tg_tensor_wrap(tg_dtype dtype, int rank, const int64_t *dims, void *data, void (*release)(void *owner),
                           void *owner, const tg_allocator *allocator, tg_error *error) {
-    tg_tensor *tensor = create_header(dtype, rank, dims, allocator, error);
+    tg_tensor *tensor = tg_tensor_create_header(dtype, rank, dims, allocator, error);
     if (!tensor) return NULL;
     if (tensor->size_bytes && (!data || (uintptr_t)data & (tg_dtype_size(dtype) - 1))) {
         refuse_type(dtype, rank, dims, data ? "its data is not aligned for one element" : "its data is NULL", error);
@@ -116,5 +116,7 @@ int64_t tg_tensor_element_count(const tg_tensor *tensor) {
 }
 
 size_t tg_tensor_size_bytes(const tg_tensor *tensor) { return tensor ? tensor->size_bytes : 0; }
+
+tg_device *tg_tensor_device(const tg_tensor *tensor) { return tensor ? tensor->device : NULL; }
 
 void *tg_tensor_data(const tg_tensor *tensor) { return tensor ? tensor->data : NULL; }

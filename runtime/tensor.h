@@ -10,6 +10,7 @@ struct tg_tensor {
     atomic_long references;
     void *data;
     size_t size_bytes;
+    tg_device *device; /* NULL for the host */
     tg_dtype dtype;
     int rank;
     bool wraps; /* the data is not the allocator's, and goes back through `release` */
@@ -18,6 +19,12 @@ struct tg_tensor {
     tg_allocator allocator;
     int64_t dims[];
 };
+
+/* A tensor with no data yet. */
+tg_tensor *tg_tensor_create_header(tg_dtype dtype, int rank, const int64_t *dims, const tg_allocator *allocator,
+                                   tg_error *error);
+/* Copies part of a tensor that is on a device. */
+bool tg_tensor_download(const tg_tensor *tensor, size_t offset_bytes, void *to, size_t size_bytes);
 
 static inline bool tg_tensor_has_dims(const tg_tensor *tensor, const int64_t *dims) {
     for (int axis = 0; axis < tensor->rank; axis++)

@@ -68,9 +68,14 @@ static void save(void *argument) {
     const tg_named_tensors *saved = &r->saved;
     if (saved->count < 1 || !saved->names || !saved->tensors)
         tg_throw(r->arena.trap, TG_INVALID_ARGUMENT, "%s: there are no tensors to write", r->path);
-    for (int i = 0; i < saved->count; i++)
+    for (int i = 0; i < saved->count; i++) {
         if (!saved->names[i] || !saved->tensors[i])
             tg_throw(r->arena.trap, TG_INVALID_ARGUMENT, "%s: tensor %d or its name is NULL", r->path, i);
+        if (tg_tensor_device(saved->tensors[i]))
+            tg_throw(r->arena.trap, TG_INVALID_ARGUMENT,
+                     "%s: tensor %d is on %s: copy it with tg_tensor_to_host() first", r->path, i,
+                     tg_device_name(tg_tensor_device(saved->tensors[i])));
+    }
 
     const char *extension = strrchr(r->path, '.');
     for (int i = 0; extension && i < TG_COUNT(writers); i++)

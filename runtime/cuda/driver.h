@@ -62,4 +62,12 @@ typedef struct tg_driver {
 #undef TG_CU_FIELD
 } tg_driver;
 
+/* Finds the functions and starts the driver. Its library stays loaded for good, as it starts threads of its own. */
+tg_status tg_driver_load(tg_driver *out_driver, tg_error *error);
+
+/* Whether `code` is success. If not, the message says "cannot `action`", and why. */
+bool tg_driver_check(const tg_driver *driver, int code, const char *action, tg_error *error);
+
+static inline tg_cu_address tg_cu_address_of(const void *pointer) { return (uintptr_t)pointer; }
+
 #endif

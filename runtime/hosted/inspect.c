@@ -14,7 +14,11 @@ typedef struct printer {
 
 double tg_tensor_get(const tg_tensor *tensor, int64_t position) {
     if (position < 0 || position >= tg_tensor_element_count(tensor)) return NAN;
-    return tg_number_cast(tg_number_load(tensor->dtype, tensor->data, position), tensor->dtype, TG_F64).f;
+    size_t width = tg_dtype_size(tensor->dtype), offset_bytes = (size_t)position * width;
+    tg_number copy;
+    if (tensor->device && !tg_tensor_download(tensor, offset_bytes, &copy, width)) return NAN;
+    const void *element = tensor->device ? (const void *)&copy : (const char *)tensor->data + offset_bytes;
+    return tg_number_cast(tg_number_load(tensor->dtype, element, 0), tensor->dtype, TG_F64).f;
 }
 
 static void put(printer *out, const char *text) {
@@ -76,10 +80,24 @@ static void put_tensor(printer *out) {
         put_values(out, 0, 0);
 }
 
+static void put_device_tensor(printer *out) {
+    tg_error error;
+    tg_tensor *copy = tg_tensor_to_host(out->tensor, &out->tensor->allocator, &error);
+    if (copy) {
+        out->tensor = copy;
+        put_tensor(out);
+    } else {
+        put_type(out);
+        put(out, " ");
+        put(out, error.message);
+    }
+    tg_tensor_release(copy);
+}
+
 size_t tg_tensor_format(const tg_tensor *tensor, int64_t max_elements, char *buffer, size_t capacity) {
     bool summarise = max_elements > 0 && tg_tensor_element_count(tensor) > max_elements;
     printer out = {tensor, summarise, buffer, buffer ? capacity : 0, 0};
-    if (tensor) put_tensor(&out);
+    if (tensor) (tensor->device ? put_device_tensor : put_tensor)(&out);
     if (buffer && capacity) buffer[out.length < capacity ? out.length : capacity - 1] = '\0';
     return out.length;
 }

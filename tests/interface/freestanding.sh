@@ -5,7 +5,7 @@ clang=$1
 cd "$(dirname "$0")/../.."
 
 for triple in x86_64-linux-gnu aarch64-linux-gnu riscv64-linux-musl; do
-    for source in runtime/*.c; do
+    for source in runtime/*.c runtime/cuda/*.c; do
         "$clang" --target=$triple -std=c11 -ffreestanding -nostdlibinc -Wall -Wextra -Werror -DTG_VERSION='""' \
             -I. -Iruntime/include -emit-llvm -c "$source" -o /dev/null
     done

@@ -3,13 +3,16 @@
 #ifndef TENGRA_PROGRAM_H
 #define TENGRA_PROGRAM_H
 
-#include <tengra/tensor.h>
+#include <tengra/device.h>
 
 typedef struct tg_program tg_program;
 typedef struct tg_context tg_context;
 
 /* Drops the caller's reference. The program lives on until its contexts are destroyed. Accepts NULL. */
 TG_API void tg_program_release(tg_program *program);
+
+/* The GPU that the program runs on, or NULL for the CPU. Borrowed. */
+TG_API tg_device *tg_program_device(const tg_program *program);
 
 /* One input or output. Owned by the program. */
 typedef struct tg_port {
@@ -31,7 +34,16 @@ typedef struct tg_context_options {
     size_t size;
     int threads; /* counting the caller, up to 4096; 0 is one per usable core. Results do not depend on it. */
     const tg_allocator *allocator;
+    /* The rest are for programs on a GPU, which use no threads. */
+    /* A CUstream or cudaStream_t of the GPU's primary context, which must outlive this context; or TG_DEFAULT_STREAM.
+     * With NULL, the context makes its own, which CUDA keeps in order with the default stream. */
+    void *stream;
+    /* Leave outputs on the GPU. A run then returns without waiting for its kernels, unless it needs one's result. */
+    bool device_outputs;
 } tg_context_options;
+
+/* CUDA's default stream, under the name that is not NULL: CU_STREAM_LEGACY. */
+#define TG_DEFAULT_STREAM ((void *)1)
 
 /* Threads start with the first call that is large enough to need them. Returns NULL on failure. */
 TG_API tg_context *tg_context_create(tg_program *program, const tg_context_options *options, tg_error *error);
@@ -41,15 +53,21 @@ TG_API void tg_context_destroy(tg_context *context);
 TG_API int tg_context_threads(const tg_context *context);
 
 /* Binds an input until it is bound again. The context holds a reference, and reads the data on each run.
- * A failure is also returned by the next tg_context_run(), so it is enough to check that. */
+ * A failure is also returned by the next tg_context_run(), so it is enough to check that.
+ * A program on a GPU takes tensors on the host, which each run uploads, and on that GPU. */
 TG_API tg_status tg_context_set_input(tg_context *context, const char *name, tg_tensor *tensor);
 
 /* Has an output written into `tensor`, which must have the shape that a run gives it and must overlap no other
- * input or output. NULL returns to letting the context allocate it. */
+ * input or output. NULL returns to letting the context allocate it. A program on a GPU takes tensors on the host and on
+ * that GPU. */
 TG_API tg_status tg_context_set_output(tg_context *context, const char *name, tg_tensor *tensor);
 
 /* Runs the program. After a failure there are no outputs, and the context stays usable. */
 TG_API tg_status tg_context_run(tg_context *context);
+
+/* Waits until the GPU has done all that runs have queued, and reports any fault in it. Tengra's own calls wait for what
+ * they need by themselves: this is for timing, and for code that uses a tensor's address. */
+TG_API tg_status tg_context_synchronize(tg_context *context);
 
 /* An output of the last run, or NULL. It is borrowed: the next run reuses its memory unless it has been retained. */
 TG_API tg_tensor *tg_context_output(tg_context *context, const char *name);

@@ -28,11 +28,13 @@ TG_API int64_t tg_tensor_element_count(const tg_tensor *tensor);
 TG_API size_t tg_tensor_size_bytes(const tg_tensor *tensor);
 TG_API void *tg_tensor_data(const tg_tensor *tensor);
 
-/* The element at a row-major position, converted to double. NaN if there is no such element. */
+/* The element at a row-major position, converted to double. NaN if there is no such element. On a GPU, each call waits
+ * for a copy, and gives NaN if that fails. */
 TG_API double tg_tensor_get(const tg_tensor *tensor, int64_t position);
 
 /* Writes the type and the values in nested brackets, as snprintf would, and returns the length of the whole text.
- * A tensor of more than `max_elements` shows only both ends of each long axis; 0 shows everything. */
+ * A tensor of more than `max_elements` shows only both ends of each long axis; 0 shows everything. A tensor on a GPU is
+ * copied to the host first. */
 TG_API size_t tg_tensor_format(const tg_tensor *tensor, int64_t max_elements, char *buffer, size_t capacity);
 
 #endif
