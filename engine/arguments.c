@@ -224,7 +224,7 @@ static tg_argument convert(tg_builder *b, const tg_parameter *parameter, const t
     return out;
 }
 
-void tg_convert_arguments(tg_builder *b, tg_call *call, const tg_term *const *terms) {
+void tg_convert_arguments(tg_builder *b, tg_op_call *call, const tg_term *const *terms) {
     const tg_op *op = call->op;
     tg_dtype dtype = operand_dtype(b, op, terms);
     for (int i = 0; op->parameters[i].name; i++) {

@@ -5,6 +5,6 @@
 #include "engine/registry.h"
 
 /* Fills call->in from one term for each parameter, which is NULL where an optional one was left out. */
-void tg_convert_arguments(tg_builder *b, tg_call *call, const tg_term *const *terms);
+void tg_convert_arguments(tg_builder *b, tg_op_call *call, const tg_term *const *terms);
 
 #endif

@@ -124,7 +124,7 @@ tg_nodes tg_op_build(tg_builder *b, const tg_op *op, const tg_term *arguments, i
         fallbacks[i] = fallback_term(b, parameter);
         terms[i] = &fallbacks[i];
     }
-    tg_call call = {.op = op};
+    tg_op_call call = {.op = op};
     tg_convert_arguments(b, &call, terms);
     tg_node *result = op->build(b, &call);
     if (result) TG_PUSH(&b->module->arena, &call.results, result);

@@ -52,16 +52,16 @@ typedef struct tg_argument {
 
 typedef struct tg_op tg_op;
 
-typedef struct tg_call {
+typedef struct tg_op_call {
     const tg_op *op;
     tg_argument in[TG_MAX_PARAMETERS]; /* in the order of the parameters */
     tg_nodes results;                  /* for a builder that has several */
-} tg_call;
+} tg_op_call;
 
 struct tg_op {
     const char *name;
     /* Returns the result, or fills call->results and returns NULL. */
-    tg_node *(*build)(tg_builder *b, tg_call *call);
+    tg_node *(*build)(tg_builder *b, tg_op_call *call);
     const tg_parameter *parameters; /* the last has no name */
     tg_dtype_class dtypes;          /* of the operands */
     tg_primitive primitive;         /* for a builder that serves several ops, or else TG_NO_PRIMITIVE */

@@ -4,12 +4,19 @@
 #include "codegen/cpu/panels.h"
 #include "codegen/cpu/schedule.h"
 
+/* A vector is then better filled with one element from each of several rows. */
+static bool has_many_tiny_rows(const tg_kernel *kernel) {
+    enum { TINY = 4 };
+    int sweep = tg_sweep_axis(kernel);
+    return sweep > 0 && kernel->extents[sweep]->highest <= TINY && kernel->extents[sweep - 1]->highest > TINY;
+}
+
 static const tg_cpu_schedule *schedule_of(const tg_kernel *kernel) {
     switch (kernel->kind) {
     case TG_MAP:
     case TG_COLUMN: return &tg_cpu_columns;
     case TG_TRANSPOSE: return &tg_cpu_tiles;
-    case TG_ROW: return &tg_cpu_rows;
+    case TG_ROW: return has_many_tiny_rows(kernel) ? &tg_cpu_columns : &tg_cpu_rows;
     case TG_CONTRACTION: return &tg_cpu_contraction;
     }
     __builtin_unreachable();

@@ -18,7 +18,7 @@ static void expect_exact_dtype(tg_builder *b, const tg_node *x, const tg_argumen
                 tg_dtype_name(dtype->dtype));
 }
 
-static tg_node *identity(tg_builder *b, tg_call *c) {
+static tg_node *identity(tg_builder *b, tg_op_call *c) {
     expect_exact_dtype(b, c->in[0].node, &c->in[1]);
     return c->in[0].node;
 }
@@ -28,18 +28,22 @@ static tg_node *filled(tg_builder *b, const tg_argument *dims, tg_node *value) {
     return tg_build_broadcast(b, value, &shape);
 }
 
-static tg_node *filled_like(tg_builder *b, const tg_call *c, double value) {
+static tg_node *filled_like(tg_builder *b, const tg_op_call *c, double value) {
     const tg_type *type = &c->in[0].node->type;
     return tg_build_broadcast(b, tg_build_scalar(b, c->in[1].present ? c->in[1].dtype : type->dtype, value),
                               &type->shape);
 }
 
-static tg_node *zeros(tg_builder *b, tg_call *c) { return filled(b, &c->in[0], tg_build_scalar(b, c->in[1].dtype, 0)); }
-static tg_node *ones(tg_builder *b, tg_call *c) { return filled(b, &c->in[0], tg_build_scalar(b, c->in[1].dtype, 1)); }
-static tg_node *zeros_like(tg_builder *b, tg_call *c) { return filled_like(b, c, 0); }
-static tg_node *ones_like(tg_builder *b, tg_call *c) { return filled_like(b, c, 1); }
+static tg_node *zeros(tg_builder *b, tg_op_call *c) {
+    return filled(b, &c->in[0], tg_build_scalar(b, c->in[1].dtype, 0));
+}
+static tg_node *ones(tg_builder *b, tg_op_call *c) {
+    return filled(b, &c->in[0], tg_build_scalar(b, c->in[1].dtype, 1));
+}
+static tg_node *zeros_like(tg_builder *b, tg_op_call *c) { return filled_like(b, c, 0); }
+static tg_node *ones_like(tg_builder *b, tg_op_call *c) { return filled_like(b, c, 1); }
 
-static tg_node *fill(tg_builder *b, tg_call *c) {
+static tg_node *fill(tg_builder *b, tg_op_call *c) {
     expect_scalar(b, c->in[1].node, "value");
     return filled(b, &c->in[0], c->in[1].node);
 }
@@ -107,7 +111,7 @@ tg_node *tg_compose_range(tg_builder *b, tg_node *start, tg_node *limit, tg_node
     return count_up(b, start, limit, delta, false);
 }
 
-static tg_node *range(tg_builder *b, tg_call *c) {
+static tg_node *range(tg_builder *b, tg_op_call *c) {
     tg_dtype dtype = c->in[3].present ? c->in[3].dtype : c->in[0].node->type.dtype;
     tg_node *start = tg_build_cast(b, c->in[0].node, dtype);
     tg_node *delta = c->in[2].present ? tg_build_cast(b, c->in[2].node, dtype) : tg_build_scalar(b, dtype, 1);
@@ -115,7 +119,7 @@ static tg_node *range(tg_builder *b, tg_call *c) {
     return count_up(b, start, tg_build_cast(b, c->in[1].node, dtype), delta, true);
 }
 
-static tg_node *one_hot(tg_builder *b, tg_call *c) {
+static tg_node *one_hot(tg_builder *b, tg_op_call *c) {
     enum { INDICES, DEPTH, ON, OFF, AXIS, DTYPE };
     const tg_argument *in = c->in;
     tg_node *indices = in[INDICES].node, *choices[2];
@@ -145,12 +149,12 @@ static tg_node *sizes_as(tg_builder *b, tg_node *sizes, tg_dtype dtype) {
     return tg_build_cast(b, sizes, dtype);
 }
 
-static tg_node *shape_of(tg_builder *b, tg_call *c) {
+static tg_node *shape_of(tg_builder *b, tg_op_call *c) {
     const tg_shape *shape = &c->in[0].node->type.shape;
     return sizes_as(b, tg_build_sizes(b, shape->rank, shape->dims), c->in[1].dtype);
 }
 
-static tg_node *size_of(tg_builder *b, tg_call *c) {
+static tg_node *size_of(tg_builder *b, tg_op_call *c) {
     return sizes_as(b, tg_build_size(b, tg_shape_elements(&b->module->sizes, &c->in[0].node->type.shape)),
                     c->in[1].dtype);
 }

@@ -2,55 +2,55 @@
 #include "engine/ops/ops.h"
 #include "engine/typed.h"
 
-static tg_node *unary(tg_builder *b, tg_call *c) { return tg_build_unary(b, c->op->primitive, c->in[0].node); }
-static tg_node *binary(tg_builder *b, tg_call *c) {
+static tg_node *unary(tg_builder *b, tg_op_call *c) { return tg_build_unary(b, c->op->primitive, c->in[0].node); }
+static tg_node *binary(tg_builder *b, tg_op_call *c) {
     return tg_build_binary(b, c->op->primitive, c->in[0].node, c->in[1].node);
 }
 
-static tg_node *swapped(tg_builder *b, tg_call *c) {
+static tg_node *swapped(tg_builder *b, tg_op_call *c) {
     tg_broadcast_shapes(b, &c->in[0].node->type, &c->in[1].node->type); /* so that an error has the caller's order */
     return tg_build_binary(b, c->op->primitive, c->in[1].node, c->in[0].node);
 }
 
-static tg_node *divide(tg_builder *b, tg_call *c) {
+static tg_node *divide(tg_builder *b, tg_op_call *c) {
     tg_dtype dtype = c->in[0].node->type.dtype;
     if (tg_dtype_is(dtype, TG_INTEGER)) dtype = tg_dtype_size(dtype) <= 2 ? TG_F32 : TG_F64;
     tg_node *x = tg_build_cast(b, c->in[0].node, dtype);
     return tg_build_binary(b, TG_OP_DIV, x, tg_build_cast(b, c->in[1].node, dtype));
 }
 
-static tg_node *floordiv(tg_builder *b, tg_call *c) {
+static tg_node *floordiv(tg_builder *b, tg_op_call *c) {
     return tg_compose_quotient(b, c->in[0].node, c->in[1].node, TG_DOWN);
 }
-static tg_node *floormod(tg_builder *b, tg_call *c) {
+static tg_node *floormod(tg_builder *b, tg_op_call *c) {
     return tg_compose_remainder(b, c->in[0].node, c->in[1].node, TG_DOWN);
 }
-static tg_node *power(tg_builder *b, tg_call *c) { return tg_compose_pow(b, c->in[0].node, c->in[1].node); }
-static tg_node *sign(tg_builder *b, tg_call *c) { return tg_compose_sign(b, c->in[0].node); }
-static tg_node *reciprocal(tg_builder *b, tg_call *c) { return tg_compose_reciprocal(b, c->in[0].node); }
-static tg_node *square(tg_builder *b, tg_call *c) {
+static tg_node *power(tg_builder *b, tg_op_call *c) { return tg_compose_pow(b, c->in[0].node, c->in[1].node); }
+static tg_node *sign(tg_builder *b, tg_op_call *c) { return tg_compose_sign(b, c->in[0].node); }
+static tg_node *reciprocal(tg_builder *b, tg_op_call *c) { return tg_compose_reciprocal(b, c->in[0].node); }
+static tg_node *square(tg_builder *b, tg_op_call *c) {
     return tg_build_binary(b, TG_OP_MUL, c->in[0].node, c->in[0].node);
 }
-static tg_node *clip(tg_builder *b, tg_call *c) {
+static tg_node *clip(tg_builder *b, tg_op_call *c) {
     return tg_compose_clip(b, c->in[0].node, c->in[1].node, c->in[2].node);
 }
-static tg_node *cast(tg_builder *b, tg_call *c) { return tg_build_cast(b, c->in[0].node, c->in[1].dtype); }
+static tg_node *cast(tg_builder *b, tg_op_call *c) { return tg_build_cast(b, c->in[0].node, c->in[1].dtype); }
 
-static tg_node *squared_difference(tg_builder *b, tg_call *c) {
+static tg_node *squared_difference(tg_builder *b, tg_op_call *c) {
     tg_node *difference = tg_build_binary(b, TG_OP_SUB, c->in[0].node, c->in[1].node);
     return tg_build_binary(b, TG_OP_MUL, difference, difference);
 }
 
-static tg_node *round_to_even(tg_builder *b, tg_call *c) {
+static tg_node *round_to_even(tg_builder *b, tg_op_call *c) {
     return tg_dtype_is(c->in[0].node->type.dtype, TG_FLOAT) ? unary(b, c) : c->in[0].node;
 }
 
-static tg_node *inverse_root(tg_builder *b, tg_call *c) {
+static tg_node *inverse_root(tg_builder *b, tg_op_call *c) {
     tg_node *root = tg_build_unary(b, TG_OP_SQRT, tg_compose_widen(b, c->in[0].node));
     return tg_build_cast(b, tg_compose_reciprocal(b, root), c->in[0].node->type.dtype);
 }
 
-static tg_node *choose(tg_builder *b, tg_call *c) {
+static tg_node *choose(tg_builder *b, tg_op_call *c) {
     if (c->in[0].node->type.dtype != TG_BOOL)
         tg_fail(b, TG_INVALID_ARGUMENT, "the condition must be bool, not %s", tg_type_of(b, c->in[0].node));
     return tg_build_select(b, c->in[0].node, c->in[1].node, c->in[2].node);
@@ -68,7 +68,7 @@ static tg_node *part_offsets(tg_builder *b, tg_dtype whole, tg_dtype part) {
     return tg_compose_with_scalar(b, TG_OP_MUL, index, 8.0 * (double)tg_dtype_size(part));
 }
 
-static tg_node *bitcast(tg_builder *b, tg_call *c) {
+static tg_node *bitcast(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     tg_dtype dtype = c->in[1].dtype, from = unsigned_like(x->type.dtype), to = unsigned_like(dtype);
     int rank = x->type.shape.rank;

@@ -76,7 +76,7 @@ static void pick(tg_builder *b, const tg_node *x, window *w, int axis, tg_size i
     w->shape.dims[axis] = one;
 }
 
-static tg_node *strided_slice(tg_builder *b, tg_call *c) {
+static tg_node *strided_slice(tg_builder *b, tg_op_call *c) {
     enum { INPUT, BEGIN, END, STRIDES, BEGIN_MASK, END_MASK, ELLIPSIS_MASK, NEW_AXIS_MASK, SHRINK_AXIS_MASK };
     const tg_argument *in = c->in;
     tg_node *x = in[INPUT].node;
@@ -114,7 +114,7 @@ static tg_node *strided_slice(tg_builder *b, tg_call *c) {
     return tg_build_reshape(b, look_through(b, x, &w), &result);
 }
 
-static tg_node *slice(tg_builder *b, tg_call *c) {
+static tg_node *slice(tg_builder *b, tg_op_call *c) {
     tg_sizes *sizes = &b->module->sizes;
     tg_node *x = c->in[0].node;
     tg_expect_one_per_axis(b, x, "begin", c->in[1].count);
@@ -133,7 +133,7 @@ static tg_node *slice(tg_builder *b, tg_call *c) {
     return look_through(b, x, &w);
 }
 
-static tg_node *reverse(tg_builder *b, tg_call *c) {
+static tg_node *reverse(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     uint32_t axes = tg_resolve_axes(b, c->in[1].count, c->in[1].integers, x->type.shape.rank);
     window w = whole(b, x);
@@ -177,7 +177,7 @@ void tg_compose_split(tg_builder *b, tg_node *x, int64_t axis, int count, const 
     }
 }
 
-static tg_node *split(tg_builder *b, tg_call *c) {
+static tg_node *split(tg_builder *b, tg_op_call *c) {
     enum { MOST_PARTS = 1 << 20 };
     const tg_argument *parts = &c->in[1];
     if (!parts->is_list && !tg_size_is_constant(parts->sizes[0]))
@@ -212,7 +212,7 @@ tg_node *tg_compose_gather(tg_builder *b, tg_node *x, tg_node *indices, int64_t 
     return tg_build_gather(b, x, positions, along, batch_dims);
 }
 
-static tg_node *gather(tg_builder *b, tg_call *c) {
+static tg_node *gather(tg_builder *b, tg_op_call *c) {
     tg_node *indices = c->in[1].node;
     int rank = indices->type.shape.rank;
     int64_t batch_dims = c->in[3].integer;

@@ -52,7 +52,7 @@ tg_node *tg_compose_matmul(tg_builder *b, tg_node *x, tg_node *y, bool transpose
     return tg_build_contract(b, x, broadcast_matrices(b, y, batch), batch.rank);
 }
 
-static tg_node *matmul(tg_builder *b, tg_call *c) {
+static tg_node *matmul(tg_builder *b, tg_op_call *c) {
     return tg_compose_matmul(b, c->in[0].node, c->in[1].node, c->in[2].boolean, c->in[3].boolean);
 }
 

@@ -89,17 +89,17 @@ static uint32_t axes_of(tg_builder *b, const tg_node *x, const tg_argument *axes
     return tg_resolve_axes(b, axes->count, axes->integers, x->type.shape.rank);
 }
 
-static tg_node *sigmoid(tg_builder *b, tg_call *c) { return tg_compose_sigmoid(b, c->in[0].node); }
-static tg_node *relu(tg_builder *b, tg_call *c) { return tg_compose_relu(b, c->in[0].node); }
-static tg_node *gelu(tg_builder *b, tg_call *c) { return tg_compose_gelu(b, c->in[0].node, c->in[1].boolean); }
-static tg_node *softmax(tg_builder *b, tg_call *c) {
+static tg_node *sigmoid(tg_builder *b, tg_op_call *c) { return tg_compose_sigmoid(b, c->in[0].node); }
+static tg_node *relu(tg_builder *b, tg_op_call *c) { return tg_compose_relu(b, c->in[0].node); }
+static tg_node *gelu(tg_builder *b, tg_op_call *c) { return tg_compose_gelu(b, c->in[0].node, c->in[1].boolean); }
+static tg_node *softmax(tg_builder *b, tg_op_call *c) {
     return tg_compose_softmax(b, c->in[0].node, axes_of(b, c->in[0].node, &c->in[1]));
 }
-static tg_node *log_softmax(tg_builder *b, tg_call *c) {
+static tg_node *log_softmax(tg_builder *b, tg_op_call *c) {
     return tg_compose_log_softmax(b, c->in[0].node, axes_of(b, c->in[0].node, &c->in[1]));
 }
 
-static tg_node *layer_norm(tg_builder *b, tg_call *c) {
+static tg_node *layer_norm(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     return tg_compose_layer_norm(b, x, c->in[1].node, c->in[2].node, axes_of(b, x, &c->in[3]), c->in[4].real).result;
 }

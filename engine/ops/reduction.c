@@ -21,20 +21,20 @@ tg_node *tg_compose_mean(tg_builder *b, tg_node *x, uint32_t axes, bool keepdims
     return tg_build_cast(b, tg_build_binary(b, TG_OP_DIV, sum, divisor), dtype);
 }
 
-static uint32_t reduced_axes(tg_builder *b, const tg_call *c) {
+static uint32_t reduced_axes(tg_builder *b, const tg_op_call *c) {
     int rank = c->in[0].node->type.shape.rank;
     return c->in[1].present ? tg_resolve_axes(b, c->in[1].count, c->in[1].integers, rank) : tg_all_axes(rank);
 }
 
-static tg_node *reduce(tg_builder *b, tg_call *c) {
+static tg_node *reduce(tg_builder *b, tg_op_call *c) {
     return tg_compose_reduce(b, c->op->primitive, c->in[0].node, reduced_axes(b, c), c->in[2].boolean);
 }
 
-static tg_node *mean(tg_builder *b, tg_call *c) {
+static tg_node *mean(tg_builder *b, tg_op_call *c) {
     return tg_compose_mean(b, c->in[0].node, reduced_axes(b, c), c->in[2].boolean);
 }
 
-static tg_node *arg_reduce(tg_builder *b, tg_call *c) {
+static tg_node *arg_reduce(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     tg_dtype dtype = c->in[2].dtype;
     if (dtype != TG_I32 && dtype != TG_I64)

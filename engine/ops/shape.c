@@ -130,42 +130,42 @@ tg_node *tg_compose_pad(tg_builder *b, tg_node *x, const tg_size *before, const 
     return tg_build_pad(b, x, fill, before, &shape);
 }
 
-static tg_node *reshape(tg_builder *b, tg_call *c) {
+static tg_node *reshape(tg_builder *b, tg_op_call *c) {
     return tg_compose_reshape(b, c->in[0].node, c->in[1].count, c->in[1].sizes);
 }
-static tg_node *transpose(tg_builder *b, tg_call *c) {
+static tg_node *transpose(tg_builder *b, tg_op_call *c) {
     return tg_compose_transpose(b, c->in[0].node, c->in[1].count, c->in[1].integers);
 }
-static tg_node *stack(tg_builder *b, tg_call *c) {
+static tg_node *stack(tg_builder *b, tg_op_call *c) {
     return tg_compose_stack(b, c->in[0].count, c->in[0].nodes, c->in[1].integer);
 }
-static tg_node *tile(tg_builder *b, tg_call *c) {
+static tg_node *tile(tg_builder *b, tg_op_call *c) {
     return tg_compose_tile(b, c->in[0].node, c->in[1].count, c->in[1].sizes);
 }
 
-static tg_node *expand_dims(tg_builder *b, tg_call *c) {
+static tg_node *expand_dims(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     return tg_compose_expand_dims(b, x, 1U << tg_resolve_axis(b, c->in[1].integer, x->type.shape.rank + 1));
 }
 
-static tg_node *squeeze(tg_builder *b, tg_call *c) {
+static tg_node *squeeze(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     uint32_t axes = tg_resolve_axes(b, c->in[1].count, c->in[1].integers, x->type.shape.rank);
     return tg_compose_squeeze(b, x, axes ? axes : tg_unit_axes(b, x));
 }
 
-static tg_node *broadcast_to(tg_builder *b, tg_call *c) {
+static tg_node *broadcast_to(tg_builder *b, tg_op_call *c) {
     tg_shape shape = tg_checked_shape(b, c->in[1].count, c->in[1].sizes);
     return tg_build_broadcast(b, c->in[0].node, &shape);
 }
 
-static tg_node *concat(tg_builder *b, tg_call *c) {
+static tg_node *concat(tg_builder *b, tg_op_call *c) {
     const tg_argument *parts = &c->in[0];
     return tg_build_concat(b, parts->count, parts->nodes,
                            tg_resolve_axis(b, c->in[1].integer, parts->nodes[0]->type.shape.rank));
 }
 
-static tg_node *pad(tg_builder *b, tg_call *c) {
+static tg_node *pad(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     const tg_argument *paddings = &c->in[1];
     if (paddings->count != 2 * x->type.shape.rank)

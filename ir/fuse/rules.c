@@ -112,9 +112,7 @@ const char *tg_fusion_objection(const tg_fuser *f, const tg_node *node, const tg
 
 const char *tg_duplication_objection(const tg_fuser *f, const tg_node *node) {
     const tg_demand *demand = &f->demands[node->id];
-    if (demand->accesses.count <= 1 || node->in_count == 0) return NULL;
-    /* Each access to a view is one to its operand, so a chain of them could double the count at every link. */
-    if (tg_node_is(node, TG_VIEW)) return demand->accesses.count <= MOST_VIEWS ? NULL : "it is read very many times";
+    if (demand->accesses.count <= 1 || node->in_count == 0 || tg_node_is(node, TG_VIEW)) return NULL;
     return f->traits[node->id].cycles <= TG_RECOMPUTE_CYCLES ? NULL : "it has several consumers";
 }
 
