@@ -123,7 +123,7 @@ bool tg_access_covers(const tg_access *access, const tg_node *node) {
     tg_axis_set seen = 0;
     for (int axis = 0; axis < node->type.shape.rank; axis++) {
         tg_size at = access->index.at[axis], dim = node->type.shape.dims[axis];
-        if (tg_size_is(dim, 1)) continue;
+        if (tg_size_is(dim, 1) && tg_size_is(at, 0)) continue;
         if (at->kind != TG_SIZE_AXIS || at->args[0] != dim || seen & at->axes) return false;
         if (at->value != group->sweep && (seen & ~tg_axis_bit(group->sweep)) > at->axes) return false;
         seen |= at->axes;
