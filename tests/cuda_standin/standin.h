@@ -11,13 +11,14 @@
 
 #include <stdint.h>
 
-/* Totals over all devices. Work counts when it is queued. */
+/* Totals over all devices. Work counts when it is queued. What the release of a context
+ * sweeps away still counts as live, so that leaks show. */
 typedef struct {
     int64_t launches;
-    int64_t synchronisations; /* calls that make the host wait for a stream, an event or a context */
+    int64_t synchronisations; /* calls that make the host wait for a stream or an event */
     int64_t bytes_uploaded, bytes_downloaded;
     int64_t allocations, live_allocations; /* of device memory */
-    int64_t live_objects;                  /* modules, streams, events and blocks of pinned memory */
+    int64_t live_objects;                  /* modules, streams and events */
 } tg_standin_counters;
 
 /* For dlsym(dlopen("libcuda.so.1", RTLD_NOW), TG_STANDIN_COUNT). */

@@ -1,0 +1,71 @@
+/* A stand-in for libcuda.so.1, for tests alone: it interprets PTX on the CPU, and is at least as strict as a real
+ * driver under compute-sanitizer. One lock guards all of its state. */
+#ifndef TG_TESTS_CUDA_STANDIN_DRIVER_H
+#define TG_TESTS_CUDA_STANDIN_DRIVER_H
+
+#include "runtime/cuda/driver.h"
+#include "tests/cuda_standin/ptx.h"
+#include "tests/cuda_standin/standin.h"
+
+#define EXPORT(name, ...) __attribute__((visibility("default"))) int name(__VA_ARGS__);
+TG_CU_FUNCTIONS(EXPORT)
+#undef EXPORT
+__attribute__((visibility("default"))) tg_standin_count_fn tg_standin_count;
+
+enum { MAX_DEVICES = 16, MAX_BLOCK_THREADS = 1024 };
+
+typedef enum { MODULE, STREAM, EVENT, DESTROYED_STREAM } object_kind;
+
+/* The start of whatever a handle points to. */
+typedef struct object {
+    struct object *next;
+    struct context *context;
+    object_kind kind;
+    void (*destroy)(struct object *); /* its contents; may be NULL */
+} object;
+
+/* A device's primary context. */
+typedef struct context {
+    int device, references;
+    unsigned resets;
+    result sticky_error;
+    uint64_t bytes_used;
+    object *objects;
+    struct stream *default_stream;
+} context;
+
+typedef struct {
+    int device_count, sm;
+    uint64_t memory_bytes;
+    bool initialised, finds_races;
+    context contexts[MAX_DEVICES];
+    tg_standin_counters counters;
+} driver_state;
+
+extern driver_state driver;
+
+/* Holds the lock to the end of the scope. */
+#define LOCKED __attribute__((cleanup(unlock_driver), unused)) int held_ = lock_driver()
+int lock_driver(void);
+void unlock_driver(const int *held);
+
+#define TRY(call)                      \
+    do {                               \
+        result failure_ = (call);      \
+        if (failure_) return failure_; \
+    } while (0)
+
+/* The thread's current context, if it has one that has not faulted. */
+result current_context(context **out_context);
+
+void *new_object(context *c, object_kind kind, size_t bytes, void (*destroy)(object *));
+/* NULL unless the handle is a live object of this kind. */
+void *find_object(const void *handle, object_kind kind);
+void destroy_object(object *o);
+
+/* Takes over the launch's parameters, if it succeeds. */
+result queue_launch(context *c, tg_cu_handle stream, const launch *l);
+/* Runs all of the queued work, and returns the sticky error. */
+result finish_context(context *c);
+
+#endif

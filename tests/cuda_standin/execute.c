@@ -1,0 +1,245 @@
+/* Runs a grid: one block after another, and within a block each warp until it ends or meets a barrier.
+ * Each lane has its own program counter. Those with the lowest run together, which brings them back together after a
+ * branch, and lanes that reach a warp-wide instruction early wait there, so any order of basic blocks works. */
+#include <stdarg.h>
+
+#include "tests/cuda_standin/machine.h"
+
+enum { REGISTER_ALIGNMENT = 64 };
+
+void fault(const instruction *i, const warp *w, int lane, result error, const char *format, ...) {
+    block *b = w->block;
+    char what[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(what, sizeof what, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "CUDA stand-in: kernel %s, block (%u,%u,%u), thread %d, PTX line %d: %s\n", b->launch->kernel->name,
+            b->index[0], b->index[1], b->index[2], w->number * WARP + lane, i->line, what);
+    b->error = error;
+    longjmp(b->on_fault, 1);
+}
+
+void run_scalar(const instruction *i, warp *w, lanes active) {
+    EACH_LANE(lane, active) {
+        uint64_t sources[4] = {0};
+        for (int k = 1; k < i->operand_count; k++) sources[k - 1] = get(i, w, k, lane);
+        set(i, w, 0, lane, i->scalar(i, sources));
+    }
+}
+
+static void trap(const instruction *i, warp *w, lanes active) {
+    fault(i, w, __builtin_ctz(active), LAUNCH_FAILED, "trap");
+}
+
+static void do_nothing(const instruction *i, warp *w, lanes active) { (void)i, (void)w, (void)active; }
+
+static void synchronise_warp(const instruction *i, warp *w, lanes active) {
+    (void)i, (void)active;
+    note_barrier(&w->block->history, w->number);
+}
+
+bool decode_control(opcode *o, instruction *i) {
+    if (accept_one(o, "bra.uni bra") >= 0) {
+        i->flow = BRANCH;
+        return decoded(o, i, do_nothing, "l");
+    }
+    if (accept(o, "bar.warp.sync")) {
+        i->flow = COLLECTIVE;
+        i->has_members = true;
+        return decoded(o, i, synchronise_warp, "u");
+    }
+    if (accept_one(o, "bar.sync barrier.sync.aligned barrier.sync") >= 0) {
+        accept(o, "cta");
+        i->flow = BARRIER;
+        return decoded(o, i, do_nothing, "u");
+    }
+    if (accept_one(o, "membar fence.sc fence.acq_rel") >= 0)
+        return accept_one(o, "cta gl gpu sys") >= 0 && decoded(o, i, do_nothing, "%s", "");
+    if (accept(o, "trap")) return decoded(o, i, trap, "%s", "");
+    int ending = accept_one(o, "exit ret");
+    if (ending < 0) return false;
+    i->flow = ending ? RETURN : EXIT;
+    return decoded(o, i, do_nothing, "%s", "");
+}
+
+/* ---- A warp ---- */
+
+static void park(warp *w, lanes set, int32_t pc) {
+    for (int lane = 0; lane < WARP; lane++) w->pc[lane] = set >> lane & 1 ? pc : w->pc[lane];
+}
+
+static lanes lanes_at(const warp *w, lanes among, int32_t pc) {
+    lanes set = 0;
+    for (int lane = 0; lane < WARP; lane++) set |= (lanes)(w->pc[lane] == pc) << lane;
+    return set & among;
+}
+
+static int32_t lowest_pc(const warp *w, lanes among) {
+    int32_t lowest = INT32_MAX;
+    EACH_LANE(lane, among) lowest = w->pc[lane] < lowest ? w->pc[lane] : lowest;
+    return lowest;
+}
+
+static lanes members(const instruction *i, const warp *w, lanes arrived) {
+    if (!i->has_members) return ALL_LANES;
+    const uint32_t *masks = operand(i, w, i->operand_count - 1);
+    lanes all = 0;
+    EACH_LANE(lane, arrived) {
+        if (!(masks[lane] >> lane & 1)) fault(i, w, lane, LAUNCH_FAILED, "the thread is not in its own member mask");
+        all |= masks[lane];
+    }
+    return all & w->present;
+}
+
+/* Runs a warp-wide instruction if its last lanes have now come. Returns the lanes that ran it. */
+static lanes meet(const instruction *i, warp *w, lanes active, int32_t pc) {
+    lanes arrived = w->waiting ? active | lanes_at(w, w->waiting, pc) : active;
+    if (members(i, w, arrived) & ~arrived) return 0;
+    w->waiting &= ~arrived;
+    i->run(i, w, arrived);
+    return arrived;
+}
+
+/* Runs lanes that share a program counter, until they part, wait, or catch up with others at `limit`. */
+static void run_group(warp *w, lanes group, int32_t pc, int32_t limit) {
+    const instruction *code = w->block->launch->kernel->code;
+    while (pc < limit) {
+        const instruction *i = &code[pc++];
+        lanes active = group;
+        if (i->guard) active &= true_lanes((uint32_t *)(w->registers + i->guard)) ^ -(lanes)i->guard_negated;
+        if (!active) continue;
+        if (i->flow == PLAIN) {
+            i->run(i, w, active);
+            continue;
+        }
+        if (i->flow == BRANCH && active == group) {
+            pc = i->target;
+            continue;
+        }
+        lanes met = i->flow == COLLECTIVE ? meet(i, w, active, pc - 1) : 0;
+        if (met == group) continue;
+        park(w, group | met, pc);
+        if (i->flow == BRANCH) {
+            park(w, active, i->target);
+        } else if (i->flow == RETURN) {
+            EACH_LANE(lane, active) w->pc[lane] = (int32_t)get(i, w, 0, lane);
+        } else if (i->flow == EXIT) {
+            w->live &= ~active;
+        } else if (!met) {
+            w->waiting |= active;
+            park(w, active, pc - 1);
+        }
+        return;
+    }
+    park(w, group, pc);
+}
+
+static void run_warp(warp *w) {
+    for (lanes ready; (ready = w->live & ~w->waiting);) {
+        int32_t pc = w->pc[__builtin_ctz(ready)];
+        if (lanes_at(w, ready, pc) != ready) pc = lowest_pc(w, ready);
+        lanes group = lanes_at(w, ready, pc);
+        run_group(w, group, pc, lowest_pc(w, ready & ~group));
+    }
+}
+
+static void fill_special(const warp *w, special_register s, uint32_t *values) {
+    const launch *l = w->block->launch;
+    uint32_t axis = s % 3, first = w->number * WARP;
+    if (s < NTID && l->block[0] != w->block->threads) {
+        uint32_t stride = (axis > 0 ? l->block[0] : 1) * (axis > 1 ? l->block[1] : 1);
+        for (int lane = 0; lane < WARP; lane++) values[lane] = (first + lane) / stride % l->block[axis];
+        return;
+    }
+    const uint32_t starts[] = {axis ? 0 : first, l->block[axis], w->block->index[axis], l->grid[axis],
+                               axis ? w->number : 0};
+    uint32_t start = starts[s / 3], step = s == TID || s == LANEID;
+    for (int lane = 0; lane < WARP; lane++) values[lane] = start + step * lane;
+}
+
+static void start_warp(warp *w, int number) {
+    const kernel *k = w->block->launch->kernel;
+    uint32_t threads = w->block->threads - number * WARP;
+    w->number = number;
+    w->present = w->live = threads >= WARP ? ALL_LANES : (1u << threads) - 1;
+    w->waiting = 0;
+    memset(w->pc, 0, sizeof w->pc);
+    memcpy(w->registers, k->fresh_registers, k->register_bytes);
+    memset(w->local, POISON, (size_t)WARP * k->local_bytes);
+    for (int lane = 0; lane < WARP; lane++) w->queues[lane].count = 0;
+    for (special_register s = 0; s < SPECIAL_COUNT; s++)
+        if (k->specials[s]) fill_special(w, s, (uint32_t *)(w->registers + k->specials[s]));
+}
+
+/* ---- A block ---- */
+
+/* When nothing can run, either all have ended, which returns false, or all must stand at one barrier. */
+static bool pass_barrier(block *b, int warp_count) {
+    const warp *first = b->warps;
+    while (first < b->warps + warp_count && !first->live) first++;
+    if (first == b->warps + warp_count) return false;
+    int lane = __builtin_ctz(first->live);
+    int32_t pc = first->pc[lane];
+    const instruction *i = &b->launch->kernel->code[pc];
+    if (i->flow != BARRIER) fault(i, first, lane, LAUNCH_FAILED, "not all lanes reach this warp-wide instruction");
+    for (warp *w = b->warps; w < b->warps + warp_count; w++) {
+        lanes absent = w->present & ~lanes_at(w, w->live, pc);
+        if (absent) fault(i, w, __builtin_ctz(absent), LAUNCH_FAILED, "the thread does not reach this barrier");
+        w->waiting = 0;
+        park(w, ALL_LANES, pc + 1);
+    }
+    note_barrier(&b->history, -1);
+    return true;
+}
+
+static int warps_in(const block *b) { return (int)(b->threads + WARP - 1) / WARP; }
+
+/* Without barriers, warps take turns in one register file, which stays in the cache. */
+static int resident_warps(const block *b) { return b->launch->kernel->has_barrier ? warps_in(b) : 1; }
+
+static void run_block(block *b) {
+    int resident = resident_warps(b);
+    memset(b->shared + STATIC_SHARED_START, POISON, b->launch->kernel->shared_bytes);
+    memset(b->shared + DYNAMIC_SHARED_START, POISON, b->launch->dynamic_shared_bytes);
+    note_barrier(&b->history, -1);
+    for (int first = 0; first < warps_in(b); first += resident) {
+        for (int n = 0; n < resident; n++) start_warp(&b->warps[n], first + n);
+        do {
+            for (int n = 0; n < resident; n++) run_warp(&b->warps[n]);
+        } while (pass_barrier(b, resident));
+    }
+}
+
+/* Last block first, since hardware promises no order and code that relies on one expects the other. */
+static void run_grid(block *b) {
+    const uint32_t *grid = b->launch->grid;
+    if (setjmp(b->on_fault)) return;
+    for (b->index[2] = grid[2]; b->index[2]--;)
+        for (b->index[1] = grid[1]; b->index[1]--;)
+            for (b->index[0] = grid[0]; b->index[0]--;) run_block(b);
+}
+
+result run_launch(const launch *l) {
+    block b = {.launch = l, .threads = l->block[0] * l->block[1] * l->block[2]};
+    uint32_t shared_end = DYNAMIC_SHARED_START + l->dynamic_shared_bytes;
+    int resident = resident_warps(&b);
+    b.shared = required(malloc(shared_end));
+    if (l->finds_races && l->dynamic_shared_bytes + l->kernel->shared_bytes) start_history(&b.history, shared_end);
+    b.warps = zeroed(resident * sizeof *b.warps);
+    for (warp *w = b.warps; w < b.warps + resident; w++) {
+        w->block = &b;
+        w->registers = required(aligned_alloc(REGISTER_ALIGNMENT, l->kernel->register_bytes));
+        w->local = zeroed((size_t)WARP * l->kernel->local_bytes);
+    }
+    run_grid(&b);
+    for (warp *w = b.warps; w < b.warps + resident; w++) {
+        for (int lane = 0; lane < WARP; lane++) free(w->queues[lane].copies);
+        free(w->registers);
+        free(w->local);
+    }
+    free(b.warps);
+    free(b.history.writers);
+    free(b.shared);
+    return b.error;
+}
