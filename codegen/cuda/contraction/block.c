@@ -104,9 +104,7 @@ static LLVMValueRef add_slices(const tg_tile_block *b, LLVMValueRef row, LLVMVal
 }
 
 static LLVMValueRef lines_in_tile(const tg_tile_block *b, int side) {
-    LLVMValueRef left = tg_emit_sub(b->e, b->line_count[side], b->first_line[side]);
-    return tg_emit_convert(b->e, LLVMTrunc, tg_emit_min(b->e, left, tg_i64(b->e, b->plan->shape.lines[side])),
-                           b->e->i32);
+    return tg_emit_room(b->e, b->first_line[side], b->line_count[side], b->plan->shape.lines[side]);
 }
 
 static LLVMValueRef line_counter(const tg_tile_block *b, int side, LLVMValueRef line) {

@@ -27,11 +27,15 @@ static inline LLVMValueRef tg_emit_digit(tg_emitter *e, LLVMValueRef number, int
     return tg_int_k(e, LLVMURem, tg_int_k(e, LLVMUDiv, number, unit), count);
 }
 
+/* How much of a tile of `length` that begins at `first` lies before `end`. */
+static inline LLVMValueRef tg_emit_room(tg_emitter *e, LLVMValueRef first, LLVMValueRef end, int length) {
+    return tg_emit_convert(e, LLVMTrunc, tg_emit_min(e, tg_emit_sub(e, end, first), tg_i64(e, length)), e->i32);
+}
+
 /* ---- Shared memory (layout.c) ---- */
 
 LLVMValueRef tg_operand_cell(const tg_tile_block *b, int side, LLVMValueRef stage, tg_coordinate line,
                              tg_coordinate depth);
-/* The finished sums take the place of the stages. Each slice's rows follow those of the one before. */
 LLVMValueRef tg_sum_cell(const tg_tile_block *b, tg_coordinate row, tg_coordinate column);
 /* Scalars, or vectors that are aligned to their size. */
 LLVMValueRef tg_load_cells(tg_emitter *e, LLVMTypeRef element, int lanes, LLVMValueRef cell);

@@ -5,37 +5,33 @@ static int size_of(tg_emitter *e, LLVMTypeRef type) {
     return (int)LLVMABISizeOfType(LLVMGetModuleDataLayout(e->module), type);
 }
 
-static LLVMValueRef bytes_after(tg_emitter *e, LLVMValueRef start, LLVMValueRef offset, int shift) {
-    LLVMValueRef base = tg_emit_address(e, e->i8, start, tg_emit_convert(e, LLVMZExt, offset, e->i64));
-    return tg_emit_address(e, e->i8, base, tg_i64(e, shift));
-}
-
 /* Leaves only a multiple of `multiple` in the shift. */
 static tg_coordinate round_shift(tg_emitter *e, tg_coordinate x, int multiple) {
     return (tg_coordinate){tg_int_k(e, LLVMAdd, x.base, x.shift % multiple), x.shift - x.shift % multiple};
 }
 
+static LLVMValueRef cell_of(tg_emitter *e, LLVMValueRef start, const tg_tile_layout *layout, tg_coordinate row,
+                            tg_coordinate column) {
+    /* The swizzle repeats, so whole repeats of it can be added afterwards. */
+    row = round_shift(e, row, layout->period * layout->phases);
+    column = round_shift(e, column, layout->phases * layout->distance);
+    LLVMValueRef phase = tg_emit_digit(e, row.base, layout->period, layout->phases);
+    LLVMValueRef moved = tg_emit_binary(e, LLVMXor, column.base, tg_int_k(e, LLVMMul, phase, layout->distance));
+    LLVMValueRef cell = tg_emit_add(e, tg_int_k(e, LLVMMul, row.base, layout->columns), moved);
+    LLVMValueRef offset = tg_emit_convert(e, LLVMZExt, tg_int_k(e, LLVMMul, cell, layout->element_bytes), e->i64);
+    int shift = layout->start_bytes + (row.shift * layout->columns + column.shift) * layout->element_bytes;
+    return tg_emit_address(e, e->i8, tg_emit_address(e, e->i8, start, offset), tg_i64(e, shift));
+}
+
 LLVMValueRef tg_operand_cell(const tg_tile_block *b, int side, LLVMValueRef stage, tg_coordinate line,
                              tg_coordinate depth) {
-    tg_emitter *e = b->e;
     const tg_operand_plan *operand = &b->plan->operands[side];
-    tg_swizzle swizzle = operand->swizzle;
-    int moved = swizzle.distance * tg_chunk_length(b->plan), bytes = b->plan->element_bytes;
-    /* The swizzle repeats, so whole repeats of it can be added afterwards. */
-    tg_coordinate row = round_shift(e, operand->along_depth ? line : depth, swizzle.period * swizzle.phases);
-    tg_coordinate column = round_shift(e, operand->along_depth ? depth : line, swizzle.phases * moved);
-    LLVMValueRef flipped = tg_int_k(e, LLVMMul, tg_emit_digit(e, row.base, swizzle.period, swizzle.phases), moved);
-    LLVMValueRef row_start = tg_int_k(e, LLVMMul, row.base, operand->row_length);
-    LLVMValueRef cell = tg_emit_add(e, row_start, tg_emit_binary(e, LLVMXor, column.base, flipped));
-    int shift = row.shift * operand->row_length + column.shift;
-    return bytes_after(e, stage, tg_int_k(e, LLVMMul, cell, bytes), operand->start_bytes + shift * bytes);
+    if (operand->along_depth) return cell_of(b->e, stage, &operand->layout, line, depth);
+    return cell_of(b->e, stage, &operand->layout, depth, line);
 }
 
 LLVMValueRef tg_sum_cell(const tg_tile_block *b, tg_coordinate row, tg_coordinate column) {
-    tg_emitter *e = b->e;
-    int pitch = tg_sums_pitch(b->plan), bytes = size_of(e, LLVMGetAllocatedType(b->sums[0]));
-    LLVMValueRef cell = tg_emit_add(e, tg_int_k(e, LLVMMul, row.base, pitch), column.base);
-    return bytes_after(e, b->shared, tg_int_k(e, LLVMMul, cell, bytes), (row.shift * pitch + column.shift) * bytes);
+    return cell_of(b->e, b->shared, &b->plan->sums, row, column);
 }
 
 LLVMValueRef tg_load_cells(tg_emitter *e, LLVMTypeRef element, int lanes, LLVMValueRef cell) {

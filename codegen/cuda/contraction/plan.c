@@ -4,7 +4,6 @@
 
 enum {
     FILLING_BLOCKS = 96, /* about one for each multiprocessor */
-    BANK_CHUNKS = 8,     /* the chunks that cover all the banks of shared memory once */
     COPYING_STAGES = 3,
     FETCHING_STAGES = 2,
     SMALLEST_COPY_BYTES = 4,
@@ -22,7 +21,7 @@ static const tile_family wide_tiles = {2, {{{64, 64}, {16, 8}, 1, 64}, {{32, 32}
 static const tile_family copied_tensor_tiles = {
     3, {{{128, 128}, {2, 2}, 1, 128}, {{64, 64}, {2, 2}, 1, 128}, {{32, 32}, {2, 2}, 1, 256}}};
 /* These leave registers for the operands that are on their way. */
-static const tile_family fetched_tensor_tiles = {2, {{{128, 64}, {2, 2}, 1, 64}, {{64, 64}, {2, 2}, 1, 64}}};
+static const tile_family fetched_tensor_tiles = {2, {{{128, 128}, {2, 4}, 1, 64}, {{64, 64}, {2, 2}, 1, 64}}};
 
 typedef struct planner {
     tg_sizes *sizes;
@@ -99,14 +98,31 @@ static const tile_family *family_for(const tg_contraction_plan *plan) {
     return &copied_tensor_tiles;
 }
 
-static tg_swizzle swizzle_for(const tg_contraction_plan *plan, const tg_operand_plan *operand) {
-    if (!operand->along_depth && !plan->on_tensor_cores) return (tg_swizzle){1, 1, 1};   /* read a row at a time */
-    if (!operand->along_depth && plan->element_bytes == 4) return (tg_swizzle){1, 4, 2}; /* two chunks of four rows */
-    int phases = (int)tg_min(operand->row_length / tg_chunk_length(plan), BANK_CHUNKS);  /* one chunk of eight rows */
-    return (tg_swizzle){BANK_CHUNKS / phases, phases, 1};
+/* For a warp that takes `distance` elements from each of `rows` rows at once. Short rows already differ in part. */
+static void swizzle(tg_tile_layout *layout, int rows, int distance) {
+    layout->phases = (int)tg_min(rows, layout->columns / distance);
+    layout->period = rows / layout->phases;
+    layout->distance = distance;
 }
 
-static void lay_out(tg_contraction_plan *plan, const tg_tile_shape *shape) {
+static int size_in_bytes(const tg_tile_layout *layout) {
+    return layout->rows * layout->columns * layout->element_bytes;
+}
+
+static tg_tile_layout lay_out_operand(const tg_contraction_plan *plan, int side, int start_bytes) {
+    bool along_depth = plan->operands[side].along_depth;
+    tg_tile_layout layout = {.start_bytes = start_bytes,
+                             .element_bytes = plan->element_bytes,
+                             .rows = along_depth ? plan->shape.lines[side] : plan->depth,
+                             .columns = along_depth ? plan->depth : plan->shape.lines[side]};
+    if (along_depth || plan->element_bytes == 2)
+        swizzle(&layout, 8, tg_chunk_length(plan));
+    else
+        swizzle(&layout, plan->on_tensor_cores ? 4 : 1, 8);
+    return layout;
+}
+
+static void lay_out(tg_contraction_plan *plan, const tg_tile_shape *shape, tg_dtype sum_dtype) {
     plan->shape = *shape;
     plan->threads = shape->parts[TG_LEFT] * shape->parts[TG_RIGHT] * shape->slices;
     if (plan->on_tensor_cores) plan->threads *= TG_WARP;
@@ -114,13 +130,14 @@ static void lay_out(tg_contraction_plan *plan, const tg_tile_shape *shape) {
     plan->stages = FETCHING_STAGES;
     for (int side = 0; side < TG_SIDES; side++) {
         tg_operand_plan *operand = &plan->operands[side];
-        operand->rows = operand->along_depth ? shape->lines[side] : plan->depth;
-        operand->row_length = operand->along_depth ? plan->depth : shape->lines[side];
-        operand->swizzle = swizzle_for(plan, operand);
-        operand->start_bytes = plan->stage_bytes;
-        plan->stage_bytes += shape->lines[side] * shape->depth_bytes;
+        operand->layout = lay_out_operand(plan, side, plan->stage_bytes);
+        plan->stage_bytes += size_in_bytes(&operand->layout);
         if (operand->copied) plan->stages = COPYING_STAGES;
     }
+    plan->sums = (tg_tile_layout){.element_bytes = (int)tg_dtype_size(sum_dtype),
+                                  .rows = shape->slices * shape->lines[TG_LEFT],
+                                  .columns = shape->lines[TG_RIGHT]};
+    swizzle(&plan->sums, 4, 8);
 }
 
 /* A tile suits a product that fills more than half of it each way, and has enough of them. */
@@ -148,16 +165,14 @@ static void offer(tg_cuda_variants *variants, const planner *p, const tg_tile_sh
     tg_arena *arena = p->sizes->arena;
     tg_contraction_plan *plan = TG_NEW(arena, tg_contraction_plan, 1);
     *plan = p->plan;
-    lay_out(plan, shape);
+    lay_out(plan, shape, p->kernel->contraction.product->dtype);
     for (int i = 0; i < p->conditions.count; i++) TG_PUSH(arena, &conditions, p->conditions.items[i]);
-    int sum_bytes = (int)tg_dtype_size(p->kernel->contraction.product->dtype);
-    int sums_bytes = shape->slices * shape->lines[TG_LEFT] * tg_sums_pitch(plan) * sum_bytes;
     tg_cuda_variant variant = {
         .name = tg_arena_printf(arena, "%s_%dx%d%s", plan->on_tensor_cores ? "mma" : "fma", shape->lines[TG_LEFT],
                                 shape->lines[TG_RIGHT], p->hopeful ? "" : "_unaligned"),
         .conditions = conditions,
         .threads = plan->threads,
-        .shared_bytes = (int)tg_max(plan->stages * plan->stage_bytes, sums_bytes),
+        .shared_bytes = (int)tg_max(plan->stages * plan->stage_bytes, size_in_bytes(&plan->sums)),
         .details = plan,
         .count_blocks = tg_count_contraction_blocks,
         .emit = tg_emit_contraction_block,

@@ -8,46 +8,41 @@
 
 enum { TG_LEFT, TG_RIGHT, TG_SIDES };
 
-/* Rows of sums in shared memory are this many elements longer than the tile, so that they start in different banks. */
-enum { TG_SUMS_PADDING = 8 };
-
 /* A "line" is a row of the left operand or a column of the right one. */
 typedef struct tg_tile_shape {
     int lines[TG_SIDES];
     int parts[TG_SIDES]; /* how many threads share those lines; on tensor cores, how many warps */
     int slices;          /* how many such teams share a step's depth; their sums are added at the end */
-    int depth_bytes;
+    int depth_bytes;     /* a power of two, as all of these are */
 } tg_tile_shape;
 
-/* In row r of a tile, the 16-byte chunks trade places with those whose number differs by the bits of
- * r / period % phases * distance. Rows that a warp reads together then lie in different banks. */
-typedef struct tg_swizzle {
+/* A matrix in shared memory. In row r, the element of column c lies at c ^ (r / period % phases * distance), which puts
+ * the rows that a warp reads together in different banks. */
+typedef struct tg_tile_layout {
+    int start_bytes, element_bytes, rows, columns;
     int period, phases, distance;
-} tg_swizzle;
+} tg_tile_layout;
 
 /* Its tiles lie in shared memory the same way round as it does in global memory. */
 typedef struct tg_operand_plan {
     tg_expr value;
-    int axis;         /* of its lines; it may be TG_NO_AXIS */
-    bool along_depth; /* memory is contiguous along the depth, and not across the lines */
-    int lanes;        /* of one access: 1, or 16 aligned bytes */
-    bool copied;      /* by cp.async, and not through registers */
-    int rows, row_length, start_bytes;
-    tg_swizzle swizzle;
+    int axis;              /* of its lines; it may be TG_NO_AXIS */
+    bool along_depth;      /* memory is contiguous along the depth, and not across the lines */
+    int lanes;             /* of one access: 1, or 16 aligned bytes */
+    bool copied;           /* by cp.async, and not through registers */
+    tg_tile_layout layout; /* within a stage */
 } tg_operand_plan;
 
 typedef struct tg_contraction_plan {
     tg_tile_shape shape;
     tg_operand_plan operands[TG_SIDES];
+    tg_tile_layout sums; /* when finished, in place of the stages; each slice's rows follow those of the one before */
     bool on_tensor_cores;
     int threads, element_bytes, depth, stages, stage_bytes;
     int tail_lanes; /* as an operand's */
 } tg_contraction_plan;
 
 static inline int tg_chunk_length(const tg_contraction_plan *plan) { return TG_ACCESS_BYTES / plan->element_bytes; }
-static inline int tg_sums_pitch(const tg_contraction_plan *plan) {
-    return plan->shape.lines[TG_RIGHT] + TG_SUMS_PADDING;
-}
 
 static inline tg_size tg_line_count(tg_sizes *sizes, const tg_kernel *kernel, int axis) {
     return axis == TG_NO_AXIS ? tg_size_constant(sizes, 1) : kernel->extents[axis];

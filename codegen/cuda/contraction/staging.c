@@ -4,7 +4,7 @@
 #include "codegen/cuda/contraction/block.h"
 #include "codegen/math/elementwise.h"
 
-enum { GLOBAL_SPACE = 1 };
+enum { GLOBAL_SPACE = 1, LONGEST_TILE = INT16_MAX };
 
 /* What a thread moves in one round. */
 typedef struct piece {
@@ -12,16 +12,16 @@ typedef struct piece {
 } piece;
 
 static int rows_per_round(const tg_contraction_plan *plan, int side) {
-    return plan->threads * plan->operands[side].lanes / plan->operands[side].row_length;
+    return plan->threads * plan->operands[side].lanes / plan->operands[side].layout.columns;
 }
 
 static int round_count(const tg_contraction_plan *plan, int side) {
-    return plan->operands[side].rows / rows_per_round(plan, side);
+    return plan->operands[side].layout.rows / rows_per_round(plan, side);
 }
 
 static piece piece_of(const tg_tile_block *b, int side, int round) {
     const tg_operand_plan *operand = &b->plan->operands[side];
-    int per_row = operand->row_length / operand->lanes;
+    int per_row = operand->layout.columns / operand->lanes;
     tg_coordinate row = {tg_int_k(b->e, LLVMUDiv, b->thread, per_row), round * rows_per_round(b->plan, side)};
     tg_coordinate column = {tg_int_k(b->e, LLVMMul, tg_emit_digit(b->e, b->thread, 1, per_row), operand->lanes), 0};
     return operand->along_depth ? (piece){row, column} : (piece){column, row};
@@ -47,10 +47,8 @@ static bool depth_fits(const tg_tile_block *b) {
 }
 
 /* Whether `x` lies before `end`, in a tile that begins at `first`. */
-static LLVMValueRef is_before(const tg_tile_block *b, LLVMValueRef first, tg_coordinate x, LLVMValueRef end) {
-    tg_emitter *e = b->e;
-    LLVMValueRef room = tg_emit_min(e, tg_emit_sub(e, end, first), tg_i64(e, INT16_MAX));
-    return tg_icmp_k(e, LLVMIntSGT, tg_emit_sub(e, tg_emit_convert(e, LLVMTrunc, room, e->i32), x.base), x.shift);
+static LLVMValueRef is_before(tg_emitter *e, LLVMValueRef first, tg_coordinate x, LLVMValueRef end) {
+    return tg_icmp_k(e, LLVMIntSGT, tg_emit_sub(e, tg_emit_room(e, first, end, LONGEST_TILE), x.base), x.shift);
 }
 
 static tg_point point_at(tg_tile_block *b, int side, LLVMValueRef line, LLVMValueRef depth) {
@@ -83,8 +81,8 @@ static void copy_tile(tg_tile_block *b, int side, LLVMValueRef stage, LLVMValueR
         LLVMValueRef from = tg_emit_address(e, tg_memory_type(e, load->dtype), point.frame->buffers[load->buffer],
                                             tg_emit_size(&point, load->index));
         if (at_edge) {
-            inside = is_before(b, b->first_line[side], p.line, b->line_count[side]);
-            inside = tg_emit_binary(e, LLVMAnd, inside, is_before(b, depth, p.depth, b->depth));
+            inside = is_before(e, b->first_line[side], p.line, b->line_count[side]);
+            inside = tg_emit_binary(e, LLVMAnd, inside, is_before(e, depth, p.depth, b->depth));
         }
         emit_copy(e, tg_operand_cell(b, side, stage, p.line, p.depth), from, operand->lanes * b->plan->element_bytes,
                   inside);
@@ -99,8 +97,8 @@ static void copy_operand(tg_tile_block *b, int side, LLVMValueRef stage, LLVMVal
     }
     tg_coordinate last_line = {tg_i32(e, 0), b->plan->shape.lines[side] - 1};
     tg_coordinate last_depth = {tg_i32(e, 0), b->plan->depth - 1};
-    LLVMValueRef whole = is_before(b, b->first_line[side], last_line, b->line_count[side]);
-    tg_branch branch = tg_emit_if(e, tg_emit_binary(e, LLVMAnd, whole, is_before(b, depth, last_depth, b->depth)));
+    LLVMValueRef whole = is_before(e, b->first_line[side], last_line, b->line_count[side]);
+    tg_branch branch = tg_emit_if(e, tg_emit_binary(e, LLVMAnd, whole, is_before(e, depth, last_depth, b->depth)));
     copy_tile(b, side, stage, depth, false);
     tg_emit_else(e, &branch);
     copy_tile(b, side, stage, depth, true);
@@ -130,20 +128,27 @@ void tg_await_copies(const tg_tile_block *b) {
 /* ---- Through registers ---- */
 
 /* A piece that is out of range takes the last one's place, so no load needs a branch. */
-static LLVMValueRef clamp(tg_emitter *e, LLVMValueRef counter, LLVMValueRef end, int lanes) {
-    return tg_emit_min(e, counter, tg_int_k(e, LLVMSub, end, lanes));
+static LLVMValueRef clamped_counter(tg_emitter *e, LLVMValueRef first, tg_coordinate x, LLVMValueRef end, int lanes) {
+    LLVMValueRef last = tg_int_k(e, LLVMSub, tg_emit_room(e, first, end, LONGEST_TILE), lanes);
+    LLVMValueRef place = tg_emit_min(e, tg_int_k(e, LLVMAdd, x.base, x.shift), last);
+    return tg_emit_add(e, first, tg_emit_convert(e, LLVMZExt, place, e->i64));
 }
 
 tg_point *tg_fetch_operand(tg_tile_block *b, int side, LLVMValueRef depth) {
     tg_emitter *e = b->e;
     const tg_operand_plan *operand = &b->plan->operands[side];
     tg_expr_list parts = tg_exprs_within(e->arena, operand->value);
+    int depth_lanes = operand->along_depth ? operand->lanes : 1, line_lanes = operand->lanes / depth_lanes;
+    /* A step beyond the last loads the last again, for a stage that is never read. */
+    depth = tg_emit_min(e, depth, tg_int_k(e, LLVMAnd, tg_int_k(e, LLVMSub, b->depth, 1), -b->plan->depth));
     tg_point *points = TG_NEW(e->arena, tg_point, round_count(b->plan, side));
     for (int round = 0; round < round_count(b->plan, side); round++) {
         piece p = piece_of(b, side, round);
-        LLVMValueRef line = counter_at(e, b->first_line[side], p.line);
-        if (!lines_fit(b, side)) line = clamp(e, line, b->line_count[side], operand->along_depth ? 1 : operand->lanes);
-        LLVMValueRef k = clamp(e, counter_at(e, depth, p.depth), b->depth, operand->along_depth ? operand->lanes : 1);
+        LLVMValueRef line = lines_fit(b, side)
+                                ? counter_at(e, b->first_line[side], p.line)
+                                : clamped_counter(e, b->first_line[side], p.line, b->line_count[side], line_lanes);
+        LLVMValueRef k =
+            depth_fits(b) ? counter_at(e, depth, p.depth) : clamped_counter(e, depth, p.depth, b->depth, depth_lanes);
         tg_point *point = &points[round];
         *point = point_at(b, side, line, k);
         if (operand->lanes > 1) {
@@ -167,7 +172,7 @@ void tg_deposit_operand(const tg_tile_block *b, int side, LLVMValueRef stage, LL
         if (tg_lanes_of(value))
             value = LLVMBuildBitCast(e->builder, value, LLVMVectorType(e->i32, TG_ACCESS_BYTES / sizeof(int32_t)), "");
         if (!depth_fits(b))
-            value = tg_emit_select(e, is_before(b, depth, p.depth, b->depth), value, LLVMConstNull(LLVMTypeOf(value)));
+            value = tg_emit_select(e, is_before(e, depth, p.depth, b->depth), value, LLVMConstNull(LLVMTypeOf(value)));
         tg_store_cells(e, value, tg_operand_cell(b, side, stage, p.line, p.depth));
     }
 }
