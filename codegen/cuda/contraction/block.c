@@ -86,8 +86,11 @@ static void emit_steps(tg_tile_block *b, const tg_multiplier *multiplier) {
         multiplier->add_products(b, tg_emit_address(e, e->i8, b->shared, offset));
         tg_emit_end_if(e, &filled);
 
+        /* Without the branch, the assembler would move this work up, to wait for the loads before the products. */
+        tg_branch needed = tg_emit_if(e, tg_emit_icmp(e, LLVMIntSLT, ahead.index, b->depth));
         for (int side = 0; side < TG_SIDES; side++)
             if (fetched[side]) tg_deposit_operand(b, side, filling, ahead.index, fetched[side]);
+        tg_emit_end_if(e, &needed);
     }
     tg_emit_end_for(e, &ahead);
 }

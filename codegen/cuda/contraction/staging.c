@@ -139,7 +139,7 @@ tg_point *tg_fetch_operand(tg_tile_block *b, int side, LLVMValueRef depth) {
     const tg_operand_plan *operand = &b->plan->operands[side];
     tg_expr_list parts = tg_exprs_within(e->arena, operand->value);
     int depth_lanes = operand->along_depth ? operand->lanes : 1, line_lanes = operand->lanes / depth_lanes;
-    /* A step beyond the last loads the last again, for a stage that is never read. */
+    /* A step beyond the last loads the last again, and is never deposited. */
     depth = tg_emit_min(e, depth, tg_int_k(e, LLVMAnd, tg_int_k(e, LLVMSub, b->depth, 1), -b->plan->depth));
     tg_point *points = TG_NEW(e->arena, tg_point, round_count(b->plan, side));
     for (int round = 0; round < round_count(b->plan, side); round++) {
