@@ -6,7 +6,8 @@
 #include "tests/cuda/archs.h"
 #include "tests/support/test.h"
 
-enum { SM_75, SM_80, TEXT_BYTES = 256 };
+enum { SM_75, SM_80 }; /* turns of gpu_options() */
+enum { TEXT_BYTES = 256 };
 
 static tg_graph *make_graph(const char *a, const char *b, const char *formula) {
     char text[4 * TEXT_BYTES];
