@@ -75,6 +75,11 @@ endif()
 
 if(TENGRA_TESTS)
   enable_testing()
+  set(standin ${PROJECT_BINARY_DIR}/tests/standin)
+  # Has a test find the stand-in for the CUDA driver, even where there is a real one.
+  function(tengra_use_standin test)
+    set_tests_properties(${test} PROPERTIES ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${standin})
+  endfunction()
   add_subdirectory(examples)
   add_subdirectory(tools/bench)
   add_subdirectory(tests)

@@ -104,7 +104,7 @@ static tg_tensor *make_input(int row, int input) {
 
 /* Text takes constants from files. */
 static void constant_path(char *path, int index) {
-    snprintf(path, TEXT_BYTES, "%s/schedule_%d_%d.npy", TG_BINARY_DIR, (int)getpid(), index);
+    snprintf(path, TEXT_BYTES, "%s/schedule_%d_%d.npy", binary_folder(), (int)getpid(), index);
 }
 
 static tg_graph *make_graph(int index, tg_tensor *const *inputs) {

@@ -1,4 +1,5 @@
 /* The C API on eager graphs: typed functions, errors, values, branches and loading. */
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -282,7 +283,8 @@ static void write_file(const char *path, const char *text) {
 }
 
 START_TEST(constants_are_found_beside_the_text) {
-    char folder[] = TG_BINARY_DIR "/load-XXXXXX";
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s/load-XXXXXX", binary_folder());
     ck_assert_ptr_nonnull(mkdtemp(folder));
     tg_error model, weights;
     tg_error_set(&model, TG_OK, "%s/model.tg", folder);

@@ -53,7 +53,7 @@ END_TEST
 
 static void compare_with_manual(void *argument) {
     tg_arena *arena = argument;
-    const tg_mapping *file = tg_mapping_open(arena, TG_SOURCE_DIR "/docs/ops.md");
+    const tg_mapping *file = tg_mapping_open(arena, tg_arena_printf(arena, "%s/docs/ops.md", source_folder()));
     const char *manual = tg_arena_printf(arena, "%.*s", (int)file->size_bytes, (const char *)file->bytes);
     int op_count = 0, row_count = 0;
     for (const tg_op *const *family = tg_op_families; *family; family++)

@@ -1,16 +1,15 @@
 #include "tests/engine/scratch_files.h"
 
 #include <glob.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define FOLDER_PATTERN TG_BINARY_DIR "/scratch.XXXXXX"
-
-static char folder[sizeof FOLDER_PATTERN];
+static char folder[PATH_MAX];
 
 static void enter(void) {
-    memcpy(folder, FOLDER_PATTERN, sizeof folder);
+    snprintf(folder, sizeof folder, "%s/scratch.XXXXXX", binary_folder());
     ck_assert(mkdtemp(folder) && chdir(folder) == 0);
 }
 

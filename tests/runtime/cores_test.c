@@ -43,7 +43,8 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
 }
 
 START_TEST(the_tightest_quota_counts) {
-    char root[] = TG_BINARY_DIR "/cgroup-XXXXXX", path[PATH_BYTES];
+    char root[PATH_BYTES / 2], path[PATH_BYTES];
+    snprintf(root, sizeof root, "%s/cgroup-XXXXXX", binary_folder());
     ck_assert_ptr_nonnull(mkdtemp(root));
     for (int i = 0; i < 2 && cases[_i].files[i][0]; i++)
         write_file(root, cases[_i].files[i][0], cases[_i].files[i][1], path);

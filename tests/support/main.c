@@ -6,6 +6,15 @@ enum { QUICK_TIMEOUT_SECONDS = 300, FULL_TIMEOUT_SECONDS = 3600 };
 
 bool testing_in_full(void) { return getenv("TENGRA_TEST_FULL") != NULL; }
 
+static const char *setting(const char *name, const char *otherwise) {
+    const char *value = getenv(name);
+    return value ? value : otherwise;
+}
+
+const char *source_folder(void) { return setting("TENGRA_SOURCE_DIR", TG_SOURCE_DIR); }
+
+const char *binary_folder(void) { return setting("TENGRA_BINARY_DIR", TG_BINARY_DIR); }
+
 int main(int argc, char **argv) {
     Suite *suite = suite_create(argc ? argv[0] : "tests");
     TCase *tests = tcase_create("all");

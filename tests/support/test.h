@@ -14,6 +14,11 @@ void add_tests(TCase *tests);
 /* True under `tools/dev test --full`, where a test that samples should take many more cases. */
 bool testing_in_full(void);
 
+/* The source tree, and a folder to write in. Tests that have moved to another machine are told both through
+ * TENGRA_SOURCE_DIR and TENGRA_BINARY_DIR. */
+const char *source_folder(void);
+const char *binary_folder(void);
+
 #define assert_contains(text, part) ck_assert_msg(strstr(text, part), "\"%s\" lacks \"%s\"", text, part)
 
 #endif

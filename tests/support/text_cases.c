@@ -12,7 +12,7 @@ static const char divider[] = "--- expect\n";
 
 static glob_t find_cases(const char *folder) {
     char pattern[PATH_MAX];
-    snprintf(pattern, sizeof pattern, "%s/%s/*.tg", TG_SOURCE_DIR, folder);
+    snprintf(pattern, sizeof pattern, "%s/%s/*.tg", source_folder(), folder);
     glob_t found = {0};
     glob(pattern, GLOB_NOCHECK, NULL, &found);
     return found;

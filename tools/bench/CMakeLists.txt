@@ -16,4 +16,7 @@ add_custom_target(tengra_bench DEPENDS tengra tengra_bench_repeat tengra_bench_l
 if(TENGRA_PYTHON AND NOT TENGRA_SANITIZE)
   add_test(NAME bench_still_runs COMMAND ${TENGRA_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/bench.py --quick
                                          --peers onnxruntime --build ${PROJECT_BINARY_DIR})
+  add_test(NAME bench_still_runs_cuda COMMAND ${TENGRA_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/bench.py --quick
+                                              --device cuda --peers none --build ${PROJECT_BINARY_DIR})
+  tengra_use_standin(bench_still_runs_cuda)
 endif()

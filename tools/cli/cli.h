@@ -19,6 +19,9 @@ typedef enum flag_id {
     FLAG_EAGER,
     FLAG_THREADS,
     FLAG_CPU,
+    FLAG_DEVICE,
+    FLAG_ARCH,
+    FLAG_TF32,
     FLAG_DISABLE,
     FLAG_VERIFY,
     FLAG_TIME_PASSES,
@@ -32,6 +35,7 @@ typedef struct command {
     const char *name, *summary, *details, *examples;
     unsigned flags; /* bit i stands for flag i */
     void (*run)(session *s);
+    bool without_model;
 } command;
 
 typedef struct flag_uses {
@@ -48,6 +52,7 @@ struct session {
     tg_graph *graph;
     tg_program *program;
     tg_context *context;
+    bool stays_on_device; /* inputs and outputs do, if the program runs on one */
     int input_count;
     tg_tensor **inputs; /* in the graph's order; NULL where none is given yet */
     struct allocation *allocations;
@@ -98,5 +103,6 @@ void run_command(session *s);
 void bench_command(session *s);
 void dump_command(session *s);
 void info_command(session *s);
+void devices_command(session *s);
 
 #endif

@@ -71,6 +71,7 @@ static void print_input_shapes(const session *s) {
 void bench_command(session *s) {
     enum { FEWEST_RUNS = 5, MOST_RUNS = 100000, BUDGET_MS = 1000 };
     int wanted = flag_number(s, FLAG_RUNS);
+    s->stays_on_device = true;
     load_inputs(s);
     double compile_ms = milliseconds_of(compile_model, s);
     invent_inputs(s);
@@ -109,5 +110,18 @@ void info_command(session *s) {
     for (int i = 0; i < tg_graph_output_count(s->graph); i++) {
         const char *type = tg_value_type(tg_graph_output(s->graph, i, &name));
         printf("output %s: %s\n", name, type);
+    }
+}
+
+void devices_command(session *s) {
+    tg_error error;
+    int count = tg_device_count(&error);
+    puts("cpu");
+    if (!count) printf("No GPU can be used: %s\n", error.message);
+    for (int i = 0; i < count; i++) {
+        tg_device_info info = {.size = sizeof info};
+        if (tg_device_describe(i, &info, &error) != TG_OK) fail(s, "%s", error.message);
+        printf("%s  %s, sm_%d, %d multiprocessors, %zu MiB%s\n", info.name, info.model, info.capability,
+               info.multiprocessors, info.memory_bytes >> 20, info.supported ? "" : " (too old for Tengra)");
     }
 }

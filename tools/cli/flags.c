@@ -19,10 +19,13 @@ static const struct {
     [FLAG_SHAPE] = {"shape", "NAME=1x128", "the shape of a random input", 0, true},
     [FLAG_SIZE] = {"size", "SYMBOL=N", "a named size of the random inputs", 0, true},
     [FLAG_RUNS] = {"runs", "N", "calls to time (default: enough for a second, and at least 5)", 0, false},
-    [FLAG_STAGE] = {"stage", "STAGE", "graph (the default), optimized, fused, kernels, llvm or asm", 0, false},
+    [FLAG_STAGE] = {"stage", "STAGE", "graph (the default), optimized, fused, kernels, llvm, asm or ptx", 0, false},
     [FLAG_EAGER] = {"eager", NULL, "generate no code: run op by op with the reference evaluator", 0, false},
     [FLAG_THREADS] = {"threads", "N", "threads to use (default: one per core)", 0, false},
     [FLAG_CPU] = {"cpu", "CPU", "native (the default), x86-64, x86-64-v2, -v3, -v4 or aarch64", 0, false},
+    [FLAG_DEVICE] = {"device", "DEVICE", "cpu (the default), cuda or cuda:N", 0, false},
+    [FLAG_ARCH] = {"arch", "ARCH", "the GPU to generate code for, from sm_75 up (default: sm_80)", 0, false},
+    [FLAG_TF32] = {"tf32", NULL, "let f32 matrix products on a GPU round their operands to TF32", 0, false},
     [FLAG_DISABLE] = {"disable", "PASSES", "skip any of broadcast,simplify,fuse,plan-memory", 0, false},
     [FLAG_VERIFY] = {"verify", NULL, "verify the graph after each pass", 0, false},
     [FLAG_TIME_PASSES] = {"time-passes", NULL, "print each pass's time to standard error", 0, false},
@@ -33,8 +36,11 @@ static bool applies(const command *c, int flag) { return flag == FLAG_HELP || c-
 
 static void print_help(const command *c) {
     enum { HELP_COLUMN = 27 };
-    printf("Usage: tengra %s MODEL [OPTION]...\n\n%s. MODEL is a .tg or .onnx file.\n%s\n\nOptions:\n", c->name,
-           c->summary, c->details);
+    if (c->without_model)
+        printf("Usage: tengra %s\n\n%s.\n", c->name, c->summary);
+    else
+        printf("Usage: tengra %s MODEL [OPTION]...\n\n%s. MODEL is a .tg or .onnx file.\n", c->name, c->summary);
+    printf("%s\n\nOptions:\n", c->details);
     for (int i = 0; i < FLAG_COUNT; i++) {
         if (!applies(c, i)) continue;
         int width = flags[i].letter ? printf("  -%c, ", flags[i].letter) : printf("      ");
@@ -54,6 +60,7 @@ static int flag_of(int code) {
 }
 
 static void take_model(session *s, const char *argument) {
+    if (s->command->without_model) fail_usage(s, "unexpected argument '%s'", argument);
     if (s->model) fail_usage(s, "unexpected argument '%s' after the model '%s'", argument, s->model);
     s->model = argument;
 }
@@ -95,7 +102,8 @@ void parse_arguments(session *s, int argc, char **argv) {
             take_flag(s, flag_of(code), optarg);
     }
     while (optind < argc) take_model(s, argv[optind++]);
-    if (!s->model) fail_usage(s, "'%s' needs a model: a .tg or .onnx file", s->command->name);
+    if (!s->model && !s->command->without_model)
+        fail_usage(s, "'%s' needs a model: a .tg or .onnx file", s->command->name);
 }
 
 const char *flag_value(const session *s, flag_id flag) { return s->flags[flag].values[0]; }

@@ -5,7 +5,8 @@
 #include "cli.h"
 
 enum {
-    COMPILING = 1 << FLAG_CPU | 1 << FLAG_DISABLE | 1 << FLAG_VERIFY | 1 << FLAG_TIME_PASSES,
+    COMPILING = 1 << FLAG_CPU | 1 << FLAG_DEVICE | 1 << FLAG_TF32 | 1 << FLAG_DISABLE | 1 << FLAG_VERIFY |
+                1 << FLAG_TIME_PASSES,
     RUNNING = COMPILING | 1 << FLAG_INPUT | 1 << FLAG_EAGER | 1 << FLAG_THREADS,
 };
 
@@ -14,29 +15,34 @@ static const command commands[] = {
      "Without -o it prints the outputs, and of a large one only the ends of each axis.",
      "  tengra run mlp.tg -i images.npy\n"
      "  tengra run model.onnx -i input_ids=ids.npy -i attention_mask=mask.npy -o out.npz\n",
-     RUNNING | 1 << FLAG_OUTPUT, run_command},
+     RUNNING | 1 << FLAG_OUTPUT, run_command, false},
     {"bench", "Time a model's compilation and its calls",
      "An input with no -i is random: floats in [-1, 1), and 0 or 1 for integers and bools.\n"
      "A size that nothing gives is 1.",
      "  tengra bench model.onnx --size batch_size=1 --size sequence_length=128\n"
-     "  tengra bench mlp.tg --shape x=64x784 --threads 1\n",
-     RUNNING | 1 << FLAG_SHAPE | 1 << FLAG_SIZE | 1 << FLAG_RUNS, bench_command},
+     "  tengra bench mlp.tg --shape x=64x784 --threads 1\n"
+     "  tengra bench mlp.tg --shape x=4096x784 --device cuda\n",
+     RUNNING | 1 << FLAG_SHAPE | 1 << FLAG_SIZE | 1 << FLAG_RUNS, bench_command, false},
     {"dump", "Print a model at one stage of compilation",
      "A stage may also be the name of a pass, for the state just after it.",
      "  tengra dump mlp.tg --stage fused\n"
-     "  tengra dump mlp.tg --stage asm --cpu aarch64\n",
-     COMPILING | 1 << FLAG_STAGE, dump_command},
+     "  tengra dump mlp.tg --stage asm --cpu aarch64\n"
+     "  tengra dump mlp.tg --stage ptx --arch sm_90\n",
+     COMPILING | 1 << FLAG_STAGE | 1 << FLAG_ARCH, dump_command, false},
     {"info", "Print a model's inputs and outputs", "It generates no code.", "  tengra info model.onnx\n", 0,
-     info_command},
+     info_command, false},
+    {"devices", "List the devices that can run models", "Where there is no GPU, it says why.", "  tengra devices\n", 0,
+     devices_command, true},
 };
 
 static void print_overview(FILE *stream) {
     fputs("Tengra compiles tensor graphs to native code, and runs them.\n\n"
           "Usage: tengra COMMAND MODEL [OPTION]...\n"
+          "       tengra devices\n"
           "       tengra --version\n\n"
           "MODEL is a .tg or .onnx file.\n\nCommands:\n",
           stream);
-    for (int i = 0; i < COUNT(commands); i++) fprintf(stream, "  %-8s%s\n", commands[i].name, commands[i].summary);
+    for (int i = 0; i < COUNT(commands); i++) fprintf(stream, "  %-9s%s\n", commands[i].name, commands[i].summary);
     fputs("\nExamples:\n", stream);
     for (int i = 0; i < COUNT(commands); i++) fputs(commands[i].examples, stream);
     fputs("\n'tengra COMMAND --help' lists a command's options.\n", stream);
@@ -53,7 +59,7 @@ int main(int argc, char **argv) {
 
     if (s.command) {
         parse_arguments(&s, argc - 1, argv + 1);
-        load_model(&s);
+        if (s.model) load_model(&s);
         s.command->run(&s);
     } else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
         print_overview(stdout);

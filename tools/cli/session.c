@@ -79,6 +79,9 @@ tg_compile_options compile_options(const session *s) {
         .verify = flag_value(s, FLAG_VERIFY) != NULL,
         .disable = flag_value(s, FLAG_DISABLE),
         .cpu = flag_value(s, FLAG_CPU),
+        .device = flag_value(s, FLAG_DEVICE),
+        .arch = flag_value(s, FLAG_ARCH),
+        .tf32 = flag_value(s, FLAG_TF32) != NULL,
         .on_pass = flag_value(s, FLAG_TIME_PASSES) ? print_pass_time : NULL,
     };
 }
@@ -89,16 +92,29 @@ void compile_model(session *s) {
     s->program = tg_compile(s->graph, &options);
     if (!s->program) fail(s, "%s", tg_graph_error(s->graph));
     tg_error error;
-    s->context = tg_context_create(s->program, TG_OPTIONS(tg_context_options, .threads = threads), &error);
+    s->stays_on_device &= tg_program_device(s->program) != NULL;
+    s->context = tg_context_create(
+        s->program, TG_OPTIONS(tg_context_options, .threads = threads, .device_outputs = s->stays_on_device), &error);
     if (!s->context) fail(s, "%s", error.message);
 }
 
+static void upload(session *s, int index) {
+    tg_error error;
+    tg_tensor *copy = tg_tensor_to_device(s->inputs[index], tg_program_device(s->program), &error);
+    if (!copy) fail(s, "input '%s': %s", input_name(s, index), error.message);
+    tg_tensor_release(s->inputs[index]);
+    s->inputs[index] = copy;
+}
+
 void bind_inputs(session *s) {
-    for (int i = 0; i < s->input_count; i++)
+    for (int i = 0; i < s->input_count; i++) {
+        if (s->stays_on_device) upload(s, i);
         if (tg_context_set_input(s->context, input_name(s, i), s->inputs[i]) != TG_OK)
             fail(s, "%s", tg_context_error(s->context));
+    }
 }
 
 void run_model(session *s) {
-    if (tg_context_run(s->context) != TG_OK) fail(s, "%s", tg_context_error(s->context));
+    if (tg_context_run(s->context) != TG_OK || (s->stays_on_device && tg_context_synchronize(s->context) != TG_OK))
+        fail(s, "%s", tg_context_error(s->context));
 }
