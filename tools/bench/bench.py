@@ -18,6 +18,7 @@ import numpy as np
 
 from contenders import CONTENDERS, PEERS, OnnxRuntime, Settings
 from formulas import Array, Formula
+from gpu import Gpu
 from worker import FirstCall, Worker, WorkerError
 from workloads import Workload, all_workloads
 
@@ -25,6 +26,11 @@ TURN_SECONDS, QUICK_TURN_SECONDS = 0.15, 0.003
 LEGEND = """lead: the fastest peer's time / Tengra's.   limit: the share of the FMA peak, or of a copy of as many bytes.
 compile, first: Tengra's load and compile, and that with the first call.   peer first: the same for the fastest peer.
 bits: whether Tengra's are the same on 1, 2 and 7 threads.   Tengra is called from C, and the peers from Python."""
+GPU_LEGEND = """lead: the fastest peer's time / Tengra's.   limit: the share of the speed of a copy of as many bytes.
+compile, first: Tengra's load and compile, and that with the upload and one call.   peer first: the fastest peer's.
+bits: whether Tengra's are the same in four runs.   Times are from device events; JAX's are from the host's clock."""
+# The error that rounding to fewer bits may cause, as a share of the largest result.
+NARROW_TOLERANCES = {"tf32": 2**-9, "bf16": 2**-6}
 
 
 @dataclass
@@ -43,16 +49,21 @@ def reference(workload: Workload, settings: Settings) -> Array:
     """NumPy's answer in float64 for a formula, and ONNX Runtime's for a model."""
     inputs, constants = workload.data()
     if isinstance(workload.source, Formula):
-        return workload.source.numpy(**{name: array.astype(np.float64) for name, array in (inputs | constants).items()})
+        operands = (inputs | constants).items()
+        return workload.source.numpy(
+            **{name: a.astype(np.float64) if a.dtype.kind == "f" else a for name, a in operands}
+        )
     runtime = OnnxRuntime(settings)
     runtime.prepare(workload, inputs, constants)
     return runtime.result()
 
 
-def check(got: Array, want: Array) -> None:
+def check(got: Array, want: Array, precision: str) -> None:
     if got.shape != want.shape:
         raise WorkerError(f"the result has shape {got.shape}, and not {want.shape}")
-    if not np.allclose(got, want, rtol=1e-5, atol=1e-4 * min(1.0, np.abs(want).max())):
+    largest = np.abs(want).max()
+    tolerance = 1e-4 * min(1.0, largest) if precision == "f32" else NARROW_TOLERANCES[precision] * largest
+    if not np.allclose(got, want, rtol=1e-5, atol=tolerance):
         raise WorkerError(f"the result is wrong by up to {np.abs(got - want).max():.3g}")
 
 
@@ -71,7 +82,8 @@ def duration(seconds: float | None) -> str:
 class Benchmark:
     def __init__(self, settings: Settings, workers: list[Worker], rounds: int) -> None:
         self.settings, self.workers, self.rounds = settings, workers, rounds
-        self.peak_flops = hardware_limit(settings)
+        self.gpu = None if settings.gpu is None else Gpu(settings.gpu)
+        self.peak_flops = None if self.gpu else hardware_limit(settings)
         self.problems: list[str] = []
 
     def measure(self, index: int, workload: Workload) -> dict[str, Entry | None]:
@@ -83,7 +95,7 @@ class Benchmark:
             try:
                 if worker.name not in entries:
                     first = worker.start(index)
-                    check(first.result, want)
+                    check(first.result, want, workload.precision)
                     entries[worker.name] = Entry(first)
                 elif entry := entries[worker.name]:
                     entry.samples += worker.sample(QUICK_TURN_SECONDS if self.settings.quick else TURN_SECONDS)
@@ -91,15 +103,18 @@ class Benchmark:
                 entries[worker.name] = None
                 self.problems.append(f"{workload.name}: {worker.name}: {error}")
         if (ours := entries["tengra"]) and not ours.first.same_bits:
-            self.problems.append(f"{workload.name}: tengra: the bits depend on the number of threads")
+            self.problems.append(f"{workload.name}: tengra: the bits differ between runs or thread counts")
         return entries
 
-    def ideal_seconds(self, workload: Workload, result: Array) -> float:
+    def bandwidth(self, moved_bytes: int) -> float:
+        return self.gpu.bandwidth(moved_bytes) if self.gpu else hardware_limit(self.settings, moved_bytes)
+
+    def ideal_seconds(self, workload: Workload, result: Array) -> float | None:
         if workload.flops:
-            return workload.flops / self.peak_flops
+            return workload.flops / self.peak_flops if self.peak_flops else None
         shapes = (workload.inputs | workload.constants).values()
         moved_bytes = result.nbytes + np.dtype(np.float32).itemsize * sum(map(math.prod, shapes))
-        return moved_bytes / hardware_limit(self.settings, moved_bytes)
+        return moved_bytes / self.bandwidth(moved_bytes)
 
     def header(self) -> list[str]:
         names = [worker.name for worker in self.workers]
@@ -110,7 +125,8 @@ class Benchmark:
         cells = {name: duration(entry.seconds) if entry else "FAILED" for name, entry in entries.items()}
         ours = entries.pop("tengra")
         if ours:
-            cells["limit"] = f"{self.ideal_seconds(workload, ours.first.result) / ours.seconds:.0%}"
+            if ideal := self.ideal_seconds(workload, ours.first.result):
+                cells["limit"] = f"{ideal / ours.seconds:.0%}"
             cells["compile"], cells["first"] = duration(ours.first.compile_seconds), duration(ours.first.seconds)
             cells["bits"] = "same" if ours.first.same_bits else "DIFFER"
         if peers := {name: entry for name, entry in entries.items() if entry}:
@@ -122,11 +138,13 @@ class Benchmark:
     def describe_machine(self) -> str:
         model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         modules = dict.fromkeys(PEERS[worker.name].needs for worker in self.workers if worker.name in PEERS)
+        processor = f"{model[1] if model else platform.machine()}, threads: {self.settings.threads}"
+        megabytes = 1 if self.settings.quick else 512 if self.gpu else 256
         return "; ".join(
             [
-                f"{model[1] if model else platform.machine()}, threads: {self.settings.threads}",
-                f"FMA peak {self.peak_flops / 1e9:.0f} GFLOP/s",
-                f"copy of 256 MB {hardware_limit(self.settings, 256 << 20) / 1e9:.1f} GB/s",
+                self.gpu.name if self.gpu else processor,
+                *([f"FMA peak {self.peak_flops / 1e9:.0f} GFLOP/s"] if self.peak_flops else []),
+                f"copy of {megabytes} MB {self.bandwidth(megabytes << 20) / 1e9:.1f} GB/s",
                 *(f"{module} {importlib.metadata.version(module)}" for module in modules),
             ]
         )
@@ -143,7 +161,7 @@ class Benchmark:
         print_row(self.header())
         for index, workload in workloads.items():
             print_row(self.row(index, workload))
-        print(f"\n{LEGEND}")
+        print(f"\n{GPU_LEGEND if self.gpu else LEGEND}")
 
 
 def parse_peers(text: str) -> list[str]:
@@ -156,6 +174,12 @@ def parse_peers(text: str) -> list[str]:
     return names
 
 
+def parse_device(text: str) -> int | None:
+    if not (match := re.fullmatch(r"cpu|cuda(?::(\d+))?", text)):
+        raise argparse.ArgumentTypeError("must be cpu, cuda or cuda:N")
+    return None if text == "cpu" else int(match[1] or 0)
+
+
 def positive(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError("must be at least 1")
@@ -164,10 +188,10 @@ def positive(text: str) -> int:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/dev bench", description=__doc__)
-    installed = [name for name, peer in PEERS.items() if importlib.util.find_spec(peer.needs)]
     add = parser.add_argument
     add("filter", nargs="?", default="", help="run only the workloads whose names contain this")
-    add("--peers", type=parse_peers, default=installed, help=f"any of {','.join(PEERS)}, or none (default: installed)")
+    add("--device", type=parse_device, help="cpu (the default), cuda or cuda:N")
+    add("--peers", type=parse_peers, help=f"any of {','.join(PEERS)}, or none (default: installed)")
     add(
         "--threads", type=positive, default=len(os.sched_getaffinity(0)), help="for each contender (default: all cores)"
     )
@@ -178,9 +202,26 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def start_workers(stack: ExitStack, settings: Settings, peers: list[str] | None) -> list[Worker]:
+    """An installed peer that cannot use the GPU is left out with a note, unless it was asked for."""
+    installed = [name for name, peer in PEERS.items() if importlib.util.find_spec(peer.needs)]
+    workers = []
+    for name in ["tengra", *(installed if peers is None else peers)]:
+        worker = stack.enter_context(closing(Worker(name, settings)))
+        try:
+            if settings.on_gpu:
+                worker.ask("greet")
+            workers.append(worker)
+        except WorkerError as error:
+            if name == "tengra" or peers is not None:
+                sys.exit(f"{name} cannot run on {settings.device}: {error}")
+            print(f"{name} is left out: {error}")
+    return workers
+
+
 def main() -> None:
     arguments = parse_arguments()
-    everything = all_workloads(arguments.quick)
+    everything = all_workloads(arguments.quick, arguments.device is not None)
     chosen = {index: workload for index, workload in enumerate(everything) if arguments.filter in workload.name}
     if not chosen:
         sys.exit("\n  ".join([f"no workload's name contains {arguments.filter!r}:", *(w.name for w in everything)]))
@@ -190,9 +231,11 @@ def main() -> None:
     for tuning in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":
         os.environ.pop(tuning, None)
 
-    settings = Settings(arguments.threads, arguments.build.resolve(), arguments.quick, arguments.eager)
+    settings = Settings(
+        arguments.threads, arguments.build.resolve(), arguments.quick, arguments.eager, arguments.device
+    )
     with ExitStack() as stack:
-        workers = [stack.enter_context(closing(Worker(name, settings))) for name in ["tengra", *arguments.peers]]
+        workers = start_workers(stack, settings, arguments.peers)
         benchmark = Benchmark(settings, workers, 1 if arguments.quick else arguments.rounds)
         benchmark.print_table(chosen)
     if benchmark.problems:

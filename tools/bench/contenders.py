@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ import numpy as np
 
 import libtengra
 from formulas import Array, Formula
-from workloads import TextEncoder, Workload
+from gpu import Gpu
+from workloads import TextEncoder, Workload, bf16_bits
 
 Arrays = dict[str, Array]
 
@@ -24,6 +26,15 @@ class Settings:
     build: Path
     quick: bool
     eager: bool
+    gpu: int | None  # its ordinal
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.gpu is not None
+
+    @property
+    def device(self) -> str:
+        return f"cuda:{self.gpu}" if self.on_gpu else "cpu"
 
 
 class Contender(ABC):
@@ -32,6 +43,7 @@ class Contender(ABC):
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.gpu = None if settings.gpu is None else Gpu(settings.gpu)
 
     @abstractmethod
     def prepare(self, workload: Workload, inputs: Arrays, constants: Arrays) -> None:
@@ -43,6 +55,13 @@ class Contender(ABC):
     @abstractmethod
     def result(self) -> Array: ...
 
+    def seconds_of(self, calls: int) -> float:
+        if self.gpu:
+            return self.gpu.seconds_of(lambda: self.run(calls))
+        start = time.perf_counter()
+        self.run(calls)
+        return time.perf_counter() - start
+
 
 class Tengra(Contender):
     reads_onnx = True
@@ -53,27 +72,30 @@ class Tengra(Contender):
         self.source: Formula | TextEncoder | None = None
         self.compile_seconds = 0.0
 
-    def compile(self, path: str) -> None:
+    def compile(self, path: str, tf32: bool = False) -> None:
         start = time.perf_counter()
-        self.program = libtengra.Program(self.library, path, self.settings.eager)
+        self.program = libtengra.Program(self.library, path, self.settings.eager, self.settings.device, tf32)
         self.compile_seconds = time.perf_counter() - start
 
-    def compile_formula(self, workload: Workload, formula: Formula, constants: Arrays) -> None:
+    def compile_formula(self, workload: Workload, formula: Formula, inputs: Arrays, constants: Arrays) -> None:
         with tempfile.TemporaryDirectory() as folder:
             lines = [
-                f"input {name}: f32[{workload.symbols.get(name, ', '.join(map(str, shape)))}]"
-                for name, shape in workload.inputs.items()
+                f"input {name}: {libtengra.DTYPE_NAMES[array.dtype.name].decode()}"
+                f"[{workload.symbols.get(name, ', '.join(map(str, array.shape)))}]"
+                for name, array in inputs.items()
             ]
             for name, array in constants.items():
                 np.save(Path(folder, name), array)
                 lines.append(f'const {name} = load("{name}.npy")')
             path = Path(folder, "workload.tg")
             path.write_text("\n".join([*lines, formula.tengra, "output y\n"]))
-            self.compile(str(path))
+            self.compile(str(path), workload.precision == "tf32")
 
     def prepare(self, workload: Workload, inputs: Arrays, constants: Arrays) -> None:
+        if workload.precision == "bf16":
+            inputs = {name: bf16_bits(array) for name, array in inputs.items()}
         if isinstance(workload.source, Formula):
-            self.compile_formula(workload, workload.source, constants)
+            self.compile_formula(workload, workload.source, inputs, constants)
         elif workload.source != self.source:  # one compile serves a model's every size
             self.compile(workload.source.path)
         self.source, self.inputs = workload.source, inputs
@@ -108,6 +130,8 @@ class OnnxRuntime(Peer):
     reads_onnx = True
 
     def __init__(self, settings: Settings) -> None:
+        if settings.on_gpu:
+            raise RuntimeError("it is a peer on the CPU only")
         import onnx
         import onnxruntime
 
@@ -146,6 +170,10 @@ class Torch(Peer):
         import torch
 
         super().__init__(settings)
+        if settings.on_gpu:
+            if not torch.cuda.is_available():
+                raise RuntimeError("this PyTorch cannot use a GPU")
+            torch.cuda.set_device(settings.device)
         self.torch = torch
         torch.set_num_threads(settings.threads)
         torch.set_grad_enabled(False)
@@ -156,8 +184,17 @@ class Torch(Peer):
 
     def prepare(self, workload: Workload, inputs: Arrays, constants: Arrays) -> None:
         assert isinstance(workload.source, Formula)
-        tensors = [{name: self.torch.tensor(array) for name, array in group.items()} for group in (inputs, constants)]
+        torch = self.torch
+        torch.set_float32_matmul_precision("high" if workload.precision == "tf32" else "highest")
+        place = partial(
+            torch.tensor, dtype=torch.bfloat16 if workload.precision == "bf16" else None, device=self.settings.device
+        )
+        tensors = [{name: place(array) for name, array in group.items()} for group in (inputs, constants)]
         self.call = self.bind(workload.source, *tensors)
+
+    def result(self) -> Array:
+        result = self.call().cpu()
+        return np.asarray(result.float() if result.is_floating_point() else result)
 
 
 class TorchCompile(Torch):
@@ -175,20 +212,42 @@ class Jax(Peer):
     needs = "jax"
 
     def __init__(self, settings: Settings) -> None:
+        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # the other contenders need GPU memory too
         import jax
 
         super().__init__(settings)
         self.jax = jax
-        jax.config.update("jax_platforms", "cpu")
+        jax.config.update("jax_platforms", "cuda" if settings.on_gpu else "cpu")
         jax.config.update("jax_cpu_enable_async_dispatch", False)
-        jax.devices()
+        jax.config.update("jax_default_device", jax.devices()[settings.gpu or 0])
 
     def prepare(self, workload: Workload, inputs: Arrays, constants: Arrays) -> None:
         formula = workload.source
         assert isinstance(formula, Formula)
+        if self.gpu:
+            precision = {"f32": "highest", "tf32": "tensorfloat32", "bf16": None}[workload.precision]
+            self.jax.config.update("jax_default_matmul_precision", precision)
+            constants = self.jax.device_put(constants)
+        if workload.precision == "bf16":
+            inputs = {name: array.astype(self.jax.numpy.bfloat16) for name, array in inputs.items()}
         compiled = self.jax.jit(lambda given: formula.jax(self.jax, **given, **constants))
         on_device = self.jax.device_put(inputs)
+        self.queue = lambda: compiled(on_device)
         self.call = lambda: compiled(on_device).block_until_ready()
+
+    def result(self) -> Array:
+        result = super().result()
+        return result if result.dtype.kind == "i" else result.astype(np.float32)
+
+    def seconds_of(self, calls: int) -> float:
+        """XLA has GPU streams of its own, which no event of ours can join: the host's clock times a queued batch."""
+        if not self.gpu:
+            return super().seconds_of(calls)
+        start = time.perf_counter()
+        for _ in range(calls - 1):
+            self.queue()
+        self.call()
+        return time.perf_counter() - start
 
 
 PEERS: dict[str, type[Peer]] = {"onnxruntime": OnnxRuntime, "torch": Torch, "torch.compile": TorchCompile, "jax": Jax}

@@ -19,7 +19,7 @@ EPSILON = 1e-5
 @dataclass(frozen=True)
 class Formula:
     tengra: str
-    onnx: str
+    onnx: str  # empty where ONNX Runtime is no peer
     numpy: Callable[..., Array]
     torch: Callable[..., Any]  # the first argument is the module torch
     jax: Callable[..., Any]  # the first argument is the module jax
@@ -45,12 +45,17 @@ def layer_norm(x: Any, scale: Any, offset: Any) -> Any:
 
 def attention(width: int) -> Formula:
     """On [heads, length, width]. To the peers' attention kernels that is a batch of single heads."""
+
+    def in_jax(jax: Any, q: Any, k: Any, v: Any) -> Any:
+        fused = "cudnn" if jax.default_backend() == "gpu" else None
+        return jax.nn.dot_product_attention(q[:, :, None], k[:, :, None], v[:, :, None], implementation=fused)[:, :, 0]
+
     return Formula(
         tengra=f"y = softmax(q @ transpose(k, [0, 2, 1]) * {width**-0.5}, axis=-1) @ v",
         onnx="y = com.microsoft.MultiHeadAttention<num_heads=1>(q, k, v)",
-        numpy=lambda q, k, v: softmax(q @ k.transpose(0, 2, 1) * width**-0.5) @ v,
+        numpy=lambda q, k, v: np.stack([softmax(q[h] @ k[h].T * width**-0.5) @ v[h] for h in range(len(q))]),
         torch=lambda torch, q, k, v: torch.nn.functional.scaled_dot_product_attention(q[None], k[None], v[None])[0],
-        jax=lambda jax, q, k, v: jax.nn.dot_product_attention(q[:, :, None], k[:, :, None], v[:, :, None])[:, :, 0],
+        jax=in_jax,
     )
 
 

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from formulas import Array
+from workloads import from_bf16_bits
 
-DTYPE_NAMES = {"float32": b"f32", "int64": b"i64"}
+DTYPE_NAMES = {"float32": b"f32", "int64": b"i64", "uint16": b"bf16"}  # bf16 travels as its bits
+DEFAULT_STREAM = 1
 
 
 class Error(Structure):
@@ -19,11 +21,26 @@ class Error(Structure):
 class CompileOptions(Structure):
     """The first fields of tg_compile_options, whose size tag lets the rest be left out."""
 
-    _fields_ = (("size", c_size_t), ("eager", c_bool))
+    _fields_ = (
+        ("size", c_size_t),
+        ("eager", c_bool),
+        ("verify", c_bool),
+        ("disable", c_char_p),
+        ("cpu", c_char_p),
+        ("device", c_char_p),
+        ("arch", c_char_p),
+        ("tf32", c_bool),
+    )
 
 
 class ContextOptions(Structure):
-    _fields_ = (("size", c_size_t), ("threads", c_int))
+    _fields_ = (
+        ("size", c_size_t),
+        ("threads", c_int),
+        ("allocator", c_void_p),
+        ("stream", c_void_p),
+        ("device_outputs", c_bool),
+    )
 
 
 class Port(Structure):
@@ -40,12 +57,15 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "tg_tensor_dims": (POINTER(c_int64), c_void_p),
     "tg_tensor_size_bytes": (c_size_t, c_void_p),
     "tg_tensor_data": (c_void_p, c_void_p),
+    "tg_tensor_to_device": (c_void_p, c_void_p, c_void_p, c_void_p),
+    "tg_tensor_to_host": (c_void_p, c_void_p, c_void_p, c_void_p),
     "tg_graph_create": (c_void_p, c_void_p),
     "tg_graph_destroy": (None, c_void_p),
     "tg_graph_load": (c_int, c_void_p, c_char_p),
     "tg_graph_error": (c_char_p, c_void_p),
     "tg_compile": (c_void_p, c_void_p, c_void_p),
     "tg_program_release": (None, c_void_p),
+    "tg_program_device": (c_void_p, c_void_p),
     "tg_program_output": (POINTER(Port), c_void_p, c_int),
     "tg_context_create": (c_void_p, c_void_p, c_void_p, c_void_p),
     "tg_context_destroy": (None, c_void_p),
@@ -66,11 +86,12 @@ def load(build: Path) -> ctypes.CDLL:
 
 
 class Program:
-    def __init__(self, library: ctypes.CDLL, path: str, eager: bool) -> None:
+    def __init__(self, library: ctypes.CDLL, path: str, eager: bool, device: str, tf32: bool) -> None:
         self.library = library
         graph = library.tg_graph_create(None)
         library.tg_graph_load(graph, path.encode())
-        self.handle = library.tg_compile(graph, byref(CompileOptions(sizeof(CompileOptions), eager)))
+        options = CompileOptions(sizeof(CompileOptions), eager, device=device.encode(), tf32=tf32)
+        self.handle = library.tg_compile(graph, byref(options))
         message = library.tg_graph_error(graph).decode()
         library.tg_graph_destroy(graph)
         if not self.handle:
@@ -85,6 +106,9 @@ class Context:
         self.library = program.library
         self.output_name = self.library.tg_program_output(program.handle, 0).contents.name
         options, error = ContextOptions(sizeof(ContextOptions), threads), Error()
+        self.device = self.library.tg_program_device(program.handle)
+        if self.device:
+            options.stream, options.device_outputs = DEFAULT_STREAM, True
         self.handle = self.library.tg_context_create(program.handle, byref(options), byref(error))
         if not self.handle:
             raise RuntimeError(error.message.decode())
@@ -98,6 +122,9 @@ class Context:
         dtype, dims, error = c_int(), (c_int64 * array.ndim)(*array.shape), Error()
         self.library.tg_dtype_from_name(DTYPE_NAMES[array.dtype.name], byref(dtype))
         tensor = self.library.tg_tensor_create(dtype, array.ndim, dims, array.ctypes.data, None, byref(error))
+        if tensor and self.device:
+            on_host, tensor = tensor, self.library.tg_tensor_to_device(tensor, self.device, byref(error))
+            self.library.tg_tensor_release(on_host)
         if not tensor:
             raise RuntimeError(error.message.decode())
         self.library.tg_context_set_input(self.handle, name.encode(), tensor)
@@ -108,10 +135,14 @@ class Context:
             raise RuntimeError(self.library.tg_context_error(self.handle).decode())
 
     def first_output(self) -> Array:
-        library = self.library
-        tensor = library.tg_context_output(self.handle, self.output_name)
+        library, error = self.library, Error()
+        tensor = library.tg_tensor_to_host(library.tg_context_output(self.handle, self.output_name), None, byref(error))
+        if not tensor:
+            raise RuntimeError(error.message.decode())
         dtype = {ours: numpy for numpy, ours in DTYPE_NAMES.items()}[
             library.tg_dtype_name(library.tg_tensor_dtype(tensor))
         ]
         data = ctypes.string_at(library.tg_tensor_data(tensor), library.tg_tensor_size_bytes(tensor))
-        return np.frombuffer(data, dtype).reshape(library.tg_tensor_dims(tensor)[: library.tg_tensor_rank(tensor)])
+        array = np.frombuffer(data, dtype).reshape(library.tg_tensor_dims(tensor)[: library.tg_tensor_rank(tensor)])
+        library.tg_tensor_release(tensor)
+        return from_bf16_bits(array) if dtype == "uint16" else array

@@ -14,7 +14,7 @@ from formulas import Array
 from workloads import TextEncoder, all_workloads
 
 PR_SET_PDEATHSIG = 1
-SAMPLE_SECONDS = 0.002  # short calls are timed in batches of this length
+SAMPLE_SECONDS, GPU_SAMPLE_SECONDS = 0.002, 0.02  # short calls are timed in batches of this length
 COMPARED_THREAD_COUNTS = (1, 2, 7)
 
 
@@ -35,7 +35,11 @@ class Server:
 
     def __init__(self, name: str, settings: Settings) -> None:
         self.contender = CONTENDERS[name](settings)
-        self.workloads = all_workloads(settings.quick)
+        self.workloads = all_workloads(settings.quick, settings.on_gpu)
+        self.sample_seconds = GPU_SAMPLE_SECONDS if settings.on_gpu and not settings.quick else SAMPLE_SECONDS
+
+    def greet(self) -> None:
+        """Fails, as any first request would, if the contender cannot start."""
 
     def start(self, index: int) -> FirstCall:
         contender, workload = self.contender, self.workloads[index]
@@ -44,27 +48,22 @@ class Server:
             _ = workload.source.path  # downloads before the clock starts
         start = time.perf_counter()
         contender.prepare(workload, inputs, constants)
-        contender.run(1)
+        contender.seconds_of(1)
         first = FirstCall(seconds=time.perf_counter() - start, result=contender.result())
         if isinstance(contender, Tengra):
             first.compile_seconds = contender.compile_seconds
             first.same_bits = all(contender.bits_on(n) == first.result.tobytes() for n in COMPARED_THREAD_COUNTS)
         return first
 
-    def time_batch(self, calls: int) -> float:
-        start = time.perf_counter()
-        self.contender.run(calls)
-        return time.perf_counter() - start
-
     def sample(self, seconds: float) -> list[float]:
         """Times of one call, after a warm-up that also sizes the batches."""
         calls, warm_at = 1, time.perf_counter() + seconds / 3
-        while (short := self.time_batch(calls) < SAMPLE_SECONDS) or time.perf_counter() < warm_at:
+        while (short := self.contender.seconds_of(calls) < self.sample_seconds) or time.perf_counter() < warm_at:
             calls *= 2 if short else 1
         samples: list[float] = []
         end = time.perf_counter() + seconds
         while not samples or time.perf_counter() < end:
-            samples.append(self.time_batch(calls) / calls)
+            samples.append(self.contender.seconds_of(calls) / calls)
         return samples
 
 

@@ -2,15 +2,25 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 import formulas
+from encoder import MINILM, Encoder
 from formulas import Array, Formula
 
 Shape = tuple[int, ...]
+
+
+def bf16_bits(array: Array) -> Array:
+    """NumPy has no bf16, so its values are kept as the f32 that they are the upper half of."""
+    return (array.view(np.uint32) >> 16).astype(np.uint16)
+
+
+def from_bf16_bits(bits: Array) -> Array:
+    return (bits.astype(np.uint32) << 16).view(np.float32)
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,7 @@ class Workload:
     # Tengra's names for the inputs' axes, where it is not to know their sizes. The peers always know them.
     symbols: dict[str, str] = field(default_factory=dict)
     flops: int = 0  # 0 where memory is the limit
+    precision: str = "f32"  # or "bf16"; or "tf32", which is f32 with products in TF32
 
     def data(self) -> tuple[dict[str, Array], dict[str, Array]]:
         """The inputs and the constants."""
@@ -47,8 +58,11 @@ class Workload:
 
         def draw(name: str, shape: Shape) -> Array:
             """Weights, whose names start with w, are scaled to keep their products near 1."""
+            if name == "ids":
+                return random.integers(self.constants["table"][0], size=shape)
             scale = 1 / math.sqrt(shape[0]) if name.startswith("w") else 1.0
-            return random.standard_normal(shape, dtype=np.float32) * np.float32(scale)
+            values = random.standard_normal(shape, dtype=np.float32) * np.float32(scale)
+            return from_bf16_bits(bf16_bits(values)) if self.precision == "bf16" else values
 
         inputs = {name: draw(name, shape) for name, shape in self.inputs.items()}
         return inputs, {name: draw(name, shape) for name, shape in self.constants.items()}
@@ -79,10 +93,13 @@ def contractions(divisor: int) -> Iterator[Workload]:
         yield build(m, k, n, symbolic)
     k = n = 4096 // divisor
     yield Workload(f"contraction/matvec 1x{k}x{n}", formulas.MATMUL, {"x": (1, k)}, {"w": (k, n)})
-    heads, length, width = 12, 512 // divisor, 64 // divisor
+    yield attention(12, 512 // divisor, 64 // divisor)
+
+
+def attention(heads: int, length: int, width: int) -> Workload:
     operands: dict[str, Shape] = dict.fromkeys("qkv", (heads, length, width))
     flops = 4 * heads * length * length * width
-    yield Workload(f"contraction/attention {heads}x{length}x{width}", formulas.attention(width), operands, flops=flops)
+    return Workload(f"contraction/attention {heads}x{length}x{width}", formulas.attention(width), operands, flops=flops)
 
 
 def fused(rows: int, columns: int, symbolic: bool) -> Iterator[Workload]:
@@ -108,14 +125,43 @@ def latency() -> Workload:
 
 
 def minilm(batch: int, length: int) -> Workload:
-    layers, width, inner_width = 6, 384, 1536
-    flops = 2 * layers * batch * length * width * (4 * width + 2 * inner_width + 2 * length)
-    model = TextEncoder("Xenova/all-MiniLM-L6-v2", vocabulary=30522)
+    flops = MINILM.flops(batch, length)
+    model = TextEncoder("Xenova/all-MiniLM-L6-v2", MINILM.vocabulary)
     return Workload(f"models/all-MiniLM-L6-v2 {batch}x{length}", model, {"input_ids": (batch, length)}, flops=flops)
 
 
-def all_workloads(quick: bool) -> list[Workload]:
+def random_minilm(model: Encoder, batch: int, length: int) -> Workload:
+    name, symbols = f"models/MiniLM, random weights {batch}x{length}", {"ids": f"batch, {length}"}
+    inputs: dict[str, Shape] = {"ids": (batch, length)}
+    return Workload(name, model.formula(length), inputs, model.constants(length), symbols, model.flops(batch, length))
+
+
+def at_precision(precision: str, workload: Workload) -> Workload:
+    return replace(workload, name=workload.name.replace("/", f"/{precision} "), precision=precision)
+
+
+def gpu_workloads(quick: bool) -> list[Workload]:
+    divisor = 128 if quick else 1
+    n = 4096 // divisor
+    model, length = (Encoder(1, 16, 2, 32, 50), 8) if quick else (MINILM, 128)
+    return [
+        at_precision("bf16", matmul(n, n, n, symbolic=False)),
+        at_precision("bf16", matmul(2 * n, 2 * n, 2 * n, symbolic=False)),
+        at_precision("bf16", matmul(n - 3, n + 8, n + 1, symbolic=True)),
+        at_precision("f32", matmul(n, n, n, symbolic=False)),
+        at_precision("tf32", matmul(n, n, n, symbolic=False)),
+        at_precision("bf16", attention(2, 16, 8) if quick else attention(8 * 16, 2048, 128)),
+        *fused(4 * n, n, symbolic=False),
+        *fused(4 * n - 5, n + 4, symbolic=True),
+        random_minilm(model, 1, length),
+        random_minilm(model, 2 if quick else 64, length),
+    ]
+
+
+def all_workloads(quick: bool, on_gpu: bool) -> list[Workload]:
     """The quick ones are tiny, and need no download."""
+    if on_gpu:
+        return gpu_workloads(quick)
     divisor = 31 if quick else 1
     return [
         *contractions(divisor),
