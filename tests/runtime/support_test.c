@@ -30,7 +30,7 @@ START_TEST(options_can_grow) {
     struct {
         tg_context_options known;
         int64_t newer;
-    } given = {{offsetof(tg_context_options, allocator), 3, &(tg_allocator){0}}, 0};
+    } given = {{.size = offsetof(tg_context_options, allocator), .threads = 3, .allocator = &(tg_allocator){0}}, 0};
     tg_context_options read;
     tg_error error;
     ck_assert_int_eq(tg_options_read(&read, sizeof read, &given, &error), TG_OK);
