@@ -245,12 +245,18 @@ static bool decode_copy(opcode *o, instruction *i) {
 LANEWISE(to_generic, uint64_t, uint64_t, int, int, a + window_of(i->space))
 LANEWISE(from_generic, uint64_t, uint64_t, int, int, a - window_of(i->space))
 
+static state_space accept_space(opcode *o) {
+    if (accept(o, "shared::cta")) return SHARED;
+    if (accept_one(o, "param::entry param::func") >= 0) return PARAMETER;
+    return accept_one(o, "global const shared local param") + 1;
+}
+
 bool decode_access(opcode *o, instruction *i) {
     enum { LD, LDU, ST, ATOM, RED, CVTA };
     if (accept(o, "cp.async")) return decode_copy(o, i);
     int which = accept_one(o, "ld ldu st atom red cvta");
     if (which < 0 || i->type.bits < 8) return false;
-    i->space = accept(o, "shared::cta") ? SHARED : accept_one(o, "global const shared local param") + 1;
+    i->space = accept_space(o);
     if (which == CVTA) return i->type.bits == 64 && decoded(o, i, accept(o, "to") ? from_generic : to_generic, "tt");
     accept_one(o, "volatile relaxed acquire release acq_rel weak");
     accept_one(o, "cta gpu sys");

@@ -44,6 +44,10 @@ bool decode_control(opcode *o, instruction *i) {
         i->flow = BRANCH;
         return decoded(o, i, do_nothing, "l");
     }
+    if (accept_one(o, "brx.idx.uni brx.idx") >= 0) {
+        i->flow = INDEXED_BRANCH;
+        return decoded(o, i, do_nothing, "ul");
+    }
     if (accept(o, "bar.warp.sync")) {
         i->flow = COLLECTIVE;
         i->has_members = true;
@@ -101,6 +105,13 @@ static lanes meet(const instruction *i, warp *w, lanes active, int32_t pc) {
     return arrived;
 }
 
+/* A table of targets is a run of branches, after one that jumps over them. */
+static int32_t table_entry(const instruction *code, const instruction *i, const warp *w, int lane) {
+    int64_t entry = i->target + 1 + (int64_t)get(i, w, 0, lane);
+    if (entry >= code[i->target].target) fault(i, w, lane, LAUNCH_FAILED, "the index is beyond the branch's targets");
+    return code[entry].target;
+}
+
 /* Runs lanes that share a program counter, until they part, wait, or catch up with others at `limit`. */
 static void run_group(warp *w, lanes group, int32_t pc, int32_t limit) {
     const instruction *code = w->block->launch->kernel->code;
@@ -122,6 +133,8 @@ static void run_group(warp *w, lanes group, int32_t pc, int32_t limit) {
         park(w, group | met, pc);
         if (i->flow == BRANCH) {
             park(w, active, i->target);
+        } else if (i->flow == INDEXED_BRANCH) {
+            EACH_LANE(lane, active) w->pc[lane] = table_entry(code, i, w, lane);
         } else if (i->flow == RETURN) {
             EACH_LANE(lane, active) w->pc[lane] = (int32_t)get(i, w, 0, lane);
         } else if (i->flow == EXIT) {

@@ -150,9 +150,34 @@ static void add_with_carry(const instruction *i, warp *w, lanes active) {
     }
 }
 
+/* ---- What sm_90 adds: pairs of 16-bit integers, and min and max that stop at zero ---- */
+
+static uint64_t combine_parts(const instruction *i, const uint64_t *x) {
+    type part = {i->type.kind, i->type.paired ? 16 : 32, false};
+    uint64_t whole = 0;
+    for (int shift = 0; shift < 32; shift += part.bits) {
+        int64_t a = (int64_t)extend(x[0] >> shift, part), b = (int64_t)extend(x[1] >> shift, part);
+        const int64_t results[] = {a + b, a < b ? a : b, a > b ? a : b};
+        if (!i->saturates || results[i->mode] > 0) whole |= low_bits(results[i->mode], part.bits) << shift;
+    }
+    return whole;
+}
+
+static bool decode_parts(opcode *o, instruction *i) {
+    int which = accept_one(o, i->type.paired ? "add min max" : "add.relu min.relu max.relu");
+    if (which < 0) return false;
+    i->mode = which;
+    i->saturates = !i->type.paired || accept(o, "relu");
+    i->scalar = combine_parts;
+    need_sm(o, 90);
+    return (!i->saturates || (which && i->type.kind == SIGNED)) && decoded(o, i, run_scalar, "ttt");
+}
+
 bool decode_integer(opcode *o, instruction *i) {
     type t = i->type;
     if (!t.kind || is_float(t) || t.bits == 8) return false;
+    if (t.bits == 32 && decode_parts(o, i)) return true;
+    if (t.paired || o->accepted) return false;
     int carrying = t.bits >= 32 ? accept_one(o, "add.cc sub.cc addc subc") : -1;
     if (carrying >= 0) {
         i->mode = carrying + WRITES_CARRY;

@@ -107,6 +107,18 @@ static void declare_labels(parser *p) {
         if (!depth && is_label(t)) declare(p, t->text, LABEL)->value = new_label(p);
 }
 
+static void parse_branch_targets(parser *p) {
+    int after = new_label(p);
+    emit(p, (instruction){.flow = BRANCH, .target = after});
+    do {
+        const symbol *label = look_up(p, next(p));
+        if (!label || label->kind != LABEL) reject(p, "a branch target must be a label");
+        emit(p, (instruction){.flow = BRANCH, .target = (int32_t)label->value});
+    } while (take(p, ","));
+    expect(p, ";");
+    p->labels[after] = (int32_t)p->kernel->code_count;
+}
+
 static void parse_block(parser *p, int depth) {
     if (depth > 64) reject(p, "blocks nest too deeply");
     int outer = p->symbol_count;
@@ -119,6 +131,7 @@ static void parse_block(parser *p, int depth) {
             if (label->kind != LABEL) reject(p, "'%s' is declared twice", label->name);
             p->labels[label->value] = (int32_t)p->kernel->code_count;
             expect(p, ":");
+            if (take(p, ".branchtargets")) parse_branch_targets(p);
         } else if (take(p, ".reg")) {
             parse_registers(p);
         } else if (same(p->at->text, ".local") || same(p->at->text, ".param")) {
@@ -204,7 +217,7 @@ static void parse_kernel(parser *p, function *entry) {
     k->carry = new_register(p, 32);
     parse_function(p, entry);
     for (instruction *i = k->code; i < k->code + k->code_count; i++)
-        if (i->flow == BRANCH) i->target = p->labels[i->target];
+        if (i->flow == BRANCH || i->flow == INDEXED_BRANCH) i->target = p->labels[i->target];
     k->local_bytes = (k->local_bytes + LOCAL_ALIGNMENT - 1) / LOCAL_ALIGNMENT * LOCAL_ALIGNMENT;
     k->max_dynamic_shared_bytes = DEFAULT_SHARED_BYTES - k->shared_bytes;
 }

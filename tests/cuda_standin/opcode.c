@@ -7,16 +7,14 @@ type type_named(const char *name) {
         const char *name;
         type type;
     } types[] = {
-        {"pred", {PREDICATE, 1, false}},     {"b8", {BITS, 8, false}},
-        {"b16", {BITS, 16, false}},          {"b32", {BITS, 32, false}},
-        {"b64", {BITS, 64, false}},          {"u8", {UNSIGNED, 8, false}},
-        {"u16", {UNSIGNED, 16, false}},      {"u32", {UNSIGNED, 32, false}},
-        {"u64", {UNSIGNED, 64, false}},      {"s8", {SIGNED, 8, false}},
-        {"s16", {SIGNED, 16, false}},        {"s32", {SIGNED, 32, false}},
-        {"s64", {SIGNED, 64, false}},        {"f16", {FLOAT, 16, false}},
-        {"f16x2", {FLOAT, 32, true}},        {"f32", {FLOAT, 32, false}},
-        {"f64", {FLOAT, 64, false}},         {"bf16", {BRAIN_FLOAT, 16, false}},
-        {"bf16x2", {BRAIN_FLOAT, 32, true}}, {"tf32", {TENSOR_FLOAT, 32, false}},
+        {"pred", {PREDICATE, 1, false}},     {"b8", {BITS, 8, false}},        {"b16", {BITS, 16, false}},
+        {"b32", {BITS, 32, false}},          {"b64", {BITS, 64, false}},      {"u8", {UNSIGNED, 8, false}},
+        {"u16", {UNSIGNED, 16, false}},      {"u32", {UNSIGNED, 32, false}},  {"u64", {UNSIGNED, 64, false}},
+        {"s8", {SIGNED, 8, false}},          {"s16", {SIGNED, 16, false}},    {"s32", {SIGNED, 32, false}},
+        {"s64", {SIGNED, 64, false}},        {"f16", {FLOAT, 16, false}},     {"f16x2", {FLOAT, 32, true}},
+        {"f32", {FLOAT, 32, false}},         {"f64", {FLOAT, 64, false}},     {"bf16", {BRAIN_FLOAT, 16, false}},
+        {"bf16x2", {BRAIN_FLOAT, 32, true}}, {"u16x2", {UNSIGNED, 32, true}}, {"s16x2", {SIGNED, 32, true}},
+        {"tf32", {TENSOR_FLOAT, 32, false}},
     };
     for (int t = 0; t < COUNT(types); t++)
         if (*name == *types[t].name && same(name, types[t].name)) return types[t].type;

@@ -16,12 +16,12 @@ typedef uint32_t lanes; /* a set of a warp's lanes */
 typedef enum { NO_KIND, PREDICATE, BITS, UNSIGNED, SIGNED, FLOAT, BRAIN_FLOAT, TENSOR_FLOAT } type_kind;
 typedef struct {
     uint8_t kind, bits;
-    bool paired; /* two 16-bit floats in 32 bits */
+    bool paired; /* two 16-bit values in 32 bits */
 } type;
 
 typedef enum { GENERIC, GLOBAL, CONSTANT, SHARED, LOCAL, PARAMETER } state_space;
 typedef enum { NEAREST_EVEN, TOWARD_ZERO, DOWNWARD, UPWARD, NEAREST_AWAY } rounding_mode;
-typedef enum { PLAIN, BRANCH, RETURN, EXIT, COLLECTIVE, BARRIER } control_flow;
+typedef enum { PLAIN, BRANCH, INDEXED_BRANCH, RETURN, EXIT, COLLECTIVE, BARRIER } control_flow;
 
 typedef struct warp warp;
 typedef struct instruction instruction;
