@@ -46,9 +46,9 @@ static bool await(const tg_tensor *tensor, tg_error *error) {
     return !tensor->device || tg_gpu_await(tg_gpu_buffer_of(tensor), error);
 }
 
-/* At least one of the two is on a GPU, and they are not on different ones. */
-static bool transfer(tg_tensor *to, const tg_tensor *from, size_t offset_bytes, tg_error *error) {
-    const tg_gpu *gpu = tg_gpu_of(to->device ? to->device : from->device);
+/* Each of the two is on the host or on `device`'s card. */
+static bool transfer(tg_device *device, tg_tensor *to, const tg_tensor *from, size_t offset_bytes, tg_error *error) {
+    const tg_gpu *gpu = tg_gpu_of(device);
     tg_direction direction = !from->device ? TG_UPLOAD : !to->device ? TG_DOWNLOAD : TG_ON_DEVICE;
     if (!tg_gpu_enter(gpu, error)) return false;
     const char *source = (const char *)from->data + offset_bytes;
@@ -60,13 +60,14 @@ static bool transfer(tg_tensor *to, const tg_tensor *from, size_t offset_bytes, 
 }
 
 bool tg_tensor_download(const tg_tensor *tensor, size_t offset_bytes, void *to, size_t size_bytes) {
-    return transfer(&(tg_tensor){.data = to, .size_bytes = size_bytes}, tensor, offset_bytes, NULL);
+    return transfer(tensor->device, &(tg_tensor){.data = to, .size_bytes = size_bytes}, tensor, offset_bytes, NULL);
 }
 
 /* Not every pair of cards can reach each other. */
 static bool copy_through_host(tg_tensor *to, const tg_tensor *from, tg_error *error) {
     tg_tensor *between = tg_tensor_allocate(from->dtype, from->rank, from->dims, &to->allocator, error);
-    bool done = between && transfer(between, from, 0, error) && transfer(to, between, 0, error);
+    bool done =
+        between && transfer(from->device, between, from, 0, error) && transfer(to->device, to, between, 0, error);
     tg_tensor_release(between);
     return done;
 }
@@ -75,7 +76,8 @@ static bool copy(tg_tensor *to, const tg_tensor *from, tg_error *error) {
     if (to == from) return true;
     if (to->device && from->device && to->device->ordinal != from->device->ordinal)
         return copy_through_host(to, from, error);
-    if (to->device || from->device) return transfer(to, from, 0, error);
+    tg_device *device = to->device ? to->device : from->device;
+    if (device) return transfer(device, to, from, 0, error);
     memcpy(to->data, from->data, to->size_bytes);
     return true;
 }

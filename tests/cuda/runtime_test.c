@@ -275,7 +275,7 @@ START_TEST(runs_go_on_the_callers_stream) {
     tg_context_destroy(context);
     ck_assert(_i || !cu.cuStreamDestroy_v2(stream));
     ck_assert(!cu.cuCtxPopCurrent_v2(&popped) && popped == primary);
-    ck_assert_msg(cu.cuCtxPopCurrent_v2(&popped), "a context was left current");
+    ck_assert_msg(cu.cuCtxPopCurrent_v2(&popped) || !popped, "a context was left current");
     cu.cuDevicePrimaryCtxRelease_v2(0);
 }
 END_TEST

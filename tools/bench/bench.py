@@ -58,11 +58,12 @@ def reference(workload: Workload, settings: Settings) -> Array:
     return runtime.result()
 
 
-def check(got: Array, want: Array, precision: str) -> None:
+def check(got: Array, want: Array, workload: Workload) -> None:
     if got.shape != want.shape:
         raise WorkerError(f"the result has shape {got.shape}, and not {want.shape}")
     largest = np.abs(want).max()
-    tolerance = 1e-4 * min(1.0, largest) if precision == "f32" else NARROW_TOLERANCES[precision] * largest
+    share = NARROW_TOLERANCES.get(workload.precision)
+    tolerance = share * workload.error_gain * largest if share else 1e-4 * min(1.0, largest)
     if not np.allclose(got, want, rtol=1e-5, atol=tolerance):
         raise WorkerError(f"the result is wrong by up to {np.abs(got - want).max():.3g}")
 
@@ -95,7 +96,7 @@ class Benchmark:
             try:
                 if worker.name not in entries:
                     first = worker.start(index)
-                    check(first.result, want, workload.precision)
+                    check(first.result, want, workload)
                     entries[worker.name] = Entry(first)
                 elif entry := entries[worker.name]:
                     entry.samples += worker.sample(QUICK_TURN_SECONDS if self.settings.quick else TURN_SECONDS)

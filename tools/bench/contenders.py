@@ -219,7 +219,11 @@ class Jax(Peer):
         self.jax = jax
         jax.config.update("jax_platforms", "cuda" if settings.on_gpu else "cpu")
         jax.config.update("jax_cpu_enable_async_dispatch", False)
-        jax.config.update("jax_default_device", jax.devices()[settings.gpu or 0])
+        try:
+            device = jax.devices()[settings.gpu or 0]
+        except (AssertionError, RuntimeError) as error:
+            raise RuntimeError(f"this JAX cannot use {settings.device}. {error}") from error
+        jax.config.update("jax_default_device", device)
 
     def prepare(self, workload: Workload, inputs: Arrays, constants: Arrays) -> None:
         formula = workload.source
@@ -232,7 +236,7 @@ class Jax(Peer):
             inputs = {name: array.astype(self.jax.numpy.bfloat16) for name, array in inputs.items()}
         compiled = self.jax.jit(lambda given: formula.jax(self.jax, **given, **constants))
         on_device = self.jax.device_put(inputs)
-        self.queue = lambda: compiled(on_device)
+        self.queue: Callable[[], Any] = lambda: compiled(on_device)
         self.call = lambda: compiled(on_device).block_until_ready()
 
     def result(self) -> Array:

@@ -48,6 +48,7 @@ class Workload:
     symbols: dict[str, str] = field(default_factory=dict)
     flops: int = 0  # 0 where memory is the limit
     precision: str = "f32"  # or "bf16"; or "tf32", which is f32 with products in TF32
+    error_gain: int = 1  # how much the formula magnifies the rounding of TF32 or bf16
 
     def data(self) -> tuple[dict[str, Array], dict[str, Array]]:
         """The inputs and the constants."""
@@ -99,7 +100,9 @@ def contractions(divisor: int) -> Iterator[Workload]:
 def attention(heads: int, length: int, width: int) -> Workload:
     operands: dict[str, Shape] = dict.fromkeys("qkv", (heads, length, width))
     flops = 4 * heads * length * length * width
-    return Workload(f"contraction/attention {heads}x{length}x{width}", formulas.attention(width), operands, flops=flops)
+    name = f"contraction/attention {heads}x{length}x{width}"
+    # exp turns the rounding of a score into a relative error that grows with the score, and the largest pass 4.
+    return Workload(name, formulas.attention(width), operands, flops=flops, error_gain=4)
 
 
 def fused(rows: int, columns: int, symbolic: bool) -> Iterator[Workload]:
