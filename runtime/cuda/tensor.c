@@ -65,10 +65,9 @@ bool tg_tensor_download(const tg_tensor *tensor, size_t offset_bytes, void *to, 
 
 /* Not every pair of cards can reach each other. */
 static bool copy_through_host(tg_tensor *to, const tg_tensor *from, tg_error *error) {
-    tg_allocator allocator = to->allocator;
-    tg_tensor *between = tg_tensor_allocate(from->dtype, from->rank, from->dims, &allocator, error);
-    bool done =
-        between && transfer(from->device, between, from, 0, error) && transfer(to->device, to, between, 0, error);
+    tg_device *source = from->device, *target = to->device;
+    tg_tensor *between = tg_tensor_allocate(from->dtype, from->rank, from->dims, &to->allocator, error);
+    bool done = between && transfer(source, between, from, 0, error) && transfer(target, to, between, 0, error);
     tg_tensor_release(between);
     return done;
 }
