@@ -25,7 +25,7 @@
     X(LAUNCH_FAILED, 719, "unspecified launch failure")
 
 typedef enum {
-    SUCCESS,
+    SUCCESS = 0,
 #define X(name, code, text) name = (code),
     RESULTS(X)
 #undef X

@@ -64,7 +64,7 @@ void *find_object(const void *handle, object_kind kind);
 void destroy_object(object *o);
 
 /* Takes over the launch's parameters, if it succeeds. */
-result queue_launch(context *c, tg_cu_handle stream, const launch *l);
+result queue_launch(context *c, tg_cu_handle handle, const launch *l);
 /* Runs all of the queued work, and returns the sticky error. */
 result finish_context(context *c);
 

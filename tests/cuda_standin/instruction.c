@@ -42,7 +42,8 @@ static written_operand parse_value(parser *p) {
     if (take(p, "WARP_SZ")) return (written_operand){.form = IMMEDIATE, .value = WARP};
     written_operand x = {.negated = take(p, "!")};
     const char *name = next(p);
-    if ((x.value = find_register(p, name, &x.bits))) return x;
+    x.value = find_register(p, name, &x.bits);
+    if (x.value) return x;
     symbol *s = look_up(p, name);
     if (s && s->kind == LABEL) return (written_operand){.form = TO_LABEL, .value = s->value};
     if (!s || s->kind != VARIABLE) reject(p, "unknown name '%s'", name);

@@ -63,7 +63,7 @@ void locate(const instruction *i, const warp *w, lanes active, memory_access a, 
 uint64_t window_of(state_space space);
 
 #define EACH_LANE(lane, set) \
-    for (int lane, rest_ = (int)(set); rest_ && (lane = __builtin_ctz(rest_), 1); rest_ &= (int)(rest_ - 1u))
+    for (int(lane), rest_ = (int)(set); rest_ && ((lane) = __builtin_ctz(rest_), 1); rest_ &= (int)(rest_ - 1u))
 
 static inline void *operand(const instruction *i, const warp *w, int k) { return w->registers + i->at[k]; }
 
@@ -96,7 +96,7 @@ static inline void commit(void *to, const void *values, size_t lane_bytes, lanes
         memcpy(to, values, WARP * lane_bytes);
     else
         EACH_LANE(lane, active)
-        memcpy((char *)to + lane * lane_bytes, (const char *)values + lane * lane_bytes, lane_bytes);
+    memcpy((char *)to + lane * lane_bytes, (const char *)values + lane * lane_bytes, lane_bytes);
 }
 
 /* Calls i->scalar on each lane: for what is too rare to deserve a handler of its own. */

@@ -49,7 +49,15 @@ typedef struct {
     uint32_t offset, bytes;
 } extent;
 
-typedef enum { TID, NTID = 3, CTAID = 6, NCTAID = 9, LANEID = 12, WARPID, SPECIAL_COUNT } special_register;
+typedef enum {
+    TID = 0,
+    NTID = 3,
+    CTAID = 6,
+    NCTAID = 9,
+    LANEID = 12,
+    WARPID = 13,
+    SPECIAL_COUNT = 14
+} special_register;
 
 typedef struct {
     char *name;
