@@ -52,7 +52,8 @@ static int load(const char *target, const char *tuning, const char *body) {
         ".extern .shared .align 16 .b8 dynamic[];\n"
         ".const .align 2 .u16 table[3] = {7, 8};\n"
         ".func (.param .b32 y) twice(.param .b32 x) {\n"
-        "  .reg .b32 %%x; ld.param.b32 %%x, [x]; add.s32 %%x, %%x, %%x; st.param.b32 [y], %%x; ret; }\n"
+        "  .reg .b32 %%x; mov.b32 %%x, x; ld.local.b32 %%x, [%%x];"
+        " add.s32 %%x, %%x, %%x; st.param.b32 [y], %%x; ret; }\n"
         ".visible .entry k(.param .u64 out) %s {\n"
         "  .reg .pred %%p, %%q; .reg .b16 %%h<4>; .reg .b32 %%r<16>, %%t, %%s, %%st; .reg .b64 %%d<4>, %%g, %%gt;\n"
         "  ld.param.u64 %%g, [out]; mov.u32 %%s, dynamic; mov.u32 %%t, %%tid.x;\n"
@@ -217,10 +218,10 @@ END_TEST
 
 #define LOAD(r, offset) "ld.global.b32 %r" #r ", [%gt+" #offset "];"
 #define STORE(r, offset) "st.global.b32 [%gt+" #offset "], %r" #r ";"
-#define LOAD_OPERANDS                                                                                        \
-    LOAD(4, 0)                                                                                               \
-    LOAD(5, 128) LOAD(6, 256) LOAD(7, 384) LOAD(8, 512) LOAD(9, 640) LOAD(0, 768) LOAD(1, 896) LOAD(2, 1024) \
-        LOAD(3, 1152)
+#define LOAD_OPERANDS \
+    LOAD(4, 0)        \
+    LOAD(5, 128)      \
+    LOAD(6, 256) LOAD(7, 384) LOAD(8, 512) LOAD(9, 640) LOAD(0, 768) LOAD(1, 896) LOAD(2, 1024) LOAD(3, 1152)
 #define STORE_RESULTS STORE(0, 0) STORE(1, 128) STORE(2, 256) STORE(3, 384)
 
 static const struct {

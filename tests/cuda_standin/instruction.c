@@ -55,6 +55,8 @@ static void parse_element(parser *p, operand_list *list) {
     bool is_address = take(p, "[");
     written_operand x = parse_value(p);
     x.is_address = is_address;
+    /* The address of a function's parameter, taken as a value, is a local one. */
+    if (!is_address && x.space == PARAMETER && x.value < PARAMETER_WINDOW) x.value -= LOCAL_WINDOW;
     while (take(p, "+")) x.displacement += (int64_t)parse_number(p);
     if (x.form == IMMEDIATE) {
         x.value += x.displacement;
