@@ -41,6 +41,8 @@ target_compile_options(tengra_standin PRIVATE -O3 -fno-sanitize=all -fno-strict-
 include(CheckCCompilerFlag)
 check_c_compiler_flag(-march=native TENGRA_HAS_MARCH_NATIVE)
 target_compile_options(tengra_standin PRIVATE $<$<BOOL:${TENGRA_HAS_MARCH_NATIVE}>:-march=native>)
+find_program(TENGRA_PTXAS ptxas PATHS /usr/local/cuda/bin DOC "The assembler that judges every test's PTX, if there is one")
+target_compile_definitions(tengra_standin PRIVATE TG_PTXAS="$<$<BOOL:${TENGRA_PTXAS}>:${TENGRA_PTXAS}>")
 target_link_options(tengra_standin PRIVATE -fno-sanitize=all LINKER:-z,nodelete)
 target_link_libraries(tengra_standin PRIVATE Threads::Threads m)
 

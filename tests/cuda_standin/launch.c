@@ -1,4 +1,5 @@
 /* Modules, functions, and the limits on a launch. */
+#include "tests/cuda_standin/assembler.h"
 #include "tests/cuda_standin/driver.h"
 
 typedef struct {
@@ -20,7 +21,7 @@ int cuModuleLoadDataEx(tg_cu_handle *out_module, const void *text, unsigned opti
         if (options[k] == TG_CU_JIT_ERROR_LOG_BYTES) log_bytes = (unsigned)(uintptr_t)values[k];
     }
     module *m = new_object(c, MODULE, sizeof *m, destroy_contents);
-    if (!parse_module(&m->ptx, text, c->device, driver.sm, log, log ? log_bytes : 0)) {
+    if (!parse_module(&m->ptx, text, c->device, driver.sm, log, log ? log_bytes : 0) || !assembles(text)) {
         destroy_object(&m->object);
         return INVALID_PTX;
     }

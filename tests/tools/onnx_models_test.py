@@ -24,7 +24,7 @@ def save(folder: Path, opset: int, graph: str, weights: Arrays | None = None, **
 
 def compare(path: Path, feeds: Arrays, folder: Path, mode: str, tolerance: float) -> None:
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    outputs = run_model(path, feeds, folder, *MODES[mode])
+    outputs = run_model(path, feeds, folder, *{**MODES, "cuda": ["--device", "cuda"]}[mode])
     for value, expected in zip(session.get_outputs(), session.run(None, feeds), strict=True):
         assert_same(outputs[value.name], expected, atol=tolerance)
 
@@ -98,7 +98,7 @@ def padded_tokens(batch: int, length: int, vocabulary: int) -> dict[str, Any]:
     return {"input_ids": random.integers(1, vocabulary, mask.shape) * mask, "attention_mask": mask}
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", [*MODES, "cuda"])
 @pytest.mark.parametrize(("batch", "length"), [(1, 1), (1, 17), (3, 8), (2, POSITIONS)])
 @pytest.mark.parametrize("opset", [11, 20])
 def test_encoder(opset: int, batch: int, length: int, mode: str, tmp_path: Path) -> None:
@@ -108,7 +108,7 @@ def test_encoder(opset: int, batch: int, length: int, mode: str, tmp_path: Path)
 @pytest.mark.skipif(not IN_FULL, reason="it needs a download")
 @pytest.mark.parametrize(
     ("batch", "length", "mode"),
-    [(2, 5, "eager"), *((*size, "compiled") for size in [(1, 1), (1, 128), (3, 37), (8, 16), (2, 512)])],
+    [(2, 5, "eager"), (2, 7, "cuda"), *((*size, "compiled") for size in [(1, 1), (1, 128), (3, 37), (8, 16), (2, 512)])],
 )
 def test_minilm(batch: int, length: int, mode: str, tmp_path: Path) -> None:
     from huggingface_hub import hf_hub_download
