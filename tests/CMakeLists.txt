@@ -42,7 +42,10 @@ include(CheckCCompilerFlag)
 check_c_compiler_flag(-march=native TENGRA_HAS_MARCH_NATIVE)
 target_compile_options(tengra_standin PRIVATE $<$<BOOL:${TENGRA_HAS_MARCH_NATIVE}>:-march=native>)
 find_program(TENGRA_PTXAS ptxas PATHS /usr/local/cuda/bin DOC "The assembler that judges every test's PTX, if there is one")
-target_compile_definitions(tengra_standin PRIVATE TG_PTXAS="$<$<BOOL:${TENGRA_PTXAS}>:${TENGRA_PTXAS}>")
+if(TENGRA_PTXAS AND NOT TENGRA_SANITIZE) # a sanitized build makes the same PTX
+  set(assembler ${TENGRA_PTXAS})
+endif()
+target_compile_definitions(tengra_standin PRIVATE TG_PTXAS="${assembler}")
 target_link_options(tengra_standin PRIVATE -fno-sanitize=all LINKER:-z,nodelete)
 target_link_libraries(tengra_standin PRIVATE Threads::Threads m)
 
@@ -67,5 +70,6 @@ if(TENGRA_PYTHON)
     add_test(NAME ${name} COMMAND ${TENGRA_PYTHON} -m pytest -q ${script} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT
                                             "TENGRA=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tengra;TENGRA_STANDIN=${standin}")
+    tengra_use_standin(${name})
   endforeach()
 endif()
