@@ -8,7 +8,9 @@
 
 /* As the fields of tg_compile_options. */
 typedef struct tg_compile_settings {
-    bool eager, verify, tf32;
+    bool eager, verify, tf32, no_cache;
+    const char *const *shapes;
+    int shape_count;
     const char *disable, *cpu, *device, *arch;
     void (*on_pass)(void *user, const char *name, double seconds);
     void *user;

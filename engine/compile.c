@@ -22,6 +22,9 @@ static tg_compile_settings read_settings(const request *r) {
                                  .device = options.device,
                                  .arch = options.arch,
                                  .tf32 = options.tf32,
+                                 .shapes = options.shapes,
+                                 .shape_count = options.shape_count,
+                                 .no_cache = options.no_cache,
                                  .on_pass = options.on_pass,
                                  .user = options.user};
 }

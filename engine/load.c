@@ -3,10 +3,10 @@
 #include <strings.h>
 #include <tengra/files.h>
 
-#include "engine/files/mapping.h"
 #include "engine/graph.h"
 #include "engine/onnx/onnx.h"
 #include "engine/registry.h"
+#include "ir/support/mapping.h"
 
 typedef struct source {
     tg_graph *graph;

@@ -2,8 +2,8 @@
 #ifndef TG_ENGINE_FILES_FORMATS_H
 #define TG_ENGINE_FILES_FORMATS_H
 
-#include "engine/files/mapping.h"
 #include "engine/files/stream.h"
+#include "ir/support/mapping.h"
 #include "ir/support/text.h"
 
 /* A file's first bytes, which tell the formats apart. */

@@ -4,7 +4,7 @@
 #ifndef TG_ENGINE_ONNX_WIRE_H
 #define TG_ENGINE_ONNX_WIRE_H
 
-#include "engine/files/mapping.h"
+#include "ir/support/mapping.h"
 
 typedef struct tg_wire_file {
     tg_arena *arena; /* owns the strings that are read */

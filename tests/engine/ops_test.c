@@ -1,6 +1,6 @@
 /* Every op in an eager graph, with fixed sizes and with symbolic ones. */
-#include "engine/files/mapping.h"
 #include "engine/registry.h"
+#include "ir/support/mapping.h"
 #include "tests/engine/op_cases.h"
 
 START_TEST(gives_the_expected_value) {

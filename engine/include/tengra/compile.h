@@ -23,6 +23,11 @@ typedef struct tg_compile_options {
     const char *arch;
     /* Let f32 contractions on a GPU of sm_80 or later round their operands to TF32, for its tensor cores. */
     bool tf32;
+    /* Fixes the shapes of some inputs, each as "NAME=1x128". The program then takes no others, and may be faster. */
+    const char *const *shapes;
+    int shape_count;
+    /* Neither read nor write the compile cache. */
+    bool no_cache;
     /* Called after each pass and stage of code generation, with the time that it took. */
     void (*on_pass)(void *user, const char *name, double seconds);
     void *user;

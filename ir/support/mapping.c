@@ -1,4 +1,4 @@
-#include "engine/files/mapping.h"
+#include "ir/support/mapping.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* A whole file in memory. It is reference-counted, so weights can point into it and outlive the graph that read it. */
-#ifndef TG_ENGINE_FILES_MAPPING_H
-#define TG_ENGINE_FILES_MAPPING_H
+#ifndef TG_IR_SUPPORT_MAPPING_H
+#define TG_IR_SUPPORT_MAPPING_H
 
 #include <stdatomic.h>
 
