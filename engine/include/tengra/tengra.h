@@ -14,6 +14,7 @@
 #include <tengra/base.h>
 #include <tengra/compile.h>
 #include <tengra/device.h>
+#include <tengra/export.h>
 #include <tengra/files.h>
 #include <tengra/graph.h>
 #include <tengra/ops.h>
