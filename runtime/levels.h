@@ -1,0 +1,11 @@
+/* Which of a library's CPU levels this machine can run. */
+#ifndef TG_RUNTIME_LEVELS_H
+#define TG_RUNTIME_LEVELS_H
+
+#include "runtime/library/image.h"
+
+/* The first whose features the processor has and the system has switched on. If there is none, returns -1 and names
+ * what the last one lacks. Features that no compiler uses unasked, such as "+rdrnd", are not looked for. */
+int tg_choose_level(const tg_cpu_level *levels, int64_t count, tg_error *error);
+
+#endif
