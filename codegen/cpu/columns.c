@@ -54,7 +54,7 @@ static void emit(tg_point *root, const tg_cpu_range *range) {
         LLVMValueRef number = item.index;
         tg_interval chunk = tg_take_block(e, &chunks, &number);
         tg_point line = tg_point_unravel(root, number, axis, 0);
-        for (tg_lane_loop j = tg_lane_loop_over(&line, axis, chunk.begin, chunk.end, tg_unroll_for(kernel));
+        for (tg_lane_loop j = tg_lane_loop_over(&line, axis, chunk.begin, chunk.end, tg_unroll_for(e->target, kernel));
              tg_lane_loop_next(&j);)
             emit_body(&j.point);
     }

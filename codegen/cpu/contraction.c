@@ -58,7 +58,7 @@ static LLVMValueRef block_count(tg_emitter *e, LLVMValueRef length, int smallest
 static void cut_blocks(schedule *s, tg_point *root, LLVMValueRef threads) {
     tg_emitter *e = s->e;
     int64_t element_bytes = (int64_t)tg_dtype_size(s->dtype);
-    int group = tg_group_columns(s->dtype);
+    int group = tg_group_columns(e->target, s->dtype);
     LLVMValueRef one = tg_i64(e, 1), depth = tg_emit_size(root, s->kernel->extents[tg_sweep_axis(s->kernel)]);
     s->depth =
         cut_evenly(e, depth, tg_emit_ceil_div(e, depth, tg_i64(e, DEPTH_BLOCK_BYTES / element_bytes)), DEPTH_MULTIPLE);
@@ -66,7 +66,8 @@ static void cut_blocks(schedule *s, tg_point *root, LLVMValueRef threads) {
 
     LLVMValueRef wanted = tg_emit_select(e, tg_emit_icmp(e, LLVMIntSGT, threads, one),
                                          tg_emit_mul(e, threads, tg_i64(e, ITEMS_PER_THREAD)), one);
-    LLVMValueRef groups = tg_emit_binary(e, LLVMUDiv, tg_i64(e, RIGHT_BLOCK_BYTES / TG_GROUP_BYTES), s->depth.block);
+    LLVMValueRef groups =
+        tg_emit_binary(e, LLVMUDiv, tg_i64(e, RIGHT_BLOCK_BYTES / tg_group_bytes(e->target)), s->depth.block);
     LLVMValueRef widest = tg_emit_mul(e, tg_emit_min(e, groups, tg_i64(e, MOST_COLUMN_GROUPS)), tg_i64(e, group));
     LLVMValueRef columns = tg_emit_size(root, s->kernel->extents[s->c->column_axis]);
     s->columns = cut_evenly(e, columns, block_count(e, columns, group, widest, wanted, s->batch), group);
@@ -155,7 +156,7 @@ static LLVMValueRef scratch_cell(const schedule *s, LLVMValueRef matrix, LLVMVal
 
 static tg_panels emit_right_block(const schedule *s, block *b) {
     tg_emitter *e = s->e;
-    LLVMValueRef width = tg_i64(e, tg_panel_columns(s->dtype));
+    LLVMValueRef width = tg_i64(e, tg_panel_columns(e->target, s->dtype));
     if (s->right_packed) {
         LLVMValueRef panels_before = tg_emit_mul(e, b->columns.begin, s->depth.length);
         LLVMValueRef offset = tg_emit_add(e, panels_before, tg_emit_mul(e, b->depth.begin, width));
@@ -164,7 +165,7 @@ static tg_panels emit_right_block(const schedule *s, block *b) {
     }
     tg_panels panels = {b->scratch, tg_emit_mul(e, s->depth.block, width)};
     tg_block right = {s->c->right, tg_sweep_axis(s->kernel), s->c->column_axis, b->depth, b->columns};
-    tg_emit_pack_block(&b->batch, &right, panels, tg_panel_columns(s->dtype));
+    tg_emit_pack_block(&b->batch, &right, panels, tg_panel_columns(e->target, s->dtype));
     return panels;
 }
 
@@ -224,7 +225,8 @@ static void emit_multiply(const schedule *s, tg_interval rows, const tg_strip *w
 
 static void emit_tail(const schedule *s, block *b, tg_interval rows, LLVMValueRef sums) {
     tg_emitter *e = s->e;
-    int unroll = (int)tg_min(tg_unroll_for(s->kernel), tg_group_columns(s->dtype) / tg_register_lanes(e->target));
+    int unroll = (int)tg_min(tg_unroll_for(e->target, s->kernel),
+                             tg_group_columns(e->target, s->dtype) / tg_register_lanes(e->target));
     tg_loop i = tg_emit_for(e, "row", rows.begin, rows.end, tg_i64(e, 1));
     tg_point row = tg_point_at(&b->batch, s->c->row_axis, i.index);
     for (tg_lane_loop j = tg_lane_loop_over(&row, s->c->column_axis, b->columns.begin, b->columns.end, unroll);

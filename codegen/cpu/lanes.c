@@ -2,7 +2,8 @@
 
 enum { LIGHT_CYCLES = 32, MODERATE_CYCLES = 64, MOST_LANES = 16 };
 
-int tg_unroll_for(const tg_kernel *kernel) {
+int tg_unroll_for(const tg_target *target, const tg_kernel *kernel) {
+    if (target->is_scalar) return 1;
     int cycles = kernel->cycles;
     for (int i = 0; i < kernel->buffers.count; i++)
         if (kernel->buffers.items[i].dtype == TG_F64) cycles = 2 * kernel->cycles;

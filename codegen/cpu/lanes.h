@@ -30,7 +30,7 @@ typedef struct tg_lane_loop {
 /* Lanes are counted for 32-bit elements, whatever the dtypes. */
 static inline int tg_register_lanes(const tg_target *target) { return target->vector_bytes / 4; }
 /* Enough registers at once to hide latency, and few enough that a long body neither spills nor compiles slowly. */
-int tg_unroll_for(const tg_kernel *kernel);
+int tg_unroll_for(const tg_target *target, const tg_kernel *kernel);
 
 /* `begin` is a multiple of the main part's lanes, and so is `end` unless it is the axis's extent. */
 tg_lane_loop tg_lane_loop_over(const tg_point *outer, int axis, LLVMValueRef begin, LLVMValueRef end, int unroll);

@@ -25,6 +25,11 @@ static const tg_cpu_schedule *schedule_of(const tg_kernel *kernel) {
 /* The thread count follows the kernel's own arguments. */
 static int threads_word(const tg_kernel *kernel) { return tg_argument_count(kernel); }
 
+/* A constant count makes the whole plan of a static kernel constant, and so its scratch memory. */
+static LLVMValueRef read_threads(tg_emitter *e, LLVMValueRef words, int word) {
+    return e->target->freestanding ? tg_i64(e, 1) : tg_emit_read_word(e, e->i64, words, word);
+}
+
 static LLVMValueRef define_body(tg_host *host, const tg_kernel *kernel) {
     tg_emitter *e = host->e;
     LLVMBasicBlockRef caller = LLVMGetInsertBlock(e->builder);
@@ -34,7 +39,7 @@ static LLVMValueRef define_body(tg_host *host, const tg_kernel *kernel) {
     tg_frame frame = tg_read_kernel_frame(host, kernel, words);
     tg_point root = tg_point_root(&frame);
     tg_cpu_range range = {LLVMGetParam(body, 1), LLVMGetParam(body, 2), LLVMGetParam(body, 3),
-                          tg_emit_read_word(e, e->i64, words, threads_word(kernel))};
+                          read_threads(e, words, threads_word(kernel))};
     schedule_of(kernel)->emit(&root, &range);
     LLVMBuildRetVoid(e->builder);
     LLVMPositionBuilderAtEnd(e->builder, caller);
@@ -44,7 +49,7 @@ static LLVMValueRef define_body(tg_host *host, const tg_kernel *kernel) {
 static void emit_launcher(tg_host *host, const tg_kernel *kernel, LLVMValueRef call, LLVMValueRef words) {
     tg_emitter *e = host->e;
     LLVMValueRef body = define_body(host, kernel);
-    LLVMValueRef threads = tg_emit_read_word(e, e->i64, call, TG_WORD_OF(tg_call, threads));
+    LLVMValueRef threads = read_threads(e, call, TG_WORD_OF(tg_call, threads));
     tg_emit_write_word(e, threads, words, threads_word(kernel));
     tg_frame frame = tg_read_kernel_frame(host, kernel, words);
     tg_point root = tg_point_root(&frame);
@@ -61,7 +66,7 @@ static tg_tensor *repack(tg_host *host, const tg_launch *launch, int buffer) {
     const tg_tensor *constant = launch->buffers[buffer]->tensor;
     const void *key[] = {constant, kernel->contraction.right->index};
     void **packed = tg_map_at(host->e->arena, &host->repacked, key, sizeof key);
-    if (!*packed) *packed = tg_pack_constant(host->e->arena, host->sizes, kernel, constant);
+    if (!*packed) *packed = tg_pack_constant(host->e, host->sizes, kernel, constant);
     return *packed;
 }
 

@@ -22,14 +22,16 @@ static tg_size at_origin(void *sizes, tg_size counter) {
     return tg_size_constant(sizes, 0);
 }
 
-tg_tensor *tg_pack_constant(tg_arena *arena, tg_sizes *sizes, const tg_kernel *kernel, const tg_tensor *constant) {
+tg_tensor *tg_pack_constant(const tg_emitter *e, tg_sizes *sizes, const tg_kernel *kernel, const tg_tensor *constant) {
+    tg_arena *arena = e->arena;
     const tg_contraction *c = &kernel->contraction;
     tg_dtype dtype = c->right->dtype;
     int64_t depth = kernel->extents[tg_sweep_axis(kernel)]->value, columns = kernel->extents[c->column_axis]->value;
     int64_t first = tg_size_substitute(sizes, c->right->index, at_origin, sizes)->value;
     int64_t depth_stride = tg_size_stride(sizes, c->right->index, tg_sweep_axis(kernel))->value;
     int64_t column_stride = tg_size_stride(sizes, c->right->index, c->column_axis)->value;
-    int64_t width = tg_panel_columns(dtype), group = tg_group_columns(dtype), bytes = (int64_t)tg_dtype_size(dtype);
+    int64_t width = tg_panel_columns(e->target, dtype), group = tg_group_columns(e->target, dtype),
+            bytes = (int64_t)tg_dtype_size(dtype);
 
     int64_t dims[] = {(columns + group - 1) / group * group / width, depth, width};
     tg_tensor *packed =
@@ -38,7 +40,7 @@ tg_tensor *tg_pack_constant(tg_arena *arena, tg_sizes *sizes, const tg_kernel *k
     char *line = tg_tensor_data(packed);
     for (int64_t column = 0; column < columns; column += width) {
         int64_t count = tg_min(width, columns - column), run = column_stride == 1 ? count : 1;
-        for (int64_t k = 0; k < depth; k++, line += TG_PANEL_BYTES)
+        for (int64_t k = 0; k < depth; k++, line += tg_panel_bytes(e->target))
             for (int64_t j = 0; j < count; j += run)
                 memcpy(line + j * bytes, source + (first + k * depth_stride + (column + j) * column_stride) * bytes,
                        (size_t)(run * bytes));

@@ -89,7 +89,7 @@ static void emit_sweep(row *r, const tg_sweep *sweep) {
     tg_emitter *e = r->point.frame->e;
     int axis = tg_sweep_axis(kernel);
     LLVMValueRef length = tg_emit_size(&r->point, kernel->extents[axis]);
-    tg_lane_loop parts = tg_lane_loop_over(&r->point, axis, tg_i64(e, 0), length, tg_unroll_for(kernel));
+    tg_lane_loop parts = tg_lane_loop_over(&r->point, axis, tg_i64(e, 0), length, tg_unroll_for(e->target, kernel));
     tg_sweep_run run = tg_sweep_begin(e, sweep, (int)tg_max(parts.spans[0].lanes, parts.spans[1].lanes));
     run.prepare = prepare;
     run.user = r;

@@ -17,7 +17,8 @@ typedef struct tile {
 /* A full tile's sums, one row of the panels and one splat of the left operand just fill the registers. */
 static int vectors_for(const tg_target *target, int rows, int lanes, int64_t most_columns) {
     int vectors = target->vector_registers / 8;
-    while (rows * vectors < INDEPENDENT_SUMS && 2 * vectors * target->vector_bytes <= TG_GROUP_BYTES) vectors *= 2;
+    while (rows * vectors < INDEPENDENT_SUMS && 2 * vectors * target->vector_bytes <= tg_group_bytes(target))
+        vectors *= 2;
     while (vectors > 1 && (int64_t)(vectors / 2) * lanes >= most_columns) vectors /= 2;
     return vectors;
 }
@@ -79,7 +80,8 @@ static void emit_write_back(tile *t, LLVMValueRef sums) {
 static void emit_tiles(tile *t) {
     tg_emitter *e = t->e;
     LLVMValueRef width = tg_i64(e, t->panel_columns);
-    LLVMValueRef unrolled = tg_emit_binary(e, LLVMAnd, t->strip.depth, tg_i64(e, -DEPTH_UNROLL));
+    LLVMValueRef unrolled =
+        e->target->is_scalar ? tg_i64(e, 0) : tg_emit_binary(e, LLVMAnd, t->strip.depth, tg_i64(e, -DEPTH_UNROLL));
     tg_loop column =
         tg_emit_for(e, "column", tg_i64(e, 0), t->strip.columns, tg_i64(e, (int64_t)t->vectors * t->lanes));
     {
@@ -119,7 +121,7 @@ void tg_emit_strip(tg_emitter *e, tg_dtype dtype, int rows, int64_t most_columns
               .rows = rows,
               .vectors = vectors_for(e->target, rows, lanes, most_columns),
               .lanes = lanes,
-              .panel_columns = tg_panel_columns(dtype)};
+              .panel_columns = tg_panel_columns(e->target, dtype)};
     LLVMValueRef arguments[] = {strip->left,          strip->left_stride, strip->panels.data,
                                 strip->panels.stride, strip->sums,        strip->sums_stride,
                                 strip->depth,         strip->columns,     strip->accumulate};

@@ -12,5 +12,7 @@ void tg_emit_write_word(tg_emitter *e, LLVMValueRef value, LLVMValueRef words, i
 
 /* Calls the member of tg_services at that word. The first argument is the tg_call, and a C bool is an i8. */
 LLVMValueRef tg_emit_service(tg_emitter *e, int word, LLVMTypeRef result, LLVMValueRef *arguments, int count);
+/* For a freestanding target that is a call to a declared function: this one, or NULL if there is no such call. */
+LLVMValueRef tg_declared_service(tg_emitter *e, int word);
 
 #endif

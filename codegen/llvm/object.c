@@ -20,18 +20,19 @@ static void throw_on_error(tg_arena *arena, LLVMErrorRef error, const char *acti
     tg_rethrow(arena->trap);
 }
 
-void tg_emitter_optimize(tg_emitter *e) {
+void tg_emitter_run_passes(tg_emitter *e, const char *pipeline) {
     char *why;
     bool invalid = LLVMVerifyModule(e->module, LLVMReturnStatusAction, &why);
     tg_arena_own_message(e->arena, why);
     if (invalid) tg_throw(e->arena->trap, TG_INTERNAL, "generated invalid LLVM IR: %s", why);
 
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    const char *pipeline = e->target->sm ? gpu_pipeline : cpu_pipeline;
     LLVMErrorRef error = LLVMRunPasses(e->module, pipeline, e->target->machine, options);
     LLVMDisposePassBuilderOptions(options);
     throw_on_error(e->arena, error, "optimize");
 }
+
+void tg_emitter_optimize(tg_emitter *e) { tg_emitter_run_passes(e, e->target->sm ? gpu_pipeline : cpu_pipeline); }
 
 const char *tg_emitter_print(tg_emitter *e) {
     return tg_arena_own_message(e->arena, LLVMPrintModuleToString(e->module));

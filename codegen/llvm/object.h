@@ -11,6 +11,8 @@ typedef struct tg_object {
 
 /* Verifies the module, and runs the few passes that explicitly vectorised code needs. */
 void tg_emitter_optimize(tg_emitter *e);
+/* `pipeline` is as LLVM's `opt -passes`. Verifies the module first. */
+void tg_emitter_run_passes(tg_emitter *e, const char *pipeline);
 /* The module as text, and as a position-independent object or as assembly. The emitter's arena owns them.
  * Generating code uses the module up. Its bytes are followed by a NUL, so assembly is also a string. */
 const char *tg_emitter_print(tg_emitter *e);

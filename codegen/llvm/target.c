@@ -30,6 +30,14 @@ static void initialize_llvm(void) {
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeARMTargetInfo();
+    LLVMInitializeARMTarget();
+    LLVMInitializeARMTargetMC();
+    LLVMInitializeARMAsmPrinter();
+    LLVMInitializeRISCVTargetInfo();
+    LLVMInitializeRISCVTarget();
+    LLVMInitializeRISCVTargetMC();
+    LLVMInitializeRISCVAsmPrinter();
     LLVMInitializeNVPTXTargetInfo();
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
@@ -108,15 +116,17 @@ static tg_target describe(tg_arena *arena, const cpu_model *model) {
 
 static void dispose_machine(void *machine) { LLVMDisposeTargetMachine(machine); }
 
-static LLVMTargetMachineRef create_machine(tg_arena *arena, const cpu_model *model) {
+LLVMTargetMachineRef tg_target_machine_create(tg_arena *arena, const char *triple, const char *cpu,
+                                              const char *features) {
+    tg_llvm_initialize();
     LLVMTargetRef back_end;
     char *why;
-    if (LLVMGetTargetFromTriple(model->triple, &back_end, &why))
-        tg_throw(arena->trap, TG_UNSUPPORTED, "cannot generate code for %s: %s", model->triple,
+    if (LLVMGetTargetFromTriple(triple, &back_end, &why))
+        tg_throw(arena->trap, TG_UNSUPPORTED, "cannot generate code for %s: %s", triple,
                  tg_arena_own_message(arena, why));
-    LLVMTargetMachineRef machine = LLVMCreateTargetMachine(back_end, model->triple, model->llvm_name, model->features,
-                                                           LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
-    if (!machine) tg_throw(arena->trap, TG_UNSUPPORTED, "cannot generate code for %s", model->triple);
+    LLVMTargetMachineRef machine = LLVMCreateTargetMachine(back_end, triple, cpu, features, LLVMCodeGenLevelDefault,
+                                                           LLVMRelocPIC, LLVMCodeModelSmall);
+    if (!machine) tg_throw(arena->trap, TG_UNSUPPORTED, "cannot generate code for %s", triple);
     tg_arena_defer(arena, dispose_machine, machine);
     return machine;
 }
@@ -128,7 +138,7 @@ const tg_target *tg_target_create_cpu(tg_arena *arena, const char *name) {
     tg_target *target = TG_NEW(arena, tg_target, 1);
     *target = describe(arena, model);
     target->name = model->name;
-    target->machine = create_machine(arena, model);
+    target->machine = tg_target_machine_create(arena, model->triple, model->llvm_name, model->features);
     target->runs_here = model == &host ||
                         (same_architecture(model->triple, host.triple) && has_features(host.features, model->features));
     return target;
@@ -142,7 +152,6 @@ const tg_target *tg_target_create_cuda(tg_arena *arena, int sm, bool allows_tf32
     if (chosen == TG_COUNT(known))
         tg_throw(arena->trap, TG_UNSUPPORTED, "cannot generate code for sm_%d: the oldest GPU is sm_75", sm);
 
-    tg_llvm_initialize();
     tg_target *target = TG_NEW(arena, tg_target, 1);
     *target = (tg_target){.name = tg_arena_printf(arena, "sm_%d", known[chosen]),
                           .vector_bytes = 16,
@@ -151,6 +160,6 @@ const tg_target *tg_target_create_cuda(tg_arena *arena, int sm, bool allows_tf32
                           .has_f16 = true,
                           .sm = known[chosen],
                           .allows_tf32 = allows_tf32};
-    target->machine = create_machine(arena, &(cpu_model){target->name, "nvptx64-nvidia-cuda", target->name, "+ptx78"});
+    target->machine = tg_target_machine_create(arena, "nvptx64-nvidia-cuda", target->name, "+ptx78");
     return target;
 }

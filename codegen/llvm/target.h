@@ -14,6 +14,9 @@ typedef struct tg_target {
     bool has_rounding; /* likewise llvm.floor, llvm.ceil and llvm.roundeven */
     bool has_f16;      /* likewise conversions between half and float */
     bool runs_here;
+    bool is_scalar;    /* a microcontroller: its vectors are pairs of registers, and its memory is scarce */
+    bool freestanding; /* there is no runtime: one thread runs, and services are functions of the module */
+    bool lacks_f32_sqrt, lacks_f64_sqrt;
     int sm;           /* of a GPU, such as 80; 0 for a CPU */
     bool allows_tf32; /* f32 contractions may round their operands for the tensor cores */
 } tg_target;
@@ -22,6 +25,10 @@ typedef struct tg_target {
 const tg_target *tg_target_create_cpu(tg_arena *arena, const char *name);
 /* For a compute capability such as 86. Its code is PTX, which later cards run too. Throws below 75. */
 const tg_target *tg_target_create_cuda(tg_arena *arena, int sm, bool allows_tf32);
+
+/* The arena owns it. LLVM may abort on a CPU or a feature that it does not know. */
+LLVMTargetMachineRef tg_target_machine_create(tg_arena *arena, const char *triple, const char *cpu,
+                                              const char *features);
 
 /* Registers LLVM's back ends. Any thread may call it, any number of times. */
 void tg_llvm_initialize(void);

@@ -151,7 +151,7 @@ static LLVMValueRef extreme(tg_emitter *e, bool greatest, LLVMValueRef x, LLVMVa
 
 static LLVMValueRef rounded_float_op(tg_emitter *e, tg_primitive op, tg_dtype dtype, LLVMValueRef x, LLVMValueRef y) {
     switch (op) {
-    case TG_OP_SQRT: return tg_emit_intrinsic1(e, "llvm.sqrt", x);
+    case TG_OP_SQRT: return tg_math_sqrt(e, x);
     case TG_OP_EXP: return tg_math_exp(e, x);
     case TG_OP_LOG: return tg_math_log(e, x);
     case TG_OP_TANH: return tg_math_tanh(e, x);

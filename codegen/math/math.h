@@ -8,6 +8,7 @@
 LLVMValueRef tg_math_floor(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_ceil(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_round(tg_emitter *e, LLVMValueRef x); /* ties to even */
+LLVMValueRef tg_math_sqrt(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_exp(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_log(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_tanh(tg_emitter *e, LLVMValueRef x);
