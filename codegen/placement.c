@@ -5,7 +5,7 @@
 
 #include "runtime/program.h"
 
-enum { DEFAULT_SM = 80, MOST_SM_DIGITS = 3 };
+enum { DEFAULT_SM = 80, OLDEST_SM = 75, OLDEST_SM_WITH_TF32 = 80, MOST_SM_DIGITS = 3 };
 
 static int parse_ordinal(tg_trap *trap, const char *device) {
     int ordinal;
@@ -67,4 +67,18 @@ tg_placement tg_place_for_dump(tg_arena *arena, const tg_compile_settings *setti
     else
         refuse_gpu_settings(trap, settings);
     return placement;
+}
+
+const tg_target *tg_gpu_for_library(tg_arena *arena, const tg_compile_settings *settings) {
+    tg_trap *trap = arena->trap;
+    int ordinal = parse_ordinal(trap, settings->device);
+    if (ordinal == TG_HOST) {
+        refuse_gpu_settings(trap, settings);
+        return NULL;
+    }
+    if (ordinal != 0)
+        tg_throw(trap, TG_INVALID_ARGUMENT, "a library's GPU is chosen when it runs: use cuda, not %s",
+                 settings->device);
+    int oldest = settings->tf32 ? OLDEST_SM_WITH_TF32 : OLDEST_SM;
+    return tg_target_create_cuda(arena, settings->arch ? parse_arch(trap, settings->arch) : oldest, settings->tf32);
 }

@@ -15,5 +15,7 @@ typedef struct tg_placement {
 tg_placement tg_place_here(tg_arena *arena, const tg_compile_settings *settings);
 /* For code that is only looked at, so the machines need not be present. */
 tg_placement tg_place_for_dump(tg_arena *arena, const tg_compile_settings *settings, bool needs_gpu);
+/* For a library, which finds its GPU when it runs. NULL if it is for the CPU. */
+const tg_target *tg_gpu_for_library(tg_arena *arena, const tg_compile_settings *settings);
 
 #endif

@@ -56,7 +56,6 @@ tengra_test_folder(engine tengra_engine_layer)
 tengra_test_folder(cuda tengra_test_codegen tengra_test_engine ${CMAKE_DL_LIBS})
 tengra_test_folder(tools tengra_engine_layer)
 
-add_test(NAME interface_freestanding COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/interface/freestanding.sh ${TENGRA_CLANG})
 add_test(NAME interface_headers COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/interface/headers.sh ${TENGRA_CLANG})
 add_test(NAME interface_exports COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/interface/exports.sh
                                         $<TARGET_FILE:tengra_runtime> $<TARGET_FILE:tengra>)

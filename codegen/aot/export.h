@@ -21,4 +21,8 @@ typedef struct tg_export_request {
 /* Works on copies of the modules, and throws through the arena's trap. */
 void tg_modules_export(tg_arena *arena, const tg_export_request *request);
 
+/* The settings without the shapes that are meant for other functions. */
+tg_compile_settings tg_settings_for_function(tg_arena *arena, const tg_compile_settings *settings,
+                                             const tg_named_module *functions, int count, int index);
+
 #endif

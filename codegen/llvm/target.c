@@ -26,10 +26,12 @@ static void initialize_llvm(void) {
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser(); /* for the runtime's inline assembly */
     LLVMInitializeAArch64TargetInfo();
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeAArch64AsmParser();
     LLVMInitializeARMTargetInfo();
     LLVMInitializeARMTarget();
     LLVMInitializeARMTargetMC();
@@ -95,22 +97,35 @@ static const cpu_model *find_model(tg_arena *arena, const char *name, const cpu_
              "unknown cpu \"%s\": choose native, x86-64, x86-64-v2, x86-64-v3, x86-64-v4 or aarch64", name);
 }
 
-static tg_target describe(tg_arena *arena, const cpu_model *model) {
-    if (same_architecture(model->triple, ARM_TRIPLE))
+static bool can_run(const cpu_model *machine, const cpu_model *code) {
+    return same_architecture(code->triple, machine->triple) && has_features(machine->features, code->features);
+}
+
+static const cpu_model *highest_level(tg_arena *arena, const cpu_model *machine) {
+    for (int i = TG_COUNT(models) - 1; i >= 0; i--)
+        if (can_run(machine, &models[i])) return &models[i];
+    tg_throw(arena->trap, TG_UNSUPPORTED, "cannot generate code for %s: only for x86-64 and AArch64", machine->triple);
+}
+
+const char *tg_native_level(tg_arena *arena) {
+    cpu_model host = host_model(arena);
+    return highest_level(arena, &host)->name;
+}
+
+/* Only whole levels count, so that the JIT and a compiled library give the same bits on the same CPU. */
+static tg_target describe(const cpu_model *level) {
+    if (same_architecture(level->triple, ARM_TRIPLE))
         return (tg_target){
             .vector_bytes = 16, .vector_registers = 32, .has_fma = true, .has_rounding = true, .has_f16 = true};
-    if (!same_architecture(model->triple, X86_TRIPLE))
-        tg_throw(arena->trap, TG_UNSUPPORTED, "cannot generate code for %s: only for x86-64 and AArch64",
-                 model->triple);
     tg_target target = {.vector_bytes = 16, .vector_registers = 16};
-    if (has_feature(model->features, "+avx")) target.vector_bytes = 32;
-    if (has_features(model->features, X86_V4)) {
+    if (has_feature(level->features, "+avx2")) target.vector_bytes = 32;
+    if (has_feature(level->features, "+avx512f")) {
         target.vector_bytes = 64;
         target.vector_registers = 32;
     }
-    target.has_fma = has_feature(model->features, "+fma");
-    target.has_rounding = has_feature(model->features, "+sse4.1");
-    target.has_f16 = has_feature(model->features, "+f16c");
+    target.has_fma = has_feature(level->features, "+fma");
+    target.has_rounding = has_feature(level->features, "+sse4.1");
+    target.has_f16 = has_feature(level->features, "+f16c");
     return target;
 }
 
@@ -136,11 +151,10 @@ const tg_target *tg_target_create_cpu(tg_arena *arena, const char *name) {
     cpu_model host = host_model(arena);
     const cpu_model *model = find_model(arena, name, &host);
     tg_target *target = TG_NEW(arena, tg_target, 1);
-    *target = describe(arena, model);
+    *target = describe(highest_level(arena, model));
     target->name = model->name;
     target->machine = tg_target_machine_create(arena, model->triple, model->llvm_name, model->features);
-    target->runs_here = model == &host ||
-                        (same_architecture(model->triple, host.triple) && has_features(host.features, model->features));
+    target->runs_here = can_run(&host, model);
     return target;
 }
 

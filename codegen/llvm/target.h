@@ -23,6 +23,8 @@ typedef struct tg_target {
 
 /* `name` is as tg_compile_options.cpu. Throws on any other, because LLVM would abort. The arena owns the result. */
 const tg_target *tg_target_create_cpu(tg_arena *arena, const char *name);
+/* The highest of those names, other than "native", that this machine can run. */
+const char *tg_native_level(tg_arena *arena);
 /* For a compute capability such as 86. Its code is PTX, which later cards run too. Throws below 75. */
 const tg_target *tg_target_create_cuda(tg_arena *arena, int sm, bool allows_tf32);
 

@@ -24,7 +24,7 @@ typedef struct tg_export_options {
     const char *cpu;
     /* "cpu" (the default) or "cuda". Compiling for a GPU needs none. */
     const char *device;
-    /* The oldest GPU that the library must run on. By default "sm_75", the oldest that is supported. */
+    /* The oldest GPU that the library must run on. By default "sm_75", or "sm_80" with `tf32`. */
     const char *arch;
     /* As in tg_compile_options. */
     bool tf32;
