@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "codegen/package.h"
+#include "codegen/signature.h"
 #include "ir/eval/eval.h"
-#include "ir/passes/passes.h"
 
 typedef struct run {
     tg_call *call;
@@ -66,7 +66,7 @@ static bool interpret(tg_call *call) {
     return succeeded;
 }
 
-void tg_package_interpret(tg_package *package, const tg_module *module) {
-    package->interpreted = tg_module_clone(&package->arena, module);
-    package->parts.entry = interpret;
+tg_program *tg_package_interpret(tg_package *package, const tg_module *module, const tg_compile_settings *settings) {
+    package->interpreted = tg_clone_with_shapes(&package->arena, module, settings);
+    return tg_package_finish(package, package->interpreted, &(tg_program_parts){0}, interpret);
 }

@@ -3,6 +3,7 @@
 #define TG_CODEGEN_PIPELINE_H
 
 #include "codegen/host/host.h"
+#include "codegen/llvm/object.h"
 #include "codegen/placement.h"
 #include "runtime/program.h"
 
@@ -11,14 +12,21 @@ typedef struct tg_lowered {
     const tg_stage *stage;   /* with its memory planned */
     tg_emitter *emitter;     /* its module's one external symbol is TG_ENTRY_NAME */
     tg_program_parts parts;  /* without entry and code */
+    tg_object object;        /* from tg_lower_to_object(), which uses up the emitter */
 } tg_lowered;
 
 /* The arena owns the result. The constants, their order and the slots are the same for every CPU. */
 tg_lowered tg_lower_to_llvm(tg_arena *arena, const tg_module *source, const tg_compile_settings *settings,
                             tg_placement placement);
+tg_lowered tg_lower_to_object(tg_arena *arena, const tg_module *source, const tg_compile_settings *settings,
+                              tg_placement placement);
 
 /* The text of a stage or a pass, as tg_dump() names them. */
 void tg_dump_stage(tg_arena *arena, tg_text *text, const tg_module *source, const tg_compile_settings *settings,
                    const char *stage);
+
+/* For steps around the pipeline that should be timed like its passes. */
+double tg_now_seconds(void);
+void tg_report_pass(const tg_compile_settings *settings, const char *name, double start_seconds);
 
 #endif

@@ -33,6 +33,8 @@ struct tg_backend {
     void (*let_go)(tg_context *context, const tg_tensor *tensor);
 };
 
+extern const tg_backend tg_cuda_backend;
+
 /* tg_program_create(), with NULL as the CPU's back end. */
 tg_program *tg_program_create_on(const tg_backend *backend, const tg_program_parts *parts,
                                  const tg_allocator *allocator, tg_error *error);

@@ -74,4 +74,4 @@ static LLVMValueRef emit_read(tg_host *host, LLVMTypeRef element, LLVMValueRef a
     return tg_emit_load(host->e, element, 0, address, NULL);
 }
 
-const tg_backend tg_cpu_backend = {.emit_launcher = emit_launcher, .emit_read = emit_read, .repack = repack};
+const tg_kernel_backend tg_cpu_backend = {.emit_launcher = emit_launcher, .emit_read = emit_read, .repack = repack};

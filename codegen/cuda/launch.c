@@ -19,7 +19,7 @@ static tg_cuda_schedule *schedule_of(const tg_kernel *kernel) {
 }
 
 /* Returns its number. */
-static int define_entry(tg_cuda_backend *cuda, tg_sizes *sizes, const tg_kernel *kernel,
+static int define_entry(tg_cuda_emitter *cuda, tg_sizes *sizes, const tg_kernel *kernel,
                         const tg_cuda_variant *variant) {
     tg_emitter *e = cuda->device;
     int count = tg_argument_count(kernel);
@@ -50,7 +50,7 @@ static LLVMValueRef emit_conditions(tg_point *root, const tg_conditions *conditi
 
 static void emit_launcher(tg_host *host, const tg_kernel *kernel, LLVMValueRef call, LLVMValueRef words) {
     tg_emitter *e = host->e;
-    tg_cuda_backend *cuda = (tg_cuda_backend *)host->backend;
+    tg_cuda_emitter *cuda = (tg_cuda_emitter *)host->backend;
     tg_cuda_variants variants = {0};
     schedule_of(kernel)(&variants, host->sizes, kernel, cuda->device->target);
     tg_frame frame = tg_read_kernel_frame(host, kernel, words);
@@ -78,9 +78,9 @@ static LLVMValueRef emit_read(tg_host *host, LLVMTypeRef element, LLVMValueRef a
     return tg_emit_get(e, copy);
 }
 
-tg_cuda_backend *tg_cuda_backend_create(tg_arena *arena, const tg_target *target) {
-    tg_cuda_backend *cuda = TG_NEW(arena, tg_cuda_backend, 1);
-    cuda->backend = (tg_backend){.emit_launcher = emit_launcher, .emit_read = emit_read};
+tg_cuda_emitter *tg_cuda_emitter_create(tg_arena *arena, const tg_target *target) {
+    tg_cuda_emitter *cuda = TG_NEW(arena, tg_cuda_emitter, 1);
+    cuda->backend = (tg_kernel_backend){.emit_launcher = emit_launcher, .emit_read = emit_read};
     cuda->device = tg_emitter_create(arena, target);
     return cuda;
 }

@@ -5,12 +5,12 @@
 #include "codegen/host/host.h"
 #include "runtime/program.h"
 
-typedef struct tg_cuda_backend {
-    tg_backend backend;
+typedef struct tg_cuda_emitter {
+    tg_kernel_backend backend;
     tg_emitter *device;
     TG_LIST(tg_device_kernel) entries; /* in the order that the host program numbers them */
-} tg_cuda_backend;
+} tg_cuda_emitter;
 
-tg_cuda_backend *tg_cuda_backend_create(tg_arena *arena, const tg_target *target);
+tg_cuda_emitter *tg_cuda_emitter_create(tg_arena *arena, const tg_target *target);
 
 #endif

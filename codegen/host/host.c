@@ -203,7 +203,8 @@ static LLVMValueRef *read_array(const tg_host *host, int field, LLVMTypeRef type
     return values;
 }
 
-tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *stage, const tg_backend *backend) {
+tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *stage,
+                      const tg_kernel_backend *backend) {
     tg_sizes *sizes = kernels->exprs.sizes;
     LLVMValueRef entry = tg_emit_function(e, TG_ENTRY_NAME, e->i8, &e->pointer, 1);
     LLVMSetLinkage(entry, LLVMExternalLinkage);

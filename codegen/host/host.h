@@ -13,20 +13,20 @@ typedef struct tg_host tg_host;
 /* A launcher's words are the kernel's arguments, and then this many that it may use itself. */
 enum { TG_SPARE_WORDS = 1 };
 
-typedef struct tg_backend {
+typedef struct tg_kernel_backend {
     /* Emits the kernel, and the body of its launcher, which returns whether the launch succeeded. */
     void (*emit_launcher)(tg_host *host, const tg_kernel *kernel, LLVMValueRef call, LLVMValueRef words);
     /* One integer that kernels have written. */
     LLVMValueRef (*emit_read)(tg_host *host, LLVMTypeRef element, LLVMValueRef address);
     /* What to pass in place of a constant buffer, or NULL. The function itself may be NULL. */
     tg_tensor *(*repack)(tg_host *host, const tg_launch *launch, int buffer);
-} tg_backend;
+} tg_kernel_backend;
 
 struct tg_host {
     tg_emitter *e;
     tg_sizes *sizes;
     const tg_kernels *kernels;
-    const tg_backend *backend;
+    const tg_kernel_backend *backend;
     TG_LIST(tg_tensor *) constants; /* the program's, in the order that the code expects */
     tg_map repacked;                /* for the back end to remember what it has made of constants */
 
@@ -40,7 +40,8 @@ struct tg_host {
 };
 
 /* Adds TG_ENTRY_NAME, a tg_entry_fn, to the emitter's module. The stage's memory has been planned. */
-tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *stage, const tg_backend *backend);
+tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *stage,
+                      const tg_kernel_backend *backend);
 
 /* ---- For host/ and the back ends ---- */
 

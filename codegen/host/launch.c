@@ -25,7 +25,7 @@ static LLVMValueRef launcher_of(tg_host *host, const tg_kernel *kernel) {
 void tg_host_launch(tg_host *host, const tg_launch *launch) {
     tg_emitter *e = host->e;
     const tg_kernel *kernel = launch->kernel;
-    const tg_backend *backend = host->backend;
+    const tg_kernel_backend *backend = host->backend;
     LLVMValueRef launcher = launcher_of(host, kernel);
     LLVMValueRef words = tg_host_words(host, tg_argument_count(kernel) + TG_SPARE_WORDS);
     for (int i = 0; i < kernel->symbols.count; i++)

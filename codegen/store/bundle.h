@@ -13,7 +13,7 @@ typedef struct tg_bundle {
     TG_LIST(const tg_tensor *) weights; /* in order, each at the next multiple of TG_WEIGHT_ALIGNMENT */
     int64_t weights_bytes;
     tg_map by_content;
-    tg_text model_hashes, weight_hashes;
+    tg_text model_hashes;
 } tg_bundle;
 
 /* Constants with the same bytes are stored once. `parts`, and what it points to, must outlive the bundle. */

@@ -4,16 +4,21 @@
 
 typedef struct copier {
     tg_module *to;
+    const int64_t *fixed;
     tg_arena *scratch;
     tg_size *sizes; /* by the original's id */
     tg_map strings; /* by the original's address */
 } copier;
 
-static tg_size same_symbol(void *sizes, tg_size symbol) { return ((tg_sizes *)sizes)->symbols.items[symbol->value]; }
+static tg_size copy_symbol(void *user, tg_size symbol) {
+    const copier *c = user;
+    if (c->fixed && c->fixed[symbol->value] >= 0) return tg_size_constant(&c->to->sizes, c->fixed[symbol->value]);
+    return c->to->sizes.symbols.items[symbol->value];
+}
 
 static tg_size copy_size(copier *c, tg_size size) {
     tg_sizes *sizes = &c->to->sizes;
-    if (!c->sizes[size->id]) c->sizes[size->id] = tg_size_substitute(sizes, size, same_symbol, sizes);
+    if (!c->sizes[size->id]) c->sizes[size->id] = tg_size_substitute(sizes, size, copy_symbol, c);
     return c->sizes[size->id];
 }
 
@@ -24,6 +29,18 @@ static const char *copy_string(copier *c, const char *string) {
     return *copy;
 }
 
+/* With its sizes fixed, a requirement may be known to fail on every run. That is best said now. */
+static void refuse_if_broken(tg_rewriter *r, const tg_node *require) {
+    int64_t *values = TG_NEW(r->scratch, int64_t, require->size_count);
+    for (int i = 0; i < require->size_count; i++) {
+        if (!tg_size_is_constant(require->sizes[i])) return;
+        values[i] = require->sizes[i]->value;
+    }
+    if (tg_holds(&r->b, require->sizes[0], (tg_relation)require->ints[0], require->sizes[1])) return;
+    tg_error_set_values(&r->scratch->trap->error, TG_INVALID_ARGUMENT, require->text, values + 2);
+    tg_rethrow(r->scratch->trap);
+}
+
 static tg_node *copy_node(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     copier *c = r->rules->user;
     tg_size *sizes = TG_NEW(r->scratch, tg_size, old->size_count);
@@ -32,17 +49,18 @@ static tg_node *copy_node(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     for (int i = 0; i < old->type.shape.rank; i++) proto->type.shape.dims[i] = copy_size(c, old->type.shape.dims[i]);
     r->b.origin.place = copy_string(c, old->origin.place);
     r->b.origin.op = copy_string(c, old->origin.op);
+    if (old->op == TG_OP_REQUIRE && !r->b.region->parent) refuse_if_broken(r, proto);
     return tg_rewrite_keep(r, proto);
 }
 
 static void deinit_module(void *module) { tg_module_deinit(module); }
 
-tg_module *tg_module_clone(tg_arena *owner, const tg_module *from) {
+tg_module *tg_module_clone(tg_arena *owner, const tg_module *from, const int64_t *fixed) {
     tg_module *to = TG_NEW(owner, tg_module, 1);
     tg_arena_defer(owner, deinit_module, to);
     tg_module_init(to, &owner->allocator, owner->trap);
     for (int i = 0; i < from->sizes.symbols.count; i++) tg_size_symbol(&to->sizes, from->sizes.symbols.items[i]->name);
-    copier c = {.to = to, .scratch = tg_arena_child(&to->arena)};
+    copier c = {.to = to, .fixed = fixed, .scratch = tg_arena_child(&to->arena)};
     c.sizes = TG_NEW(c.scratch, tg_size, from->sizes.count);
     to->main = tg_rewrite(to, from->main, &(tg_rewrite_rules){.rewrite = copy_node, .user = &c});
     tg_arena_deinit(c.scratch);

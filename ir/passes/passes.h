@@ -5,8 +5,9 @@
 
 #include "ir/graph.h"
 
-/* Copies a module into a fresh one, with the same symbol numbers. The copy shares only tensors with the original. */
-tg_module *tg_module_clone(tg_arena *owner, const tg_module *from);
+/* Copies a module into a fresh one, with the same symbol numbers. The copy shares only tensors with the original.
+ * `fixed` gives a value to each symbol for which it is not negative, and may be NULL. */
+tg_module *tg_module_clone(tg_arena *owner, const tg_module *from, const int64_t *fixed);
 
 /* Gives every operand of an elementwise node the node's own shape. */
 void tg_resolve_broadcasts(tg_module *module);

@@ -13,8 +13,6 @@ typedef struct tg_gpu_module {
     size_t size_bytes; /* of this struct and the arrays above, which follow it */
 } tg_gpu_module;
 
-extern const tg_backend tg_cuda_backend;
-
 tg_loaded *tg_gpu_load(const tg_program_parts *parts, const tg_allocator *allocator, tg_error *error);
 void tg_gpu_unload(tg_loaded *loaded);
 

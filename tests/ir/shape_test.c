@@ -61,7 +61,7 @@ END_TEST
 START_TEST(rebuilding_adds_no_requirement) {
     last_node_of(accepted[_i].text);
     tg_module_init(&holder, NULL, &trap);
-    const tg_module *copy = tg_module_clone(&holder.arena, &module);
+    const tg_module *copy = tg_module_clone(&holder.arena, &module, NULL);
     tg_module_deinit(&module);
     tg_text first = {.arena = &holder.arena}, second = {.arena = &holder.arena};
     tg_module_print(&first, copy, 0);

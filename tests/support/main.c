@@ -16,6 +16,7 @@ const char *source_folder(void) { return setting("TENGRA_SOURCE_DIR", TG_SOURCE_
 const char *binary_folder(void) { return setting("TENGRA_BINARY_DIR", TG_BINARY_DIR); }
 
 int main(int argc, char **argv) {
+    setenv("TENGRA_CACHE", "off", true);
     Suite *suite = suite_create(argc ? argv[0] : "tests");
     TCase *tests = tcase_create("all");
     tcase_set_timeout(tests, testing_in_full() ? FULL_TIMEOUT_SECONDS : QUICK_TIMEOUT_SECONDS);

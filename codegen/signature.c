@@ -1,0 +1,93 @@
+#include "codegen/signature.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ir/passes/passes.h"
+
+static tg_port describe(tg_arena *arena, const char *name, const tg_type *type) {
+    int rank = type->shape.rank;
+    int64_t *dims = TG_NEW(arena, int64_t, rank);
+    const char **dim_names = TG_NEW(arena, const char *, rank);
+    for (int axis = 0; axis < rank; axis++) {
+        tg_size dim = type->shape.dims[axis];
+        dims[axis] = tg_size_is_constant(dim) ? dim->value : -1;
+        dim_names[axis] = tg_size_string(arena, dim);
+    }
+    return (tg_port){
+        tg_arena_printf(arena, "%s", name), tg_type_string(arena, type), type->dtype, rank, dims, dim_names};
+}
+
+static const int *bound_symbols(tg_arena *arena, const tg_shape *shape) {
+    int *symbols = TG_NEW(arena, int, shape->rank);
+    for (int axis = 0; axis < shape->rank; axis++)
+        symbols[axis] = tg_size_is_constant(shape->dims[axis]) ? -1 : (int)shape->dims[axis]->value;
+    return symbols;
+}
+
+tg_program_parts tg_describe_signature(tg_arena *arena, const tg_module *module) {
+    const tg_region *region = module->main;
+    tg_port *inputs = TG_NEW(arena, tg_port, region->inputs.count);
+    tg_port *outputs = TG_NEW(arena, tg_port, region->outputs.count);
+    const int **input_symbols = TG_NEW(arena, const int *, region->inputs.count);
+    for (int i = 0; i < region->inputs.count; i++) {
+        const tg_node *input = region->inputs.items[i];
+        inputs[i] = describe(arena, input->text, &input->type);
+        input_symbols[i] = bound_symbols(arena, &input->type.shape);
+    }
+    for (int i = 0; i < region->outputs.count; i++)
+        outputs[i] = describe(arena, region->outputs.items[i].name, &region->outputs.items[i].value->type);
+    return (tg_program_parts){.inputs = inputs,
+                              .outputs = outputs,
+                              .input_count = region->inputs.count,
+                              .output_count = region->outputs.count,
+                              .input_symbols = input_symbols,
+                              .symbol_count = module->sizes.symbols.count};
+}
+
+static const tg_node *find_input(tg_arena *arena, const tg_region *region, const char *shape, size_t length) {
+    tg_text names = {.arena = arena};
+    for (int i = 0; i < region->inputs.count; i++) {
+        const char *name = region->inputs.items[i]->text;
+        if (strlen(name) == length && strncmp(name, shape, length) == 0) return region->inputs.items[i];
+        tg_text_printf(&names, "%s\"%s\"", i ? ", " : "", name);
+    }
+    tg_throw(arena->trap, TG_INVALID_ARGUMENT, "cannot fix the shape %s: the inputs are %s", shape,
+             names.length ? names.chars : "none");
+}
+
+/* Records the symbols' values that "NAME=1x128" implies. */
+static void read_shape(tg_arena *arena, const tg_module *module, const char *shape, int64_t *values) {
+    const char *at = shape ? strrchr(shape, '=') : NULL;
+    if (!at)
+        tg_throw(arena->trap, TG_INVALID_ARGUMENT, "cannot read the shape \"%s\": write it as NAME=1x128",
+                 shape ? shape : "");
+    const tg_type *type = &find_input(arena, module->main, shape, (size_t)(at - shape))->type;
+    int axis = 0;
+    for (at++; axis < type->shape.rank && (axis == 0 || *at++ == 'x') && *at >= '0' && *at <= '9'; axis++) {
+        char *end;
+        errno = 0;
+        int64_t size = strtoll(at, &end, 10);
+        tg_size dim = type->shape.dims[axis];
+        if (errno || (tg_size_is_constant(dim) && dim->value != size)) break;
+        at = end;
+        if (tg_size_is_constant(dim)) continue;
+        if (values[dim->value] >= 0 && values[dim->value] != size)
+            tg_throw(arena->trap, TG_INVALID_ARGUMENT, "cannot fix the shape %s: %s is already %" PRId64, shape,
+                     dim->name, values[dim->value]);
+        values[dim->value] = size;
+    }
+    if (axis < type->shape.rank || *at)
+        tg_throw(arena->trap, TG_INVALID_ARGUMENT, "cannot fix the shape %s: that input is %s", shape,
+                 tg_type_string(arena, type));
+}
+
+tg_module *tg_clone_with_shapes(tg_arena *arena, const tg_module *module, const tg_compile_settings *settings) {
+    int64_t *values = TG_NEW(arena, int64_t, module->sizes.symbols.count);
+    for (int i = 0; i < module->sizes.symbols.count; i++) values[i] = -1;
+    for (int i = 0; i < settings->shape_count; i++)
+        read_shape(arena, module, settings->shapes ? settings->shapes[i] : NULL, values);
+    return tg_module_clone(arena, module, values);
+}

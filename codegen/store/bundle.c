@@ -1,0 +1,90 @@
+#include "codegen/store/bundle.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "ir/text/tg.h"
+
+static const char *hexadecimal(tg_arena *arena, XXH128_hash_t hash) {
+    return tg_arena_printf(arena, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+}
+
+const char *tg_bytes_hash(tg_arena *arena, const void *bytes, size_t size_bytes) {
+    return hexadecimal(arena, XXH3_128bits(bytes, size_bytes));
+}
+
+static void hash_constants(XXH3_state_t *state, const tg_region *region) {
+    for (int id = 0; id < region->nodes.count; id++) {
+        const tg_node *node = region->nodes.items[id];
+        if (node->tensor) XXH3_128bits_update(state, tg_tensor_data(node->tensor), tg_tensor_size_bytes(node->tensor));
+        for (int i = 0; i < node->region_count; i++) hash_constants(state, node->regions[i]);
+    }
+}
+
+const char *tg_module_hash(tg_arena *arena, const tg_module *module) {
+    tg_text text = {.arena = tg_arena_child(arena)};
+    tg_module_print(&text, module, 1);
+    XXH3_state_t state = {0};
+    XXH3_128bits_reset(&state);
+    XXH3_128bits_update(&state, text.chars, text.length);
+    hash_constants(&state, module->main);
+    tg_arena_deinit(text.arena);
+    return hexadecimal(arena, XXH3_128bits_digest(&state));
+}
+
+static size_t padding_after(int64_t size_bytes) { return (size_t)(-size_bytes & (TG_WEIGHT_ALIGNMENT - 1)); }
+
+static tg_weight_range add_weight(tg_bundle *bundle, const tg_tensor *tensor) {
+    int64_t size_bytes = (int64_t)tg_tensor_size_bytes(tensor);
+    XXH128_hash_t content = XXH3_128bits(tg_tensor_data(tensor), (size_t)size_bytes);
+    void **known = tg_map_at(bundle->arena, &bundle->by_content, &content, sizeof content);
+    if (!*known) {
+        *known = tg_arena_copy(bundle->arena, &bundle->weights_bytes, sizeof bundle->weights_bytes);
+        TG_PUSH(bundle->arena, &bundle->weights, tensor);
+        bundle->weights_bytes += size_bytes + (int64_t)padding_after(size_bytes);
+    }
+    return (tg_weight_range){*(const int64_t *)*known, size_bytes};
+}
+
+void tg_bundle_add(tg_bundle *bundle, const char *name, const tg_module *source, const tg_program_parts *parts) {
+    tg_weight_range *ranges = TG_NEW(bundle->arena, tg_weight_range, parts->constant_count);
+    for (int i = 0; i < parts->constant_count; i++) ranges[i] = add_weight(bundle, parts->constants[i]);
+    TG_PUSH(bundle->arena, &bundle->functions, (tg_manifest_function){name, *parts, ranges});
+    bundle->model_hashes.arena = bundle->arena;
+    tg_text_printf(&bundle->model_hashes, "%s", tg_module_hash(bundle->arena, source));
+}
+
+typedef void byte_sink(void *user, const void *bytes, size_t size_bytes);
+
+static void pour_weights(const tg_bundle *bundle, byte_sink *sink, void *user) {
+    static const char zeros[TG_WEIGHT_ALIGNMENT];
+    for (int i = 0; i < bundle->weights.count; i++) {
+        const tg_tensor *tensor = bundle->weights.items[i];
+        sink(user, tg_tensor_data(tensor), tg_tensor_size_bytes(tensor));
+        sink(user, zeros, padding_after((int64_t)tg_tensor_size_bytes(tensor)));
+    }
+}
+
+static void into_hash(void *state, const void *bytes, size_t size_bytes) {
+    XXH3_128bits_update(state, bytes, size_bytes);
+}
+static void into_file(void *file, const void *bytes, size_t size_bytes) { tg_output_write(file, bytes, size_bytes); }
+
+void tg_bundle_write_weights(const tg_bundle *bundle, tg_output_file *file) { pour_weights(bundle, into_file, file); }
+
+tg_manifest tg_bundle_manifest(const tg_bundle *bundle, const char *target) {
+    XXH3_state_t weights = {0};
+    XXH3_128bits_reset(&weights);
+    pour_weights(bundle, into_hash, &weights);
+    return (tg_manifest){.version = tg_version(),
+                         .target = target,
+                         .model_hash =
+                             tg_bytes_hash(bundle->arena, bundle->model_hashes.chars, bundle->model_hashes.length),
+                         .weights_hash = hexadecimal(bundle->arena, XXH3_128bits_digest(&weights)),
+                         .weights_bytes = bundle->weights_bytes,
+                         .functions = bundle->functions.items,
+                         .function_count = bundle->functions.count};
+}

@@ -1,0 +1,218 @@
+/* Reading a manifest. It is a run of little-endian 8-byte words, in the order that the functions below take them. A
+ * string is its length, and then its bytes and a terminator, padded to whole words. codegen/store/ writes it. */
+#include "runtime/manifest.h"
+
+#include "runtime/backend.h"
+#include "runtime/libc.h"
+#include "runtime/support.h"
+
+/* It is read twice: once to check it and measure the result, with `block` NULL, and once to fill that in. */
+typedef struct reader {
+    const int64_t *next, *end;
+    bool damaged;
+    char *block;
+    size_t used_bytes;
+} reader;
+
+typedef struct stored_manifest {
+    tg_manifest manifest;
+    tg_allocator allocator;
+    size_t size_bytes;
+} stored_manifest;
+
+static const int64_t *take_words(reader *r, int64_t count) {
+    r->damaged |= count > r->end - r->next;
+    if (r->damaged) return NULL;
+    r->next += count;
+    return r->next - count;
+}
+
+/* After any damage this gives `lowest`, so that reading comes to a harmless end. */
+static int64_t take(reader *r, int64_t lowest, int64_t highest) {
+    const int64_t *word = take_words(r, 1);
+    r->damaged |= !word || *word < lowest || *word > highest;
+    return r->damaged || !word ? lowest : *word;
+}
+
+static int take_int(reader *r) { return (int)take(r, 0, INT32_MAX); }
+/* Of things that each take at least a word. */
+static int take_count(reader *r) { return (int)take(r, 0, tg_min(r->end - r->next, INT32_MAX)); }
+
+static const char *take_string(reader *r) {
+    int64_t length = take(r, 0, INT32_MAX);
+    const char *text = (const char *)take_words(r, length / 8 + 1);
+    r->damaged |= !text || text[length];
+    return r->damaged ? "" : text;
+}
+
+static void *carve(reader *r, int count, size_t element_bytes) {
+    void *array = r->block ? r->block + r->used_bytes : NULL;
+    r->used_bytes += ((size_t)count * element_bytes + 7) / 8 * 8;
+    return array;
+}
+
+static tg_port take_port(reader *r) {
+    tg_port port = {.name = take_string(r)};
+    port.type = take_string(r);
+    port.dtype = (tg_dtype)take(r, 0, TG_DTYPE_COUNT - 1);
+    port.rank = (int)take(r, 0, TG_MAX_RANK);
+    port.dims = r->next;
+    for (int axis = 0; axis < port.rank; axis++) take(r, -1, INT64_MAX);
+    const char **names = (const char **)carve(r, port.rank, sizeof *names);
+    for (int axis = 0; axis < port.rank; axis++) {
+        const char *name = take_string(r);
+        if (names) names[axis] = name;
+    }
+    port.dim_names = names;
+    return port;
+}
+
+/* With `symbols`, each is followed by the symbol that each of its axes binds. */
+static const tg_port *take_ports(reader *r, int count, int symbol_count, const int ***symbols) {
+    tg_port *ports = carve(r, count, sizeof *ports);
+    if (symbols) *symbols = (const int **)carve(r, count, sizeof **symbols);
+    for (int i = 0; i < count; i++) {
+        tg_port port = take_port(r);
+        if (ports) ports[i] = port;
+        if (!symbols) continue;
+        int *bound = carve(r, port.rank, sizeof *bound);
+        for (int axis = 0; axis < port.rank; axis++) {
+            int symbol = (int)take(r, -1, symbol_count - 1);
+            if (bound) bound[axis] = symbol;
+        }
+        if (*symbols) (*symbols)[i] = bound;
+    }
+    return ports;
+}
+
+static const tg_device_code *take_device_code(reader *r) {
+    if (!take(r, false, true)) return NULL;
+    tg_device_code code = {.ptx = take_string(r)}, *kept = carve(r, 1, sizeof code);
+    code.kernel_count = take_count(r);
+    tg_device_kernel *kernels = carve(r, code.kernel_count, sizeof *kernels);
+    for (int i = 0; i < code.kernel_count; i++) {
+        tg_device_kernel kernel = {.name = take_string(r)};
+        kernel.parameter_count = take_int(r);
+        kernel.threads = take_int(r);
+        kernel.shared_bytes = take_int(r);
+        if (kernels) kernels[i] = kernel;
+    }
+    code.kernels = kernels;
+    if (kept) *kept = code;
+    return kept;
+}
+
+static tg_manifest_function take_function(reader *r, int64_t weights_bytes) {
+    tg_manifest_function function = {.name = take_string(r)};
+    tg_program_parts *parts = &function.parts;
+    const int **symbols;
+    parts->symbol_count = take_int(r);
+    parts->slot_count = take_int(r);
+    parts->input_count = take_count(r);
+    parts->inputs = take_ports(r, parts->input_count, parts->symbol_count, &symbols);
+    parts->input_symbols = symbols;
+    parts->output_count = take_count(r);
+    parts->outputs = take_ports(r, parts->output_count, 0, NULL);
+    parts->constant_count = take_count(r);
+    function.constants = (const tg_weight_range *)r->next;
+    for (int i = 0; i < parts->constant_count; i++) take(r, 0, weights_bytes - take(r, 0, weights_bytes));
+    parts->device = take_device_code(r);
+    return function;
+}
+
+static tg_manifest take_manifest(reader *r) {
+    tg_manifest manifest = {.version = take_string(r)};
+    manifest.target = take_string(r);
+    manifest.model_hash = take_string(r);
+    manifest.weights_hash = take_string(r);
+    manifest.weights_bytes = take(r, 0, INT64_MAX);
+    manifest.function_count = take_count(r);
+    tg_manifest_function *functions = carve(r, manifest.function_count, sizeof *functions);
+    for (int i = 0; i < manifest.function_count; i++) {
+        tg_manifest_function function = take_function(r, manifest.weights_bytes);
+        if (functions) functions[i] = function;
+    }
+    manifest.functions = functions;
+    return manifest;
+}
+
+tg_manifest *tg_manifest_read(const void *bytes, size_t size_bytes, const tg_allocator *allocator, tg_error *error) {
+    reader start = {
+        .next = bytes, .end = (const int64_t *)bytes + size_bytes / 8, .used_bytes = sizeof(stored_manifest)};
+    int64_t format = take(&start, 1, INT64_MAX);
+    if (format > TG_MANIFEST_FORMAT) {
+        tg_error_set(error, TG_UNSUPPORTED,
+                     "it was compiled by a newer Tengra, in format %lld; this one reads up to %d", (long long)format,
+                     TG_MANIFEST_FORMAT);
+        return NULL;
+    }
+    reader measured = start;
+    take_manifest(&measured);
+    if (measured.damaged || measured.next != measured.end) {
+        tg_error_set(error, TG_BAD_FILE, "its description of the compiled functions is damaged");
+        return NULL;
+    }
+    stored_manifest *stored = tg_allocate(allocator, measured.used_bytes, error);
+    if (!stored) return NULL;
+    start.block = (char *)stored;
+    *stored = (stored_manifest){take_manifest(&start), tg_allocator_or_default(allocator), measured.used_bytes};
+    return &stored->manifest;
+}
+
+void tg_manifest_destroy(tg_manifest *manifest) {
+    if (!manifest) return;
+    stored_manifest stored = *(stored_manifest *)manifest;
+    tg_deallocate(&stored.allocator, manifest, stored.size_bytes);
+}
+
+/* ---- Programs ---- */
+
+typedef struct bound_function {
+    tg_manifest_binding binding;
+    tg_allocator allocator;
+    tg_device_code device;
+    int constant_count;
+    tg_tensor *constants[];
+} bound_function;
+
+static size_t bound_bytes(int constant_count) {
+    return sizeof(bound_function) + (size_t)constant_count * sizeof(tg_tensor *);
+}
+
+static void release_bound(void *code) {
+    bound_function *bound = code, head = *bound;
+    for (int i = 0; i < head.constant_count; i++) tg_tensor_release(bound->constants[i]);
+    tg_deallocate(&head.allocator, bound, bound_bytes(head.constant_count));
+    if (head.binding.release) head.binding.release(head.binding.owner);
+}
+
+tg_program *tg_manifest_program(const tg_manifest_function *function, const tg_manifest_binding *binding,
+                                const tg_allocator *allocator, tg_error *error) {
+    tg_program_parts parts = function->parts;
+    bound_function *bound = tg_allocate_zeros(allocator, bound_bytes(parts.constant_count), error);
+    if (!bound) {
+        if (binding->release) binding->release(binding->owner);
+        return NULL;
+    }
+    bound->binding = *binding;
+    bound->allocator = tg_allocator_or_default(allocator);
+    bound->constant_count = parts.constant_count;
+    for (int i = 0; i < parts.constant_count; i++) {
+        const tg_weight_range *range = &function->constants[i];
+        char *data = range->size_bytes ? (char *)binding->weights + range->offset : NULL;
+        bound->constants[i] = tg_tensor_wrap(TG_U8, 1, &range->size_bytes, data, NULL, NULL, allocator, error);
+        if (bound->constants[i]) continue;
+        release_bound(bound);
+        return NULL;
+    }
+    if (parts.device) {
+        bound->device = *parts.device;
+        bound->device.ordinal = binding->ordinal;
+        parts.device = &bound->device;
+    }
+    parts.constants = bound->constants;
+    parts.entry = binding->entry;
+    parts.code = bound;
+    parts.release_code = release_bound;
+    return tg_program_create_on(parts.device ? binding->backend : NULL, &parts, allocator, error);
+}
