@@ -16,6 +16,8 @@ SOURCE = Path(__file__).parents[2]
 TENGRA = Path(os.environ["TENGRA"]).resolve()
 MODES = {"eager": ["--eager"], "compiled": ["--verify"]}
 
+os.environ["TENGRA_CACHE"] = "off"
+
 
 class RefusalError(Exception):
     """The CLI failed in good order: with status 1, a message, and no output."""

@@ -23,6 +23,7 @@ typedef enum flag_id {
     FLAG_ARCH,
     FLAG_TF32,
     FLAG_DISABLE,
+    FLAG_NO_CACHE,
     FLAG_VERIFY,
     FLAG_TIME_PASSES,
     FLAG_HELP,

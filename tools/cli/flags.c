@@ -27,6 +27,7 @@ static const struct {
     [FLAG_ARCH] = {"arch", "ARCH", "the GPU to generate code for, from sm_75 up (default: sm_80)", 0, false},
     [FLAG_TF32] = {"tf32", NULL, "let f32 matrix products on a GPU round their operands to TF32", 0, false},
     [FLAG_DISABLE] = {"disable", "PASSES", "skip any of broadcast,simplify,fuse,plan-memory", 0, false},
+    [FLAG_NO_CACHE] = {"no-cache", NULL, "neither read nor write the compile cache", 0, false},
     [FLAG_VERIFY] = {"verify", NULL, "verify the graph after each pass", 0, false},
     [FLAG_TIME_PASSES] = {"time-passes", NULL, "print each pass's time to standard error", 0, false},
     [FLAG_HELP] = {"help", NULL, "show this text", 'h', false},

@@ -7,7 +7,7 @@
 enum {
     COMPILING = 1 << FLAG_CPU | 1 << FLAG_DEVICE | 1 << FLAG_TF32 | 1 << FLAG_DISABLE | 1 << FLAG_VERIFY |
                 1 << FLAG_TIME_PASSES,
-    RUNNING = COMPILING | 1 << FLAG_INPUT | 1 << FLAG_EAGER | 1 << FLAG_THREADS,
+    RUNNING = COMPILING | 1 << FLAG_INPUT | 1 << FLAG_EAGER | 1 << FLAG_THREADS | 1 << FLAG_NO_CACHE,
 };
 
 static const command commands[] = {
@@ -28,7 +28,7 @@ static const command commands[] = {
      "  tengra dump mlp.tg --stage fused\n"
      "  tengra dump mlp.tg --stage asm --cpu aarch64\n"
      "  tengra dump mlp.tg --stage ptx --arch sm_90\n",
-     COMPILING | 1 << FLAG_STAGE | 1 << FLAG_ARCH, dump_command, false},
+     COMPILING | 1 << FLAG_SHAPE | 1 << FLAG_STAGE | 1 << FLAG_ARCH, dump_command, false},
     {"info", "Print a model's inputs and outputs", "It generates no code.", "  tengra info model.onnx\n", 0,
      info_command, false},
     {"devices", "List the devices that can run models", "Where there is no GPU, it says why.", "  tengra devices\n", 0,
