@@ -96,6 +96,8 @@ void bench_command(session *s) {
 void dump_command(session *s) {
     const char *stage = flag_value(s, FLAG_STAGE);
     tg_compile_options options = compile_options(s);
+    options.shapes = s->flags[FLAG_SHAPE].values;
+    options.shape_count = s->flags[FLAG_SHAPE].count;
     const char *text = tg_dump(s->graph, stage ? stage : "graph", &options);
     if (!text) fail(s, "%s", tg_graph_error(s->graph));
     fputs(text, stdout);
