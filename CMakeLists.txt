@@ -39,6 +39,7 @@ include(tools/cmake/dependencies.cmake)
 # A layer sees its own headers and those of the layers that it links, so a wrong-way include does not compile.
 function(tengra_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/runtime/library/[^/]*$") # part of each compiled library, and of none of ours
   set(view ${PROJECT_BINARY_DIR}/layers/${name})
   file(MAKE_DIRECTORY ${view})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${name} ${view}/${name} SYMBOLIC)

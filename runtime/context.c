@@ -106,6 +106,7 @@ static tg_context *create(tg_program *program, const tg_context_options *options
         (tg_call){&services, context->symbols, context->input_data, context->constant_data, parts->code, threads};
     context->program = tg_program_retain(program);
     context->pool = tg_pool_create(threads, allocator, error);
+    if (context->pool) tg_pool_delegate(context->pool, options->parallel_for, options->parallel_for_user);
     if (context->pool && (!loaded || loaded->backend->attach(context, options, error))) return context;
     tg_context_destroy(context);
     return NULL;

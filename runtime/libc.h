@@ -25,10 +25,18 @@ long long strtoll(const char *text, char **out_end, int base);
 int snprintf(char *buffer, size_t capacity, const char *format, ...);
 int vsnprintf(char *buffer, size_t capacity, const char *format, va_list arguments);
 
-enum { O_RDONLY = 0, O_CLOEXEC = 02000000 };
+int *__errno_location(void); /* NOLINT(*-reserved-identifier, cert-dcl*): errno, in glibc and in musl */
+
+enum { O_RDONLY = 0, O_NONBLOCK = 04000, O_CLOEXEC = 02000000, F_OK = 0, SEEK_END = 2 };
+int access(const char *path, int mode);
 int open(const char *path, int flags, ...);
 ptrdiff_t read(int file, void *buffer, size_t capacity);
+long lseek(int file, long offset, int origin);
 int close(int file);
+
+enum { PROT_READ = 1, MAP_PRIVATE = 2 };
+void *mmap(void *address, size_t size_bytes, int protection, int flags, int file, long offset);
+int munmap(void *address, size_t size_bytes);
 
 typedef struct libc_timespec {
     long seconds, nanoseconds;
@@ -42,6 +50,9 @@ void *dlopen(const char *name, int flags);
 void *dlsym(void *library, const char *name);
 int dlclose(void *library);
 char *dlerror(void);
+
+enum { AT_HWCAP = 16, AT_HWCAP2 = 26 };
+unsigned long getauxval(unsigned long kind);
 
 int getpid(void);
 int sched_getaffinity(int process, size_t size_bytes, uint64_t *out_mask);

@@ -53,6 +53,8 @@ struct tg_pool {
     int threads;
     int started; /* members that can sleep and be woken: none, or the caller and some workers */
     int process; /* in which they started */
+    tg_parallel_for *parallel_for;
+    void *parallel_for_user;
     tg_allocator allocator;
     member members[];
 };
@@ -132,12 +134,17 @@ static void drain(const tg_pool *pool, member *share, void *scratch) {
     }
 }
 
+static void drain_all(const member *self, int wanted) {
+    tg_pool *pool = self->pool;
+    for (int i = 0; i < wanted; i++) drain(pool, &pool->members[(self->index + i) % wanted], self->scratch.memory);
+}
+
 /* Wake-ups fan out as a binary tree, so that the caller pays for two at most. */
 static void take_part(member *self, int wanted) {
     tg_pool *pool = self->pool;
     for (int child = 2 * self->index + 1; child <= 2 * self->index + 2 && child < wanted; child++)
         wake(&pool->members[child]);
-    for (int i = 0; i < wanted; i++) drain(pool, &pool->members[(self->index + i) % wanted], self->scratch.memory);
+    drain_all(self, wanted);
 }
 
 static void *work(void *argument) {
@@ -163,6 +170,11 @@ tg_pool *tg_pool_create(int threads, const tg_allocator *allocator, tg_error *er
         pool->members[i].index = i;
     }
     return pool;
+}
+
+void tg_pool_delegate(tg_pool *pool, tg_parallel_for *parallel_for, void *user) {
+    pool->parallel_for = parallel_for;
+    pool->parallel_for_user = user;
 }
 
 /* A forked child has none of its parent's threads, and starts its own. */
@@ -225,6 +237,16 @@ static void deal(tg_pool *pool, const tg_job *job, int wanted) {
     }
 }
 
+typedef struct delegated_job {
+    tg_pool *pool;
+    int wanted;
+} delegated_job;
+
+static void do_delegated_task(void *argument, int index) {
+    const delegated_job *job = argument;
+    drain_all(&job->pool->members[index], job->wanted);
+}
+
 bool tg_pool_run(tg_pool *pool, const tg_job *job, tg_error *error) {
     if (job->items <= 0) return true;
     member *caller = &pool->members[0];
@@ -233,6 +255,11 @@ bool tg_pool_run(tg_pool *pool, const tg_job *job, tg_error *error) {
         if (!tg_reusable_reserve(&pool->members[i].scratch, job->scratch_bytes, &pool->allocator, error)) return false;
     if (wanted == 1) {
         job->kernel(job->arguments, 0, job->items, caller->scratch.memory);
+        return true;
+    }
+    if (pool->parallel_for) {
+        deal(pool, job, wanted);
+        pool->parallel_for(pool->parallel_for_user, wanted, do_delegated_task, &(delegated_job){pool, wanted});
         return true;
     }
     if (!start_members(pool, wanted, error)) return false;

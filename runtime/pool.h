@@ -2,6 +2,8 @@
 #ifndef TG_RUNTIME_POOL_H
 #define TG_RUNTIME_POOL_H
 
+#include <tengra/program.h>
+
 #include "runtime/abi.h"
 
 typedef struct tg_pool tg_pool;
@@ -15,6 +17,8 @@ typedef struct tg_job {
 
 /* `threads` counts the caller. A worker starts when a job first has work for it. */
 tg_pool *tg_pool_create(int threads, const tg_allocator *allocator, tg_error *error);
+/* Has the pool use the caller's threads, and start none. NULL returns to its own. */
+void tg_pool_delegate(tg_pool *pool, tg_parallel_for *parallel_for, void *user);
 /* Accepts NULL. */
 void tg_pool_destroy(tg_pool *pool);
 

@@ -25,7 +25,7 @@ static bool check_arguments(tg_dtype dtype, int rank, const int64_t *dims, tg_er
 }
 
 /* An empty tensor's other sizes must multiply too, because strides are made from them. */
-static bool measure(tg_dtype dtype, int rank, const int64_t *dims, size_t *out_size_bytes, tg_error *error) {
+bool tg_tensor_measure(tg_dtype dtype, int rank, const int64_t *dims, size_t *out_size_bytes, tg_error *error) {
     ptrdiff_t size_bytes = (ptrdiff_t)tg_dtype_size(dtype);
     bool empty = false;
     for (int axis = 0; axis < rank; axis++) {
@@ -42,7 +42,8 @@ static bool measure(tg_dtype dtype, int rank, const int64_t *dims, size_t *out_s
 tg_tensor *tg_tensor_create_header(tg_dtype dtype, int rank, const int64_t *dims, const tg_allocator *allocator,
                                    tg_error *error) {
     size_t size_bytes;
-    if (!check_arguments(dtype, rank, dims, error) || !measure(dtype, rank, dims, &size_bytes, error)) return NULL;
+    if (!check_arguments(dtype, rank, dims, error) || !tg_tensor_measure(dtype, rank, dims, &size_bytes, error))
+        return NULL;
     tg_tensor *tensor = tg_allocate_zeros(allocator, header_bytes(rank), error);
     if (!tensor) return NULL;
     atomic_init(&tensor->references, 1);

@@ -20,6 +20,8 @@ struct tg_tensor {
     int64_t dims[];
 };
 
+/* Fails on sizes that are negative or overflow. */
+bool tg_tensor_measure(tg_dtype dtype, int rank, const int64_t *dims, size_t *out_size_bytes, tg_error *error);
 /* A tensor with no data yet. */
 tg_tensor *tg_tensor_create_header(tg_dtype dtype, int rank, const int64_t *dims, const tg_allocator *allocator,
                                    tg_error *error);

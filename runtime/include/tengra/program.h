@@ -30,10 +30,17 @@ TG_API int tg_program_output_count(const tg_program *program);
 TG_API const tg_port *tg_program_input(const tg_program *program, int index);
 TG_API const tg_port *tg_program_output(const tg_program *program, int index);
 
+/* Calls task(argument, index) once for each index below `count`, on any threads and in any order, and returns when all
+ * have. No task waits for another. */
+typedef void tg_parallel_for(void *user, int count, void (*task)(void *argument, int index), void *argument);
+
 typedef struct tg_context_options {
     size_t size;
     int threads; /* counting the caller, up to 4096; 0 is one per usable core. Results do not depend on it. */
     const tg_allocator *allocator;
+    /* Takes the place of the context's own threads, and is given at most `threads` tasks at a time. */
+    tg_parallel_for *parallel_for;
+    void *parallel_for_user;
     /* The rest are for programs on a GPU, which use no threads. */
     /* A CUstream or cudaStream_t of the GPU's primary context, which must outlive this context; or TG_DEFAULT_STREAM.
      * With NULL, the context makes its own, which CUDA keeps in order with the default stream. */

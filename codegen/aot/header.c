@@ -1,0 +1,245 @@
+/* A library's header, which is all the manual that its user needs. In the texts here, '$' stands for the library's
+ * prefix and '@' for the same in upper case. The structs mirror runtime/library/library.h and tengra/base.h. */
+#include <string.h>
+
+#include "codegen/aot/c_text.h"
+#include "codegen/aot/interface.h"
+#include "codegen/aot/signature.h"
+
+typedef struct writer {
+    tg_arena *arena;
+    tg_text text;
+    const char *prefix, *upper_prefix;
+} writer;
+
+enum { LINE_COLUMNS = 120 };
+
+static const char opening[] = "#ifndef @_TENGRA_H\n"
+                              "#define @_TENGRA_H\n"
+                              "\n"
+                              "#include <stddef.h>\n"
+                              "#include <stdint.h>\n"
+                              "\n"
+                              "#ifdef __cplusplus\n"
+                              "extern \"C\" {\n"
+                              "#endif\n"
+                              "\n";
+
+static const char types[] =
+    "typedef enum $_status {\n"
+    "    @_OK,\n"
+    "    @_INVALID_ARGUMENT, /* a wrong size, pointer or option, or input that the model refuses */\n"
+    "    @_UNSUPPORTED,      /* for one, this machine cannot run the library's code */\n"
+    "    @_BAD_FILE,         /* the weights file is damaged, or belongs to another library */\n"
+    "    @_IO_ERROR,\n"
+    "    @_OUT_OF_MEMORY,\n"
+    "    @_INTERNAL,    /* a bug in Tengra */\n"
+    "    @_DEVICE_ERROR /* there is no GPU or no driver, or the driver failed */\n"
+    "} $_status;\n"
+    "\n"
+    "/* `allocate` returns NULL on failure, and is never asked for 0 bytes. `release` gets the size that was asked\n"
+    " * for. They are called only from the threads that call this library, and must stay usable until $_shutdown(). "
+    "*/\n"
+    "typedef struct $_allocator {\n"
+    "    void *(*allocate)(void *user, size_t size_bytes, size_t alignment);\n"
+    "    void (*release)(void *user, void *memory, size_t size_bytes);\n"
+    "    void *user;\n"
+    "} $_allocator;\n"
+    "\n"
+    "/* Calls task(argument, index) once for each index below `count`, on any threads and in any order, and returns\n"
+    " * when all have. No task waits for another. */\n"
+    "typedef void $_parallel_for(void *user, int count, void (*task)(void *argument, int index), void *argument);\n"
+    "\n"
+    "/* Start from @_OPTIONS_INIT. Zero is every field's default. */\n"
+    "typedef struct $_options {\n"
+    "    size_t size; /* of this struct */\n"
+    "    /* Counting the caller: 1 starts no thread, and 0 is one per usable core. Results do not depend on it. */\n"
+    "    int threads;\n"
+    "    /* The GPU's ordinal, if the library is for a GPU. */\n"
+    "    int gpu;\n"
+    "    /* If the weights are in a file. They are mapped once: a context that finds them mapped does not read this. "
+    "*/\n"
+    "    const char *weights_path;\n"
+    "    /* Copied. NULL means the C library's. */\n"
+    "    const $_allocator *allocator;\n"
+    "    /* Takes the place of the context's own threads, and is given at most `threads` tasks at a time. */\n"
+    "    $_parallel_for *parallel_for;\n"
+    "    void *parallel_for_user;\n"
+    "} $_options;\n"
+    "\n"
+    "#define @_OPTIONS_INIT {sizeof($_options), 0, 0, NULL, NULL, NULL, NULL}\n"
+    "\n";
+
+static const char contexts[] =
+    "/* A context holds the threads, the working memory and the error text of one caller at a time. Calls on separate\n"
+    " * contexts share the weights, and never wait for each other. */\n"
+    "typedef struct $_context $_context;\n"
+    "\n"
+    "/* `options` may be NULL. After a failure too, pass *out_context to $_error() and then to $_context_destroy(). "
+    "*/\n"
+    "$_status $_context_create(const $_options *options, $_context **out_context);\n"
+    "/* Stops its threads and frees its memory. Accepts NULL. */\n"
+    "void $_context_destroy($_context *context);\n"
+    "/* Why the context's last call failed, or \"\". Valid until its next call. Accepts NULL. */\n"
+    "const char *$_error(const $_context *context);\n"
+    "\n"
+    "/* Frees what the contexts shared, after which dlclose() is safe and leaves nothing behind. If a context "
+    "remains,\n"
+    " * does nothing and returns @_INVALID_ARGUMENT. Creating a context starts the library again. */\n"
+    "$_status $_shutdown(void);\n"
+    "\n"
+    "/* The Tengra that compiled this library, a hash of the model with its weights, and what it was compiled for. */\n"
+    "const char *$_version(void);\n"
+    "const char *$_model_hash(void);\n"
+    "const char *$_target(void);\n"
+    "/* The CPU whose code this machine runs, or NULL if it can run none of the library's. */\n"
+    "const char *$_cpu(void);\n";
+
+static const char closing[] = "\n"
+                              "#ifdef __cplusplus\n"
+                              "}\n"
+                              "#endif\n"
+                              "\n"
+                              "#endif\n";
+
+static void write_template(writer *w, const char *template) {
+    for (const char *c = template; *c; c++)
+        if (*c == '$' || *c == '@')
+            tg_text_printf(&w->text, "%s", *c == '$' ? w->prefix : w->upper_prefix);
+        else
+            tg_text_append(&w->text, c, 1);
+}
+
+typedef TG_LIST(const char *) word_list;
+
+/* "START(a, b);", broken into lines that each begin with `margin`. */
+static void write_call(writer *w, const char *margin, const char *start, const word_list *words, const char *end) {
+    tg_text_printf(&w->text, "%s%s(", margin, start);
+    size_t indent = strlen(start) + 1, column = strlen(margin) + indent;
+    for (int i = 0; i < words->count; i++) {
+        size_t width = strlen(words->items[i]) + 2;
+        bool breaks = i && column + width > LINE_COLUMNS;
+        if (breaks) column = strlen(margin) + indent;
+        if (breaks) tg_text_printf(&w->text, ",\n%s%*s", margin, (int)indent, "");
+        tg_text_printf(&w->text, "%s%s", i && !breaks ? ", " : "", words->items[i]);
+        column += width;
+    }
+    tg_text_printf(&w->text, ")%s\n", end);
+}
+
+static void write_example(writer *w, const tg_signature *s) {
+    const tg_program_parts *parts = &s->function->parts;
+    word_list arguments = {0};
+    TG_PUSH(w->arena, &arguments, "context");
+    for (int i = 0; i < s->sizes.count; i++) TG_PUSH(w->arena, &arguments, s->sizes.items[i].identifier);
+    for (int i = 0; i < parts->input_count; i++) TG_PUSH(w->arena, &arguments, s->inputs[i]);
+    for (int i = 0; i < parts->output_count; i++) TG_PUSH(w->arena, &arguments, s->outputs[i]);
+    write_template(w, " *     $_context *context;\n"
+                      " *     if ($_context_create(NULL, &context) != @_OK ||\n");
+    write_call(w, " *         ", s->identifier, &arguments, tg_arena_printf(w->arena, " != %s_OK)", w->upper_prefix));
+    write_template(w, " *         fprintf(stderr, \"%s\\n\", $_error(context));\n"
+                      " *     $_context_destroy(context);\n"
+                      " *\n");
+}
+
+static void write_introduction(writer *w, const tg_manifest *manifest, const tg_signature *first,
+                               const char *weights_name) {
+    tg_text_printf(&w->text, "/* %s: a model that Tengra %s compiled for %s.\n *\n", w->prefix, manifest->version,
+                   tg_c_comment(w->arena, manifest->target));
+    write_example(w, first);
+    tg_text_printf(&w->text, " * A static library is linked with -lm -pthread%s.\n",
+                   first->function->parts.device ? " -ldl" : "");
+    if (weights_name)
+        tg_text_printf(&w->text,
+                       " * The weights are in the file %s.\n"
+                       " * A file of that name beside the library or the executable comes first, and the option\n"
+                       " * weights_path overrides both.\n",
+                       tg_c_string(w->arena, weights_name));
+    write_template(
+        w, " *\n"
+           " * Tensors are in the host's memory, row-major and without gaps, and need only their element's alignment.\n"
+           " * An output must not overlap an input or another output. Only an empty tensor may be NULL. After a call\n"
+           " * fails, its outputs hold nothing of use, and the context stays usable. */\n");
+}
+
+static void write_parameter_table(writer *w, const tg_signature *s) {
+    const tg_program_parts *parts = &s->function->parts;
+    for (int i = 0; i < s->sizes.count; i++) {
+        const tg_size_parameter *size = &s->sizes.items[i];
+        tg_text_printf(&w->text, " *   size    %s", size->identifier);
+        if (strcmp(size->name, size->identifier) != 0)
+            tg_text_printf(&w->text, ": written %s in the shapes", tg_c_comment(w->arena, size->name));
+        tg_text_printf(&w->text, "\n");
+    }
+    for (int i = 0; i < parts->input_count; i++)
+        tg_text_printf(&w->text, " *   input   %s: %s\n", s->inputs[i],
+                       tg_c_describe_port(w->arena, &parts->inputs[i], s->inputs[i]));
+    for (int i = 0; i < parts->output_count; i++)
+        tg_text_printf(&w->text, " *   output  %s: %s\n", s->outputs[i],
+                       tg_c_describe_port(w->arena, &parts->outputs[i], s->outputs[i]));
+}
+
+/* With a suffix, the function gives its outputs in a struct. */
+static void write_prototype(writer *w, const tg_signature *s, const char *suffix, bool takes_inputs) {
+    tg_arena *arena = w->arena;
+    const tg_program_parts *parts = &s->function->parts;
+    word_list parameters = {0};
+    TG_PUSH(arena, &parameters, tg_arena_printf(arena, "%s_context *context", w->prefix));
+    for (int i = 0; i < s->sizes.count; i++)
+        TG_PUSH(arena, &parameters, tg_arena_printf(arena, "int64_t %s", s->sizes.items[i].identifier));
+    for (int i = 0; takes_inputs && i < parts->input_count; i++)
+        TG_PUSH(arena, &parameters,
+                tg_arena_printf(arena, "const %s *%s", tg_c_type(parts->inputs[i].dtype), s->inputs[i]));
+    for (int i = 0; !*suffix && i < parts->output_count; i++)
+        TG_PUSH(arena, &parameters,
+                tg_arena_printf(arena, "%s *%s", tg_c_type(parts->outputs[i].dtype), s->outputs[i]));
+    if (*suffix) TG_PUSH(arena, &parameters, tg_arena_printf(arena, "%s_outputs *out_outputs", s->identifier));
+    write_call(w, "", tg_arena_printf(arena, "%s_status %s%s", w->prefix, s->identifier, suffix), &parameters, ";");
+}
+
+static void write_outputs_struct(writer *w, const tg_signature *s) {
+    const tg_program_parts *parts = &s->function->parts;
+    tg_text_printf(&w->text, "\ntypedef struct %s_outputs {\n    void *private_memory;\n", s->identifier);
+    for (int i = 0; i < parts->output_count; i++) {
+        const tg_port *port = &parts->outputs[i];
+        tg_text_printf(&w->text, "    struct {\n        %s *data;\n        int64_t count; /* of elements */\n",
+                       tg_c_type(port->dtype));
+        if (port->rank) tg_text_printf(&w->text, "        int64_t shape[%d];\n", port->rank);
+        tg_text_printf(&w->text, "    } %s;\n", s->outputs[i]);
+    }
+    tg_text_printf(&w->text, "} %s_outputs;\n\n", s->identifier);
+}
+
+static void write_function(writer *w, const tg_signature *s) {
+    tg_text_printf(&w->text, "\n/* Runs the function %s, and writes its outputs into the caller's memory.\n",
+                   tg_c_string(w->arena, s->function->name));
+    write_parameter_table(w, s);
+    write_template(w, " * A call with the same sizes as the context's last allocates nothing. */\n");
+    write_prototype(w, s, "", true);
+    write_outputs_struct(w, s);
+    write_template(
+        w, "/* Checks the sizes, and gives each output's count and shape without running. `data` is NULL. */\n");
+    write_prototype(w, s, "_shapes", false);
+    write_template(
+        w, "/* Runs the function, and allocates its outputs. They are the caller's until it frees them, even if the\n"
+           " * context goes first. An output whose size depends on the inputs' values can be had only in this way.\n"
+           " * After a failure, *out_outputs is all zeros. */\n");
+    write_prototype(w, s, "_alloc", true);
+    tg_text_printf(&w->text,
+                   "/* Frees them, and leaves all zeros. Accepts that, and NULL. */\n"
+                   "void %s_free(%s_outputs *outputs);\n",
+                   s->identifier, s->identifier);
+}
+
+tg_text tg_interface_header(tg_arena *arena, const char *name, const tg_manifest *manifest, const char *weights_name) {
+    const char *prefix = tg_c_prefix(arena, name);
+    writer w = {arena, {.arena = arena}, prefix, tg_c_upper_case(arena, prefix)};
+    const tg_signature *signatures = tg_name_functions(arena, prefix, manifest);
+    write_introduction(&w, manifest, signatures, weights_name);
+    write_template(&w, opening);
+    write_template(&w, types);
+    write_template(&w, contexts);
+    for (int i = 0; i < manifest->function_count; i++) write_function(&w, &signatures[i]);
+    write_template(&w, closing);
+    return w.text;
+}

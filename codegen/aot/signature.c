@@ -1,0 +1,57 @@
+#include "codegen/aot/signature.h"
+
+#include "codegen/aot/c_text.h"
+
+/* What header.c declares in every header, after the prefix. */
+static const char *const own_names[] = {"status",         "allocator",       "parallel_for", "options",  "context",
+                                        "context_create", "context_destroy", "error",        "shutdown", "version",
+                                        "target",         "model_hash",      "cpu"};
+static const char *const own_constants[] = {"TENGRA_H", "OPTIONS_INIT", "OK",       "INVALID_ARGUMENT", "UNSUPPORTED",
+                                            "BAD_FILE", "IO_ERROR",     "INTERNAL", "OUT_OF_MEMORY",    "DEVICE_ERROR"};
+static const char *const variants[] = {"_shapes", "_alloc", "_free", "_outputs", NULL};
+
+static const char **name_ports(tg_c_scope *scope, const tg_port *ports, int count, const char *kind) {
+    const char **identifiers = TG_NEW(scope->arena, const char *, count);
+    for (int i = 0; i < count; i++) identifiers[i] = tg_c_local(scope, ports[i].name, kind);
+    return identifiers;
+}
+
+static void name_sizes(tg_c_scope *scope, tg_signature *signature) {
+    const tg_program_parts *parts = &signature->function->parts;
+    bool *named = TG_NEW(scope->arena, bool, parts->symbol_count);
+    for (int i = 0; i < parts->input_count; i++)
+        for (int axis = 0; axis < parts->inputs[i].rank; axis++) {
+            int symbol = parts->input_symbols[i][axis];
+            if (symbol < 0 || named[symbol]) continue;
+            named[symbol] = true;
+            const char *name = parts->inputs[i].dim_names[axis];
+            TG_PUSH(scope->arena, &signature->sizes,
+                    (tg_size_parameter){symbol, name, tg_c_local(scope, name, "size")});
+        }
+}
+
+static void name_parameters(const tg_c_scope *file, tg_signature *signature) {
+    const tg_program_parts *parts = &signature->function->parts;
+    tg_c_scope scope = {.arena = file->arena, .outer = file};
+    tg_c_reserve(&scope, "context");
+    tg_c_reserve(&scope, "out_outputs");
+    tg_c_reserve(&scope, "private_memory");
+    signature->inputs = name_ports(&scope, parts->inputs, parts->input_count, "input");
+    signature->outputs = name_ports(&scope, parts->outputs, parts->output_count, "output");
+    name_sizes(&scope, signature);
+}
+
+const tg_signature *tg_name_functions(tg_arena *arena, const char *prefix, const tg_manifest *manifest) {
+    tg_c_scope file = {.arena = arena};
+    for (int i = 0; i < TG_COUNT(own_names); i++)
+        tg_c_reserve(&file, tg_arena_printf(arena, "%s_%s", prefix, own_names[i]));
+    for (int i = 0; i < TG_COUNT(own_constants); i++)
+        tg_c_reserve(&file, tg_arena_printf(arena, "%s_%s", tg_c_upper_case(arena, prefix), own_constants[i]));
+    tg_signature *signatures = TG_NEW(arena, tg_signature, manifest->function_count);
+    for (int i = 0; i < manifest->function_count; i++) {
+        signatures[i].function = &manifest->functions[i];
+        signatures[i].identifier = tg_c_global(&file, prefix, manifest->functions[i].name, variants);
+    }
+    for (int i = 0; i < manifest->function_count; i++) name_parameters(&file, &signatures[i]);
+    return signatures;
+}

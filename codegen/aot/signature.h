@@ -1,0 +1,24 @@
+/* The C names of a library's functions and of their parameters, on which its header and its wrappers must agree. */
+#ifndef TG_CODEGEN_AOT_SIGNATURE_H
+#define TG_CODEGEN_AOT_SIGNATURE_H
+
+#include "ir/support/arena.h"
+#include "runtime/manifest.h"
+
+typedef struct tg_size_parameter {
+    int symbol;
+    const char *name, *identifier;
+} tg_size_parameter;
+
+/* The parameters are the context, the sizes, the inputs and the outputs, in that order. */
+typedef struct tg_signature {
+    const tg_manifest_function *function;
+    const char *identifier;           /* with the library's prefix; its variants add a suffix */
+    TG_LIST(tg_size_parameter) sizes; /* in the order in which the inputs first use them */
+    const char **inputs, **outputs;
+} tg_signature;
+
+/* One for each of the manifest's functions. */
+const tg_signature *tg_name_functions(tg_arena *arena, const char *prefix, const tg_manifest *manifest);
+
+#endif
