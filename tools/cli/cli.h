@@ -16,6 +16,10 @@ typedef enum flag_id {
     FLAG_SIZE,
     FLAG_RUNS,
     FLAG_STAGE,
+    FLAG_SHARED,
+    FLAG_FREESTANDING,
+    FLAG_WEIGHTS,
+    FLAG_TARGET,
     FLAG_EAGER,
     FLAG_THREADS,
     FLAG_CPU,
@@ -32,11 +36,13 @@ typedef enum flag_id {
 
 typedef struct session session;
 
+typedef enum model_count { ONE_MODEL, NO_MODEL, SEVERAL_MODELS } model_count;
+
 typedef struct command {
     const char *name, *summary, *details, *examples;
     unsigned flags; /* bit i stands for flag i */
     void (*run)(session *s);
-    bool without_model;
+    model_count models;
 } command;
 
 typedef struct flag_uses {
@@ -47,7 +53,8 @@ typedef struct flag_uses {
 /* Owns all that a command makes, so that a failure anywhere leaves the same way. */
 struct session {
     const command *command;
-    const char *model;
+    const char *model; /* of a command that takes one */
+    flag_uses models;
     flag_uses flags[FLAG_COUNT];
 
     tg_graph *graph;
@@ -56,6 +63,8 @@ struct session {
     bool stays_on_device; /* inputs and outputs do, if the program runs on one */
     int input_count;
     tg_tensor **inputs; /* in the graph's order; NULL where none is given yet */
+    tg_export_function *functions;
+    int function_count;
     struct allocation *allocations;
 };
 
@@ -69,6 +78,8 @@ _Noreturn void fail_usage(session *s, const char *format, ...) __attribute__((fo
 /* Zeroed, and freed with the session. */
 void *allocate(session *s, size_t count, size_t element_bytes);
 
+/* `out_graph` is somewhere that the session frees. */
+void load_graph(session *s, const char *path, tg_graph **out_graph);
 void load_model(session *s);
 tg_compile_options compile_options(const session *s);
 void compile_model(session *s);
@@ -105,5 +116,9 @@ void bench_command(session *s);
 void dump_command(session *s);
 void info_command(session *s);
 void devices_command(session *s);
+
+/* ---- compile.c ---- */
+
+void compile_command(session *s);
 
 #endif

@@ -21,6 +21,11 @@ static const struct {
     [FLAG_SIZE] = {"size", "SYMBOL=N", "a named size of the random inputs", 0, true},
     [FLAG_RUNS] = {"runs", "N", "calls to time (default: enough for a second, and at least 5)", 0, false},
     [FLAG_STAGE] = {"stage", "STAGE", "graph (the default), optimized, fused, kernels, llvm, asm or ptx", 0, false},
+    [FLAG_SHARED] = {"shared", NULL, "write libNAME.so, linked by $CC or cc", 0, false},
+    [FLAG_FREESTANDING] = {"freestanding", NULL, "write NAME.o, for static shapes and no operating system", 0, false},
+    [FLAG_WEIGHTS] = {"weights", "FILE", "write the weights to a file of their own (required above 1 GB)", 0, false},
+    [FLAG_TARGET] = {"target", "TRIPLE", "x86_64 or aarch64, then -linux-gnu or -linux-musl (default: this machine)", 0,
+                     false},
     [FLAG_EAGER] = {"eager", NULL, "generate no code: run op by op with the reference evaluator", 0, false},
     [FLAG_THREADS] = {"threads", "N", "threads to use (default: one per core)", 0, false},
     [FLAG_CPU] = {"cpu", "CPU", "native (the default), x86-64, x86-64-v2, -v3, -v4 or aarch64", 0, false},
@@ -34,11 +39,28 @@ static const struct {
     [FLAG_HELP] = {"help", NULL, "show this text", 'h', false},
 };
 
+/* What some flags mean to the command that makes a library. */
+static const struct {
+    const char *value, *help;
+} library_flags[FLAG_COUNT] = {
+    [FLAG_OUTPUT] = {"DIR/NAME", "write DIR/NAME.h and DIR/libNAME.a"},
+    [FLAG_SHAPE] = {"NAME=1x128", "fix an input's shape"},
+    [FLAG_CPU] = {"CPU", "only native, x86-64, x86-64-v2, -v3, -v4 or aarch64 (default: chosen at load)"},
+    [FLAG_DEVICE] = {"DEVICE", "cpu (the default) or cuda"},
+    [FLAG_ARCH] = {"ARCH", "the oldest GPU to run on (default: sm_75, or sm_80 with --tf32)"},
+};
+
+static bool is_for_library(const command *c, int flag) { return c->run == compile_command && library_flags[flag].help; }
+
+static const char *value_name(const command *c, int flag) {
+    return is_for_library(c, flag) ? library_flags[flag].value : flags[flag].value;
+}
+
 static bool applies(const command *c, int flag) { return flag == FLAG_HELP || c->flags >> flag & 1; }
 
 static void print_help(const command *c) {
     enum { HELP_COLUMN = 27 };
-    if (c->without_model)
+    if (c->models == NO_MODEL)
         printf("Usage: tengra %s\n\n%s.\n", c->name, c->summary);
     else
         printf("Usage: tengra %s MODEL [OPTION]...\n\n%s. MODEL is a .tg or .onnx file.\n", c->name, c->summary);
@@ -46,8 +68,8 @@ static void print_help(const command *c) {
     for (int i = 0; i < FLAG_COUNT; i++) {
         if (!applies(c, i)) continue;
         int width = flags[i].letter ? printf("  -%c, ", flags[i].letter) : printf("      ");
-        width += printf("--%s %s", flags[i].name, flags[i].value ? flags[i].value : "");
-        printf("%*s%s\n", HELP_COLUMN - width, "", flags[i].help);
+        width += printf("--%s %s", flags[i].name, flags[i].value ? value_name(c, i) : "");
+        printf("%*s%s\n", HELP_COLUMN - width, "", is_for_library(c, i) ? library_flags[i].help : flags[i].help);
     }
     printf("\nExamples:\n%s", c->examples);
 }
@@ -62,9 +84,10 @@ static int flag_of(int code) {
 }
 
 static void take_model(session *s, const char *argument) {
-    if (s->command->without_model) fail_usage(s, "unexpected argument '%s'", argument);
+    if (s->command->models == NO_MODEL) fail_usage(s, "unexpected argument '%s'", argument);
     if (s->model) fail_usage(s, "unexpected argument '%s' after the model '%s'", argument, s->model);
-    s->model = argument;
+    if (s->command->models == ONE_MODEL) s->model = argument;
+    s->models.values[s->models.count++] = argument;
 }
 
 static void take_flag(session *s, int flag, const char *value) {
@@ -79,7 +102,8 @@ static void take_flag(session *s, int flag, const char *value) {
 
 static _Noreturn void refuse_option(session *s, const char *argument) {
     int flag = flag_of(optopt);
-    if (flag < FLAG_COUNT && flags[flag].value) fail_usage(s, "--%s needs %s", flags[flag].name, flags[flag].value);
+    if (flag < FLAG_COUNT && flags[flag].value)
+        fail_usage(s, "--%s needs %s", flags[flag].name, value_name(s->command, flag));
     if (flag < FLAG_COUNT) fail_usage(s, "--%s takes no value", flags[flag].name);
     if (optopt) fail_usage(s, "unknown option '-%c'", optopt);
     fail_usage(s, "unknown option '%s'", argument);
@@ -95,6 +119,7 @@ void parse_arguments(session *s, int argc, char **argv) {
         if (flags[i].letter) *end++ = flags[i].letter;
         if (flags[i].letter && flags[i].value) *end++ = ':';
     }
+    s->models.values = allocate(s, (size_t)argc, sizeof(const char *));
     opterr = 0;
     for (int code; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
         if (code == '?') refuse_option(s, argv[optind - 1]);
@@ -104,7 +129,7 @@ void parse_arguments(session *s, int argc, char **argv) {
             take_flag(s, flag_of(code), optarg);
     }
     while (optind < argc) take_model(s, argv[optind++]);
-    if (!s->model && !s->command->without_model)
+    if (!s->models.count && s->command->models != NO_MODEL)
         fail_usage(s, "'%s' needs a model: a .tg or .onnx file", s->command->name);
 }
 

@@ -8,6 +8,8 @@ enum {
     COMPILING = 1 << FLAG_CPU | 1 << FLAG_DEVICE | 1 << FLAG_TF32 | 1 << FLAG_DISABLE | 1 << FLAG_VERIFY |
                 1 << FLAG_TIME_PASSES,
     RUNNING = COMPILING | 1 << FLAG_INPUT | 1 << FLAG_EAGER | 1 << FLAG_THREADS | 1 << FLAG_NO_CACHE,
+    EXPORTING = 1 << FLAG_OUTPUT | 1 << FLAG_SHAPE | 1 << FLAG_SHARED | 1 << FLAG_FREESTANDING | 1 << FLAG_WEIGHTS |
+                1 << FLAG_TARGET | 1 << FLAG_CPU | 1 << FLAG_DEVICE | 1 << FLAG_ARCH | 1 << FLAG_TF32,
 };
 
 static const command commands[] = {
@@ -15,24 +17,31 @@ static const command commands[] = {
      "Without -o it prints the outputs, and of a large one only the ends of each axis.",
      "  tengra run mlp.tg -i images.npy\n"
      "  tengra run model.onnx -i input_ids=ids.npy -i attention_mask=mask.npy -o out.npz\n",
-     RUNNING | 1 << FLAG_OUTPUT, run_command, false},
+     RUNNING | 1 << FLAG_OUTPUT, run_command, ONE_MODEL},
     {"bench", "Time a model's compilation and its calls",
      "An input with no -i is random: floats in [-1, 1), and 0 or 1 for integers and bools.\n"
      "A size that nothing gives is 1.",
      "  tengra bench model.onnx --size batch_size=1 --size sequence_length=128\n"
      "  tengra bench mlp.tg --shape x=64x784 --threads 1\n"
      "  tengra bench mlp.tg --shape x=4096x784 --device cuda\n",
-     RUNNING | 1 << FLAG_SHAPE | 1 << FLAG_SIZE | 1 << FLAG_RUNS, bench_command, false},
+     RUNNING | 1 << FLAG_SHAPE | 1 << FLAG_SIZE | 1 << FLAG_RUNS, bench_command, ONE_MODEL},
+    {"compile", "Compile models into a C header and a library",
+     "The library needs neither Tengra nor LLVM. Its function is NAME_run; write FUNCTION=MODEL to name it, and to\n"
+     "put several in one library, where they share their weights.",
+     "  tengra compile mlp.tg -o out/mlp\n"
+     "  tengra compile encode=a.onnx decode=b.onnx -o out/codec --shared\n"
+     "  tengra compile model.onnx -o out/model --shape x=1x128 --target aarch64-linux-gnu\n",
+     EXPORTING, compile_command, SEVERAL_MODELS},
     {"dump", "Print a model at one stage of compilation",
      "A stage may also be the name of a pass, for the state just after it.",
      "  tengra dump mlp.tg --stage fused\n"
      "  tengra dump mlp.tg --stage asm --cpu aarch64\n"
      "  tengra dump mlp.tg --stage ptx --arch sm_90\n",
-     COMPILING | 1 << FLAG_SHAPE | 1 << FLAG_STAGE | 1 << FLAG_ARCH, dump_command, false},
+     COMPILING | 1 << FLAG_SHAPE | 1 << FLAG_STAGE | 1 << FLAG_ARCH, dump_command, ONE_MODEL},
     {"info", "Print a model's inputs and outputs", "It generates no code.", "  tengra info model.onnx\n", 0,
-     info_command, false},
+     info_command, ONE_MODEL},
     {"devices", "List the devices that can run models", "Where there is no GPU, it says why.", "  tengra devices\n", 0,
-     devices_command, true},
+     devices_command, NO_MODEL},
 };
 
 static void print_overview(FILE *stream) {

@@ -20,6 +20,7 @@ void finish(session *s, int status) {
     tg_context_destroy(s->context);
     tg_program_release(s->program);
     tg_graph_destroy(s->graph);
+    for (int i = 0; i < s->function_count; i++) tg_graph_destroy(s->functions[i].graph);
     while (s->allocations) {
         allocation *last = s->allocations;
         s->allocations = last->previous;
@@ -59,10 +60,14 @@ void *allocate(session *s, size_t count, size_t element_bytes) {
     return fresh->memory;
 }
 
+void load_graph(session *s, const char *path, tg_graph **out_graph) {
+    tg_graph *graph = *out_graph = tg_graph_create(NULL);
+    if (tg_graph_load(graph, path) != TG_OK) fail(s, "%s", tg_graph_error(graph));
+    if (!tg_graph_output_count(graph)) fail(s, "%s: the model has no outputs", path);
+}
+
 void load_model(session *s) {
-    s->graph = tg_graph_create(NULL);
-    if (tg_graph_load(s->graph, s->model) != TG_OK) fail(s, "%s", tg_graph_error(s->graph));
-    if (!tg_graph_output_count(s->graph)) fail(s, "%s: the model has no outputs", s->model);
+    load_graph(s, s->model, &s->graph);
     s->input_count = tg_graph_input_count(s->graph);
     s->inputs = allocate(s, (size_t)s->input_count, sizeof(tg_tensor *));
 }
