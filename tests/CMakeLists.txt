@@ -60,6 +60,13 @@ add_test(NAME interface_headers COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/interfa
 add_test(NAME interface_exports COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/interface/exports.sh
                                         $<TARGET_FILE:tengra_runtime> $<TARGET_FILE:tengra>)
 
+tengra_add_model(affine interface/affine.tg SHARED)
+add_executable(interface_runtime_alone interface/runtime_alone.c)
+set_target_properties(interface_runtime_alone PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(interface_runtime_alone PRIVATE Tengra::runtime)
+add_dependencies(interface_runtime_alone affine)
+add_test(NAME interface_runtime_alone COMMAND interface_runtime_alone $<TARGET_FILE:affine>)
+
 # Each tests/tools/NAME_test.py runs under pytest, and finds the CLI through $TENGRA and the folder of the stand-in
 # driver through $TENGRA_STANDIN.
 if(TENGRA_PYTHON)

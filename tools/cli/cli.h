@@ -14,11 +14,12 @@ typedef enum flag_id {
     FLAG_OUTPUT,
     FLAG_SHAPE,
     FLAG_SIZE,
+    FLAG_FUNCTION,
+    FLAG_WEIGHTS,
     FLAG_RUNS,
     FLAG_STAGE,
     FLAG_SHARED,
     FLAG_FREESTANDING,
-    FLAG_WEIGHTS,
     FLAG_TARGET,
     FLAG_EAGER,
     FLAG_THREADS,
@@ -58,6 +59,8 @@ struct session {
     flag_uses flags[FLAG_COUNT];
 
     tg_graph *graph;
+    tg_library_info *library; /* in place of the graph, if the model is already compiled */
+    double load_ms;
     tg_program *program;
     tg_context *context;
     bool stays_on_device; /* inputs and outputs do, if the program runs on one */
@@ -77,6 +80,7 @@ _Noreturn void fail(session *s, const char *format, ...) __attribute__((format(p
 _Noreturn void fail_usage(session *s, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Zeroed, and freed with the session. */
 void *allocate(session *s, size_t count, size_t element_bytes);
+double milliseconds_of(void (*step)(session *), session *s);
 
 /* `out_graph` is somewhere that the session frees. */
 void load_graph(session *s, const char *path, tg_graph **out_graph);
@@ -90,6 +94,8 @@ void run_model(session *s);
 
 /* `argv[0]` is the command's name. Shows the command's help and finishes, if that is asked for. */
 void parse_arguments(session *s, int argc, char **argv);
+bool takes_flag(const command *c, int flag);
+const char *flag_name(flag_id flag);
 /* NULL if the flag is not given. */
 const char *flag_value(const session *s, flag_id flag);
 /* A flag's positive value, or 0 if it is not given. */
@@ -102,12 +108,22 @@ const char *value_for(const char *argument, const char *name);
 /* ---- inputs.c ---- */
 
 const char *input_name(const session *s, int index);
+const char *input_type(const session *s, int index);
 /* The input that "NAME=VALUE" means. A model with one input takes VALUE alone. */
 int find_input(session *s, const char *argument, const char **out_value);
 /* Reads the files of -i into s->inputs. */
 void load_inputs(session *s);
 /* Makes random tensors for the inputs that are left, once the model is compiled. */
 void invent_inputs(session *s);
+
+/* ---- library.c ---- */
+
+bool names_library(const char *path);
+/* Also makes the program, for a command that runs one. */
+void load_library(session *s);
+/* For a model that is not a library. */
+void refuse_library_flags(session *s);
+void describe_library(session *s);
 
 /* ---- commands.c ---- */
 

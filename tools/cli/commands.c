@@ -1,6 +1,5 @@
 /* What each command does with the loaded model. */
 #include <stdlib.h>
-#include <time.h>
 
 #include "cli.h"
 
@@ -31,8 +30,7 @@ static void save_outputs(session *s, const char *path) {
 void run_command(session *s) {
     load_inputs(s);
     for (int i = 0; i < s->input_count; i++) {
-        const char *name;
-        const char *type = tg_value_type(tg_graph_input(s->graph, i, &name));
+        const char *name = input_name(s, i), *type = input_type(s, i);
         if (!s->inputs[i]) fail(s, "missing input '%s', of type %s: give it as -i %s=FILE.npy", name, type, name);
     }
     compile_model(s);
@@ -43,14 +41,6 @@ void run_command(session *s) {
         save_outputs(s, path);
     else
         print_outputs(s);
-}
-
-static double milliseconds_of(void (*step)(session *), session *s) {
-    struct timespec start, end;
-    clock_gettime(CLOCK_MONOTONIC, &start);
-    step(s);
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    return (double)(end.tv_sec - start.tv_sec) * 1e3 + (double)(end.tv_nsec - start.tv_nsec) / 1e6;
 }
 
 static int compare_times(const void *a, const void *b) {
@@ -87,7 +77,7 @@ void bench_command(session *s) {
     qsort(times_ms, (size_t)runs, sizeof *times_ms, compare_times);
 
     print_input_shapes(s);
-    printf("compile     %.4f ms\n", compile_ms);
+    printf("%-12s%.4f ms\n", s->library ? "load" : "compile", s->library ? s->load_ms : compile_ms);
     printf("first call  %.4f ms\n", first_ms);
     printf("median      %.4f ms (%d calls)\n", (times_ms[(runs - 1) / 2] + times_ms[runs / 2]) / 2, runs);
     printf("minimum     %.4f ms\n", times_ms[0]);
@@ -103,16 +93,20 @@ void dump_command(session *s) {
     fputs(text, stdout);
 }
 
-void info_command(session *s) {
+static void describe_graph(const session *s) {
     const char *name;
-    for (int i = 0; i < s->input_count; i++) {
-        const char *type = tg_value_type(tg_graph_input(s->graph, i, &name));
-        printf("input  %s: %s\n", name, type);
-    }
+    for (int i = 0; i < s->input_count; i++) printf("input  %s: %s\n", input_name(s, i), input_type(s, i));
     for (int i = 0; i < tg_graph_output_count(s->graph); i++) {
         const char *type = tg_value_type(tg_graph_output(s->graph, i, &name));
         printf("output %s: %s\n", name, type);
     }
+}
+
+void info_command(session *s) {
+    if (s->library)
+        describe_library(s);
+    else
+        describe_graph(s);
 }
 
 void devices_command(session *s) {

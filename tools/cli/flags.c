@@ -19,11 +19,12 @@ static const struct {
     [FLAG_SHAPE] = {"shape", "NAME=1x128",
                     "an input's shape: a random one's for bench, and otherwise the only one to compile for", 0, true},
     [FLAG_SIZE] = {"size", "SYMBOL=N", "a named size of the random inputs", 0, true},
+    [FLAG_FUNCTION] = {"function", "NAME", "which of a compiled library's functions to use", 0, false},
+    [FLAG_WEIGHTS] = {"weights", "FILE", "the file that holds a compiled library's weights", 0, false},
     [FLAG_RUNS] = {"runs", "N", "calls to time (default: enough for a second, and at least 5)", 0, false},
     [FLAG_STAGE] = {"stage", "STAGE", "graph (the default), optimized, fused, kernels, llvm, asm or ptx", 0, false},
     [FLAG_SHARED] = {"shared", NULL, "write libNAME.so, linked by $CC or cc", 0, false},
     [FLAG_FREESTANDING] = {"freestanding", NULL, "write NAME.o, for static shapes and no operating system", 0, false},
-    [FLAG_WEIGHTS] = {"weights", "FILE", "write the weights to a file of their own (required above 1 GB)", 0, false},
     [FLAG_TARGET] = {"target", "TRIPLE", "x86_64 or aarch64, then -linux-gnu or -linux-musl (default: this machine)", 0,
                      false},
     [FLAG_EAGER] = {"eager", NULL, "generate no code: run op by op with the reference evaluator", 0, false},
@@ -45,6 +46,7 @@ static const struct {
 } library_flags[FLAG_COUNT] = {
     [FLAG_OUTPUT] = {"DIR/NAME", "write DIR/NAME.h and DIR/libNAME.a"},
     [FLAG_SHAPE] = {"NAME=1x128", "fix an input's shape"},
+    [FLAG_WEIGHTS] = {"FILE", "write the weights to a file of their own (required above 1 GB)"},
     [FLAG_CPU] = {"CPU", "only native, x86-64, x86-64-v2, -v3, -v4 or aarch64 (default: chosen at load)"},
     [FLAG_DEVICE] = {"DEVICE", "cpu (the default) or cuda"},
     [FLAG_ARCH] = {"ARCH", "the oldest GPU to run on (default: sm_75, or sm_80 with --tf32)"},
@@ -56,17 +58,20 @@ static const char *value_name(const command *c, int flag) {
     return is_for_library(c, flag) ? library_flags[flag].value : flags[flag].value;
 }
 
-static bool applies(const command *c, int flag) { return flag == FLAG_HELP || c->flags >> flag & 1; }
+bool takes_flag(const command *c, int flag) { return flag == FLAG_HELP || c->flags >> flag & 1; }
+
+const char *flag_name(flag_id flag) { return flags[flag].name; }
 
 static void print_help(const command *c) {
     enum { HELP_COLUMN = 27 };
     if (c->models == NO_MODEL)
         printf("Usage: tengra %s\n\n%s.\n", c->name, c->summary);
     else
-        printf("Usage: tengra %s MODEL [OPTION]...\n\n%s. MODEL is a .tg or .onnx file.\n", c->name, c->summary);
+        printf("Usage: tengra %s MODEL [OPTION]...\n\n%s. MODEL is a .tg or .onnx file%s.\n", c->name, c->summary,
+               takes_flag(c, FLAG_FUNCTION) ? ", or a compiled libNAME.so" : "");
     printf("%s\n\nOptions:\n", c->details);
     for (int i = 0; i < FLAG_COUNT; i++) {
-        if (!applies(c, i)) continue;
+        if (!takes_flag(c, i)) continue;
         int width = flags[i].letter ? printf("  -%c, ", flags[i].letter) : printf("      ");
         width += printf("--%s %s", flags[i].name, flags[i].value ? value_name(c, i) : "");
         printf("%*s%s\n", HELP_COLUMN - width, "", is_for_library(c, i) ? library_flags[i].help : flags[i].help);
@@ -92,7 +97,7 @@ static void take_model(session *s, const char *argument) {
 
 static void take_flag(session *s, int flag, const char *value) {
     flag_uses *uses = &s->flags[flag];
-    if (!applies(s->command, flag)) fail_usage(s, "--%s does not apply to '%s'", flags[flag].name, s->command->name);
+    if (!takes_flag(s->command, flag)) fail_usage(s, "--%s does not apply to '%s'", flags[flag].name, s->command->name);
     if (uses->count && value && !flags[flag].repeats) fail_usage(s, "--%s is given twice", flags[flag].name);
     uses->values[uses->count++] = value ? value : "";
     if (flag != FLAG_HELP) return;

@@ -6,9 +6,16 @@
 #include "cli.h"
 
 const char *input_name(const session *s, int index) {
+    if (s->library) return tg_program_input(s->program, index)->name;
     const char *name = NULL;
     tg_graph_input(s->graph, index, &name);
     return name;
+}
+
+const char *input_type(const session *s, int index) {
+    if (s->library) return tg_program_input(s->program, index)->type;
+    const char *name;
+    return tg_value_type(tg_graph_input(s->graph, index, &name));
 }
 
 static const char *input_names(session *s) {

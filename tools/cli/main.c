@@ -7,7 +7,8 @@
 enum {
     COMPILING = 1 << FLAG_CPU | 1 << FLAG_DEVICE | 1 << FLAG_TF32 | 1 << FLAG_DISABLE | 1 << FLAG_VERIFY |
                 1 << FLAG_TIME_PASSES,
-    RUNNING = COMPILING | 1 << FLAG_INPUT | 1 << FLAG_EAGER | 1 << FLAG_THREADS | 1 << FLAG_NO_CACHE,
+    RUNNING = COMPILING | 1 << FLAG_INPUT | 1 << FLAG_EAGER | 1 << FLAG_THREADS | 1 << FLAG_NO_CACHE |
+              1 << FLAG_FUNCTION | 1 << FLAG_WEIGHTS,
     EXPORTING = 1 << FLAG_OUTPUT | 1 << FLAG_SHAPE | 1 << FLAG_SHARED | 1 << FLAG_FREESTANDING | 1 << FLAG_WEIGHTS |
                 1 << FLAG_TARGET | 1 << FLAG_CPU | 1 << FLAG_DEVICE | 1 << FLAG_ARCH | 1 << FLAG_TF32,
 };
@@ -16,6 +17,7 @@ static const command commands[] = {
     {"run", "Run a model on tensors from files",
      "Without -o it prints the outputs, and of a large one only the ends of each axis.",
      "  tengra run mlp.tg -i images.npy\n"
+     "  tengra run out/libmlp.so -i images.npy\n"
      "  tengra run model.onnx -i input_ids=ids.npy -i attention_mask=mask.npy -o out.npz\n",
      RUNNING | 1 << FLAG_OUTPUT, run_command, ONE_MODEL},
     {"bench", "Time a model's compilation and its calls",
@@ -38,8 +40,8 @@ static const command commands[] = {
      "  tengra dump mlp.tg --stage asm --cpu aarch64\n"
      "  tengra dump mlp.tg --stage ptx --arch sm_90\n",
      COMPILING | 1 << FLAG_SHAPE | 1 << FLAG_STAGE | 1 << FLAG_ARCH, dump_command, ONE_MODEL},
-    {"info", "Print a model's inputs and outputs", "It generates no code.", "  tengra info model.onnx\n", 0,
-     info_command, ONE_MODEL},
+    {"info", "Print a model's inputs and outputs", "It generates no code.",
+     "  tengra info model.onnx\n  tengra info out/libmlp.so\n", 1 << FLAG_FUNCTION, info_command, ONE_MODEL},
     {"devices", "List the devices that can run models", "Where there is no GPU, it says why.", "  tengra devices\n", 0,
      devices_command, NO_MODEL},
 };
@@ -49,7 +51,7 @@ static void print_overview(FILE *stream) {
           "Usage: tengra COMMAND MODEL [OPTION]...\n"
           "       tengra devices\n"
           "       tengra --version\n\n"
-          "MODEL is a .tg or .onnx file.\n\nCommands:\n",
+          "MODEL is a .tg or .onnx file. run, bench and info also take a compiled libNAME.so.\n\nCommands:\n",
           stream);
     for (int i = 0; i < COUNT(commands); i++) fprintf(stream, "  %-9s%s\n", commands[i].name, commands[i].summary);
     fputs("\nExamples:\n", stream);
@@ -68,7 +70,7 @@ int main(int argc, char **argv) {
 
     if (s.command) {
         parse_arguments(&s, argc - 1, argv + 1);
-        if (s.model) load_model(&s);
+        if (s.model) s.load_ms = milliseconds_of(load_model, &s);
         s.command->run(&s);
     } else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
         print_overview(stdout);

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "cli.h"
 
@@ -19,6 +20,7 @@ void finish(session *s, int status) {
     for (int i = 0; s->inputs && i < s->input_count; i++) tg_tensor_release(s->inputs[i]);
     tg_context_destroy(s->context);
     tg_program_release(s->program);
+    tg_library_info_destroy(s->library);
     tg_graph_destroy(s->graph);
     for (int i = 0; i < s->function_count; i++) tg_graph_destroy(s->functions[i].graph);
     while (s->allocations) {
@@ -60,15 +62,31 @@ void *allocate(session *s, size_t count, size_t element_bytes) {
     return fresh->memory;
 }
 
+double milliseconds_of(void (*step)(session *), session *s) {
+    struct timespec start, end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    step(s);
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    return (double)(end.tv_sec - start.tv_sec) * 1e3 + (double)(end.tv_nsec - start.tv_nsec) / 1e6;
+}
+
 void load_graph(session *s, const char *path, tg_graph **out_graph) {
     tg_graph *graph = *out_graph = tg_graph_create(NULL);
     if (tg_graph_load(graph, path) != TG_OK) fail(s, "%s", tg_graph_error(graph));
     if (!tg_graph_output_count(graph)) fail(s, "%s: the model has no outputs", path);
 }
 
-void load_model(session *s) {
+static void load_source(session *s) {
+    refuse_library_flags(s);
     load_graph(s, s->model, &s->graph);
     s->input_count = tg_graph_input_count(s->graph);
+}
+
+void load_model(session *s) {
+    if (names_library(s->model))
+        load_library(s);
+    else
+        load_source(s);
     s->inputs = allocate(s, (size_t)s->input_count, sizeof(tg_tensor *));
 }
 
@@ -95,7 +113,7 @@ tg_compile_options compile_options(const session *s) {
 void compile_model(session *s) {
     int threads = flag_number(s, FLAG_THREADS);
     tg_compile_options options = compile_options(s);
-    s->program = tg_compile(s->graph, &options);
+    if (!s->library) s->program = tg_compile(s->graph, &options);
     if (!s->program) fail(s, "%s", tg_graph_error(s->graph));
     tg_error error;
     s->stays_on_device &= tg_program_device(s->program) != NULL;

@@ -17,6 +17,7 @@
 #include <tengra/export.h>
 #include <tengra/files.h>
 #include <tengra/graph.h>
+#include <tengra/library.h>
 #include <tengra/ops.h>
 #include <tengra/program.h>
 #include <tengra/tensor.h>
