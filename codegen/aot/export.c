@@ -115,10 +115,7 @@ static void export_library(exporter *x) {
     if (request->weights) write_weights(tg_file_set_add(&x->files, request->weights), &library);
 }
 
-#pragma weak tg_compile_freestanding
-
 static void export_freestanding(exporter *x) {
-    if (!tg_compile_freestanding) tg_throw(x->arena->trap, TG_UNSUPPORTED, "this build makes no freestanding objects");
     const tg_export_request *request = x->request;
     tg_freestanding result = tg_compile_freestanding(x->arena, x->prefix, request->functions, request->function_count,
                                                      request->target, &request->settings);

@@ -2,28 +2,9 @@
  * prefix and '@' for the same in upper case. The structs mirror runtime/library/library.h and tengra/base.h. */
 #include <string.h>
 
-#include "codegen/aot/c_text.h"
+#include "codegen/aot/c_writer.h"
 #include "codegen/aot/interface.h"
 #include "codegen/aot/signature.h"
-
-typedef struct writer {
-    tg_arena *arena;
-    tg_text text;
-    const char *prefix, *upper_prefix;
-} writer;
-
-enum { LINE_COLUMNS = 120 };
-
-static const char opening[] = "#ifndef @_TENGRA_H\n"
-                              "#define @_TENGRA_H\n"
-                              "\n"
-                              "#include <stddef.h>\n"
-                              "#include <stdint.h>\n"
-                              "\n"
-                              "#ifdef __cplusplus\n"
-                              "extern \"C\" {\n"
-                              "#endif\n"
-                              "\n";
 
 static const char types[] =
     "typedef enum $_status {\n"
@@ -95,54 +76,23 @@ static const char contexts[] =
     "/* The CPU whose code this machine runs, or NULL if it can run none of the library's. */\n"
     "const char *$_cpu(void);\n";
 
-static const char closing[] = "\n"
-                              "#ifdef __cplusplus\n"
-                              "}\n"
-                              "#endif\n"
-                              "\n"
-                              "#endif\n";
-
-static void write_template(writer *w, const char *template) {
-    for (const char *c = template; *c; c++)
-        if (*c == '$' || *c == '@')
-            tg_text_printf(&w->text, "%s", *c == '$' ? w->prefix : w->upper_prefix);
-        else
-            tg_text_append(&w->text, c, 1);
-}
-
-typedef TG_LIST(const char *) word_list;
-
-/* "START(a, b);", broken into lines that each begin with `margin`. */
-static void write_call(writer *w, const char *margin, const char *start, const word_list *words, const char *end) {
-    tg_text_printf(&w->text, "%s%s(", margin, start);
-    size_t indent = strlen(start) + 1, column = strlen(margin) + indent;
-    for (int i = 0; i < words->count; i++) {
-        size_t width = strlen(words->items[i]) + 2;
-        bool breaks = i && column + width > LINE_COLUMNS;
-        if (breaks) column = strlen(margin) + indent;
-        if (breaks) tg_text_printf(&w->text, ",\n%s%*s", margin, (int)indent, "");
-        tg_text_printf(&w->text, "%s%s", i && !breaks ? ", " : "", words->items[i]);
-        column += width;
-    }
-    tg_text_printf(&w->text, ")%s\n", end);
-}
-
-static void write_example(writer *w, const tg_signature *s) {
+static void write_example(tg_c_writer *w, const tg_signature *s) {
     const tg_program_parts *parts = &s->function->parts;
-    word_list arguments = {0};
+    tg_c_list arguments = {0};
     TG_PUSH(w->arena, &arguments, "context");
     for (int i = 0; i < s->sizes.count; i++) TG_PUSH(w->arena, &arguments, s->sizes.items[i].identifier);
     for (int i = 0; i < parts->input_count; i++) TG_PUSH(w->arena, &arguments, s->inputs[i]);
     for (int i = 0; i < parts->output_count; i++) TG_PUSH(w->arena, &arguments, s->outputs[i]);
-    write_template(w, " *     $_context *context;\n"
-                      " *     if ($_context_create(NULL, &context) != @_OK ||\n");
-    write_call(w, " *         ", s->identifier, &arguments, tg_arena_printf(w->arena, " != %s_OK)", w->upper_prefix));
-    write_template(w, " *         fprintf(stderr, \"%s\\n\", $_error(context));\n"
-                      " *     $_context_destroy(context);\n"
-                      " *\n");
+    tg_c_write(w, " *     $_context *context;\n"
+                  " *     if ($_context_create(NULL, &context) != @_OK ||\n");
+    tg_c_write_call(w, " *         ", s->identifier, &arguments,
+                    tg_arena_printf(w->arena, " != %s_OK)", w->upper_prefix));
+    tg_c_write(w, " *         fprintf(stderr, \"%s\\n\", $_error(context));\n"
+                  " *     $_context_destroy(context);\n"
+                  " *\n");
 }
 
-static void write_introduction(writer *w, const tg_manifest *manifest, const tg_signature *first,
+static void write_introduction(tg_c_writer *w, const tg_manifest *manifest, const tg_signature *first,
                                const char *weights_name) {
     tg_text_printf(&w->text, "/* %s: a model that Tengra %s compiled for %s.\n *\n", w->prefix, manifest->version,
                    tg_c_comment(w->arena, manifest->target));
@@ -155,14 +105,14 @@ static void write_introduction(writer *w, const tg_manifest *manifest, const tg_
                        " * A file of that name beside the library or the executable comes first, and the option\n"
                        " * weights_path overrides both.\n",
                        tg_c_string(w->arena, weights_name));
-    write_template(
+    tg_c_write(
         w, " *\n"
            " * Tensors are in the host's memory, row-major and without gaps, and need only their element's alignment.\n"
            " * An output must not overlap an input or another output. Only an empty tensor may be NULL. After a call\n"
            " * fails, its outputs hold nothing of use, and the context stays usable. */\n");
 }
 
-static void write_parameter_table(writer *w, const tg_signature *s) {
+static void write_parameter_table(tg_c_writer *w, const tg_signature *s) {
     const tg_program_parts *parts = &s->function->parts;
     for (int i = 0; i < s->sizes.count; i++) {
         const tg_size_parameter *size = &s->sizes.items[i];
@@ -180,10 +130,10 @@ static void write_parameter_table(writer *w, const tg_signature *s) {
 }
 
 /* With a suffix, the function gives its outputs in a struct. */
-static void write_prototype(writer *w, const tg_signature *s, const char *suffix, bool takes_inputs) {
+static void write_prototype(tg_c_writer *w, const tg_signature *s, const char *suffix, bool takes_inputs) {
     tg_arena *arena = w->arena;
     const tg_program_parts *parts = &s->function->parts;
-    word_list parameters = {0};
+    tg_c_list parameters = {0};
     TG_PUSH(arena, &parameters, tg_arena_printf(arena, "%s_context *context", w->prefix));
     for (int i = 0; i < s->sizes.count; i++)
         TG_PUSH(arena, &parameters, tg_arena_printf(arena, "int64_t %s", s->sizes.items[i].identifier));
@@ -194,10 +144,11 @@ static void write_prototype(writer *w, const tg_signature *s, const char *suffix
         TG_PUSH(arena, &parameters,
                 tg_arena_printf(arena, "%s *%s", tg_c_type(parts->outputs[i].dtype), s->outputs[i]));
     if (*suffix) TG_PUSH(arena, &parameters, tg_arena_printf(arena, "%s_outputs *out_outputs", s->identifier));
-    write_call(w, "", tg_arena_printf(arena, "%s_status %s%s", w->prefix, s->identifier, suffix), &parameters, ";");
+    tg_c_write_call(w, "", tg_arena_printf(arena, "%s_status %s%s", w->prefix, s->identifier, suffix), &parameters,
+                    ";");
 }
 
-static void write_outputs_struct(writer *w, const tg_signature *s) {
+static void write_outputs_struct(tg_c_writer *w, const tg_signature *s) {
     const tg_program_parts *parts = &s->function->parts;
     tg_text_printf(&w->text, "\ntypedef struct %s_outputs {\n    void *private_memory;\n", s->identifier);
     for (int i = 0; i < parts->output_count; i++) {
@@ -210,17 +161,16 @@ static void write_outputs_struct(writer *w, const tg_signature *s) {
     tg_text_printf(&w->text, "} %s_outputs;\n\n", s->identifier);
 }
 
-static void write_function(writer *w, const tg_signature *s) {
+static void write_function(tg_c_writer *w, const tg_signature *s) {
     tg_text_printf(&w->text, "\n/* Runs the function %s, and writes its outputs into the caller's memory.\n",
                    tg_c_string(w->arena, s->function->name));
     write_parameter_table(w, s);
-    write_template(w, " * A call with the same sizes as the context's last allocates nothing. */\n");
+    tg_c_write(w, " * A call with the same sizes as the context's last allocates nothing. */\n");
     write_prototype(w, s, "", true);
     write_outputs_struct(w, s);
-    write_template(
-        w, "/* Checks the sizes, and gives each output's count and shape without running. `data` is NULL. */\n");
+    tg_c_write(w, "/* Checks the sizes, and gives each output's count and shape without running. `data` is NULL. */\n");
     write_prototype(w, s, "_shapes", false);
-    write_template(
+    tg_c_write(
         w, "/* Runs the function, and allocates its outputs. They are the caller's until it frees them, even if the\n"
            " * context goes first. An output whose size depends on the inputs' values can be had only in this way.\n"
            " * After a failure, *out_outputs is all zeros. */\n");
@@ -233,13 +183,13 @@ static void write_function(writer *w, const tg_signature *s) {
 
 tg_text tg_interface_header(tg_arena *arena, const char *name, const tg_manifest *manifest, const char *weights_name) {
     const char *prefix = tg_c_prefix(arena, name);
-    writer w = {arena, {.arena = arena}, prefix, tg_c_upper_case(arena, prefix)};
+    tg_c_writer w = tg_c_writer_for(arena, prefix);
     const tg_signature *signatures = tg_name_functions(arena, prefix, manifest);
     write_introduction(&w, manifest, signatures, weights_name);
-    write_template(&w, opening);
-    write_template(&w, types);
-    write_template(&w, contexts);
+    tg_c_write_opening(&w);
+    tg_c_write(&w, types);
+    tg_c_write(&w, contexts);
     for (int i = 0; i < manifest->function_count; i++) write_function(&w, &signatures[i]);
-    write_template(&w, closing);
+    tg_c_write_closing(&w);
     return w.text;
 }

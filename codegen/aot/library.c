@@ -4,13 +4,11 @@
 #include "codegen/aot/library.h"
 
 #include <inttypes.h>
-#include <llvm-c/BitReader.h>
-#include <llvm-c/BitWriter.h>
-#include <llvm-c/Linker.h>
 #include <string.h>
 
 #include "codegen/aot/interface.h"
 #include "codegen/aot/system.h"
+#include "codegen/llvm/link.h"
 #include "codegen/pipeline.h"
 #include "runtime/library/image.h"
 
@@ -28,31 +26,6 @@ typedef struct builder {
     tg_bundle *bundle;
     tg_library library;
 } builder;
-
-/* ---- Linking ---- */
-
-static LLVMModuleRef parse(tg_emitter *e, const void *bitcode, size_t size_bytes) {
-    LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(bitcode, size_bytes, "", false);
-    LLVMModuleRef module;
-    bool failed = LLVMParseBitcodeInContext2(e->context, buffer, &module);
-    LLVMDisposeMemoryBuffer(buffer);
-    if (failed) tg_throw(e->arena->trap, TG_INTERNAL, "LLVM cannot read bitcode: %s", e->diagnostic);
-    return module; /* the context owns it */
-}
-
-static void link_in(tg_emitter *e, LLVMModuleRef module) {
-    if (LLVMLinkModules2(e->module, module))
-        tg_throw(e->arena->trap, TG_INTERNAL, "LLVM cannot link: %s", e->diagnostic);
-}
-
-static void dispose_buffer(void *buffer) { LLVMDisposeMemoryBuffer(buffer); }
-
-/* Bitcode is the one way from a context to another. */
-static void link_emitter(tg_emitter *to, const tg_emitter *from) {
-    LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(from->module);
-    tg_arena_defer(from->arena, dispose_buffer, bitcode);
-    link_in(to, parse(to, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode)));
-}
 
 static void set_name(LLVMValueRef value, const char *name) { LLVMSetValueName2(value, name, strlen(name)); }
 
@@ -89,7 +62,7 @@ static tg_program_parts add_code(builder *b, tg_arena *arena, int function, int 
     tg_lowered lowered = tg_lower_to_llvm(arena, request->functions[function].module, &settings, placement);
     pin_to_cpu(lowered.emitter);
     set_name(LLVMGetNamedFunction(lowered.emitter->module, TG_ENTRY_NAME), entry_symbol(b, function, level));
-    link_emitter(b->e, lowered.emitter);
+    tg_emitter_link(b->e, lowered.emitter);
     return lowered.parts;
 }
 
@@ -193,13 +166,13 @@ static void add_image(const builder *b) {
 /* ---- What the library shows ---- */
 
 static void add_runtime(const builder *b, const tg_symbol_list *interface) {
-    LLVMModuleRef runtime = parse(b->e, b->system.runtime->bytes, b->system.runtime->size_bytes);
+    LLVMModuleRef runtime = tg_emitter_parse(b->e, b->system.runtime->bytes, b->system.runtime->size_bytes);
     for (int i = 0; i < interface->count; i++)
         if (LLVMGetNamedFunction(runtime, interface->items[i]))
             tg_throw(b->arena->trap, TG_INVALID_ARGUMENT,
                      "the library would define %s, which it needs from the C library: give it another name",
                      interface->items[i]);
-    link_in(b->e, runtime);
+    tg_emitter_link_module(b->e, runtime);
 }
 
 static void internalize(LLVMValueRef first, LLVMValueRef (*next)(LLVMValueRef)) {

@@ -35,9 +35,11 @@ static const core cores[] = {
 /* A vector must hold a double. The FPU's 32 registers make 16 such pairs, and the integer registers far fewer.
  * An FPU for floats alone has no FMA that doubles could use. */
 static const tg_target *create(tg_arena *arena, const core *c) {
+    /* As written, LLVM would take "eabihf" for the operating system. */
+    const char *triple = tg_arena_own_message(arena, LLVMNormalizeTargetTriple(c->triple));
     tg_target *target = TG_NEW(arena, tg_target, 1);
     *target = (tg_target){.name = c->name,
-                          .machine = tg_target_machine_create(arena, c->triple, c->llvm_name, c->features),
+                          .machine = tg_target_machine_create(arena, triple, c->llvm_name, c->features),
                           .vector_bytes = 8,
                           .vector_registers = c->fpu == NO_FPU ? 8 : 16,
                           .has_fma = c->fpu == F64_FPU,
