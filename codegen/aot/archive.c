@@ -7,7 +7,7 @@
 
 enum { PAGE_BYTES = 4096, MEMBER_HEADER_BYTES = 60 };
 
-/* ---- The object of weights: its headers and tables, zeros up to a page, and then the weights ---- */
+/* ---- The object of weights: its headers and tables, and then the weights ---- */
 
 enum { NO_SECTION, WEIGHTS, STACK_NOTE, SYMBOLS, STRINGS, SECTION_COUNT };
 
@@ -65,7 +65,7 @@ static tg_object weights_head(tg_arena *arena, const tg_archive *archive) {
     head.sections[STRINGS] = (Elf64_Shdr){
         .sh_name = add_string(&strings, ".strtab"), .sh_type = SHT_STRTAB, .sh_offset = sizeof head, .sh_addralign = 1};
     head.sections[STRINGS].sh_size = strings.length;
-    size_t head_bytes = (sizeof head + strings.length + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+    size_t head_bytes = (sizeof head + strings.length + 7) / 8 * 8; /* the linker aligns them to a page */
     head.sections[WEIGHTS].sh_offset = head_bytes;
 
     char *bytes = TG_NEW(arena, char, head_bytes);

@@ -181,6 +181,12 @@ static void internalize(LLVMValueRef first, LLVMValueRef (*next)(LLVMValueRef)) 
             LLVMSetLinkage(value, LLVMInternalLinkage);
 }
 
+/* A string that the linker may merge needs a symbol of its own, which takes more room than merging saves. */
+static void keep_strings_apart(LLVMModuleRef module) {
+    for (LLVMValueRef global = LLVMGetFirstGlobal(module); global; global = LLVMGetNextGlobal(global))
+        LLVMSetUnnamedAddress(global, LLVMNoUnnamedAddr);
+}
+
 static void expose(builder *b, LLVMValueRef value, LLVMVisibility visibility) {
     size_t length;
     const char *name = LLVMGetValueName2(value, &length);
@@ -226,6 +232,7 @@ tg_library tg_library_compile(tg_arena *arena, const tg_export_request *request,
     add_runtime(&b, &interface);
     show_only(&b, &interface);
     tg_emitter_run_passes(b.e, "globaldce");
+    keep_strings_apart(b.e->module);
     b.library.archive.code = tg_emitter_generate(b.e, LLVMObjectFile);
     return b.library;
 }
