@@ -10,7 +10,16 @@ if(NOT CMAKE_CROSSCOMPILING)
   target_compile_options(tengra_bench_limits PRIVATE -march=native)
 endif()
 
-add_custom_target(tengra_bench DEPENDS tengra tengra_bench_repeat tengra_bench_limits)
+# deploy.py builds a third such program, once it has compiled the model.
+foreach(contender jit onnxruntime)
+  add_executable(tengra_bench_${contender} deploy_programs/main.c deploy_programs/${contender}.c)
+  set_target_properties(tengra_bench_${contender} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+  target_link_libraries(tengra_bench_${contender} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
+target_link_libraries(tengra_bench_jit PRIVATE tengra)
+
+add_custom_target(tengra_bench DEPENDS tengra tengra_cli tengra_bench_repeat tengra_bench_limits tengra_bench_jit
+                                       tengra_bench_onnxruntime)
 
 # Python cannot load a library that was built with the sanitizers.
 if(TENGRA_PYTHON AND NOT TENGRA_SANITIZE)

@@ -16,10 +16,11 @@ from pathlib import Path
 
 import numpy as np
 
+import deploy
 from contenders import CONTENDERS, PEERS, OnnxRuntime, Settings
 from formulas import Array, Formula
 from gpu import Gpu
-from worker import FirstCall, Worker, WorkerError
+from worker import FirstCall, Worker, WorkerError, check
 from workloads import Workload, all_workloads
 
 TURN_SECONDS, QUICK_TURN_SECONDS = 0.15, 0.003
@@ -29,8 +30,6 @@ bits: whether Tengra's are the same on 1, 2 and 7 threads.   Tengra is called fr
 GPU_LEGEND = """lead: the fastest peer's time / Tengra's.   limit: the share of the speed of a copy of as many bytes.
 compile, first: Tengra's load and compile, and that with the upload and one call.   peer first: the fastest peer's.
 bits: whether Tengra's are the same in four runs.   Times are from device events; JAX's are from the host's clock."""
-# The error that rounding to fewer bits may cause, as a share of the largest result.
-NARROW_TOLERANCES = {"tf32": 2**-9, "bf16": 2**-6}
 
 
 @dataclass
@@ -56,16 +55,6 @@ def reference(workload: Workload, settings: Settings) -> Array:
     runtime = OnnxRuntime(settings)
     runtime.prepare(workload, inputs, constants)
     return runtime.result()
-
-
-def check(got: Array, want: Array, workload: Workload) -> None:
-    if got.shape != want.shape:
-        raise WorkerError(f"the result has shape {got.shape}, and not {want.shape}")
-    largest = np.abs(want).max()
-    share = NARROW_TOLERANCES.get(workload.precision)
-    tolerance = share * workload.error_gain * largest if share else 1e-4 * min(1.0, largest)
-    if not np.allclose(got, want, rtol=1e-5, atol=tolerance):
-        raise WorkerError(f"the result is wrong by up to {np.abs(got - want).max():.3g}")
 
 
 def hardware_limit(settings: Settings, *copied_bytes: int) -> float:
@@ -158,7 +147,7 @@ class Benchmark:
         def print_row(cells: list[str]) -> None:
             print(cells[0].ljust(name_width), *map(str.rjust, cells[1:], widths), sep="  ", flush=True)
 
-        print(self.describe_machine(), end="\n\n")
+        print()
         print_row(self.header())
         for index, workload in workloads.items():
             print_row(self.row(index, workload))
@@ -224,13 +213,17 @@ def main() -> None:
     arguments = parse_arguments()
     everything = all_workloads(arguments.quick, arguments.device is not None)
     chosen = {index: workload for index, workload in enumerate(everything) if arguments.filter in workload.name}
-    if not chosen:
-        sys.exit("\n  ".join([f"no workload's name contains {arguments.filter!r}:", *(w.name for w in everything)]))
+    deployments = [deploy.NAME] if arguments.device is None and not arguments.eager else []
+    deploying = any(arguments.filter in name for name in deployments)
+    if not chosen and not deploying:
+        names = [*(workload.name for workload in everything), *deployments]
+        sys.exit("\n  ".join([f"no workload's name contains {arguments.filter!r}:", *names]))
 
     # The workers inherit both. The affinity mask is the only limit on threads that XLA heeds.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.threads])
     for tuning in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":
         os.environ.pop(tuning, None)
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
     settings = Settings(
         arguments.threads, arguments.build.resolve(), arguments.quick, arguments.eager, arguments.device
@@ -238,7 +231,14 @@ def main() -> None:
     with ExitStack() as stack:
         workers = start_workers(stack, settings, arguments.peers)
         benchmark = Benchmark(settings, workers, 1 if arguments.quick else arguments.rounds)
-        benchmark.print_table(chosen)
+        print(benchmark.describe_machine())
+        if chosen:
+            benchmark.print_table(chosen)
+        if deploying:
+            try:
+                deploy.print_table(settings, any(w.name == "onnxruntime" for w in workers), benchmark.rounds)
+            except WorkerError as error:
+                benchmark.problems.append(f"{deploy.NAME}: {error}")
     if benchmark.problems:
         sys.exit("\n".join(["", *benchmark.problems]))
 

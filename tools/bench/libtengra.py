@@ -30,6 +30,9 @@ class CompileOptions(Structure):
         ("device", c_char_p),
         ("arch", c_char_p),
         ("tf32", c_bool),
+        ("shapes", c_void_p),
+        ("shape_count", c_int),
+        ("no_cache", c_bool),
     )
 
 
@@ -90,7 +93,7 @@ class Program:
         self.library = library
         graph = library.tg_graph_create(None)
         library.tg_graph_load(graph, path.encode())
-        options = CompileOptions(sizeof(CompileOptions), eager, device=device.encode(), tf32=tf32)
+        options = CompileOptions(sizeof(CompileOptions), eager, device=device.encode(), tf32=tf32, no_cache=True)
         self.handle = library.tg_compile(graph, byref(options))
         message = library.tg_graph_error(graph).decode()
         library.tg_graph_destroy(graph)

@@ -9,17 +9,31 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
 
+import numpy as np
+
 from contenders import CONTENDERS, Settings, Tengra
 from formulas import Array
-from workloads import TextEncoder, all_workloads
+from workloads import TextEncoder, Workload, all_workloads
 
 PR_SET_PDEATHSIG = 1
 SAMPLE_SECONDS, GPU_SAMPLE_SECONDS = 0.002, 0.02  # short calls are timed in batches of this length
 COMPARED_THREAD_COUNTS = (1, 2, 7)
+# The error that rounding to fewer bits may cause, as a share of the largest result.
+NARROW_TOLERANCES = {"tf32": 2**-9, "bf16": 2**-6}
 
 
 class WorkerError(Exception):
     pass
+
+
+def check(got: Array, want: Array, workload: Workload) -> None:
+    if got.shape != want.shape:
+        raise WorkerError(f"the result has shape {got.shape}, and not {want.shape}")
+    largest = np.abs(want).max()
+    share = NARROW_TOLERANCES.get(workload.precision)
+    tolerance = share * workload.error_gain * largest if share else 1e-4 * min(1.0, largest)
+    if not np.allclose(got, want, rtol=1e-5, atol=tolerance):
+        raise WorkerError(f"the result is wrong by up to {np.abs(got - want).max():.3g}")
 
 
 @dataclass
