@@ -63,7 +63,7 @@ def test_failures(line: str, message: str) -> None:
 
 def test_an_archive_is_refused() -> None:
     tengra("compile", AFFINE, "-o", "affine")
-    with pytest.raises(RefusalError, match="not a shared library; .*--shared"):
+    with pytest.raises(RefusalError, match=r"not a shared library; .*--shared"):
         tengra("info", "libaffine.a")
 
 

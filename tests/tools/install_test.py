@@ -174,7 +174,7 @@ def test_a_changed_model_is_compiled_again(kind: str, prefix: Path, tmp_path: Pa
     (tmp_path / "user.c").write_text(USER_OF_SCALE)
     model, folder = tmp_path / "scale.tg", tmp_path / "build"
     model.write_text('input x: f32[1]\nconst factor = load("factor.npy")\noutput y = x * factor\n')
-    np.save(tmp_path / "factor.npy", np.float32([2]))
+    np.save(tmp_path / "factor.npy", np.array([2], np.float32))
     run(*configuring(tmp_path, folder, f"-DCMAKE_PREFIX_PATH={prefix}"))
     assert "Compiling the model" in build(folder)
     assert run(folder / "user") == "20"
@@ -183,7 +183,7 @@ def test_a_changed_model_is_compiled_again(kind: str, prefix: Path, tmp_path: Pa
     model.write_text(model.read_text().replace("*", "+"))
     build(folder)
     assert run(folder / "user") == "12"
-    np.save(tmp_path / "factor.npy", np.float32([3]))
+    np.save(tmp_path / "factor.npy", np.array([3], np.float32))
     build(folder)
     assert run(folder / "user") == "13"
 
