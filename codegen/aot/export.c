@@ -9,6 +9,8 @@
 #include "codegen/aot/interface.h"
 #include "codegen/aot/library.h"
 #include "codegen/aot/linker.h"
+#include "ir/passes/passes.h"
+#include "ir/shape/shape.h"
 #include "runtime/library/image.h"
 
 typedef struct exporter {
@@ -78,6 +80,33 @@ tg_compile_settings tg_settings_for_function(tg_arena *arena, const tg_compile_s
     return own;
 }
 
+/* A check's message starts with its place in a file. The file's folder would show the library's users where it was
+ * built, and make its bytes depend on that. */
+static void drop_folders(tg_arena *arena, tg_region *region) {
+    for (int id = 0; id < region->nodes.count; id++) {
+        tg_node *node = region->nodes.items[id];
+        for (int i = 0; i < node->region_count; i++) drop_folders(arena, node->regions[i]);
+        if (node->op != TG_OP_REQUIRE && node->op != TG_OP_CHECK) continue;
+        tg_text place = {.arena = arena};
+        tg_print_escaped_origin(&place, (tg_origin){.place = node->origin.place});
+        if (!place.length || strncmp(node->text, place.chars, place.length) != 0) continue;
+        *strstr(place.chars, ": ") = '\0'; /* what follows, such as a node's name, may have slashes of its own */
+        node->text += tg_file_name(place.chars) - place.chars;
+    }
+}
+
+static const tg_export_request *without_folders(tg_arena *arena, const tg_export_request *request) {
+    tg_named_module *functions = TG_NEW(arena, tg_named_module, request->function_count);
+    for (int i = 0; i < request->function_count; i++) {
+        tg_module *copy = tg_module_clone(arena, request->functions[i].module, NULL);
+        drop_folders(arena, copy->main);
+        functions[i] = (tg_named_module){request->functions[i].name, copy};
+    }
+    tg_export_request *result = tg_arena_copy(arena, request, sizeof *request);
+    result->functions = functions;
+    return result;
+}
+
 static const char *output_path(const exporter *x, const char *before, const char *after) {
     const char *path = x->request->path;
     return tg_arena_printf(x->arena, "%.*s%s%s%s", (int)(x->name - path), path, before, x->name, after);
@@ -128,7 +157,7 @@ void tg_modules_export(tg_arena *arena, const tg_export_request *request) {
     check_functions(arena->trap, request);
     check_outputs(arena->trap, request);
     const char *name = tg_file_name(request->path);
-    exporter x = {arena, request, name, tg_c_prefix(arena, name), {.arena = arena}};
+    exporter x = {arena, without_folders(arena, request), name, tg_c_prefix(arena, name), {.arena = arena}};
     if (request->freestanding)
         export_freestanding(&x);
     else

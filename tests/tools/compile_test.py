@@ -255,6 +255,16 @@ def test_a_small_mlp_is_small_and_reproducible(flags, tmp_path):
     assert max(map(len, files("a").values())) < 100_000
 
 
+def test_the_folder_of_the_model_stays_out():
+    for folder in ["here", "else/{where}"]:
+        Path(folder).mkdir(parents=True)
+        model = Path(folder, "pick.tg")
+        model.write_text("input x: f32[n]\ninput i: i32[m]\noutput y = gather(x, i) + x\n")
+        tengra("compile", model.resolve(), "-o", f"{folder}/net", "--cpu", "native")
+    assert files("here") == files("else/{where}")
+    assert b"pick.tg:3:" in Path("here/libnet.a").read_bytes()
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
