@@ -5,7 +5,7 @@
 #include "runtime/library/image.h"
 
 /* The first whose features the processor has and the system has switched on. If there is none, returns -1 and names
- * what the last one lacks. Features that no compiler uses unasked, such as "+rdrnd", are not looked for. */
+ * what the last one lacks. A feature that this runtime does not know counts as lacking. */
 int tg_choose_level(const tg_cpu_level *levels, int64_t count, tg_error *error);
 
 #endif

@@ -17,6 +17,7 @@ void *memset(void *memory, int byte, size_t size_bytes);
 int strcmp(const char *a, const char *b);
 int strncmp(const char *a, const char *b, size_t length);
 size_t strspn(const char *text, const char *accepted);
+size_t strcspn(const char *text, const char *rejected);
 size_t strlen(const char *text);
 char *strchr(const char *text, int character);
 char *strrchr(const char *text, int character);
@@ -50,9 +51,6 @@ void *dlopen(const char *name, int flags);
 void *dlsym(void *library, const char *name);
 int dlclose(void *library);
 char *dlerror(void);
-
-enum { AT_HWCAP = 16, AT_HWCAP2 = 26 };
-unsigned long getauxval(unsigned long kind);
 
 int getpid(void);
 int sched_getaffinity(int process, size_t size_bytes, uint64_t *out_mask);

@@ -67,15 +67,15 @@ target_link_libraries(interface_runtime_alone PRIVATE Tengra::runtime)
 add_dependencies(interface_runtime_alone affine)
 add_test(NAME interface_runtime_alone COMMAND interface_runtime_alone $<TARGET_FILE:affine>)
 
-# Each tests/tools/NAME_test.py runs under pytest, and finds the CLI through $TENGRA and the folder of the stand-in
-# driver through $TENGRA_STANDIN.
+# Each tests/tools/NAME_test.py runs under pytest, and finds the CLI through $TENGRA, clang through $TENGRA_CLANG and
+# the folder of the stand-in driver through $TENGRA_STANDIN.
 if(TENGRA_PYTHON)
   file(GLOB scripts CONFIGURE_DEPENDS tools/*_test.py)
+  set(environment TENGRA=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tengra TENGRA_CLANG=${TENGRA_CLANG} TENGRA_STANDIN=${standin})
   foreach(script ${scripts})
     string(REGEX REPLACE ".*/(.*)_test\\.py$" "tools_\\1" name ${script})
     add_test(NAME ${name} COMMAND ${TENGRA_PYTHON} -m pytest -q ${script} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT
-                                            "TENGRA=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tengra;TENGRA_STANDIN=${standin}")
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
     tengra_use_standin(${name})
   endforeach()
 endif()

@@ -22,7 +22,7 @@ static bool size_inputs(tg_library_function *function, const int64_t *sizes) {
         context->symbols[symbol] = sizes[symbol];
     }
     if (function->inputs_sized) return true;
-    function->outputs_sized = false;
+    function->outputs_sized = context->bindings_checked = false;
     for (int i = 0; i < parts->input_count; i++) {
         const tg_port *port = &parts->inputs[i];
         for (int axis = 0; axis < port->rank; axis++) {
@@ -72,12 +72,12 @@ static bool point_at(tg_context *context, const char *kind, const tg_port *port,
         return blame(context, kind, port, "the pointer is NULL");
     else if ((uintptr_t)data & (tg_dtype_size(view->dtype) - 1))
         return blame(context, kind, port, "the pointer is not aligned for one element");
+    context->bindings_checked &= view->data == data;
     view->data = data;
     return true;
 }
 
 static bool point_at_inputs(tg_context *context, void *const *inputs) {
-    context->bindings_checked = false;
     for (int i = 0; i < context->parts->input_count; i++)
         if (!point_at(context, "input", &context->parts->inputs[i], context->inputs[i], inputs[i])) return false;
     return true;
@@ -157,6 +157,7 @@ static tg_status run_into(tg_context *context, held_outputs *held) {
         held->tensors[i] = context->outputs[i].own[0];
         context->outputs[i] = (tg_output_state){.given = view};
     }
+    context->bindings_checked = false; /* the views were not looked at */
     return status;
 }
 

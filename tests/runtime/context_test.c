@@ -125,6 +125,25 @@ START_TEST(one_context_serves_every_size) {
 }
 END_TEST
 
+static void run_backwards(void *most_tasks, int count, void (*task)(void *, int), void *argument) {
+    *(int64_t *)most_tasks = tg_max(*(int64_t *)most_tasks, count);
+    while (count--) task(argument, count);
+}
+
+START_TEST(the_callers_parallel_for_runs_the_tasks) {
+    int64_t most_tasks = 0;
+    tg_program *program = create_program(entry, NULL, NULL);
+    tg_context *delegating = tg_context_create(
+        program,
+        TG_OPTIONS(tg_context_options, .threads = 5, .parallel_for = run_backwards, .parallel_for_user = &most_tasks),
+        NULL);
+    expect_success(delegating, 101);
+    ck_assert_int_eq(most_tasks, 5);
+    tg_context_destroy(delegating);
+    tg_program_release(program);
+}
+END_TEST
+
 START_TEST(a_program_shows_its_signature) {
     tg_program *program = create_program(entry, NULL, NULL);
     ck_assert(tg_program_input_count(program) == 2 && tg_program_output_count(program) == 2);
@@ -331,6 +350,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, one_context_serves_every_size);
+    tcase_add_test(tests, the_callers_parallel_for_runs_the_tasks);
     tcase_add_test(tests, a_program_shows_its_signature);
     tcase_add_loop_test(tests, a_bad_input_fails_its_call_and_the_next_run, 0, TG_COUNT(bad_inputs));
     tcase_add_test(tests, inputs_are_checked_together);
