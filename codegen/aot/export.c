@@ -80,18 +80,27 @@ tg_compile_settings tg_settings_for_function(tg_arena *arena, const tg_compile_s
     return own;
 }
 
-/* A check's message starts with its place in a file. The file's folder would show the library's users where it was
- * built, and make its bytes depend on that. */
+/* A place starts with a file's path. What follows ": ", such as a node's name, may have slashes of its own. */
+static size_t folder_length(const char *place) {
+    size_t length = 0;
+    for (size_t i = 0; place[i] && strncmp(place + i, ": ", 2) != 0; i++)
+        if (place[i] == '/') length = i + 1;
+    return length;
+}
+
+/* Run-time errors start with their place. Its folder would show a library's users where the library was built, and
+ * make its bytes depend on that. */
 static void drop_folders(tg_arena *arena, tg_region *region) {
     for (int id = 0; id < region->nodes.count; id++) {
         tg_node *node = region->nodes.items[id];
         for (int i = 0; i < node->region_count; i++) drop_folders(arena, node->regions[i]);
-        if (node->op != TG_OP_REQUIRE && node->op != TG_OP_CHECK) continue;
-        tg_text place = {.arena = arena};
-        tg_print_escaped_origin(&place, (tg_origin){.place = node->origin.place});
-        if (!place.length || strncmp(node->text, place.chars, place.length) != 0) continue;
-        *strstr(place.chars, ": ") = '\0'; /* what follows, such as a node's name, may have slashes of its own */
-        node->text += tg_file_name(place.chars) - place.chars;
+        if (!node->origin.place) continue;
+        if (node->op == TG_OP_REQUIRE || node->op == TG_OP_CHECK) {
+            tg_text start = {.arena = arena};
+            tg_print_escaped_origin(&start, node->origin);
+            if (strncmp(node->text, tg_text_string(&start), start.length) == 0) node->text += folder_length(node->text);
+        }
+        node->origin.place += folder_length(node->origin.place);
     }
 }
 

@@ -20,7 +20,7 @@ typedef struct builder {
     const tg_export_request *request;
     const char *prefix;
     tg_system system;
-    const tg_target *levels[TG_MOST_CPUS]; /* best first */
+    const tg_target **levels; /* best first */
     const tg_target *gpu;
     tg_emitter *e;
     tg_bundle *bundle;
@@ -69,9 +69,8 @@ static tg_program_parts add_code(builder *b, tg_arena *arena, int function, int 
 /* Every level has the same constants, so only the first one's are kept. */
 static void add_function(builder *b, int function) {
     const tg_named_module *source = &b->request->functions[function];
-    tg_program_parts *parts = TG_NEW(b->arena, tg_program_parts, 1);
-    *parts = add_code(b, b->arena, function, 0);
-    tg_bundle_add(b->bundle, source->name, source->module, parts);
+    tg_program_parts parts = add_code(b, b->arena, function, 0);
+    tg_bundle_add(b->bundle, source->name, source->module, tg_arena_copy(b->arena, &parts, sizeof parts));
     if (!b->request->weights && b->bundle->weights_bytes > MOST_EMBEDDED_BYTES)
         tg_throw(b->arena->trap, TG_UNSUPPORTED,
                  "the weights take at least %" PRId64 " bytes, and a library can embed only 1 GB: "
@@ -214,6 +213,7 @@ static void show_only(builder *b, const tg_symbol_list *interface) {
 tg_library tg_library_compile(tg_arena *arena, const tg_export_request *request, const char *prefix) {
     builder b = {arena, request, prefix, .gpu = tg_gpu_for_library(arena, &request->settings)};
     b.system = tg_system_choose(arena, request->target, request->settings.cpu, b.gpu != NULL);
+    b.levels = TG_NEW(arena, const tg_target *, b.system.cpu_count);
     for (int i = 0; i < b.system.cpu_count; i++)
         b.levels[i] = tg_target_create_cpu(arena, b.system.cpus[b.system.cpu_count - 1 - i]);
     b.e = tg_emitter_create(arena, tg_target_create_cpu(arena, b.system.baseline));
