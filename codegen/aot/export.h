@@ -4,6 +4,9 @@
 
 #include "codegen/compile.h"
 
+/* Code reaches 2 GB around itself, and must share that with the rest of the program. */
+enum { TG_MOST_EMBEDDED_BYTES = 1000 * 1000 * 1000 };
+
 typedef struct tg_named_module {
     const char *name;
     const tg_module *module;

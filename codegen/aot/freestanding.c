@@ -10,9 +10,6 @@
 #include "codegen/llvm/bare_metal.h"
 #include "codegen/llvm/link.h"
 
-/* Code reaches only so far around itself, and a 32-bit offset only so far into an array. */
-enum { MOST_WEIGHT_BYTES = 1000 * 1000 * 1000 };
-
 static const char passes[] = "always-inline,function(sroa,early-cse,sroa,early-cse,simplifycfg),ipsccp,deadargelim,"
                              "function(instsimplify,simplifycfg,early-cse<memssa>,dse,adce,simplifycfg),"
                              "constmerge,globaldce,mergefunc";
@@ -65,7 +62,7 @@ static void require_addressable(const tg_freestanding_function *f) {
 static void require_few_weights(tg_trap *trap, const tg_program_parts *parts) {
     size_t size_bytes = 0;
     for (int i = 0; i < parts->constant_count; i++) size_bytes += tg_tensor_size_bytes(parts->constants[i]);
-    if (size_bytes > MOST_WEIGHT_BYTES)
+    if (size_bytes > TG_MOST_EMBEDDED_BYTES)
         tg_throw(trap, TG_UNSUPPORTED, "the weights take %zu bytes, and a freestanding object holds at most 1 GB",
                  size_bytes);
 }

@@ -83,7 +83,6 @@ static void put_all(tg_emitter *e, LLVMValueRef to, LLVMValueRef from, LLVMValue
 static LLVMValueRef define_writer(tg_emitter *e, const char *name) {
     LLVMBasicBlockRef caller = LLVMGetInsertBlock(e->builder);
     LLVMValueRef writer = tg_emit_function(e, name, e->none, (LLVMTypeRef[]){e->pointer, e->pointer, e->pointer}, 3);
-    tg_add_attribute(e, writer, LLVMAttributeFunctionIndex, "minsize");
     LLVMValueRef cursors[3];
     for (int i = 0; i < TG_COUNT(cursors); i++) cursors[i] = tg_emit_variable(e, LLVMGetParam(writer, i));
     tg_branch wanted = tg_emit_if(e, LLVMBuildIsNotNull(e->builder, LLVMGetParam(writer, 0), ""));

@@ -3,8 +3,8 @@
 #include "codegen/aot/freestanding_function.h"
 
 /* Parameters, as in tg_services. */
-enum { CALL, OUTPUT_INDEX = 1, SLOT = 1, SLOT_BYTES, MESSAGE = 1, VALUES };
-enum { KERNEL = 1, ARGUMENTS, ITEMS, SCRATCH_BYTES = 5 };
+enum { CALL = 0, OUTPUT_INDEX = 1, SLOT = 1, SLOT_BYTES = 2, MESSAGE = 1, VALUES = 2 };
+enum { KERNEL = 1, ARGUMENTS = 2, ITEMS = 3, SCRATCH_BYTES = 5 };
 
 static int64_t constant_argument(tg_emitter *e, LLVMUseRef call, int index) {
     LLVMValueRef argument = LLVMGetOperand(LLVMGetUser(call), index);

@@ -12,9 +12,6 @@
 #include "codegen/pipeline.h"
 #include "runtime/library/image.h"
 
-/* Code reaches 2 GB around itself, and must share that with the rest of the program. */
-enum { MOST_EMBEDDED_BYTES = 1000 * 1000 * 1000 };
-
 typedef struct builder {
     tg_arena *arena;
     const tg_export_request *request;
@@ -71,7 +68,7 @@ static void add_function(builder *b, int function) {
     const tg_named_module *source = &b->request->functions[function];
     tg_program_parts parts = add_code(b, b->arena, function, 0);
     tg_bundle_add(b->bundle, source->name, source->module, tg_arena_copy(b->arena, &parts, sizeof parts));
-    if (!b->request->weights && b->bundle->weights_bytes > MOST_EMBEDDED_BYTES)
+    if (!b->request->weights && b->bundle->weights_bytes > TG_MOST_EMBEDDED_BYTES)
         tg_throw(b->arena->trap, TG_UNSUPPORTED,
                  "the weights take at least %" PRId64 " bytes, and a library can embed only 1 GB: "
                  "put them in a file with --weights FILE (tg_export_options.weights)",

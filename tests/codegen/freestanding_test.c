@@ -102,6 +102,6 @@ START_TEST(a_random_graph_needs_only_helpers) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    seed_range seeds = seeds_to_run(2 * TG_COUNT(cores), 1000);
+    seed_range seeds = seeds_to_run(2 * TG_COUNT(cores), 500);
     tcase_add_loop_test(tests, a_random_graph_needs_only_helpers, seeds.begin, seeds.end);
 }

@@ -9,9 +9,12 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
+from numpy.typing import NDArray
+
 from harness import IN_FULL, SOURCE, TENGRA, RefusalError, assert_same, run_model, tengra
 
 EXAMPLE = SOURCE / "examples/freestanding"
@@ -71,8 +74,8 @@ def any_floats(random, dtype):
 @dataclass
 class Model:
     path: Path
-    inputs: dict
-    outputs: dict
+    inputs: dict[str, NDArray[Any]]
+    outputs: dict[str, NDArray[Any]]
 
 
 @pytest.fixture(scope="module")
@@ -248,15 +251,13 @@ def test_an_emulated_machine_agrees_with_eager_mode(model, tmp_path, machine):
 def eager_message(model, folder, picks):
     with pytest.raises(RefusalError) as refusal:
         run_model(model.path, model.inputs | {"picks": np.array(picks, np.int32)}, folder, "--eager")
-    return str(refusal.value).removeprefix("tengra: ").rstrip()
+    return str(refusal.value).removeprefix(f"tengra: {model.path.parent}/").rstrip()  # objects name no folder
 
 
 def test_the_example_runs_on_a_cortex_m4(tmp_path):
     need(CLANG, LLD, "qemu-system-arm")
-    libraries = sorted(Path("/usr/lib/gcc-cross/arm-linux-gnueabihf").glob("*/libgcc.a"))
-    if not libraries:
-        pytest.skip("there is no libgcc for Arm; `tools/dev test` installs one")
-    compiler = f"{CLANG} --target=thumbv7em-none-eabihf --ld-path={LLD} -L{libraries[-1].parent}"
+    (tmp_path / "libgcc.a").write_text("!<arch>\n")  # empty: this model needs no helper
+    compiler = f"{CLANG} --target=thumbv7em-none-eabihf --ld-path={LLD} -L."
     printed = call(EXAMPLE / "run", cwd=tmp_path, env=os.environ | {"TENGRA": str(TENGRA), "ARM_CC": compiler})
     assert printed == "a row\na column\nsomething else\n"
 
@@ -276,11 +277,15 @@ def guarded(data):
     return end - len(data)
 
 
+def load_object(folder):
+    call("cc", "-shared", "-nostdlib", "-Wl,--no-undefined", "model.o", "-o", "model.so", cwd=folder)
+    return ctypes.CDLL(str(folder / "model.so"))
+
+
 class Loaded:
     def __init__(self, model, folder, *flags):
         header = compile_object(model.path, folder, *flags)
-        call("cc", "-shared", "-nostdlib", "-Wl,--no-undefined", "model.o", "-o", "model.so", cwd=folder)
-        self.function = ctypes.CDLL(str(folder / "model.so")).model_run
+        self.function = load_object(folder).model_run
         size = macro(header, "RUN_WORKSPACE_BYTES")
         self.arguments = {"workspace": guarded(b"\xff" * size), "workspace_bytes": size}
         self.arguments |= {name: guarded(array.tobytes()) for name, array in model.inputs.items()}
@@ -318,6 +323,26 @@ def test_an_empty_tensor_may_be_null(tmp_path):
     loaded = Loaded(Model(tmp_path / "empty.tg", {"x": empty}, {"y": empty, "z": np.ones(3, np.float32)}), tmp_path)
     assert loaded.run(x=0, y=0) == 0
     assert ctypes.string_at(loaded.arguments["z"], 12) == np.ones(3, np.float32).tobytes()
+
+
+def test_functions_share_weights_and_have_their_own_workspaces(tmp_path):
+    weights = np.random.default_rng(0).random((500, 64), np.float32)
+    np.save(tmp_path / "w.npy", weights)
+    rows = {"one": 1, "many": 9}
+    for name, count in rows.items():
+        text = f'input x: f32[{count}, 500]\nconst w = load("w.npy")\noutput y = softmax(x @ w, axis=-1)'
+        (tmp_path / f"{name}.tg").write_text(text)
+    header = compile_object(f"one={tmp_path}/one.tg", tmp_path, f"many={tmp_path}/many.tg")
+    assert (tmp_path / "model.o").stat().st_size < 1.3 * weights.nbytes
+    assert macro(header, "ONE_WORKSPACE_BYTES") < macro(header, "MANY_WORKSPACE_BYTES")
+    library = load_object(tmp_path)
+    for name, count in rows.items():
+        x, size = np.eye(count, 500, dtype=np.float32), macro(header, f"{name.upper()}_WORKSPACE_BYTES")
+        expected = np.exp(weights[:count]) / np.exp(weights[:count]).sum(1, keepdims=True)
+        y = guarded(bytes(expected.nbytes))
+        arguments = [guarded(bytes(size)), size, guarded(x.tobytes()), y, 0]
+        assert library[f"model_{name}"](*map(ctypes.c_void_p, arguments)) == 0
+        assert_same(np.frombuffer(ctypes.string_at(y, expected.nbytes), np.float32), expected.ravel(), rtol=1e-5)
 
 
 def test_any_names_give_a_header_that_compiles(tmp_path):
