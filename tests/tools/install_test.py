@@ -189,6 +189,37 @@ def test_a_changed_model_is_compiled_again(kind: str, prefix: Path, tmp_path: Pa
 
 
 @pytest.mark.parametrize(
+    ("compiler", "system", "flags", "arguments"),
+    [
+        ("aarch64-linux-gnu-gcc", "Linux", "", "SHARED TARGET aarch64-linux-gnu"),
+        (
+            "arm-none-eabi-gcc",
+            "Generic",
+            "-mcpu=cortex-m3 -nostdlib -Wl,-e,main,--unresolved-symbols=ignore-all",
+            "FREESTANDING SHAPES x=1x2 TARGET thumbv7m-none-eabi CPU cortex-m3",
+        ),
+    ],
+)
+def test_cross_compiling(compiler: str, system: str, flags: str, arguments: str, prefix: Path, tmp_path: Path) -> None:
+    if not shutil.which(compiler):
+        pytest.skip(f"{compiler} is not installed")
+    body = f"""find_package(Tengra REQUIRED)
+        tengra_add_model(affine affine.tg {arguments})
+        add_executable(user user.c)
+        target_link_libraries(user affine)"""
+    write_project(tmp_path, body)
+    (tmp_path / "user.c").write_text("#include <affine.h>\nvoid *volatile run = affine_run;\nint main(void) {}\n")
+    options = [
+        f"-DCMAKE_C_COMPILER={compiler}",
+        f"-DCMAKE_SYSTEM_NAME={system}",
+        f"-DCMAKE_C_FLAGS={flags} -ffreestanding",
+    ]
+    assert "Warning" not in run(*configuring(tmp_path, tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}", *options))
+    build(tmp_path / "build")
+    assert f" {'U' if 'SHARED' in arguments else 'T'} affine_run" in run("nm", tmp_path / "build/user")
+
+
+@pytest.mark.parametrize(
     ("body", "message"),
     [
         ("find_package(Tengra 99 REQUIRED)", 'requested version "99"'),
