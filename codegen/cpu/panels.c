@@ -33,6 +33,7 @@ tg_tensor *tg_pack_constant(const tg_emitter *e, tg_sizes *sizes, const tg_kerne
     int64_t width = tg_panel_columns(e->target, dtype), group = tg_group_columns(e->target, dtype),
             bytes = (int64_t)tg_dtype_size(dtype);
 
+    while (group > width && group / 2 >= columns) group /= 2; /* as the tile narrows, in strip.c */
     int64_t dims[] = {(columns + group - 1) / group * group / width, depth, width};
     tg_tensor *packed =
         tg_arena_own_tensor(arena, tg_tensor_create(dtype, 3, dims, NULL, &arena->allocator, &arena->trap->error));

@@ -108,7 +108,11 @@ def test_encoder(opset: int, batch: int, length: int, mode: str, tmp_path: Path)
 @pytest.mark.skipif(not IN_FULL, reason="it needs a download")
 @pytest.mark.parametrize(
     ("batch", "length", "mode"),
-    [(2, 5, "eager"), (2, 7, "cuda"), *((*size, "compiled") for size in [(1, 1), (1, 128), (3, 37), (8, 16), (2, 512)])],
+    [
+        (2, 5, "eager"),
+        (2, 7, "cuda"),
+        *((*size, "compiled") for size in [(1, 1), (1, 128), (3, 37), (8, 16), (2, 512)]),
+    ],
 )
 def test_minilm(batch: int, length: int, mode: str, tmp_path: Path) -> None:
     from huggingface_hub import hf_hub_download
