@@ -13,8 +13,8 @@ typedef struct tg_package {
 /* `owner` holds it for the time being, and the program that is made of it does too. */
 tg_package *tg_package_create(tg_arena *owner);
 
-/* Copies the module's signature, and the constants, slots and device code of `parts`. The arena owns the entry. */
-tg_program *tg_package_finish(tg_package *package, const tg_module *module, const tg_program_parts *parts,
+/* Copies the module's signature, and the constants, slots and device code of `given`. The arena owns the entry. */
+tg_program *tg_package_finish(tg_package *package, const tg_module *module, const tg_program_parts *given,
                               tg_entry_fn *entry);
 /* For a function whose manifest, entry and weights the arena owns. */
 tg_program *tg_package_finish_stored(tg_package *package, const tg_manifest_function *function,

@@ -66,10 +66,11 @@ static void read_shape(tg_arena *arena, const tg_module *module, const char *sha
                  shape ? shape : "");
     const tg_type *type = &find_input(arena, module->main, shape, (size_t)(at - shape))->type;
     int axis = 0;
-    for (at++; axis < type->shape.rank && (axis == 0 || *at++ == 'x') && *at >= '0' && *at <= '9'; axis++) {
+    if (type->shape.rank == 0) at++;
+    for (; axis < type->shape.rank && *at == (axis ? 'x' : '=') && at[1] >= '0' && at[1] <= '9'; axis++) {
         char *end;
         errno = 0;
-        int64_t size = strtoll(at, &end, 10);
+        int64_t size = strtoll(at + 1, &end, 10);
         tg_size dim = type->shape.dims[axis];
         if (errno || (tg_size_is_constant(dim) && dim->value != size)) break;
         at = end;

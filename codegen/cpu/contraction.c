@@ -14,11 +14,12 @@
 #include "codegen/math/elementwise.h"
 
 enum {
-    DEPTH_BLOCK_BYTES = 2048,
+    DEPTH_BLOCK_BYTES = 1536,
     DEPTH_MULTIPLE = 16,
     RIGHT_BLOCK_BYTES = 192 << 10,
     MOST_COLUMN_GROUPS = 8,
     MOST_BLOCK_ROWS = 516,
+    AMPLE_BLOCK_ROWS = 160, /* enough to pay for packing, or fetching, the right operand */
     FEWEST_BLOCK_ROWS = 24,
     ITEMS_PER_THREAD = 3, /* so that a slow thread does not hold up the others */
 };
@@ -54,7 +55,7 @@ static LLVMValueRef block_count(tg_emitter *e, LLVMValueRef length, int smallest
     return tg_emit_max(e, for_threads, tg_emit_ceil_div(e, length, largest));
 }
 
-/* Columns are cut before rows, because each block of rows packs, or fetches, the right operand again. */
+/* To make items for the threads, rows are cut while they stay ample, then columns, and then rows again. */
 static void cut_blocks(schedule *s, tg_point *root, LLVMValueRef threads) {
     tg_emitter *e = s->e;
     int64_t element_bytes = (int64_t)tg_dtype_size(s->dtype);
@@ -70,9 +71,11 @@ static void cut_blocks(schedule *s, tg_point *root, LLVMValueRef threads) {
         tg_emit_binary(e, LLVMUDiv, tg_i64(e, RIGHT_BLOCK_BYTES / tg_group_bytes(e->target)), s->depth.block);
     LLVMValueRef widest = tg_emit_mul(e, tg_emit_min(e, groups, tg_i64(e, MOST_COLUMN_GROUPS)), tg_i64(e, group));
     LLVMValueRef columns = tg_emit_size(root, s->kernel->extents[s->c->column_axis]);
-    s->columns = cut_evenly(e, columns, block_count(e, columns, group, widest, wanted, s->batch), group);
-
     LLVMValueRef rows = s->c->row_axis == TG_NO_AXIS ? one : tg_emit_size(root, s->kernel->extents[s->c->row_axis]);
+    LLVMValueRef ample = tg_emit_max(e, tg_emit_binary(e, LLVMUDiv, rows, tg_i64(e, AMPLE_BLOCK_ROWS)), one);
+    LLVMValueRef from_rows = tg_emit_mul(e, s->batch, ample);
+    s->columns = cut_evenly(e, columns, block_count(e, columns, group, widest, wanted, from_rows), group);
+
     LLVMValueRef so_far = tg_emit_mul(e, s->batch, s->columns.count);
     s->rows = cut_evenly(e, rows, block_count(e, rows, FEWEST_BLOCK_ROWS, tg_i64(e, MOST_BLOCK_ROWS), wanted, so_far),
                          TG_STRIP_ROWS);

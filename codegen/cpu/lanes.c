@@ -1,5 +1,7 @@
 #include "codegen/cpu/lanes.h"
 
+#include "codegen/math/elementwise.h"
+
 enum { LIGHT_CYCLES = 32, MODERATE_CYCLES = 64, MOST_LANES = 16 };
 
 int tg_unroll_for(const tg_target *target, const tg_kernel *kernel) {
@@ -41,6 +43,23 @@ bool tg_lane_loop_next(tg_lane_loop *loop) {
         return true;
     }
     return false;
+}
+
+void tg_emit_prefetches(tg_point *point, const tg_expr_list *exprs, int axis, int distance) {
+    const tg_frame *frame = point->frame;
+    tg_emitter *e = frame->e;
+    tg_sizes *sizes = frame->sizes;
+    for (int i = 0; i < exprs->count && !point->mask && !e->target->is_scalar; i++) {
+        tg_expr load = exprs->items[i];
+        if (!tg_varies_along(load->axes, axis) || !tg_is_strided_load(sizes, load, axis)) continue;
+        tg_size along = tg_size_stride(sizes, load->index, point->lane_axis);
+        if (!along || !tg_size_is(along, 1)) continue;
+        tg_size ahead = tg_size_mul(sizes, tg_size_stride(sizes, load->index, axis), tg_size_constant(sizes, distance));
+        LLVMValueRef offset = tg_emit_size(point, tg_size_add(sizes, load->index, ahead));
+        LLVMValueRef address = tg_emit_address(e, tg_memory_type(e, load->dtype), frame->buffers[load->buffer], offset);
+        for (int byte = 0; byte < point->lanes * (int)tg_dtype_size(load->dtype); byte += TG_CACHE_LINE)
+            tg_emit_prefetch(e, tg_emit_address(e, e->i8, address, tg_i64(e, byte)));
+    }
 }
 
 /* Swaps the off-diagonal blocks of each size in turn. */

@@ -36,6 +36,9 @@ int tg_unroll_for(const tg_target *target, const tg_kernel *kernel);
 tg_lane_loop tg_lane_loop_over(const tg_point *outer, int axis, LLVMValueRef begin, LLVMValueRef end, int unroll);
 bool tg_lane_loop_next(tg_lane_loop *loop);
 
+/* Prefetches what the contiguous loads among `exprs` will read, `distance` steps further along `axis`. */
+void tg_emit_prefetches(tg_point *point, const tg_expr_list *exprs, int axis, int distance);
+
 /* Transposes a square of `count` vectors with `count` lanes each, in place. */
 void tg_emit_transpose(tg_emitter *e, LLVMValueRef *rows, int count);
 

@@ -5,7 +5,8 @@
 #include "codegen/cpu/lanes.h"
 #include "codegen/math/elementwise.h"
 
-enum { LARGEST_SQUARE = 8 };
+/* A block takes short pieces of distant rows, which the hardware does not prefetch. */
+enum { LARGEST_SQUARE = 8, ROWS_AHEAD = 8 };
 
 bool tg_takes_packed_constant(tg_sizes *sizes, const tg_kernel *kernel) {
     if (kernel->kind != TG_CONTRACTION) return false;
@@ -75,11 +76,13 @@ static void pack_along_columns(const packing *p) {
     tg_emitter *e = p->e;
     const tg_block *b = &p->block;
     int unroll = (int)tg_max(p->width / tg_register_lanes(e->target), 1);
+    tg_expr_list exprs = tg_exprs_within(e->arena, b->value);
     tg_loop k = tg_emit_for(e, "k", b->depth.begin, b->depth.end, tg_i64(e, 1));
     {
         tg_point row = tg_point_at(p->outer, b->depth_axis, k.index);
         for (tg_lane_loop j = tg_lane_loop_over(&row, b->column_axis, b->columns.begin, b->columns.end, unroll);
              tg_lane_loop_next(&j);) {
+            tg_emit_prefetches(&j.point, &exprs, b->depth_axis, ROWS_AHEAD);
             LLVMValueRef value = emit_elements(p, &j.point);
             for (int lane = 0; lane < j.point.lanes; lane += p->width) {
                 LLVMValueRef part = tg_emit_lanes(e, value, lane, (int)tg_min(p->width, j.point.lanes));

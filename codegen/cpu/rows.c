@@ -56,26 +56,9 @@ static void exchange_shared(const row *r, tg_point *point, const tg_sweep *curre
 }
 
 /* Memory would be idle while a later sweep works in cache, so that sweep fetches the next row. */
-static void prefetch_next_row(tg_point *point) {
-    const tg_frame *frame = point->frame;
-    const tg_kernel *kernel = frame->kernel;
-    tg_emitter *e = frame->e;
-    int row_axis = kernel->parallel_count - 1;
-    for (int i = 0; i < kernel->exprs.count && row_axis != TG_NO_AXIS; i++) {
-        tg_expr load = kernel->exprs.items[i];
-        if (!tg_varies_along(load->axes, row_axis) || !tg_is_strided_load(frame->sizes, load, row_axis)) continue;
-        tg_size along = tg_size_stride(frame->sizes, load->index, point->lane_axis);
-        if (!along || !tg_size_is(along, 1)) continue;
-        tg_size next = tg_size_add(frame->sizes, load->index, tg_size_stride(frame->sizes, load->index, row_axis));
-        LLVMValueRef address =
-            tg_emit_address(e, tg_memory_type(e, load->dtype), frame->buffers[load->buffer], tg_emit_size(point, next));
-        for (int byte = 0; byte < point->lanes * (int)tg_dtype_size(load->dtype); byte += TG_CACHE_LINE)
-            tg_emit_prefetch(e, tg_emit_address(e, e->i8, address, tg_i64(e, byte)));
-    }
-}
-
 static void prepare(void *user, tg_point *point, const tg_sweep *sweep) {
-    if (sweep == point->frame->kernel->sweeps.items + 1 && !point->mask) prefetch_next_row(point);
+    const tg_kernel *kernel = point->frame->kernel;
+    if (sweep == kernel->sweeps.items + 1) tg_emit_prefetches(point, &kernel->exprs, kernel->parallel_count - 1, 1);
     exchange_shared(user, point, sweep);
 }
 

@@ -2,7 +2,7 @@
 
 #include "codegen/math/elementwise.h"
 
-enum { MOST_VECTORS = 8, DEPTH_UNROLL = 4 };
+enum { MOST_VECTORS = 8, DEPTH_UNROLL = 4, PREFETCHED_ROWS = 2 };
 /* Two FMA units with a latency of four cycles each need this many independent sums. */
 enum { INDEPENDENT_SUMS = 8 };
 
@@ -12,6 +12,7 @@ typedef struct tile {
     int rows, vectors, lanes, panel_columns;
     tg_strip strip;
     LLVMValueRef sums[TG_STRIP_ROWS][MOST_VECTORS];
+    LLVMValueRef upcoming; /* the rows of the next strip that this tile prefetches; NULL for none */
 } tile;
 
 /* A full tile's sums, one row of the panels and one splat of the left operand just fill the registers. */
@@ -41,6 +42,10 @@ static void emit_products(tile *t, LLVMValueRef panels, LLVMValueRef begin, LLVM
     }
 
     tg_loop k = tg_emit_for(e, "k", begin, end, tg_i64(e, unroll));
+    for (int i = 0; i < PREFETCHED_ROWS && t->upcoming && unroll > 1; i++) {
+        LLVMValueRef row = advance(t, t->upcoming, tg_i64(e, i), t->strip.left_stride);
+        tg_emit_prefetch(e, tg_emit_address(e, t->element, row, k.index));
+    }
     for (int step = 0; step < unroll; step++) {
         for (int j = 0; j < t->vectors; j++) {
             LLVMValueRef line = advance(t, rights[j], k.index, tg_i64(e, t->panel_columns));
@@ -77,6 +82,16 @@ static void emit_write_back(tile *t, LLVMValueRef sums) {
         }
 }
 
+/* Otherwise the first tile of each strip would wait for its rows. The tiles take turns to fetch a few each. */
+static LLVMValueRef upcoming_rows(const tile *t, LLVMValueRef column) {
+    tg_emitter *e = t->e;
+    if (t->rows < TG_STRIP_ROWS || e->target->is_scalar) return NULL;
+    LLVMValueRef number = tg_emit_binary(e, LLVMUDiv, column, tg_i64(e, (int64_t)t->vectors * t->lanes));
+    LLVMValueRef first =
+        tg_emit_min(e, tg_emit_mul(e, number, tg_i64(e, PREFETCHED_ROWS)), tg_i64(e, t->rows - PREFETCHED_ROWS));
+    return advance(t, t->strip.left, tg_emit_add(e, first, tg_i64(e, t->rows)), t->strip.left_stride);
+}
+
 static void emit_tiles(tile *t) {
     tg_emitter *e = t->e;
     LLVMValueRef width = tg_i64(e, t->panel_columns);
@@ -92,6 +107,7 @@ static void emit_tiles(tile *t) {
         for (int i = 0; i < t->rows; i++)
             for (int j = 0; j < t->vectors; j++)
                 t->sums[i][j] = tg_emit_variable(e, LLVMConstNull(tg_with_lanes(t->element, t->lanes)));
+        t->upcoming = upcoming_rows(t, column.index);
         emit_products(t, panels, tg_i64(e, 0), unrolled, DEPTH_UNROLL);
         emit_products(t, panels, unrolled, t->strip.depth, 1);
         emit_write_back(t, tg_emit_address(e, t->element, t->strip.sums, column.index));

@@ -77,11 +77,13 @@ bool tg_cache_make_room(tg_arena *arena, const tg_cache_folder *folder, int64_t 
     DIR *listing = total_bytes <= folder->limit_bytes ? opendir(folder->path) : NULL;
     if (!listing) return false;
     tg_arena_defer(arena, close_listing, listing);
+    int place = dirfd(listing);
+    if (place < 0) return false;
 
     TG_LIST(listed) files = {0};
     for (const struct dirent *found; (found = readdir(listing));) {
         struct stat status;
-        if (!strstr(found->d_name, suffix) || fstatat(dirfd(listing), found->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        if (!strstr(found->d_name, suffix) || fstatat(place, found->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
             continue;
         listed file = {tg_arena_printf(arena, "%s", found->d_name),
                        status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec, tg_max(status.st_size, MEGABYTE)};
@@ -90,7 +92,7 @@ bool tg_cache_make_room(tg_arena *arena, const tg_cache_folder *folder, int64_t 
     }
     if (files.count) qsort(files.items, (size_t)files.count, sizeof *files.items, by_age);
     for (int i = 0; i < files.count && total_bytes > folder->limit_bytes; i++) {
-        unlinkat(dirfd(listing), files.items[i].name, 0);
+        unlinkat(place, files.items[i].name, 0);
         total_bytes -= files.items[i].size_bytes;
     }
     return true;

@@ -150,6 +150,13 @@ static void expect_planned_outcome(experiment *e, const runner *eager) {
         tg_throw(&e->trap, TG_INTERNAL, "%s", message);
 }
 
+/* Few machines can run every CPU's code, but any can show that LLVM accepts it. */
+static void expect_code_for_other_cpus(experiment *e) {
+    static const char *const cpus[] = {"x86-64-v4", "aarch64"};
+    e->stage = cpus[e->seed / 2 % TG_COUNT(cpus)];
+    tg_module_dump(&(tg_text){.arena = arena_of(e)}, &e->graph.module, "asm", &(tg_compile_settings){.cpu = e->stage});
+}
+
 static void run_experiment(void *argument) {
     experiment *e = argument;
     e->stage = "generator";
@@ -157,6 +164,7 @@ static void run_experiment(void *argument) {
     prepare_report(e);
     tg_verify(&e->graph.module);
     expect_round_trip(e);
+    if (!e->settings.device && e->seed % 2) expect_code_for_other_cpus(e);
 
     tg_compile_settings plain = e->settings;
     plain.disable = "broadcast,simplify,fuse,plan-memory";
