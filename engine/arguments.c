@@ -2,13 +2,22 @@
  * but a float's precision, and alone they are bool, i32, i64 or f32. Tensors become sizes where those are known. */
 #include "engine/arguments.h"
 
+#include <string.h>
+
 #include "engine/ops/ops.h"
 
 static const char *describe(tg_builder *b, const tg_term *term) {
     switch (term->kind) {
     case TG_TERM_VALUE: return tg_type_string(&b->module->arena, &term->node->type);
     case TG_TERM_SIZE: return tg_size_is_constant(term->size) ? "an integer" : "a size";
+    case TG_TERM_NATURAL: return "a very large integer";
     case TG_TERM_FLOAT: return "a float";
+    case TG_TERM_COMPLEX: return "a complex number";
+    case TG_TERM_VARIABLE: return "a variable";
+    case TG_TERM_FUNCTION: return "a function";
+    case TG_TERM_SLICE: return "a slice";
+    case TG_TERM_ELLIPSIS: return "an ellipsis";
+    case TG_TERM_NONE: return "none";
     case TG_TERM_BOOL: return "a bool";
     case TG_TERM_DTYPE: return "a dtype";
     case TG_TERM_STRING: return "a string";
@@ -23,13 +32,17 @@ static _Noreturn void fail_kind(tg_builder *b, const char *name, const char *wan
 
 /* What the terms that share a dtype hold. */
 typedef struct survey {
-    const tg_node *first_tensor;
-    bool has_float, has_integer, has_wide_integer, has_bool, has_symbol;
+    const tg_node *first_tensor, *first_array; /* the second kind adapts */
+    bool has_float, has_integer, has_wide_integer, has_natural, has_bool, has_symbol;
 } survey;
 
 static void survey_term(tg_builder *b, survey *s, const char *name, const tg_term *term, int depth) {
     switch (term->kind) {
     case TG_TERM_VALUE:
+        if (term->adapts) {
+            if (!s->first_array) s->first_array = term->node;
+            break;
+        }
         if (!s->first_tensor) s->first_tensor = term->node;
         tg_expect_same_dtype(b, &s->first_tensor->type, &term->node->type);
         break;
@@ -38,20 +51,22 @@ static void survey_term(tg_builder *b, survey *s, const char *name, const tg_ter
         s->has_symbol |= !tg_size_is_constant(term->size);
         s->has_wide_integer |= tg_size_is_constant(term->size) && term->size->value != (int32_t)term->size->value;
         break;
+    case TG_TERM_NATURAL: s->has_natural = true; break;
     case TG_TERM_FLOAT: s->has_float = true; break;
     case TG_TERM_BOOL: s->has_bool = true; break;
     case TG_TERM_LIST:
         if (depth > TG_MAX_RANK) tg_fail(b, TG_UNSUPPORTED, "'%s' has more than %d axes", name, TG_MAX_RANK);
         for (int i = 0; i < term->count; i++) survey_term(b, s, name, &term->items[i], depth + 1);
         break;
-    case TG_TERM_DTYPE:
-    case TG_TERM_STRING: fail_kind(b, name, "a tensor", term);
+    default: tg_fail(b, TG_BAD_CONVERSION, "'%s' takes a tensor, not %s", name, describe(b, term));
     }
 }
 
 static tg_dtype surveyed_dtype(const survey *s) {
     if (s->first_tensor) return s->first_tensor->type.dtype;
+    if (s->first_array) return s->first_array->type.dtype;
     if (s->has_float) return TG_F32;
+    if (s->has_natural) return TG_U64;
     if (s->has_integer) return s->has_wide_integer ? TG_I64 : TG_I32;
     return s->has_bool ? TG_BOOL : TG_F32;
 }
@@ -69,6 +84,10 @@ static tg_number to_number(tg_builder *b, const tg_term *term, tg_dtype dtype) {
         number.f = term->real;
         from = TG_F64;
         fits = tg_dtype_is(dtype, TG_FLOAT);
+    } else if (term->kind == TG_TERM_NATURAL) {
+        number.u = term->natural;
+        from = TG_U64;
+        fits = dtype == TG_U64 || tg_dtype_is(dtype, TG_FLOAT);
     } else if (term->kind == TG_TERM_SIZE) {
         number.i = term->size->value;
         from = TG_I64;
@@ -77,12 +96,12 @@ static tg_number to_number(tg_builder *b, const tg_term *term, tg_dtype dtype) {
     if (fits) return tg_number_cast(number, from, dtype);
     char text[TG_NUMBER_TEXT_BYTES];
     tg_number_format(from, number, text);
-    tg_fail(b, TG_INVALID_ARGUMENT, "cannot convert %s to %s", text, tg_dtype_name(dtype));
+    tg_fail(b, TG_BAD_CONVERSION, "cannot convert %s to %s", text, tg_dtype_name(dtype));
 }
 
 static void expect_rectangular(tg_builder *b, const tg_term *term, int rank, const int64_t *dims) {
     if ((term->kind == TG_TERM_LIST) != (rank > 0) || (rank > 0 && term->count != dims[0]))
-        tg_fail(b, TG_INVALID_ARGUMENT, "the nested lists are not rectangular");
+        tg_fail(b, TG_BAD_CONVERSION, "the nested lists are not rectangular");
     for (int i = 0; rank > 0 && i < term->count; i++) expect_rectangular(b, &term->items[i], rank - 1, dims + 1);
 }
 
@@ -115,14 +134,49 @@ static tg_node **to_tensors(tg_builder *b, const char *name, const tg_term *list
     return nodes;
 }
 
+static tg_node *adapt(tg_builder *b, tg_node *array, tg_dtype dtype) {
+    tg_dtype own = array->type.dtype;
+    bool loses_kind =
+        (own == TG_BOOL) != (dtype == TG_BOOL) || (tg_dtype_is(dtype, TG_INTEGER) && !tg_dtype_is(own, TG_INTEGER));
+    if (loses_kind && tg_shape_static_elements(&array->type.shape) != 0)
+        tg_fail(b, TG_BAD_CONVERSION, "cannot convert %s to %s", tg_type_of(b, array), tg_dtype_name(dtype));
+    return tg_build_cast(b, array, dtype);
+}
+
 static tg_node *to_tensor(tg_builder *b, const char *name, const tg_term *term, tg_dtype dtype) {
-    if (term->kind == TG_TERM_VALUE) return term->node;
+    if (term->kind == TG_TERM_VALUE) return term->adapts ? adapt(b, term->node, dtype) : term->node;
     survey s = {0};
     survey_term(b, &s, name, term, 0);
-    if (!s.first_tensor && !s.has_symbol) return to_constant(b, term, dtype);
+    if (!s.first_tensor && !s.first_array && !s.has_symbol) return to_constant(b, term, dtype);
     if (term->kind == TG_TERM_LIST) return tg_compose_stack(b, term->count, to_tensors(b, name, term, dtype), 0);
     if (dtype == TG_BOOL) fail_kind(b, name, "bool", term);
     return tg_build_cast(b, tg_build_size(b, term->size), dtype);
+}
+
+tg_node *tg_term_to_tensor(tg_builder *b, const char *name, const tg_term *term, const tg_dtype *dtype) {
+    survey own = {0};
+    survey_term(b, &own, name, term, 0);
+    return to_tensor(b, name, term, dtype && !own.first_tensor ? *dtype : surveyed_dtype(&own));
+}
+
+static void convert_tensors(tg_builder *b, const char *name, const tg_term *term, tg_argument *out) {
+    out->is_list = term->kind == TG_TERM_LIST;
+    out->count = out->is_list ? term->count : 1;
+    tg_node **nodes = TG_NEW(&b->module->arena, tg_node *, out->count);
+    for (int i = 0; i < out->count; i++)
+        nodes[i] = tg_term_to_tensor(b, name, out->is_list ? &term->items[i] : term, NULL);
+    out->nodes = nodes;
+}
+
+static int64_t to_choice(tg_builder *b, const tg_parameter *parameter, const tg_term *term) {
+    const char *choice = parameter->choices;
+    for (int position = 0; term->kind == TG_TERM_STRING && *choice; position++) {
+        size_t length = strcspn(choice, "|");
+        if (length == (size_t)term->count && !memcmp(choice, term->string, length)) return position;
+        choice += length + (choice[length] == '|');
+    }
+    if (term->kind != TG_TERM_STRING) fail_kind(b, parameter->name, parameter->choices, term);
+    tg_fail(b, TG_INVALID_ARGUMENT, "'%s' takes %s, not \"%s\"", parameter->name, parameter->choices, term->string);
 }
 
 typedef TG_LIST(tg_size) size_list;
@@ -157,17 +211,12 @@ static void convert_integers(tg_builder *b, const tg_parameter *parameter, const
     if (kind == TG_TAKES_INT || kind == TG_TAKES_SIZE) {
         if (sizes.count != 1) fail_kind(b, parameter->name, "one integer", term);
         out->size = sizes.items[0];
-        out->integer = out->size->value;
     }
     if (kind != TG_TAKES_INT && kind != TG_TAKES_INTS) return;
     int64_t *integers = TG_NEW(&b->module->arena, int64_t, sizes.count);
-    for (int i = 0; i < sizes.count; i++) {
-        if (!tg_size_is_constant(sizes.items[i]))
-            tg_fail(b, TG_UNSUPPORTED, "'%s' must be constant, and %s is known only at run time", parameter->name,
-                    tg_size_string(&b->module->arena, sizes.items[i]));
-        integers[i] = sizes.items[i]->value;
-    }
+    for (int i = 0; i < sizes.count; i++) integers[i] = tg_static_size(b, sizes.items[i], parameter->name);
     out->integers = integers;
+    if (kind == TG_TAKES_INT) out->integer = integers[0];
 }
 
 static tg_dtype to_dtype(tg_builder *b, const char *name, const tg_term *term) {
@@ -190,8 +239,7 @@ static tg_dtype operand_dtype(tg_builder *b, const tg_op *op, const tg_term *con
 
 static tg_argument convert(tg_builder *b, const tg_parameter *parameter, const tg_term *term, tg_dtype dtype) {
     const char *name = parameter->name;
-    tg_argument out = {.present = true};
-    survey own = {0};
+    tg_argument out = {.present = true, .term = term};
     switch (parameter->kind) {
     case TG_TAKES_OPERAND: out.node = to_tensor(b, name, term, dtype); break;
     case TG_TAKES_OPERANDS:
@@ -200,10 +248,8 @@ static tg_argument convert(tg_builder *b, const tg_parameter *parameter, const t
         out.count = term->count;
         out.nodes = to_tensors(b, name, term, dtype);
         break;
-    case TG_TAKES_TENSOR:
-        survey_term(b, &own, name, term, 0);
-        out.node = to_tensor(b, name, term, surveyed_dtype(&own));
-        break;
+    case TG_TAKES_TENSOR: out.node = tg_term_to_tensor(b, name, term, NULL); break;
+    case TG_TAKES_TENSORS: convert_tensors(b, name, term, &out); break;
     case TG_TAKES_INT:
     case TG_TAKES_INTS:
     case TG_TAKES_SIZE:
@@ -220,6 +266,21 @@ static tg_argument convert(tg_builder *b, const tg_parameter *parameter, const t
         break;
     case TG_TAKES_DTYPE:
     case TG_TAKES_OPERAND_DTYPE: out.dtype = to_dtype(b, name, term); break;
+    case TG_TAKES_STRING:
+        if (term->kind != TG_TERM_STRING) fail_kind(b, name, "a string", term);
+        out.string = term->string;
+        out.count = term->count;
+        break;
+    case TG_TAKES_CHOICE: out.integer = to_choice(b, parameter, term); break;
+    case TG_TAKES_VARIABLE:
+        if (term->kind != TG_TERM_VARIABLE) fail_kind(b, name, "a variable", term);
+        out.variable = term->variable;
+        break;
+    case TG_TAKES_FUNCTION:
+        if (term->kind != TG_TERM_FUNCTION) fail_kind(b, name, "a function", term);
+        out.function = term->function;
+        break;
+    case TG_TAKES_TERM: break;
     }
     return out;
 }

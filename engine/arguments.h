@@ -6,5 +6,7 @@
 
 /* Fills call->in from one term for each parameter, which is NULL where an optional one was left out. */
 void tg_convert_arguments(tg_builder *b, tg_op_call *call, const tg_term *const *terms);
+/* As a tensor argument called `name`. Numbers and lists take `*dtype`, or their own if that is NULL. */
+tg_node *tg_term_to_tensor(tg_builder *b, const char *name, const tg_term *term, const tg_dtype *dtype);
 
 #endif

@@ -65,6 +65,11 @@ const char *tg_graph_error(const tg_graph *graph) {
     return graph ? graph->error.message : "out of memory: the graph could not be created";
 }
 
+void tg_graph_fail(tg_graph *graph, tg_status status, const char *message) {
+    if (tg_graph_status(graph) == TG_OK)
+        tg_error_set(&graph->error, status == TG_OK ? TG_INVALID_ARGUMENT : status, "%s", message ? message : "failed");
+}
+
 static const char *intern_place(tg_graph *graph, tg_loc where) {
     if (!where.file) return NULL;
     tg_arena *arena = &graph->module.arena;
@@ -109,8 +114,15 @@ bool tg_graph_run(tg_graph *graph, tg_loc where, const char *op, void (*body)(vo
 tg_value tg_graph_wrap(tg_graph *graph, tg_node *node) {
     tg_value value = TG_NEW(&graph->module.arena, struct tg_value_impl, 1);
     *value = (struct tg_value_impl){.graph = graph, .scope = graph->scope, .node = node};
-    if (graph->eager) tg_eager_keep(graph->eager, node);
+    if (graph->eager && !node->region->parent) tg_eager_keep(graph->eager, node);
     return value;
+}
+
+tg_node *tg_build_host_constant(tg_builder *b, tg_tensor *tensor) {
+    tg_arena *arena = &b->module->arena;
+    if (tg_tensor_device(tensor))
+        tensor = tg_arena_own_tensor(arena, tg_tensor_to_host(tensor, &arena->allocator, &arena->trap->error));
+    return tg_build_constant(b, tensor);
 }
 
 void tg_graph_expect_argument(tg_graph *graph, const void *pointer, const char *what) {
@@ -226,5 +238,7 @@ const char *tg_value_type(tg_value value) {
 }
 
 tg_tensor *tg_value_tensor(tg_value value) {
-    return value && value->graph->eager ? tg_eager_tensor(value->graph->eager, value->node) : NULL;
+    return value && value->graph->eager && !value->node->region->parent
+               ? tg_eager_tensor(value->graph->eager, value->node)
+               : NULL;
 }

@@ -5,6 +5,7 @@
 #include <tengra/graph.h>
 
 #include "engine/eager.h"
+#include "ir/term.h"
 
 /* A branch of a tg_cond(), while its callback runs and afterwards. */
 typedef struct tg_scope tg_scope;
@@ -25,6 +26,7 @@ struct tg_graph {
     tg_module module;
     tg_builder builder;
     tg_scope *scope;
+    tg_nodes *yielded; /* by the body that is being built, if one is */
     tg_values inputs, outputs;
     tg_map files;    /* file name -> map from line to place */
     tg_eager *eager; /* or NULL */
@@ -41,6 +43,8 @@ bool tg_graph_run(tg_graph *graph, tg_loc where, const char *op, void (*body)(vo
 tg_value tg_graph_wrap(tg_graph *graph, tg_node *node);
 /* The value's node, in the region that is being built. `what` names the value in an error. */
 tg_node *tg_graph_unwrap(tg_graph *graph, tg_value value, const char *what);
+/* A tensor on a GPU is copied. */
+tg_node *tg_build_host_constant(tg_builder *b, tg_tensor *tensor);
 void tg_graph_expect_argument(tg_graph *graph, const void *pointer, const char *what);
 /* Inputs and outputs cannot be declared in a branch. */
 void tg_graph_expect_top_level(tg_graph *graph);

@@ -7,6 +7,7 @@
 #include "engine/onnx/onnx.h"
 #include "engine/registry.h"
 #include "ir/support/mapping.h"
+#include "ir/text/tg.h"
 
 typedef struct source {
     tg_graph *graph;

@@ -2,11 +2,22 @@
 #include "engine/registry.h"
 
 #include <string.h>
+#include <tengra/apply.h>
 
 #include "engine/arguments.h"
 
-const tg_op *const tg_op_families[] = {tg_elementwise_ops, tg_shape_ops,    tg_reduction_ops, tg_linalg_ops,
-                                       tg_nn_ops,          tg_indexing_ops, tg_creation_ops,  NULL};
+const tg_op *const tg_op_families[] = {
+#define TG_FAMILY(name) tg_##name##_ops,
+#include "engine/ops/families.def"
+#undef TG_FAMILY
+    NULL};
+
+const char *tg_op_name(int index) {
+    for (const tg_op *const *family = tg_op_families; *family; family++)
+        for (const tg_op *op = *family; op->name; op++)
+            if (index-- == 0) return op->name;
+    return NULL;
+}
 
 enum { LONGEST_NAME = 40, NEAR_DISTANCE = 2 };
 
@@ -57,6 +68,10 @@ const tg_op *tg_op_find(tg_builder *b, const char *name) {
 
 static void print_fallback(tg_text *text, const tg_parameter *parameter) {
     char number[TG_NUMBER_TEXT_BYTES];
+    if (parameter->choices) {
+        tg_text_printf(text, "=\"%.*s\"", (int)strcspn(parameter->choices, "|"), parameter->choices);
+        return;
+    }
     if (parameter->kind == TG_TAKES_FLOAT)
         tg_number_format(TG_F64, (tg_number){.f = parameter->fallback}, number);
     else
@@ -100,6 +115,9 @@ static void match_arguments(tg_builder *b, const tg_op *op, const tg_term *argum
         if (out_terms[index]) fail_call(b, op, "repeated argument", name);
         out_terms[index] = &arguments[i];
     }
+    for (int i = 0; op->parameters[i].name; i++)
+        if (out_terms[i] && out_terms[i]->kind == TG_TERM_NONE && op->parameters[i].kind != TG_TAKES_TERM)
+            out_terms[i] = NULL;
 }
 
 static tg_term fallback_term(tg_builder *b, const tg_parameter *parameter) {
@@ -108,6 +126,9 @@ static tg_term fallback_term(tg_builder *b, const tg_parameter *parameter) {
     case TG_TAKES_FLOAT: return (tg_term){.kind = TG_TERM_FLOAT, .real = fallback};
     case TG_TAKES_BOOL: return (tg_term){.kind = TG_TERM_BOOL, .boolean = fallback != 0};
     case TG_TAKES_DTYPE: return (tg_term){.kind = TG_TERM_DTYPE, .dtype = (tg_dtype)fallback};
+    case TG_TAKES_CHOICE:
+        return (tg_term){
+            .kind = TG_TERM_STRING, .string = parameter->choices, .count = (int)strcspn(parameter->choices, "|")};
     default: return (tg_term){.kind = TG_TERM_SIZE, .size = tg_size_constant(&b->module->sizes, (int64_t)fallback)};
     }
 }

@@ -4,13 +4,14 @@
 #define TG_ENGINE_REGISTRY_H
 
 #include "ir/build.h"
-#include "ir/text/tg.h"
+#include "ir/term.h"
 
 /* What a parameter accepts, and the fields of tg_argument that it fills. */
 typedef enum tg_parameter_kind {
     TG_TAKES_OPERAND,       /* node. An op's operands share a dtype, which numbers and lists among them take. */
     TG_TAKES_OPERANDS,      /* count, nodes: a list of operands */
     TG_TAKES_TENSOR,        /* node, whose dtype is its own */
+    TG_TAKES_TENSORS,       /* count, nodes, is_list: one or several, which may be none, each with its own dtype */
     TG_TAKES_INT,           /* integer */
     TG_TAKES_INTS,          /* count, integers, is_list: one or several */
     TG_TAKES_SIZE,          /* size */
@@ -20,6 +21,11 @@ typedef enum tg_parameter_kind {
     TG_TAKES_BOOL,          /* boolean */
     TG_TAKES_DTYPE,         /* dtype */
     TG_TAKES_OPERAND_DTYPE, /* dtype: the one that numbers among the operands take */
+    TG_TAKES_STRING,        /* string, count */
+    TG_TAKES_CHOICE,        /* integer: the position of a string among the parameter's `choices` */
+    TG_TAKES_VARIABLE,      /* variable, whose dtype the operands take */
+    TG_TAKES_FUNCTION,      /* function */
+    TG_TAKES_TERM,          /* only `term`, for the builder to make sense of */
 } tg_parameter_kind;
 
 typedef enum tg_presence { TG_REQUIRED, TG_OPTIONAL, TG_DEFAULTS_TO } tg_presence;
@@ -28,14 +34,17 @@ typedef struct tg_parameter {
     const char *name;
     tg_parameter_kind kind;
     tg_presence presence;
-    double fallback; /* the number, bool or dtype that TG_DEFAULTS_TO gives */
+    double fallback;     /* the number, bool or dtype that TG_DEFAULTS_TO gives */
+    const char *choices; /* as "VALID|SAME" */
 } tg_parameter;
 
 enum { TG_MAX_PARAMETERS = 12 };
 #define TG_PARAMETERS(...) ((const tg_parameter[]){__VA_ARGS__, {0}})
-#define TG_NEEDS(name, kind) {name, TG_TAKES_##kind, TG_REQUIRED, 0}
-#define TG_MAY_TAKE(name, kind) {name, TG_TAKES_##kind, TG_OPTIONAL, 0}
-#define TG_DEFAULTS(name, kind, fallback) {name, TG_TAKES_##kind, TG_DEFAULTS_TO, fallback}
+#define TG_NEEDS(name, kind) {name, TG_TAKES_##kind, TG_REQUIRED, 0, NULL}
+#define TG_MAY_TAKE(name, kind) {name, TG_TAKES_##kind, TG_OPTIONAL, 0, NULL}
+#define TG_DEFAULTS(name, kind, fallback) {name, TG_TAKES_##kind, TG_DEFAULTS_TO, fallback, NULL}
+/* The first choice is the default. */
+#define TG_CHOOSES(name, choices) {name, TG_TAKES_CHOICE, TG_DEFAULTS_TO, 0, choices}
 
 typedef struct tg_argument {
     bool present, is_list, boolean;
@@ -48,6 +57,10 @@ typedef struct tg_argument {
     const tg_size *sizes;
     double real;
     tg_dtype dtype;
+    const char *string;
+    tg_variable *variable;
+    const tg_callable *function;
+    const tg_term *term; /* as it was written, whatever the kind */
 } tg_argument;
 
 typedef struct tg_op tg_op;
@@ -70,8 +83,9 @@ struct tg_op {
 #define TG_NO_PRIMITIVE TG_OP_COUNT
 
 /* One table for each file of engine/ops/. The last op of a table has no name, and the last family is NULL. */
-extern const tg_op tg_creation_ops[], tg_elementwise_ops[], tg_reduction_ops[], tg_linalg_ops[], tg_nn_ops[],
-    tg_shape_ops[], tg_indexing_ops[];
+#define TG_FAMILY(name) extern const tg_op tg_##name##_ops[];
+#include "engine/ops/families.def"
+#undef TG_FAMILY
 extern const tg_op *const tg_op_families[];
 
 /* Throws if there is no such op. */

@@ -6,46 +6,33 @@
 
 #include "engine/registry.h"
 
-typedef struct tg_given {
-    enum {
-        TG_GIVEN_NOTHING,
-        TG_GIVEN_VALUE,
-        TG_GIVEN_VALUES,
-        TG_GIVEN_INTEGER,
-        TG_GIVEN_INTEGERS,
-        TG_GIVEN_REAL,
-        TG_GIVEN_BOOLEAN,
-        TG_GIVEN_ELEMENT_TYPE
-    } kind;
-    int count;
-    union {
-        tg_value value;
-        const tg_value *values;
-        int64_t integer; /* also a bool or a dtype */
-        const int64_t *integers;
-        double real;
-    };
-} tg_given;
-
-static inline tg_given tg_give_nothing(void) { return (tg_given){.kind = TG_GIVEN_NOTHING}; }
-static inline tg_given tg_give(tg_value value) { return (tg_given){.kind = TG_GIVEN_VALUE, .value = value}; }
-static inline tg_given tg_give_values(int count, const tg_value *values) {
-    return (tg_given){.kind = TG_GIVEN_VALUES, .count = count, .values = values};
+static inline tg_arg tg_give_nothing(void) { return (tg_arg){.kind = TG_ARG_NONE}; }
+static inline tg_arg tg_give(tg_value value) { return (tg_arg){.kind = TG_ARG_VALUE, .as.value = value}; }
+/* For an argument that may be left out. After a failure it does not matter what NULL is taken for. */
+static inline tg_arg tg_give_optional(tg_value value) { return value ? tg_give(value) : tg_give_nothing(); }
+static inline tg_arg tg_give_values(int count, const tg_value *values) {
+    return (tg_arg){.kind = TG_ARG_VALUES, .count = count, .as.values = values};
 }
-static inline tg_given tg_give_int(int64_t integer) { return (tg_given){.kind = TG_GIVEN_INTEGER, .integer = integer}; }
-static inline tg_given tg_give_float(double real) { return (tg_given){.kind = TG_GIVEN_REAL, .real = real}; }
-static inline tg_given tg_give_bool(bool flag) { return (tg_given){.kind = TG_GIVEN_BOOLEAN, .integer = flag}; }
-static inline tg_given tg_give_dtype(tg_dtype dtype) {
-    return (tg_given){.kind = TG_GIVEN_ELEMENT_TYPE, .integer = dtype};
+static inline tg_arg tg_give_int(int64_t integer) { return (tg_arg){.kind = TG_ARG_INT, .as.integer = integer}; }
+static inline tg_arg tg_give_float(double real) { return (tg_arg){.kind = TG_ARG_FLOAT, .as.real = real}; }
+static inline tg_arg tg_give_bool(bool flag) { return (tg_arg){.kind = TG_ARG_BOOL, .as.boolean = flag}; }
+static inline tg_arg tg_give_dtype(tg_dtype dtype) { return (tg_arg){.kind = TG_ARG_DTYPE, .as.dtype = dtype}; }
+static inline tg_arg tg_give_variable(tg_variable *variable) {
+    return (tg_arg){.kind = TG_ARG_VARIABLE, .as.variable = variable};
 }
-tg_given tg_give_ints(tg_ints ints);
+static inline tg_arg tg_give_body(tg_body *build, void *user) {
+    return (tg_arg){.kind = TG_ARG_BODY, .as.body = {build, user}};
+}
+tg_arg tg_give_ints(tg_ints ints);
+/* NULL is the default. */
+tg_arg tg_give_string(const char *string);
 
 /* Builds the op `name` as one public call. Its `result_count` results are NULL after a failure. */
-void tg_graph_apply_several(tg_loc where, tg_graph *graph, const char *name, const tg_given *arguments, int count,
+void tg_graph_apply_several(tg_loc where, tg_graph *graph, const char *name, const tg_arg *arguments, int count,
                             int result_count, tg_value *out_results);
-tg_value tg_graph_apply(tg_loc where, tg_graph *graph, const char *name, const tg_given *arguments, int count);
+tg_value tg_graph_apply(tg_loc where, tg_graph *graph, const char *name, const tg_arg *arguments, int count);
 
-#define TG_APPLY(where, graph, name, ...) \
-    tg_graph_apply(where, graph, name, (const tg_given[]){__VA_ARGS__}, TG_COUNT(((const tg_given[]){__VA_ARGS__})))
+#define TG_ARGS(...) (const tg_arg[]){__VA_ARGS__}, TG_COUNT(((const tg_arg[]){__VA_ARGS__}))
+#define TG_APPLY(where, graph, name, ...) tg_graph_apply(where, graph, name, TG_ARGS(__VA_ARGS__))
 
 #endif

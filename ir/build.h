@@ -32,6 +32,29 @@ tg_node *tg_build_gather(tg_builder *b, tg_node *x, tg_node *indices, int axis, 
 tg_node *tg_build_reduce(tg_builder *b, tg_primitive op, tg_node *x, uint32_t axes);
 tg_node *tg_build_contract(tg_builder *b, tg_node *x, tg_node *y, int batch_rank);
 
+/* Replaces `axis` by two, of sizes `count` and `width`: element (i, j) is the operand's i * stride + j * dilation,
+ * which must be in range. A view. */
+tg_node *tg_build_window(tg_builder *b, tg_node *x, int axis, tg_size count, tg_size width, int64_t stride,
+                         int64_t dilation);
+
+/* `target`, [n, ...], with row indices[i] combined with updates[i], in the order of i. `indices` is i64[m] and
+ * `updates` [m, ...]. The combiner is add, mul, min, max, or TG_REPLACE. An index out of range is skipped. */
+#define TG_REPLACE TG_OP_SELECT
+tg_node *tg_build_scatter(tg_builder *b, tg_primitive combiner, tg_node *target, tg_node *indices, tg_node *updates);
+/* The running reduce_sum, reduce_prod, reduce_max or reduce_min along an axis, each element's own included. */
+tg_node *tg_build_scan(tg_builder *b, tg_primitive reduction, tg_node *x, int axis);
+/* The i64 positions of the first `count` elements of each row, the last axis, in sorted order. Equal elements keep
+ * their order, in either direction. NaN is above all else, and -0 equals 0. */
+tg_node *tg_build_argsort(tg_builder *b, tg_node *x, bool descending, tg_size count);
+/* For ascending rows [B..., n] and values [B..., M...]: as i64 [B..., M...], how many elements of its row are below
+ * each value, or with `right` are not above it. In [0, n] whatever the rows hold. */
+tg_node *tg_build_search(tg_builder *b, tg_node *rows, tg_node *values, bool right);
+
+/* The value of an integer scalar, as a size that later nodes of the region may use. It may be negative. */
+tg_size tg_build_bind(tg_builder *b, tg_node *scalar);
+/* The same for one that is never negative, such as a count. */
+tg_size tg_build_bind_count(tg_builder *b, tg_node *scalar);
+
 /* Fails at run time unless every element of `ok` is true. `values`, an integer tensor of that shape, may be NULL. The
  * message is as the check primitive's, and gets the origin in front. */
 void tg_build_check(tg_builder *b, tg_node *ok, tg_node *values, const char *message, int size_count,
@@ -39,6 +62,14 @@ void tg_build_check(tg_builder *b, tg_node *ok, tg_node *values, const char *mes
 
 /* `operands` are the predicate and then the regions' inputs. */
 tg_node *tg_build_cond(tg_builder *b, int count, tg_node *const *operands, tg_region *if_true, tg_region *if_false);
+/* Runs `body` for as long as a bool scalar is true.
+ *   operands:      that scalar; the first values of the `carried_count` loop values; then values that do not change.
+ *   body's inputs: the operands after the scalar.
+ *   its outputs:   the next scalar; the next loop values; then pieces, each of rank 1 or more.
+ *   results:       the last loop values; then each piece of all rounds, joined along axis 0.
+ * A loop value's size may change where its input has a symbol of its own, which that input binds. The result then has a
+ * fresh symbol, as joined pieces have for axis 0. Their other sizes must not depend on the round. */
+tg_node *tg_build_while(tg_builder *b, int count, tg_node *const *operands, int carried_count, tg_region *body);
 tg_node *tg_build_result(tg_builder *b, tg_node *node, int index);
 
 /* The shape that two values broadcast to, with whatever that requires. */

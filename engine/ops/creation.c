@@ -187,7 +187,7 @@ const tg_op tg_creation_ops[] = {
 };
 
 /* C has one type for all numbers here, so the dtype says which kind was meant. */
-static tg_given give_number(tg_dtype dtype, double value) {
+static tg_arg give_number(tg_dtype dtype, double value) {
     if (dtype == TG_BOOL && (value == 0 || value == 1)) return tg_give_bool(value == 1);
     return tg_dtype_name(dtype) && tg_dtype_is(dtype, TG_INTEGER) && is_whole(value) ? tg_give_int((int64_t)value)
                                                                                      : tg_give_float(value);

@@ -35,6 +35,17 @@ tg_shape tg_checked_shape(tg_builder *b, int rank, const tg_size *dims) {
     return shape;
 }
 
+int64_t tg_static_size(tg_builder *b, tg_size size, const char *what) {
+    if (!tg_size_is_constant(size))
+        tg_fail(b, TG_UNSUPPORTED, "'%s' must be constant, and %s is known only at run time", what,
+                tg_size_string(&b->module->arena, size));
+    return size->value;
+}
+
+bool tg_static_is_one(tg_builder *b, tg_size size, const char *what) {
+    return size->lowest <= 1 && size->highest >= 1 && tg_static_size(b, size, what) == 1;
+}
+
 /* A u64 that is too large for a size is larger than any size. */
 static int64_t element(const tg_tensor *tensor, int64_t position) {
     tg_dtype dtype = tg_tensor_dtype(tensor);

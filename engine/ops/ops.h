@@ -17,6 +17,10 @@ static inline uint32_t tg_all_axes(int rank) { return (UINT32_C(1) << rank) - 1;
 /* The elements of an integer tensor that follows from sizes and constants. Throws TG_UNSUPPORTED, naming `what`, for
  * one that depends on data. */
 const tg_size *tg_known_elements(tg_builder *b, const tg_node *x, const char *what, int *out_count);
+/* The value of a size that decides a rank, an axis or a count of results, and whether a size is 1. A tg_function
+ * compiles once for each answer. In any other graph, a size that is not constant throws TG_UNSUPPORTED. */
+int64_t tg_static_size(tg_builder *b, tg_size size, const char *what);
+bool tg_static_is_one(tg_builder *b, tg_size size, const char *what);
 /* True if every element of an integer tensor is provably in [lowest, highest]. A bound may be NULL. */
 bool tg_elements_within(tg_builder *b, const tg_node *x, tg_size lowest, tg_size highest);
 

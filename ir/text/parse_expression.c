@@ -15,6 +15,10 @@ typedef struct infix {
     tg_size (*on_sizes)(tg_sizes *, tg_size, tg_size);
 } infix;
 
+static tg_term string_term(const char *string) {
+    return (tg_term){.kind = TG_TERM_STRING, .count = (int)strlen(string), .string = string};
+}
+
 static const infix infixes[] = {
     {"==", "equal", 1, NULL},
     {"!=", "not_equal", 1, NULL},
@@ -200,7 +204,7 @@ static tg_term parse_operand(tg_parser *p) {
     case TG_TOKEN_STRING:
         tg_parser_take(p);
         if (p->reading != TG_READ_TERMS) return parse_symbol(p, token);
-        return (tg_term){.kind = TG_TERM_STRING, .string = tg_token_text(&p->b->module->arena, token)};
+        return string_term(tg_token_text(&p->b->module->arena, token));
     case TG_TOKEN_NAME: return tg_token_is(tg_parser_peek(p), "(") ? parse_call(p) : parse_name(p);
     case TG_TOKEN_NODE: return parse_name(p);
     default: break;

@@ -2,39 +2,13 @@
 #ifndef TG_IR_TEXT_TG_H
 #define TG_IR_TEXT_TG_H
 
-#include "ir/graph.h"
+#include "ir/term.h"
 
 /* Prints text that parses back to the same graph. A constant of more than `max_elements` is shown without its values,
  * and the parser then refuses it; 0 prints every value. A node is called "%" and its id. */
 void tg_module_print(tg_text *text, const tg_module *module, int64_t max_elements);
 /* One node's line, without the indentation, the newline or the bodies of its regions. */
 void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements);
-
-/* One argument of a public op, as it was written. The op's descriptor decides what it means. */
-typedef enum tg_term_kind {
-    TG_TERM_VALUE,  /* node */
-    TG_TERM_SIZE,   /* size: an integer, or an expression over symbols */
-    TG_TERM_FLOAT,  /* real */
-    TG_TERM_BOOL,   /* boolean */
-    TG_TERM_DTYPE,  /* dtype */
-    TG_TERM_STRING, /* string */
-    TG_TERM_LIST,   /* count, items */
-} tg_term_kind;
-
-typedef struct tg_term {
-    tg_term_kind kind;
-    const char *name; /* of a keyword argument, or NULL */
-    tg_node *node;
-    tg_size size;
-    double real;
-    bool boolean;
-    tg_dtype dtype;
-    const char *string;
-    int count;
-    const struct tg_term *items;
-} tg_term;
-
-typedef TG_LIST(tg_node *) tg_nodes;
 
 /* What the parser needs from the layer above. Both functions throw on failure, blaming b->origin. */
 typedef struct tg_parse_hooks {

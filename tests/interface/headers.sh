@@ -4,9 +4,9 @@ set -euo pipefail
 clang=$1
 cd "$(dirname "$0")/../.."
 
-for header in {runtime,engine}/include/tengra/*.h; do
+for header in {runtime,engine}/include/tengra/*.h engine/include/tengra/ops/*.h; do
     for standard in c99 c++11; do
-        echo "#include <tengra/${header##*/}>" |
+        echo "#include <tengra/${header##*/tengra/}>" |
             "$clang" -x "${standard%%[0-9]*}" -std=$standard -pedantic -Wall -Wextra -Werror -fsyntax-only \
                 -Iruntime/include -Iengine/include -
     done

@@ -28,8 +28,8 @@ function(tengra_embed_runtime target architecture)
     set(part ${folder}/${part}.bc)
     list(APPEND parts ${part})
     add_custom_command(OUTPUT ${part} DEPENDS ${PROJECT_SOURCE_DIR}/${source} ${TENGRA_CLANG} DEPFILE ${part}.d
-                       COMMAND ${TENGRA_CLANG} ${flags} -MD -MF ${part}.d -emit-llvm -c ${PROJECT_SOURCE_DIR}/${source}
-                               -o ${part}
+                       COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${TENGRA_CLANG} ${flags} -MD -MF ${part}.d -emit-llvm
+                               -c ${PROJECT_SOURCE_DIR}/${source} -o ${part}
                        COMMENT "Building ${architecture} bitcode of ${source}" VERBATIM)
   endforeach()
 

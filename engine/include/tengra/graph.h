@@ -37,6 +37,9 @@ TG_API void tg_graph_destroy(tg_graph *graph);
 TG_API tg_status tg_graph_status(const tg_graph *graph);
 TG_API const char *tg_graph_error(const tg_graph *graph);
 
+/* Fails the graph with the caller's own message, unless it has failed already: how a callback gives up. */
+TG_API void tg_graph_fail(tg_graph *graph, tg_status status, const char *message);
+
 /* Declares an input of a type such as "f32[batch, 784]". A size is a number, a name, or "?". Sizes of one name are
  * equal on each run. */
 TG_API tg_value tg_input_at(tg_loc where, tg_graph *graph, const char *name, const char *type);

@@ -11,9 +11,11 @@
 #ifndef TENGRA_TENGRA_H
 #define TENGRA_TENGRA_H
 
+#include <tengra/apply.h>
 #include <tengra/base.h>
 #include <tengra/compile.h>
 #include <tengra/device.h>
+#include <tengra/eager.h>
 #include <tengra/export.h>
 #include <tengra/files.h>
 #include <tengra/graph.h>
@@ -21,5 +23,6 @@
 #include <tengra/ops.h>
 #include <tengra/program.h>
 #include <tengra/tensor.h>
+#include <tengra/variable.h>
 
 #endif

@@ -28,8 +28,10 @@ typedef enum tg_status {
     TG_BAD_FILE,         /* damaged or malformed text or data */
     TG_IO_ERROR,
     TG_OUT_OF_MEMORY,
-    TG_INTERNAL,    /* a bug in Tengra */
-    TG_DEVICE_ERROR /* there is no GPU or no driver, or the driver failed */
+    TG_INTERNAL,       /* a bug in Tengra */
+    TG_DEVICE_ERROR,   /* there is no GPU or no driver, or the driver failed */
+    TG_BAD_CONVERSION, /* numbers or lists make no tensor of the dtype that is needed */
+    TG_CANCELLED
 } tg_status;
 
 /* Filled in by a call that fails, where no graph or context holds the message. Such a parameter may be NULL. */

@@ -1,0 +1,36 @@
+/* Running ops one at a time, on tensors, with no graph to keep. A small op on the CPU goes through the reference
+ * evaluator. Any other is compiled for all sizes when it is first seen, and kept. */
+#ifndef TENGRA_EAGER_H
+#define TENGRA_EAGER_H
+
+#include <tengra/apply.h>
+
+/* It serves one thread at a time. A failure affects no later call. */
+typedef struct tg_executor tg_executor;
+
+typedef struct tg_executor_options {
+    size_t size;
+    const char *device; /* "cpu" (the default), "cuda" or "cuda:N": where ops run, and where their results are */
+    bool reference;     /* compile nothing: use the reference evaluator at every size, on the CPU */
+    int threads;        /* as a context's */
+    const tg_allocator *allocator;
+    /* Called with true before work that may take long, and with false after it, so that a binding can let go of a lock.
+     */
+    void (*on_wait)(void *user, bool begins);
+    /* Polled by loops, on the calling thread, some tens of times a second. True ends the call with TG_CANCELLED. */
+    bool (*should_stop)(void *user);
+    void *user;
+} tg_executor_options;
+
+TG_API tg_executor *tg_executor_create(const tg_executor_options *options, tg_error *error);
+TG_API void tg_executor_destroy(tg_executor *executor);
+
+/* As tg_apply(), but with tensors in place of values, and no bodies. The results are borrowed until the next call. */
+TG_API int tg_execute_at(tg_loc where, tg_executor *executor, const char *op, const tg_arg *arguments, int count,
+                         tg_tensor *const **out_results);
+#define tg_execute(...) tg_execute_at(TG_HERE, __VA_ARGS__)
+
+/* Why the last call failed. */
+TG_API const tg_error *tg_executor_error(const tg_executor *executor);
+
+#endif

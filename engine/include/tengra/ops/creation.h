@@ -1,0 +1,48 @@
+/* Ops that make values. */
+#ifndef TENGRA_OPS_CREATION_H
+#define TENGRA_OPS_CREATION_H
+
+#include <tengra/apply.h>
+
+/* A constant. Each element must be one that the dtype can hold, though floats round. */
+TG_API tg_value tg_scalar_at(tg_loc where, tg_graph *graph, tg_dtype dtype, double value);
+#define tg_scalar(...) tg_scalar_at(TG_HERE, __VA_ARGS__)
+TG_API tg_value tg_vector_at(tg_loc where, tg_graph *graph, tg_dtype dtype, tg_ints elements);
+#define tg_vector(...) tg_vector_at(TG_HERE, __VA_ARGS__)
+
+/* A shape of zeros, or of ones. */
+TG_API tg_value tg_zeros_at(tg_loc where, tg_graph *graph, tg_ints shape, tg_dtype dtype);
+TG_API tg_value tg_ones_at(tg_loc where, tg_graph *graph, tg_ints shape, tg_dtype dtype);
+#define tg_zeros(...) tg_zeros_at(TG_HERE, __VA_ARGS__)
+#define tg_ones(...) tg_ones_at(TG_HERE, __VA_ARGS__)
+
+/* The same, with the shape and dtype of `x`. */
+TG_API tg_value tg_zeros_like_at(tg_loc where, tg_graph *graph, tg_value x);
+TG_API tg_value tg_ones_like_at(tg_loc where, tg_graph *graph, tg_value x);
+#define tg_zeros_like(...) tg_zeros_like_at(TG_HERE, __VA_ARGS__)
+#define tg_ones_like(...) tg_ones_like_at(TG_HERE, __VA_ARGS__)
+
+/* A shape filled with a scalar. */
+TG_API tg_value tg_fill_at(tg_loc where, tg_graph *graph, tg_ints shape, tg_value value);
+#define tg_fill(...) tg_fill_at(TG_HERE, __VA_ARGS__)
+
+/* start, start + delta, ... up to but not including `limit`. Integer bounds may follow from sizes; `delta` and float
+ * bounds are constants. */
+TG_API tg_value tg_range_at(tg_loc where, tg_graph *graph, tg_value start, tg_value limit, tg_value delta);
+#define tg_range(...) tg_range_at(TG_HERE, __VA_ARGS__)
+
+/* Adds an axis of size `depth` that holds 1 at each index and 0 elsewhere. An index out of range gives only zeros. */
+TG_API tg_value tg_one_hot_at(tg_loc where, tg_graph *graph, tg_value indices, int64_t depth, int axis, tg_dtype dtype);
+#define tg_one_hot(...) tg_one_hot_at(TG_HERE, __VA_ARGS__)
+
+/* The ops `shape` and `size`: a vector of the sizes of `x`, and their product. `dtype` is TG_I32 or TG_I64. */
+TG_API tg_value tg_shape_of_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtype dtype);
+TG_API tg_value tg_size_of_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtype dtype);
+#define tg_shape_of(...) tg_shape_of_at(TG_HERE, __VA_ARGS__)
+#define tg_size_of(...) tg_size_of_at(TG_HERE, __VA_ARGS__)
+
+/* `x` itself. */
+TG_API tg_value tg_identity_at(tg_loc where, tg_graph *graph, tg_value x);
+#define tg_identity(...) tg_identity_at(TG_HERE, __VA_ARGS__)
+
+#endif

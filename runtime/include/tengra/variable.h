@@ -1,0 +1,21 @@
+/* Variables: tensors that change. A program that uses one reads it when a run starts, and assigns to it when the run
+ * has succeeded. Its dtype and shape never change. References may be taken and dropped from any thread. */
+#ifndef TENGRA_VARIABLE_H
+#define TENGRA_VARIABLE_H
+
+#include <tengra/tensor.h>
+
+typedef struct tg_variable tg_variable;
+
+/* A variable that starts with the tensor's value, with no copy until one is needed. The name may be NULL. */
+TG_API tg_variable *tg_variable_create(tg_tensor *initial, const char *name, tg_error *error);
+/* Both accept NULL. */
+TG_API tg_variable *tg_variable_retain(tg_variable *variable);
+TG_API void tg_variable_release(tg_variable *variable);
+
+/* A reference, for the caller to release, to what it holds now. Later assignments do not change that tensor. */
+TG_API tg_tensor *tg_variable_get(tg_variable *variable);
+/* Has it hold the tensor, which must have its dtype and shape. */
+TG_API tg_status tg_variable_set(tg_variable *variable, tg_tensor *tensor, tg_error *error);
+
+#endif
