@@ -245,10 +245,10 @@ const tg_op tg_indexing_ops[] = {
     {0},
 };
 
-void tg_split_at(tg_loc where, tg_graph *graph, tg_value x, int count, tg_ints sizes, int axis, tg_value *out_parts) {
+void tg_split_at(tg_loc where, tg_graph *graph, tg_value x, int count, tg_ints sizes, int axis, tg_value *out_results) {
     tg_arg parts = sizes.count == TG_INTS_ARE_DEFAULT ? tg_give_int(count) : tg_give_ints(sizes);
     tg_graph_apply_several(where, graph, "split", (tg_arg[]){tg_give(x), parts, tg_give_int(axis)}, 3, count,
-                           out_parts);
+                           out_results);
 }
 
 tg_value tg_strided_slice_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints begin, tg_ints end, tg_ints strides,

@@ -156,7 +156,7 @@ static const char *make_mistake(tg_graph *g, tg_graph *other, int which) {
     case 16: return tg_concat(g, -1, &x, 0), "'values' has a count of -1";
     case 17: return tg_reshape(g, x, TG_DEFAULT_INTS), "missing argument 'shape'";
     case 18: return tg_split(g, x, 3, TG_INTS(1, 2), 1, out), "gives 2 results, not 3";
-    case 19: return tg_split(g, x, 3, TG_DEFAULT_INTS, 1, NULL), "'out_parts' is NULL";
+    case 19: return tg_split(g, x, 3, TG_DEFAULT_INTS, 1, NULL), "'out_results' is NULL";
     case 20: return tg_zeros(g, TG_INTS(INT64_MAX, 4), TG_F32), "api_test.c:";
     case 21: return tg_cond(g, x, give_one, give_one, &inner, 1, out), "the predicate must be bool[]";
     case 22: return tg_cond(g, yes, give_one, NULL, &inner, 1, out), "a branch is NULL";

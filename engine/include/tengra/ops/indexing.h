@@ -6,7 +6,7 @@
 
 /* Cuts an axis into `count` parts: equal ones by default, or else of `sizes`, of which one may be -1 for the rest. */
 TG_API void tg_split_at(tg_loc where, tg_graph *graph, tg_value x, int count, tg_ints sizes, int axis,
-                        tg_value *out_parts);
+                        tg_value *out_results);
 #define tg_split(...) tg_split_at(TG_HERE, __VA_ARGS__)
 
 /* A block, which must lie within `x`. A size of -1 reaches the end of its axis. */
