@@ -88,7 +88,7 @@ tg_tensor *tg_tensor_wrap(tg_dtype dtype, int rank, const int64_t *dims, void *d
         return NULL;
     }
     tensor->data = tensor->size_bytes ? data : tg_allocate(allocator, 0, error);
-    tensor->wraps = true;
+    tensor->wraps = tensor->is_foreign = true;
     tensor->release = release;
     tensor->owner = owner;
     return tensor;

@@ -13,7 +13,8 @@ struct tg_tensor {
     tg_device *device; /* NULL for the host */
     tg_dtype dtype;
     int rank;
-    bool wraps; /* the data is not the allocator's, and goes back through `release` */
+    bool wraps;      /* the data is not the allocator's, and goes back through `release` */
+    bool is_foreign; /* the data is the caller's */
     void (*release)(void *owner);
     void *owner;
     tg_allocator allocator;
@@ -37,6 +38,11 @@ static inline bool tg_tensor_has_dims(const tg_tensor *tensor, const int64_t *di
 /* If not, the caller's is the only reference, and all that other holders did with the data is over. */
 static inline bool tg_tensor_is_shared(tg_tensor *tensor) {
     return atomic_load_explicit(&tensor->references, memory_order_acquire) > 1;
+}
+
+/* Whether its one holder may write into it unseen. The caller's memory has holders that are not counted. */
+static inline bool tg_tensor_is_writable(tg_tensor *tensor) {
+    return !tensor->is_foreign && !tg_tensor_is_shared(tensor);
 }
 
 #endif

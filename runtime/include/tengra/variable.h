@@ -13,7 +13,14 @@ TG_API tg_variable *tg_variable_create(tg_tensor *initial, const char *name, tg_
 TG_API tg_variable *tg_variable_retain(tg_variable *variable);
 TG_API void tg_variable_release(tg_variable *variable);
 
-/* A reference, for the caller to release, to what it holds now. Later assignments do not change that tensor. */
+/* The name is "variable" if it was given none. NULL counts as a variable of rank -1. */
+TG_API const char *tg_variable_name(const tg_variable *variable);
+TG_API tg_dtype tg_variable_dtype(const tg_variable *variable);
+TG_API int tg_variable_rank(const tg_variable *variable);
+TG_API const int64_t *tg_variable_dims(const tg_variable *variable);
+
+/* A reference, for the caller to release, to what it holds now, which may be on a GPU. Later assignments do not change
+ * that tensor. Like tg_variable_set(), this waits for a run that is assigning to the variable. */
 TG_API tg_tensor *tg_variable_get(tg_variable *variable);
 /* Has it hold the tensor, which must have its dtype and shape. */
 TG_API tg_status tg_variable_set(tg_variable *variable, tg_tensor *tensor, tg_error *error);
