@@ -1,0 +1,3 @@
+"""tf.linalg: linear algebra."""
+
+from tengra.ops.linalg import matmul as matmul
