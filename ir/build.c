@@ -123,6 +123,40 @@ tg_node *tg_build_gather(tg_builder *b, tg_node *x, tg_node *indices, int axis, 
     return tg_node_add(b, &(tg_node){.op = TG_OP_GATHER, .in = in, .in_count = 2, .int_count = 2, .ints = ints});
 }
 
+tg_node *tg_build_scatter(tg_builder *b, tg_primitive combiner, tg_node *target, tg_node *indices, tg_node *updates) {
+    tg_dtype dtype = target->type.dtype;
+    bool rounds = combiner == TG_OP_ADD || combiner == TG_OP_MUL;
+    if (rounds && tg_dtype_is_half(dtype) && updates->type.dtype == dtype) {
+        target = tg_build_cast(b, target, TG_F32);
+        updates = tg_build_cast(b, updates, TG_F32);
+    }
+    tg_node *in[] = {target, indices, updates};
+    tg_node *scatter = tg_node_add(
+        b, &(tg_node){.op = TG_OP_SCATTER, .in = in, .in_count = 3, .int_count = 1, .ints = &(int64_t){combiner}});
+    return tg_build_cast(b, scatter, dtype);
+}
+
+tg_node *tg_build_scan(tg_builder *b, tg_primitive reduction, tg_node *x, int axis) {
+    int64_t ints[] = {reduction, axis};
+    return tg_node_add(b, &(tg_node){.op = TG_OP_SCAN, .in = &x, .in_count = 1, .int_count = 2, .ints = ints});
+}
+
+tg_node *tg_build_argsort(tg_builder *b, tg_node *x, bool descending, tg_size count) {
+    return tg_node_add(b, &(tg_node){.op = TG_OP_ARGSORT,
+                                     .in = &x,
+                                     .in_count = 1,
+                                     .int_count = 1,
+                                     .ints = &(int64_t){descending},
+                                     .size_count = 1,
+                                     .sizes = &count});
+}
+
+tg_node *tg_build_search(tg_builder *b, tg_node *rows, tg_node *values, bool right) {
+    tg_node *in[] = {rows, values};
+    return tg_node_add(
+        b, &(tg_node){.op = TG_OP_SEARCH, .in = in, .in_count = 2, .int_count = 1, .ints = &(int64_t){right}});
+}
+
 tg_node *tg_build_reduce(tg_builder *b, tg_primitive op, tg_node *x, uint32_t axes) {
     int64_t listed[32];
     int count = 0;

@@ -38,8 +38,8 @@ tg_node *tg_build_window(tg_builder *b, tg_node *x, int axis, tg_size count, tg_
                          int64_t dilation);
 
 /* `target`, [n, ...], with row indices[i] combined with updates[i], in the order of i. `indices` is i64[m] and
- * `updates` [m, ...]. The combiner is add, mul, min, max, or TG_REPLACE. An index out of range is skipped. */
-#define TG_REPLACE TG_OP_SELECT
+ * `updates` [m, ...]. The combiner is add, mul, min, max, or TG_REPLACE. An index out of range is skipped.
+ * Sums and products of f16 or bf16 are made in f32, between casts. */
 tg_node *tg_build_scatter(tg_builder *b, tg_primitive combiner, tg_node *target, tg_node *indices, tg_node *updates);
 /* The running reduce_sum, reduce_prod, reduce_max or reduce_min along an axis, each element's own included. */
 tg_node *tg_build_scan(tg_builder *b, tg_primitive reduction, tg_node *x, int axis);

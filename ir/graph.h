@@ -25,6 +25,7 @@ typedef enum tg_primitive_flag {
     TG_COMPARES = 1 << 6,    /* gives bool */
     TG_GIVEN_DTYPE = 1 << 7, /* the result's dtype is an attribute, not inferred */
     TG_GIVEN_SHAPE = 1 << 8,
+    TG_COMBINES = 1 << 9, /* ints[0] is the primitive that combines elements, and the named ints follow it */
 } tg_primitive_flag;
 
 typedef struct tg_primitive_info {
@@ -40,6 +41,11 @@ extern const tg_primitive_info tg_primitives[TG_OP_COUNT];
 
 /* What a reduction or a contraction starts from, given the dtype of its elements. */
 tg_number tg_reduction_identity(tg_primitive op, tg_dtype dtype);
+
+/* The elementwise primitive with which reduce_sum, reduce_prod, reduce_max or reduce_min takes in an element. */
+tg_primitive tg_reduction_combiner(tg_primitive op);
+/* The combiner of a scatter that keeps only the newer element. */
+#define TG_REPLACE TG_OP_SELECT
 
 typedef enum tg_relation {
     TG_EQUAL,

@@ -15,3 +15,12 @@ tg_number tg_reduction_identity(tg_primitive op, tg_dtype dtype) {
     if (op == TG_OP_REDUCE_MIN || op == TG_OP_ARGMIN) return tg_number_highest(dtype);
     return tg_number_cast((tg_number){.i = op == TG_OP_REDUCE_PROD}, TG_I64, dtype);
 }
+
+tg_primitive tg_reduction_combiner(tg_primitive op) {
+    switch (op) {
+    case TG_OP_REDUCE_SUM: return TG_OP_ADD;
+    case TG_OP_REDUCE_PROD: return TG_OP_MUL;
+    case TG_OP_REDUCE_MAX: return TG_OP_MAX;
+    default: return TG_OP_MIN;
+    }
+}

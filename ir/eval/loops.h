@@ -18,4 +18,10 @@ void tg_eval_select(tg_tensor *result, const tg_tensor *condition, const tg_tens
 /* A cast, or what tg_eval_scalar() takes. */
 void tg_eval_elementwise(tg_tensor *result, tg_primitive op, const tg_tensor *x, const tg_tensor *y);
 
+void tg_eval_scatter(tg_tensor *result, tg_primitive combiner, const tg_tensor *target, const tg_tensor *indices,
+                     const tg_tensor *updates);
+void tg_eval_search(tg_tensor *result, const tg_tensor *rows, const tg_tensor *values, bool right);
+void tg_eval_argsort(tg_tensor *result, const tg_tensor *x, bool descending);
+void tg_eval_scan(tg_tensor *result, tg_primitive reduction, const tg_tensor *x, int axis);
+
 #endif

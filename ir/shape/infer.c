@@ -16,7 +16,7 @@ static void expect_count(tg_builder *b, const char *attribute, int count, int ex
 }
 
 void tg_expect_ints(tg_builder *b, const tg_node *node, int count) {
-    expect_count(b, tg_primitives[node->op].ints_name, node->int_count, count);
+    expect_count(b, tg_primitives[node->op].ints_name, node->int_count - tg_node_is(node, TG_COMBINES), count);
 }
 
 void tg_expect_sizes(tg_builder *b, const tg_node *node, int count) {
@@ -67,7 +67,7 @@ static void check_operands(tg_builder *b, const tg_node *node) {
 
 static void check_attributes(tg_builder *b, const tg_node *node) {
     const tg_primitive_info *info = &tg_primitives[node->op];
-    if (node->int_count && !info->ints_name) tg_reject(b, "takes no integer attribute");
+    if (node->int_count > tg_node_is(node, TG_COMBINES) && !info->ints_name) tg_reject(b, "takes no integer attribute");
     if (node->size_count && !info->sizes_name) tg_reject(b, "takes no size attribute");
     if (node->text && node->op != TG_OP_INPUT && !tg_node_is(node, TG_EFFECT)) tg_reject(b, "takes no text");
     if (node->tensor && node->op != TG_OP_CONSTANT) tg_reject(b, "takes no tensor");

@@ -79,6 +79,18 @@ static void parse_attribute(tg_parser *p, tg_node *proto) {
     proto->size_count = sizes.count;
 }
 
+static tg_primitive parse_combiner(tg_parser *p) {
+    return tg_parser_accept(p, tg_combiner_name(TG_REPLACE)) ? TG_REPLACE : parse_primitive_name(p);
+}
+
+static void prepend_int(tg_parser *p, tg_node *proto, int64_t first) {
+    int64_t *ints = TG_NEW(p->scratch, int64_t, proto->int_count + 1);
+    ints[0] = first;
+    for (int i = 0; i < proto->int_count; i++) ints[i + 1] = proto->ints[i];
+    proto->ints = ints;
+    proto->int_count++;
+}
+
 static void parse_regions(tg_parser *p, tg_node *proto) {
     tg_region **regions = TG_NEW(p->scratch, tg_region *, 2);
     for (int i = 0; i < 2; i++) {
@@ -114,9 +126,11 @@ tg_node *tg_parse_primitive(tg_parser *p) {
     const char *name = tg_primitives[proto.op].name;
     if (proto.op == TG_OP_INPUT && p->scope->branches) tg_parser_fail(p, at, "a block of an if has no inputs");
     if (proto.op == TG_OP_CONSTANT) proto.tensor = parse_constant(p);
+    tg_primitive combiner = tg_node_is(&proto, TG_COMBINES) ? parse_combiner(p) : TG_OP_COUNT;
     parse_operands(p, &proto);
     if (p->lexer.token.kind == TG_TOKEN_STRING) proto.text = tg_token_text(p->scratch, tg_parser_take(p));
     while (at_attribute(p)) parse_attribute(p, &proto);
+    if (tg_node_is(&proto, TG_COMBINES)) prepend_int(p, &proto, combiner);
     if (proto.op == TG_OP_COND) parse_regions(p, &proto);
 
     bool has_type = !tg_node_is(&proto, TG_EFFECT | TG_SEVERAL_RESULTS) && tg_parser_accept(p, ":");

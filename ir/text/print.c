@@ -36,8 +36,8 @@ static void print_ints(tg_text *text, const tg_node *node) {
     tg_text_printf(text, " %s=", tg_primitives[node->op].ints_name);
     if (node->op == TG_OP_REQUIRE) {
         tg_text_printf(text, "%s", tg_relation_names[node->ints[0]]);
-    } else if (node->int_count == 1 && !is_one_per_axis) {
-        tg_text_printf(text, "%" PRId64, node->ints[0]);
+    } else if (node->int_count == 1 + tg_node_is(node, TG_COMBINES) && !is_one_per_axis) {
+        tg_text_printf(text, "%" PRId64, node->ints[node->int_count - 1]);
     } else {
         for (int i = 0; i < node->int_count; i++) tg_text_printf(text, "%s%" PRId64, i ? ", " : "[", node->ints[i]);
         tg_text_printf(text, "]");
@@ -56,6 +56,7 @@ static void print_sizes(tg_text *text, const tg_node *node) {
 void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements) {
     if (!tg_node_is(node, TG_EFFECT)) tg_text_printf(text, "%%%d = ", node->id);
     tg_text_printf(text, "%s", tg_primitives[node->op].name);
+    if (tg_node_is(node, TG_COMBINES)) tg_text_printf(text, " %s", tg_combiner_name((tg_primitive)node->ints[0]));
     for (int i = 0; i < node->in_count; i++) tg_text_printf(text, "%s %%%d", i ? "," : "", node->in[i]->id);
     if (node->tensor) {
         bool is_shown = max_elements == 0 || tg_tensor_element_count(node->tensor) <= max_elements;
@@ -66,7 +67,7 @@ void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements) {
         tg_text_printf(text, " ");
         tg_text_quote(text, node->text);
     }
-    if (node->int_count) print_ints(text, node);
+    if (node->int_count > tg_node_is(node, TG_COMBINES)) print_ints(text, node);
     if (node->size_count) print_sizes(text, node);
     if (tg_node_is(node, TG_EFFECT | TG_SEVERAL_RESULTS)) return;
     tg_text_printf(text, " : ");

@@ -9,6 +9,10 @@ enum { TG_TEXT_VERSION = 1 };
 static const char *const tg_relation_names[] = {
     [TG_EQUAL] = "equal", [TG_AT_MOST] = "at_most", [TG_BROADCASTS_TO] = "broadcasts_to"};
 
+static inline const char *tg_combiner_name(tg_primitive op) {
+    return op == TG_REPLACE ? "replace" : tg_primitives[op].name;
+}
+
 /* The unsigned dtype through which an element's bits are read and written. */
 static inline tg_dtype tg_bits_dtype(tg_dtype dtype) {
     return tg_dtype_is_half(dtype) ? TG_U16 : dtype == TG_F32 ? TG_U32 : TG_U64;

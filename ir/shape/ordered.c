@@ -1,0 +1,77 @@
+/* Shape rules of the primitives that work through a row in order: scatter, search, argsort and scan. */
+#include "ir/shape/shape.h"
+
+static bool combines_with(const tg_node *node, tg_primitive op) { return node->int_count > 0 && node->ints[0] == op; }
+
+static void expect_flag(tg_builder *b, const tg_node *node) {
+    tg_expect_ints(b, node, 1);
+    if (node->ints[0] != 0 && node->ints[0] != 1)
+        tg_reject(b, "%s must be 0 or 1, not %L", tg_primitives[node->op].ints_name, node->ints[0]);
+}
+
+static void expect_rows(tg_builder *b, const tg_type *type) {
+    if (type->shape.rank == 0) tg_reject(b, "takes at least one axis, not %T", type);
+}
+
+void tg_rule_scatter(tg_builder *b, tg_node *node) {
+    const tg_type *target = &node->in[0]->type, *indices = &node->in[1]->type, *updates = &node->in[2]->type;
+    if (combines_with(node, TG_OP_ADD) || combines_with(node, TG_OP_MUL) || combines_with(node, TG_OP_MIN) ||
+        combines_with(node, TG_OP_MAX))
+        tg_expect_dtype(b, target, tg_primitives[node->ints[0]].dtypes);
+    else if (!combines_with(node, TG_REPLACE))
+        tg_reject(b, "combines with add, mul, min, max or replace");
+    expect_rows(b, target);
+    tg_expect_same_dtype(b, target, updates);
+    if (indices->dtype != TG_I64 || indices->shape.rank != 1)
+        tg_reject(b, "the indices must be an i64 vector, not %T", indices);
+    if (updates->shape.rank != target->shape.rank)
+        tg_reject(b, "cannot scatter %T into %T: their ranks differ", updates, target);
+    for (int axis = 0; axis < target->shape.rank; axis++) {
+        tg_size wanted = (axis ? target : indices)->shape.dims[axis], given = updates->shape.dims[axis];
+        tg_require(b, given, TG_EQUAL, wanted, "cannot scatter %T into %T at %T: sizes %S and %S differ", updates,
+                   target, indices, given, wanted);
+    }
+    node->type.shape = target->shape;
+}
+
+void tg_rule_search(tg_builder *b, tg_node *node) {
+    const tg_type *rows = &node->in[0]->type, *values = &node->in[1]->type;
+    expect_flag(b, node);
+    expect_rows(b, rows);
+    tg_expect_same_dtype(b, rows, values);
+    tg_expect_dtype(b, rows, TG_INTEGER | TG_FLOAT);
+    int batch_rank = rows->shape.rank - 1;
+    if (values->shape.rank < batch_rank)
+        tg_reject(b, "cannot search %T for %T, which lacks the %d batch axes", rows, values, batch_rank);
+    for (int axis = 0; axis < batch_rank; axis++)
+        tg_require(b, rows->shape.dims[axis], TG_EQUAL, values->shape.dims[axis],
+                   "cannot search %T for %T: batch sizes %S and %S differ", rows, values, rows->shape.dims[axis],
+                   values->shape.dims[axis]);
+    node->type = (tg_type){TG_I64, values->shape};
+}
+
+void tg_rule_argsort(tg_builder *b, tg_node *node) {
+    const tg_type *x = &node->in[0]->type;
+    expect_flag(b, node);
+    tg_expect_sizes(b, node, 1);
+    expect_rows(b, x);
+    tg_expect_dtype(b, x, TG_BITS | TG_FLOAT);
+    int last = x->shape.rank - 1;
+    tg_size count = node->sizes[0];
+    const char *format = "cannot take %S elements from each row of %T";
+    tg_require(b, tg_size_constant(&b->module->sizes, 0), TG_AT_MOST, count, format, count, x);
+    tg_require(b, count, TG_AT_MOST, x->shape.dims[last], format, count, x);
+    node->type = (tg_type){TG_I64, x->shape};
+    node->type.shape.dims[last] = count;
+}
+
+void tg_rule_scan(tg_builder *b, tg_node *node) {
+    const tg_type *x = &node->in[0]->type;
+    if (!combines_with(node, TG_OP_REDUCE_SUM) && !combines_with(node, TG_OP_REDUCE_PROD) &&
+        !combines_with(node, TG_OP_REDUCE_MAX) && !combines_with(node, TG_OP_REDUCE_MIN))
+        tg_reject(b, "combines with reduce_sum, reduce_prod, reduce_max or reduce_min");
+    tg_expect_ints(b, node, 1);
+    tg_expect_axis(b, node->ints[1], x);
+    tg_expect_dtype(b, x, tg_primitives[tg_reduction_combiner((tg_primitive)node->ints[0])].dtypes);
+    node->type.shape = x->shape;
+}
