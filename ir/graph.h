@@ -4,6 +4,8 @@
 #ifndef TG_IR_GRAPH_H
 #define TG_IR_GRAPH_H
 
+#include <tengra/variable.h>
+
 #include "ir/type.h"
 
 typedef enum tg_primitive {
@@ -108,11 +110,19 @@ struct tg_region {
     tg_map merged;   /* symbol -> the size that it is required to equal, which later nodes use in its place */
 };
 
+/* A variable that the module uses: see state.h. It has been assigned if its two nodes differ. */
+typedef struct tg_variable_use {
+    tg_variable *variable; /* retained by the module */
+    tg_node *input;        /* of the main region: what it holds when a run starts */
+    tg_node *current;      /* what it holds after the main region's last node */
+} tg_variable_use;
+
 /* Must not move once it is initialised. */
 typedef struct tg_module {
     tg_arena arena;
     tg_sizes sizes;
     tg_region *main;
+    TG_LIST(tg_variable_use) variables; /* in the order of first use */
 } tg_module;
 
 /* May throw, and tg_module_deinit() is safe if it did. */
