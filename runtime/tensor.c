@@ -82,7 +82,7 @@ tg_tensor *tg_tensor_wrap(tg_dtype dtype, int rank, const int64_t *dims, void *d
                           void *owner, const tg_allocator *allocator, tg_error *error) {
     tg_tensor *tensor = tg_tensor_create_header(dtype, rank, dims, allocator, error);
     if (!tensor) return NULL;
-    if (tensor->size_bytes && (!data || (uintptr_t)data & (tg_dtype_size(dtype) - 1))) {
+    if (tensor->size_bytes && (!data || (uintptr_t)data & (tg_dtype_alignment(dtype) - 1))) {
         refuse_type(dtype, rank, dims, data ? "its data is not aligned for one element" : "its data is NULL", error);
         tg_tensor_release(tensor);
         return NULL;

@@ -127,7 +127,7 @@ const char *tg_c_type(tg_dtype dtype) {
         [TG_BOOL] = "uint8_t", [TG_I8] = "int8_t",    [TG_I16] = "int16_t",   [TG_I32] = "int32_t",
         [TG_I64] = "int64_t",  [TG_U8] = "uint8_t",   [TG_U16] = "uint16_t",  [TG_U32] = "uint32_t",
         [TG_U64] = "uint64_t", [TG_F16] = "uint16_t", [TG_BF16] = "uint16_t", [TG_F32] = "float",
-        [TG_F64] = "double"};
+        [TG_F64] = "double",   [TG_C64] = "float",    [TG_C128] = "double"};
     return types[dtype];
 }
 
@@ -136,6 +136,7 @@ const char *tg_c_describe_port(tg_arena *arena, const tg_port *port, const char 
     tg_text_printf(&text, "%s", tg_c_comment(arena, port->type));
     if (port->dtype == TG_BOOL) tg_text_printf(&text, ", as bytes that hold 0 or 1");
     if (tg_dtype_is_half(port->dtype)) tg_text_printf(&text, ", as bit patterns");
+    if (tg_dtype_is(port->dtype, TG_COMPLEX)) tg_text_printf(&text, ", as real and imaginary parts in turn");
     if (strcmp(port->name, identifier) != 0)
         tg_text_printf(&text, "; the model calls it %s", tg_c_string(arena, port->name));
     return tg_text_string(&text);

@@ -51,7 +51,7 @@ static LLVMValueRef checked_port(const entry *n, int index) {
     for (const char *c = port->name; *c; c++) tg_text_printf(&what, "%s%c", *c == '{' ? "{" : "", *c);
     tg_text_printf(&what, "\"");
     LLVMValueRef data = LLVMGetParam(n->function, FIRST_PORT + index);
-    check_pointer(n, data, (int)tg_dtype_size(port->dtype), tg_text_string(&what));
+    check_pointer(n, data, (int)tg_dtype_alignment(port->dtype), tg_text_string(&what));
     return data;
 }
 

@@ -16,8 +16,9 @@
 enum { LONGEST_HEADER_BYTES = 1 << 16, DATA_ALIGNMENT = 64 };
 
 static const char *const type_codes[TG_DTYPE_COUNT] = {
-    [TG_BOOL] = "b1", [TG_I8] = "i1",  [TG_I16] = "i2", [TG_I32] = "i4", [TG_I64] = "i8", [TG_U8] = "u1",
-    [TG_U16] = "u2",  [TG_U32] = "u4", [TG_U64] = "u8", [TG_F16] = "f2", [TG_F32] = "f4", [TG_F64] = "f8",
+    [TG_BOOL] = "b1", [TG_I8] = "i1",  [TG_I16] = "i2", [TG_I32] = "i4",   [TG_I64] = "i8",
+    [TG_U8] = "u1",   [TG_U16] = "u2", [TG_U32] = "u4", [TG_U64] = "u8",   [TG_F16] = "f2",
+    [TG_F32] = "f4",  [TG_F64] = "f8", [TG_C64] = "c8", [TG_C128] = "c16",
 };
 
 typedef struct parser {
@@ -59,8 +60,10 @@ static void parse_descr(parser *p) {
             p->layout->dtype = (tg_dtype)dtype;
             return;
         }
-    tg_stream_fail(p->stream, TG_UNSUPPORTED,
-                   "NumPy dtype '%.20s' is not supported: only bool, integers and floats of up to 64 bits are", descr);
+    tg_stream_fail(
+        p->stream, TG_UNSUPPORTED,
+        "NumPy dtype '%.20s' is not supported: only bool, integers, and real or complex floats of up to 64 bits are",
+        descr);
 }
 
 static void parse_order(parser *p) {

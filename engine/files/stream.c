@@ -77,7 +77,7 @@ tg_stream tg_stream_open(tg_arena *arena, const char *name, const uint8_t *bytes
 }
 
 static void swap_bytes(tg_tensor *tensor) {
-    size_t width = tg_dtype_size(tg_tensor_dtype(tensor)), size_bytes = tg_tensor_size_bytes(tensor);
+    size_t width = tg_dtype_alignment(tg_tensor_dtype(tensor)), size_bytes = tg_tensor_size_bytes(tensor);
     uint8_t *bytes = tg_tensor_data(tensor);
     for (size_t at = 0; width > 1 && at < size_bytes; at += width)
         for (size_t low = at, high = at + width - 1; low < high; low++, high--) {

@@ -34,12 +34,17 @@ static const char *describe(tg_dtype_class dtypes) {
     case TG_FLOAT: return "floats";
     case TG_INTEGER: return "integers";
     case TG_BITS: return "integers or bool";
+    case TG_COMPLEX: return "complex numbers";
+    case TG_INEXACT: return "floats or complex numbers";
+    case TG_PLAIN: return "real numbers or bool";
     default: return "numbers";
     }
 }
 
 void tg_expect_dtype(tg_builder *b, const tg_type *type, tg_dtype_class dtypes) {
-    if (!tg_dtype_is(type->dtype, dtypes)) tg_reject(b, "takes %s, not %T", describe(dtypes), type);
+    if (tg_dtype_is(type->dtype, dtypes)) return;
+    bool is_unordered = dtypes == TG_NUMBER && tg_dtype_is(type->dtype, TG_COMPLEX);
+    tg_reject(b, "takes %s, not %T", is_unordered ? "real numbers" : describe(dtypes), type);
 }
 
 void tg_expect_same_dtype(tg_builder *b, const tg_type *x, const tg_type *y) {

@@ -50,6 +50,12 @@ static void parse_element(tg_parser *p, tg_tensor *tensor, int64_t position) {
     void *data = tg_tensor_data(tensor);
     if (tg_dtype_is(dtype, TG_FLOAT)) {
         parse_float(p, dtype, data, position);
+    } else if (tg_dtype_is(dtype, TG_COMPLEX)) {
+        for (int part = 0; part < 2; part++) {
+            tg_parser_expect(p, part ? "," : "(");
+            parse_float(p, tg_dtype_part(dtype), data, 2 * position + part);
+        }
+        tg_parser_expect(p, ")");
     } else if (dtype == TG_BOOL) {
         if (!tg_parser_at(p, "true") && !tg_parser_at(p, "false")) tg_parser_unexpected(p, "true or false");
         tg_number_store(dtype, data, position, (tg_number){.i = tg_token_is(tg_parser_take(p), "true")});

@@ -6,8 +6,8 @@
 #include "ir/text/spelling.h"
 #include "ir/text/tg.h"
 
-static void print_element(tg_text *text, const tg_tensor *tensor, int64_t position) {
-    tg_dtype dtype = tg_tensor_dtype(tensor);
+static void print_part(tg_text *text, const tg_tensor *tensor, int64_t position) {
+    tg_dtype dtype = tg_dtype_part(tg_tensor_dtype(tensor));
     tg_number number = tg_number_load(dtype, tg_tensor_data(tensor), position);
     char digits[TG_NUMBER_TEXT_BYTES];
     tg_number_format(dtype, number, digits);
@@ -15,6 +15,18 @@ static void print_element(tg_text *text, const tg_tensor *tensor, int64_t positi
     if (!tg_dtype_is(dtype, TG_FLOAT) || !isnan(number.f)) return;
     uint64_t bits = tg_number_load(tg_bits_dtype(dtype), tg_tensor_data(tensor), position).u;
     if (bits != tg_usual_nan_bits(dtype)) tg_text_printf(text, "(0x%" PRIx64 ")", bits);
+}
+
+static void print_element(tg_text *text, const tg_tensor *tensor, int64_t position) {
+    if (!tg_dtype_is(tg_tensor_dtype(tensor), TG_COMPLEX)) {
+        print_part(text, tensor, position);
+        return;
+    }
+    for (int part = 0; part < 2; part++) {
+        tg_text_printf(text, "%s", part ? ", " : "(");
+        print_part(text, tensor, 2 * position + part);
+    }
+    tg_text_printf(text, ")");
 }
 
 static void print_values(tg_text *text, const tg_tensor *tensor, int axis, int64_t *position) {

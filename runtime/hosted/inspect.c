@@ -15,9 +15,9 @@ typedef struct printer {
 double tg_tensor_get(const tg_tensor *tensor, int64_t position) {
     if (position < 0 || position >= tg_tensor_element_count(tensor)) return NAN;
     size_t width = tg_dtype_size(tensor->dtype), offset_bytes = (size_t)position * width;
-    tg_number copy;
-    if (tensor->device && !tg_tensor_download(tensor, offset_bytes, &copy, width)) return NAN;
-    const void *element = tensor->device ? (const void *)&copy : (const char *)tensor->data + offset_bytes;
+    tg_number copy[2];
+    if (tensor->device && !tg_tensor_download(tensor, offset_bytes, copy, width)) return NAN;
+    const void *element = tensor->device ? (const void *)copy : (const char *)tensor->data + offset_bytes;
     return tg_number_cast(tg_number_load(tensor->dtype, element, 0), tensor->dtype, TG_F64).f;
 }
 
@@ -30,6 +30,16 @@ static void put_number(printer *out, tg_dtype dtype, tg_number number) {
     char text[TG_NUMBER_TEXT_BYTES];
     tg_number_format(dtype, number, text);
     put(out, text);
+}
+
+static void put_element(printer *out, int64_t position) {
+    const tg_tensor *tensor = out->tensor;
+    put_number(out, tensor->dtype, tg_number_load(tensor->dtype, tensor->data, position));
+    if (!tg_dtype_is(tensor->dtype, TG_COMPLEX)) return;
+    tg_number imaginary = tg_number_load(tg_dtype_part(tensor->dtype), tensor->data, 2 * position + 1);
+    if (isnan(imaginary.f) || !signbit(imaginary.f)) put(out, "+");
+    put_number(out, tensor->dtype, imaginary);
+    put(out, "j");
 }
 
 static void put_type(printer *out) {
@@ -53,7 +63,7 @@ static void put_separator(printer *out, int axis) {
 static void put_values(printer *out, int axis, int64_t position) {
     const tg_tensor *tensor = out->tensor;
     if (axis == tensor->rank) {
-        put_number(out, tensor->dtype, tg_number_load(tensor->dtype, tensor->data, position));
+        put_element(out, position);
         return;
     }
     int64_t size = tensor->dims[axis];

@@ -58,6 +58,8 @@ tg_number tg_number_load(tg_dtype dtype, const void *data, int64_t position) {
     case TG_BF16: return (tg_number){.f = decode_half(format_of(dtype), ((const uint16_t *)data)[position])};
     case TG_F32: return (tg_number){.f = ((const float *)data)[position]};
     case TG_F64: return (tg_number){.f = ((const double *)data)[position]};
+    case TG_C64: return (tg_number){.f = ((const float *)data)[2 * position]};
+    case TG_C128: return (tg_number){.f = ((const double *)data)[2 * position]};
     }
     return (tg_number){0};
 }
@@ -77,6 +79,8 @@ void tg_number_store(tg_dtype dtype, void *data, int64_t position, tg_number num
     case TG_BF16: ((uint16_t *)data)[position] = encode_half(format_of(dtype), number.f); break;
     case TG_F32: ((float *)data)[position] = (float)number.f; break;
     case TG_F64: ((double *)data)[position] = number.f; break;
+    case TG_C64: memcpy((float *)data + 2 * position, (float[]){(float)number.f, 0}, sizeof(float[2])); break;
+    case TG_C128: memcpy((double *)data + 2 * position, (double[]){number.f, 0}, sizeof(double[2])); break;
     }
 }
 
@@ -90,18 +94,18 @@ static tg_number narrow(tg_dtype dtype, tg_number number) {
         float f32;
         double f64;
     } element = {.u64 = 0};
-    tg_number_store(dtype, &element, 0, number);
-    return tg_number_load(dtype, &element, 0);
+    tg_number_store(tg_dtype_part(dtype), &element, 0, number);
+    return tg_number_load(tg_dtype_part(dtype), &element, 0);
 }
 
 tg_number tg_number_highest(tg_dtype dtype) {
-    if (tg_dtype_is(dtype, TG_FLOAT)) return (tg_number){.f = INFINITY};
+    if (tg_dtype_is(dtype, TG_INEXACT)) return (tg_number){.f = INFINITY};
     uint64_t all_ones = UINT64_MAX >> (64 - 8 * tg_dtype_size(dtype));
     return narrow(dtype, (tg_number){.u = tg_dtype_is(dtype, TG_SIGNED) ? all_ones / 2 : all_ones});
 }
 
 tg_number tg_number_lowest(tg_dtype dtype) {
-    if (tg_dtype_is(dtype, TG_FLOAT)) return (tg_number){.f = -INFINITY};
+    if (tg_dtype_is(dtype, TG_INEXACT)) return (tg_number){.f = -INFINITY};
     return (tg_number){.i = tg_dtype_is(dtype, TG_SIGNED) ? -tg_number_highest(dtype).i - 1 : 0};
 }
 
@@ -123,7 +127,8 @@ static double integer_to_double(tg_number number, tg_dtype from, tg_dtype to) {
 }
 
 tg_number tg_number_cast(tg_number number, tg_dtype from, tg_dtype to) {
-    bool from_float = tg_dtype_is(from, TG_FLOAT), to_float = tg_dtype_is(to, TG_FLOAT);
+    to = tg_dtype_part(to);
+    bool from_float = tg_dtype_is(from, TG_INEXACT), to_float = tg_dtype_is(to, TG_FLOAT);
     if (to == TG_BOOL) return (tg_number){.i = from_float ? number.f != 0 : number.i != 0};
     if (from_float && !to_float) return saturate(number.f, to);
     if (to_float && !from_float) number.f = integer_to_double(number, from, to);
@@ -165,6 +170,7 @@ static void format_finite(tg_dtype dtype, double value, char out_text[TG_NUMBER_
 }
 
 void tg_number_format(tg_dtype dtype, tg_number number, char out_text[TG_NUMBER_TEXT_BYTES]) {
+    dtype = tg_dtype_part(dtype);
     number = narrow(dtype, number);
     if (dtype == TG_BOOL)
         snprintf(out_text, TG_NUMBER_TEXT_BYTES, "%s", number.i ? "true" : "false");

@@ -70,7 +70,7 @@ static bool point_at(tg_context *context, const char *kind, const tg_port *port,
         data = tg_allocate(NULL, 0, NULL);
     else if (!data)
         return blame(context, kind, port, "the pointer is NULL");
-    else if ((uintptr_t)data & (tg_dtype_size(view->dtype) - 1))
+    else if ((uintptr_t)data & (tg_dtype_alignment(view->dtype) - 1))
         return blame(context, kind, port, "the pointer is not aligned for one element");
     context->bindings_checked &= view->data == data;
     view->data = data;

@@ -174,7 +174,7 @@ static bool is_tested_here(tg_primitive op, tg_dtype from, tg_dtype to) {
 static void check_dtype(tg_arena *arena, int from) {
     operands in = every_pair_of_edges(arena, from);
     for (int op = 0; op < TG_OP_COUNT; op++)
-        for (int to = 0; to < TG_DTYPE_COUNT; to++)
+        for (int to = 0; to <= TG_F64; to++)
             if (is_tested_here(op, from, to)) check_everywhere(arena, (map_spec){op, from, to, 0, NULL}, &in);
 }
 
@@ -227,7 +227,7 @@ START_TEST(every_half_round_trips) { with_arena(check_every_half, _i); }
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, matches_c_on_edge_values, 0, TG_DTYPE_COUNT);
+    tcase_add_loop_test(tests, matches_c_on_edge_values, 0, TG_F64 + 1);
     tcase_add_loop_test(tests, takes_a_constant_operand, 0, TG_COUNT(constant_cases));
     tcase_add_loop_test(tests, every_half_round_trips, TG_F16, TG_BF16 + 1);
 }

@@ -31,7 +31,7 @@ static inline tg_size remove_axis(tg_shape *shape, int axis) {
 }
 
 static inline tg_dtype random_dtype(generator *g) {
-    return one_in(g, 2) ? TG_F32 : (tg_dtype)random_below(g, TG_DTYPE_COUNT);
+    return one_in(g, 2) ? TG_F32 : (tg_dtype)random_below(g, TG_F64 + 1);
 }
 
 static inline tg_size random_dim(generator *g) {

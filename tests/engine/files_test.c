@@ -37,7 +37,7 @@ static const struct {
     {DICT("<f4", "False", "(99999999999999999999,)"), DATA(""), TG_BAD_FILE, "fits 63 bits"},
     {DICT("<f4", "False", "(-1,)"), DATA(""), TG_BAD_FILE, "expected a size"},
     {DICT("|u1", "False", "(1,)"), DATA("12"), TG_BAD_FILE, "holds more"},
-    {DICT("<c8", "False", "()"), DATA("12345678"), TG_UNSUPPORTED, "'<c8'"},
+    {DICT("<m8", "False", "()"), DATA("12345678"), TG_UNSUPPORTED, "'<m8'"},
     {"{'descr': [('a', '<f4')]}", DATA(""), TG_UNSUPPORTED, "structured"},
     {"{'descr': '<f4', 'shape': ()}", DATA("1234"), TG_BAD_FILE, "'fortran_order'"},
 };

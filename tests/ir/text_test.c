@@ -63,7 +63,7 @@ static void round_trip_bits(void *argument) {
     tg_module *module = &source->module;
     tg_module_init(module, NULL, &source->trap);
     tg_builder b = {.module = module, .region = module->main};
-    for (int dtype = TG_I8; dtype < TG_DTYPE_COUNT; dtype++) {
+    for (int dtype = TG_I8; dtype <= TG_F64; dtype++) {
         int64_t count = tg_dtype_is_half(dtype) && testing_in_full() ? 1 << 16 : 2000;
         tg_tensor *tensor = tg_tensor_allocate(dtype, 1, &count, NULL, &source->trap.error);
         char *data = tg_tensor_data(tg_arena_own_tensor(&module->arena, tensor));

@@ -40,7 +40,7 @@ typedef struct tg_error {
     char message[2044];
 } tg_error;
 
-/* A bool takes one byte, which holds 0 or 1. */
+/* A bool takes one byte, which holds 0 or 1. A complex number is two floats, with the real part first. */
 typedef enum tg_dtype {
     TG_BOOL,
     TG_I8,
@@ -54,7 +54,9 @@ typedef enum tg_dtype {
     TG_F16,
     TG_BF16,
     TG_F32,
-    TG_F64
+    TG_F64,
+    TG_C64,
+    TG_C128
 } tg_dtype;
 
 /* "f32" and 4 for TG_F32. NULL and 0 for a value that is no dtype. */

@@ -28,8 +28,8 @@ TG_API int64_t tg_tensor_element_count(const tg_tensor *tensor);
 TG_API size_t tg_tensor_size_bytes(const tg_tensor *tensor);
 TG_API void *tg_tensor_data(const tg_tensor *tensor);
 
-/* The element at a row-major position, converted to double. NaN if there is no such element. On a GPU, each call waits
- * for a copy, and gives NaN if that fails. */
+/* The element at a row-major position, converted to double; of a complex number, its real part. NaN if there is no
+ * such element. On a GPU, each call waits for a copy, and gives NaN if that fails. */
 TG_API double tg_tensor_get(const tg_tensor *tensor, int64_t position);
 
 /* Writes the type and the values in nested brackets, as snprintf would, and returns the length of the whole text.
