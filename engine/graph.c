@@ -118,11 +118,13 @@ tg_value tg_graph_wrap(tg_graph *graph, tg_node *node) {
     return value;
 }
 
+tg_tensor *tg_tensor_on_host(tg_arena *arena, tg_tensor *tensor) {
+    if (!tg_tensor_device(tensor)) return tensor;
+    return tg_arena_own_tensor(arena, tg_tensor_to_host(tensor, &arena->allocator, &arena->trap->error));
+}
+
 tg_node *tg_build_host_constant(tg_builder *b, tg_tensor *tensor) {
-    tg_arena *arena = &b->module->arena;
-    if (tg_tensor_device(tensor))
-        tensor = tg_arena_own_tensor(arena, tg_tensor_to_host(tensor, &arena->allocator, &arena->trap->error));
-    return tg_build_constant(b, tensor);
+    return tg_build_constant(b, tg_tensor_on_host(&b->module->arena, tensor));
 }
 
 void tg_graph_expect_argument(tg_graph *graph, const void *pointer, const char *what) {

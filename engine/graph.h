@@ -43,7 +43,8 @@ bool tg_graph_run(tg_graph *graph, tg_loc where, const char *op, void (*body)(vo
 tg_value tg_graph_wrap(tg_graph *graph, tg_node *node);
 /* The value's node, in the region that is being built. `what` names the value in an error. */
 tg_node *tg_graph_unwrap(tg_graph *graph, tg_value value, const char *what);
-/* A tensor on a GPU is copied. */
+/* A tensor on a GPU is copied, and the arena owns the copy. */
+tg_tensor *tg_tensor_on_host(tg_arena *arena, tg_tensor *tensor);
 tg_node *tg_build_host_constant(tg_builder *b, tg_tensor *tensor);
 void tg_graph_expect_argument(tg_graph *graph, const void *pointer, const char *what);
 /* Inputs and outputs cannot be declared in a branch. */

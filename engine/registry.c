@@ -133,23 +133,32 @@ static tg_term fallback_term(tg_builder *b, const tg_parameter *parameter) {
     }
 }
 
-tg_nodes tg_op_build(tg_builder *b, const tg_op *op, const tg_term *arguments, int count) {
+void tg_op_prepare(tg_builder *b, const tg_op *op, const tg_term *arguments, int count, tg_op_call *out_call) {
     b->origin.op = op->name;
     const tg_term *terms[TG_MAX_PARAMETERS] = {0};
-    tg_term fallbacks[TG_MAX_PARAMETERS];
     match_arguments(b, op, arguments, count, terms);
     for (int i = 0; op->parameters[i].name; i++) {
         const tg_parameter *parameter = &op->parameters[i];
         if (terms[i] || parameter->presence == TG_OPTIONAL) continue;
         if (parameter->presence == TG_REQUIRED) fail_call(b, op, "missing argument", parameter->name);
-        fallbacks[i] = fallback_term(b, parameter);
-        terms[i] = &fallbacks[i];
+        tg_term fallback = fallback_term(b, parameter);
+        terms[i] = tg_arena_copy(&b->module->arena, &fallback, sizeof fallback);
     }
-    tg_op_call call = {.op = op};
-    tg_convert_arguments(b, &call, terms);
-    tg_node *result = op->build(b, &call);
+    *out_call = (tg_op_call){.op = op};
+    tg_convert_arguments(b, out_call, terms);
+}
+
+tg_nodes tg_op_expand(tg_builder *b, const tg_op_call *prepared) {
+    tg_op_call call = *prepared;
+    tg_node *result = call.op->build(b, &call);
     if (result) TG_PUSH(&b->module->arena, &call.results, result);
     return call.results;
+}
+
+tg_nodes tg_op_build(tg_builder *b, const tg_op *op, const tg_term *arguments, int count) {
+    tg_op_call call;
+    tg_op_prepare(b, op, arguments, count, &call);
+    return tg_op_expand(b, &call);
 }
 
 tg_nodes tg_op_apply(tg_builder *b, const char *name, const tg_term *arguments, int count) {

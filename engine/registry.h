@@ -92,7 +92,10 @@ extern const tg_op *const tg_op_families[];
 const tg_op *tg_op_find(tg_builder *b, const char *name);
 /* Builds an op from positional arguments followed by keyword ones. Throws on any mistake. */
 tg_nodes tg_op_build(tg_builder *b, const tg_op *op, const tg_term *arguments, int count);
-/* Both of the above. */
+/* Its two halves: matching and converting the arguments, and running the builder. */
+void tg_op_prepare(tg_builder *b, const tg_op *op, const tg_term *arguments, int count, tg_op_call *out_call);
+tg_nodes tg_op_expand(tg_builder *b, const tg_op_call *prepared);
+/* Finds and builds. */
 tg_nodes tg_op_apply(tg_builder *b, const char *name, const tg_term *arguments, int count);
 
 /* As "softmax(logits, axis=-1)". */

@@ -70,7 +70,10 @@ static tg_status defer_error(tg_context *context) {
 tg_status tg_context_set_input(tg_context *context, const char *name, tg_tensor *tensor) {
     if (!context) return TG_INVALID_ARGUMENT;
     int index = find_port(inputs_of(context), name, &context->error);
-    if (index < 0) return defer_error(context);
+    return index < 0 ? defer_error(context) : tg_context_bind_input(context, index, tensor);
+}
+
+tg_status tg_context_bind_input(tg_context *context, int index, tg_tensor *tensor) {
     bool fits = check_tensor(context, inputs_of(context), index, tensor);
     bind(context, &context->inputs[index], fits ? tensor : NULL); /* no later run may pass on the stale one */
     return fits ? TG_OK : defer_error(context);

@@ -49,6 +49,18 @@ bool tg_serve_launch(tg_call *call, tg_kernel_fn *kernel, const void *arguments,
                      int64_t scratch_bytes);
 void tg_serve_fail(tg_call *call, const char *message, const int64_t *values);
 
+/* What a caller that has many contexts lends to each for one run. */
+typedef struct tg_loan {
+    tg_pool *pool;
+    int threads;
+} tg_loan;
+
+/* Binds the inputs in order, runs, and gives the caller each output. The context keeps none of them. */
+tg_status tg_context_run_once(tg_context *context, const tg_loan *loan, tg_tensor *const *inputs,
+                              tg_tensor **out_outputs);
+/* As tg_context_set_input(). */
+tg_status tg_context_bind_input(tg_context *context, int index, tg_tensor *tensor);
+
 /* Checks the bindings against each other, and gives the symbols their values. */
 tg_status tg_context_check_bindings(tg_context *context);
 

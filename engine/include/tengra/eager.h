@@ -30,6 +30,9 @@ TG_API int tg_execute_at(tg_loc where, tg_executor *executor, const char *op, co
                          tg_tensor *const **out_results);
 #define tg_execute(...) tg_execute_at(TG_HERE, __VA_ARGS__)
 
+/* Lets go of the last results early. */
+TG_API void tg_executor_drop_results(tg_executor *executor);
+
 /* Why the last call failed. */
 TG_API const tg_error *tg_executor_error(const tg_executor *executor);
 

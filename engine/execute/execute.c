@@ -1,0 +1,143 @@
+/* tg_execute(): builds the op, and picks the way to its results. The choice follows from sizes alone, and never from
+ * what ran before, so one call always gives the same bits. */
+#include <string.h>
+
+#include "engine/execute/executor.h"
+#include "engine/graph.h"
+#include "ir/eval/eval.h"
+
+/* In elements. Up to SMALL_WORK, evaluating costs about what finding and calling a program does. */
+enum { SMALL_OPERAND = 64, SMALL_WORK = 2048 };
+
+typedef struct request {
+    tg_term_maker maker;
+    tg_execution execution;
+    tg_module module;
+    const char *op;
+    const tg_arg *arguments;
+    int count;
+    int64_t small_operand;
+} request;
+
+/* Builders look into a constant, and a small integer tensor may be a shape or an axis. */
+static tg_node *node_of(tg_term_maker *maker, const tg_arg *arg, const char *name) {
+    tg_execution *e = &((request *)maker)->execution;
+    if (arg->kind == TG_ARG_VALUE)
+        tg_fail(&e->b, TG_INVALID_ARGUMENT, "'%s' is a value of a graph, not a tensor", name);
+    tg_tensor *tensor = arg->as.tensor;
+    tg_dtype dtype = tg_tensor_dtype(tensor);
+    bool is_small = tg_tensor_element_count(tensor) <= ((request *)maker)->small_operand;
+    if (is_small && (!tg_tensor_device(tensor) || tg_dtype_is(dtype, TG_INTEGER)))
+        return tg_build_host_constant(&e->b, tensor);
+    tg_module *module = e->b.module;
+    tg_type type = {dtype, tg_shape_from_dims(&module->sizes, tg_tensor_rank(tensor), tg_tensor_dims(tensor))};
+    TG_PUSH(&module->arena, &e->inputs, tensor);
+    return tg_build_input(&e->b, tg_arena_printf(&module->arena, "%d", e->inputs.count), &type);
+}
+
+static const tg_callable *refuse_function(tg_term_maker *maker, const tg_arg *arg, const char *name) {
+    (void)arg;
+    tg_fail(maker->b, TG_UNSUPPORTED, "'%s' is a body, which only a graph can build", name);
+}
+
+static const tg_op *find_op(tg_execution *e, const char *name) {
+    if (!name) tg_fail(&e->b, TG_INVALID_ARGUMENT, "'op' is NULL");
+    const tg_op *op = tg_map_get(&e->executor->ops, name, strlen(name));
+    if (op) return op;
+    op = tg_op_find(&e->b, name);
+    *tg_map_at(&e->executor->arena, &e->executor->ops, name, strlen(name)) = (void *)op;
+    return op;
+}
+
+/* A size that depends on data counts as 1. */
+static double work_of(const tg_region *region) {
+    double work = 0;
+    for (int id = 0; id < region->nodes.count; id++) {
+        const tg_node *node = region->nodes.items[id];
+        double elements = 1;
+        for (int axis = 0; axis < node->type.shape.rank; axis++)
+            elements *= (double)tg_max(node->type.shape.dims[axis]->lowest, 1);
+        if (node->op == TG_OP_CONTRACT) {
+            const tg_shape *left = &node->in[0]->type.shape;
+            elements *= (double)tg_max(left->dims[left->rank - 1]->lowest, 1);
+        }
+        work += elements;
+        for (int i = 0; i < node->region_count; i++) work += work_of(node->regions[i]);
+    }
+    return work;
+}
+
+static tg_evaluator evaluator_of(tg_execution *e) {
+    tg_module *module = e->b.module;
+    return (tg_evaluator){.trap = module->arena.trap,
+                          .allocator = &e->executor->allocator,
+                          .symbols = TG_NEW(&module->arena, int64_t, module->sizes.symbols.count)};
+}
+
+/* Recurses as deep as the conversion of an argument goes: a cast, or a stack for each level of its lists. */
+tg_tensor *tg_execution_tensor(tg_execution *e, const tg_node *node) {
+    if (node->op == TG_OP_CONSTANT) return node->tensor;
+    for (int i = 0; node->op == TG_OP_INPUT && i < e->inputs.count; i++)
+        if (e->b.region->inputs.items[i] == node) return e->inputs.items[i];
+    tg_arena *arena = &e->b.module->arena;
+    tg_tensor **operands = TG_NEW(arena, tg_tensor *, node->in_count), *result;
+    for (int i = 0; i < node->in_count; i++)
+        operands[i] = tg_tensor_on_host(&e->b.module->arena, tg_execution_tensor(e, node->in[i]));
+    tg_evaluator evaluator = evaluator_of(e);
+    tg_eval_node(&evaluator, node, operands, &result);
+    return tg_arena_own_tensor(arena, result);
+}
+
+static void evaluate(tg_execution *e, tg_nodes results) {
+    tg_region *region = e->b.region;
+    for (int i = 0; i < results.count; i++)
+        TG_PUSH(&e->b.module->arena, &region->outputs, (tg_region_output){"", results.items[i]});
+    for (int i = 0; i < e->inputs.count; i++)
+        e->inputs.items[i] = tg_tensor_on_host(&e->b.module->arena, e->inputs.items[i]);
+    tg_evaluator evaluator = evaluator_of(e);
+    tg_eval_region(&evaluator, region, e->inputs.items, tg_executor_add_results(e->executor, results.count));
+}
+
+static void prepare(request *r, int64_t small_operand) {
+    tg_execution *e = &r->execution;
+    tg_module_init(&r->module, &e->executor->allocator, &e->executor->trap);
+    e->b = (tg_builder){.module = &r->module, .region = r->module.main};
+    e->inputs = (tg_tensors){0};
+    r->maker = (tg_term_maker){&e->b, node_of, refuse_function};
+    r->small_operand = small_operand;
+    const tg_op *op = find_op(e, r->op);
+    e->b.origin.op = op->name;
+    tg_op_prepare(&e->b, op, tg_make_terms(&r->maker, op, r->arguments, r->count), r->count, &e->call);
+}
+
+static void execute(void *argument) {
+    request *r = argument;
+    tg_execution *e = &r->execution;
+    tg_executor *executor = e->executor;
+    prepare(r, SMALL_OPERAND);
+    if (r->module.sizes.symbols.count > 0) { /* a long tensor was a list of sizes after all */
+        tg_module_deinit(&r->module);
+        prepare(r, INT64_MAX);
+    }
+    tg_nodes results = tg_op_expand(&e->b, &e->call);
+    if (tg_execute_as_views(e, results)) return;
+    bool is_small = work_of(e->b.region) <= SMALL_WORK;
+    if (executor->device || !(is_small || executor->options.reference)) {
+        tg_execute_compiled(e);
+        return;
+    }
+    tg_executor_wait(executor, !is_small);
+    evaluate(e, results);
+}
+
+int tg_execute_at(tg_loc where, tg_executor *executor, const char *op, const tg_arg *arguments, int count,
+                  tg_tensor *const **out_results) {
+    request r = {.execution.executor = executor, .op = op, .arguments = arguments, .count = count};
+    int result_count = tg_executor_serve(executor, execute, &r, out_results);
+    if (!executor) return -1;
+    tg_module_deinit(&r.module);
+    if (result_count < 0 && where.file)
+        tg_error_set(&executor->error, executor->error.status, "%s:%d: %s", where.file, where.line,
+                     executor->trap.error.message);
+    return result_count;
+}

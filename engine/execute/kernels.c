@@ -1,0 +1,217 @@
+/* Compiled eager ops. A call is walked once to make its key and to list its tensors, and on a miss once more, to build
+ * the same op on inputs and symbols. Sizes that are equal share a symbol, so nothing is broadcast at run time. */
+#include <string.h>
+
+#include "engine/execute/executor.h"
+
+/* A short axis, such as a filter's, is worth code of its own. */
+enum { LONGEST_FIXED_AXIS = 7, MOST_KERNELS = 1024 };
+
+typedef struct walk {
+    tg_execution *execution;
+    tg_arena *arena;
+    bool exact;    /* fixes every size and each small integer tensor, for an op that cannot be built otherwise */
+    tg_builder *b; /* NULL while making the key */
+    tg_text key;
+    tg_tensors inputs;
+    TG_LIST(int64_t) symbols; /* their values */
+} walk;
+
+typedef struct kernel {
+    tg_context *context; /* NULL if such calls must be exact */
+    int result_count;
+} kernel;
+
+static void note(walk *w, int64_t word) { tg_text_append(&w->key, (const char *)&word, sizeof word); }
+
+static void note_bytes(walk *w, const void *bytes, size_t size_bytes) {
+    note(w, (int64_t)size_bytes);
+    tg_text_append(&w->key, bytes, size_bytes);
+}
+
+static tg_size fixed_size(walk *w, int64_t value) {
+    note(w, value);
+    return w->b ? tg_size_constant(&w->b->module->sizes, value) : NULL;
+}
+
+static tg_size walk_size(walk *w, int64_t value, int64_t largest_fixed) {
+    bool is_fixed = w->exact || value < INT32_MIN || value > INT32_MAX || (value >= -1 && value <= largest_fixed);
+    note(w, is_fixed);
+    if (is_fixed) return fixed_size(w, value);
+    int number = 0;
+    int64_t magnitude = value < 0 ? -value : value;
+    while (number < w->symbols.count && w->symbols.items[number] != magnitude) number++;
+    if (number == w->symbols.count) TG_PUSH(w->arena, &w->symbols, magnitude);
+    note(w, value < 0 ? ~number : number);
+    if (!w->b) return NULL;
+    tg_sizes *sizes = &w->b->module->sizes;
+    tg_size symbol = sizes->symbols.items[number];
+    return value < 0 ? tg_size_sub(sizes, tg_size_constant(sizes, 0), symbol) : symbol;
+}
+
+static tg_node *add_input(walk *w, tg_tensor *tensor) {
+    tg_type type = {tg_tensor_dtype(tensor), {.rank = tg_tensor_rank(tensor)}};
+    note(w, type.dtype);
+    note(w, type.shape.rank);
+    for (int axis = 0; axis < type.shape.rank; axis++)
+        type.shape.dims[axis] = walk_size(w, tg_tensor_dims(tensor)[axis], LONGEST_FIXED_AXIS);
+    TG_PUSH(w->arena, &w->inputs, tensor);
+    return w->b ? tg_build_input(w->b, tg_arena_printf(w->arena, "%d", w->inputs.count), &type) : NULL;
+}
+
+/* As exponents, these have much faster forms than pow. */
+static bool is_common_exponent(const tg_tensor *tensor) {
+    double value =
+        tg_tensor_rank(tensor) == 0 && tg_dtype_is(tg_tensor_dtype(tensor), TG_FLOAT) ? tg_tensor_get(tensor, 0) : 0;
+    return value == 2 || value == 3 || value == 0.5 || value == -1;
+}
+
+static tg_node *walk_node(walk *w, const tg_node *node) {
+    tg_tensor *tensor = tg_execution_tensor(w->execution, node);
+    bool is_fixed = node->op == TG_OP_CONSTANT && (w->exact ? node->known != NULL : is_common_exponent(tensor));
+    note(w, is_fixed);
+    if (!is_fixed) return add_input(w, tensor);
+    note(w, tg_tensor_dtype(tensor));
+    note_bytes(w, tg_tensor_dims(tensor), (size_t)tg_tensor_rank(tensor) * sizeof(int64_t));
+    note_bytes(w, tg_tensor_data(tensor), tg_tensor_size_bytes(tensor));
+    return w->b ? tg_build_constant(w->b, tensor) : NULL;
+}
+
+static void note_real(walk *w, double real) { note_bytes(w, &real, sizeof real); }
+
+static tg_term walk_term(walk *w, const tg_term *term, bool is_step) {
+    tg_term copy = *term;
+    note(w, term->kind);
+    note(w, term->count);
+    note(w, (int64_t)term->natural + term->boolean + term->adapts + term->dtype);
+    note_real(w, term->real);
+    note_real(w, term->imaginary);
+    note(w, (intptr_t)term->variable);
+    if (term->kind == TG_TERM_STRING) note_bytes(w, term->string, (size_t)term->count);
+    if (term->kind == TG_TERM_VALUE) copy.node = walk_node(w, term->node);
+    if (term->kind == TG_TERM_SIZE) copy.size = walk_size(w, term->size->value, is_step ? INT64_MAX : 1);
+    if (term->kind != TG_TERM_LIST && term->kind != TG_TERM_SLICE) return copy;
+    tg_term *items = TG_NEW(w->arena, tg_term, term->count);
+    for (int i = 0; i < term->count; i++)
+        items[i] = walk_term(w, &term->items[i], term->kind == TG_TERM_SLICE && i == 2);
+    copy.items = items;
+    return copy;
+}
+
+static void walk_sizes(walk *w, tg_argument *argument) {
+    tg_size *sizes = TG_NEW(w->arena, tg_size, argument->count);
+    for (int i = 0; i < argument->count; i++)
+        sizes[i] =
+            argument->integers ? fixed_size(w, argument->integers[i]) : walk_size(w, argument->sizes[i]->value, 1);
+    argument->sizes = sizes;
+    if (argument->size) argument->size = sizes[0];
+}
+
+static void walk_argument(walk *w, tg_parameter_kind kind, tg_argument *argument) {
+    note(w, argument->present + 2 * argument->is_list + 4 * argument->boolean + 8 * argument->dtype);
+    note(w, argument->count);
+    note(w, argument->integer);
+    note_real(w, argument->real);
+    note(w, (intptr_t)argument->variable);
+    if (argument->string) note_bytes(w, argument->string, (size_t)argument->count);
+    if (argument->node) argument->node = walk_node(w, argument->node);
+    if (argument->nodes) {
+        tg_node **nodes = TG_NEW(w->arena, tg_node *, argument->count);
+        for (int i = 0; i < argument->count; i++) nodes[i] = walk_node(w, argument->nodes[i]);
+        argument->nodes = nodes;
+    }
+    if (argument->sizes) walk_sizes(w, argument);
+    if (kind != TG_TAKES_TERM || !argument->present) return;
+    tg_term term = walk_term(w, argument->term, false);
+    argument->term = tg_arena_copy(w->arena, &term, sizeof term);
+}
+
+/* A symbol that is no operand's size gets its value from an empty input. */
+static void add_symbol_inputs(walk *w) {
+    for (int i = 0; i < w->symbols.count; i++) {
+        bool is_bound = false;
+        for (int input = 0; input < w->inputs.count; input++)
+            for (int axis = 0; axis < tg_tensor_rank(w->inputs.items[input]); axis++)
+                is_bound |= w->symbols.items[i] > LONGEST_FIXED_AXIS &&
+                            tg_tensor_dims(w->inputs.items[input])[axis] == w->symbols.items[i];
+        if (is_bound) continue;
+        int64_t dims[] = {0, w->symbols.items[i]};
+        tg_tensor *carrier = tg_tensor_allocate(TG_U8, 2, dims, &w->arena->allocator, &w->arena->trap->error);
+        tg_arena_own_tensor(w->arena, carrier);
+        TG_PUSH(w->arena, &w->inputs, carrier);
+        if (!w->b) continue;
+        tg_sizes *sizes = &w->b->module->sizes;
+        tg_type type = {TG_U8, {2, {tg_size_constant(sizes, 0), sizes->symbols.items[i]}}};
+        tg_build_input(w->b, tg_arena_printf(w->arena, "%d", w->inputs.count), &type);
+    }
+}
+
+static tg_op_call walk_call(walk *w) {
+    tg_op_call call = w->execution->call;
+    w->key = (tg_text){.arena = w->arena};
+    w->inputs.count = w->symbols.count = 0;
+    note(w, (intptr_t)call.op + w->exact);
+    for (int i = 0; call.op->parameters[i].name; i++) walk_argument(w, call.op->parameters[i].kind, &call.in[i]);
+    add_symbol_inputs(w);
+    return call;
+}
+
+static void deinit_module(void *module) { tg_module_deinit(module); }
+static void release_program(void *program) { tg_program_release(program); }
+static void destroy_context(void *context) { tg_context_destroy(context); }
+
+static void build(void *argument) {
+    walk *w = argument;
+    tg_op_call call = walk_call(w);
+    tg_nodes results = tg_op_expand(w->b, &call);
+    for (int i = 0; i < results.count; i++)
+        tg_region_add_output(w->b, tg_arena_printf(w->arena, "%d", i), results.items[i]);
+}
+
+static kernel compile(walk *w) {
+    tg_executor *executor = w->execution->executor;
+    tg_module *module = TG_NEW(w->arena, tg_module, 1);
+    tg_arena_defer(w->arena, deinit_module, module);
+    tg_module_init(module, &executor->allocator, &executor->trap);
+    tg_builder b = {module, module->main, w->execution->b.origin};
+    walk builder = {.execution = w->execution, .arena = w->arena, .exact = w->exact, .b = &b};
+    for (int i = 0; i < w->symbols.count; i++) tg_size_symbol(&module->sizes, NULL);
+    tg_status status = tg_try(&executor->trap, build, &builder);
+    if (status == TG_UNSUPPORTED && !w->exact) return (kernel){0};
+    if (status != TG_OK) tg_rethrow(&executor->trap);
+
+    tg_executor_wait(executor, true);
+    tg_compile_settings settings = tg_executor_settings(executor);
+    tg_program *program = tg_module_compile(module, &settings);
+    tg_arena_defer(w->arena, release_program, program);
+    tg_context *context = tg_executor_create_context(executor, program);
+    tg_arena_defer(&executor->kernel_arena, destroy_context, context);
+    return (kernel){context, tg_program_output_count(program)};
+}
+
+static const kernel *find_kernel(walk *w) {
+    tg_executor *executor = w->execution->executor;
+    walk_call(w);
+    const kernel *found = tg_map_get(&executor->kernels, w->key.chars, w->key.length);
+    if (found) return found;
+    if (executor->kernels.count >= MOST_KERNELS) {
+        tg_arena_deinit(&executor->kernel_arena);
+        executor->kernels = (tg_map){0};
+    }
+    kernel made = compile(w);
+    void *kept = tg_arena_copy(&executor->kernel_arena, &made, sizeof made);
+    return *tg_map_at(&executor->kernel_arena, &executor->kernels, w->key.chars, w->key.length) = kept;
+}
+
+void tg_execute_compiled(tg_execution *e) {
+    walk w = {.execution = e, .arena = &e->b.module->arena};
+    const kernel *found = find_kernel(&w);
+    if (!found->context) {
+        w.exact = true;
+        found = find_kernel(&w);
+    }
+    for (int i = 0; i < w.inputs.count; i++)
+        w.inputs.items[i] = tg_executor_reach(e->executor, w.arena, w.inputs.items[i]);
+    tg_tensor **results = tg_executor_add_results(e->executor, found->result_count);
+    if (!tg_executor_run(e->executor, found->context, w.inputs.items, results)) tg_rethrow(w.arena->trap);
+}

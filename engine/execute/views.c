@@ -1,0 +1,60 @@
+/* Eager results that need no computing: a constant, or a run of an operand's elements, which shares its memory. */
+#include "engine/execute/executor.h"
+
+/* How many elements into its operand a slice starts, or -1 unless its elements follow each other there. */
+static int64_t start_of_run(const tg_node *slice) {
+    const tg_shape *whole = &slice->in[0]->type.shape;
+    int64_t start = 0;
+    bool within_one_row = true;
+    for (int axis = 0; axis < whole->rank; axis++) {
+        tg_size dim = slice->type.shape.dims[axis];
+        if (!tg_size_is_constant(slice->sizes[axis]) || !tg_size_is_constant(dim) ||
+            !tg_size_is_constant(whole->dims[axis]))
+            return -1;
+        if (dim->value == 0 || slice->ints[axis] != 1 || (!within_one_row && dim != whole->dims[axis])) return -1;
+        start = start * whole->dims[axis]->value + slice->sizes[axis]->value;
+        within_one_row &= dim->value == 1;
+    }
+    return start;
+}
+
+/* The input or constant that holds the node's elements, or NULL. */
+static const tg_node *source_of(const tg_node *node, int64_t *out_start) {
+    if (tg_shape_static_elements(&node->type.shape) < 0) return NULL;
+    for (*out_start = 0; node->op == TG_OP_RESHAPE || node->op == TG_OP_SLICE; node = node->in[0]) {
+        int64_t start = node->op == TG_OP_SLICE ? start_of_run(node) : 0;
+        if (start < 0) return NULL;
+        *out_start += start;
+    }
+    return node->op == TG_OP_INPUT || node->op == TG_OP_CONSTANT ? node : NULL;
+}
+
+static void release_owner(void *owner) { tg_tensor_release(owner); }
+
+static tg_tensor *view_of(tg_execution *e, tg_tensor *source, int64_t start, const tg_type *type) {
+    int64_t dims[TG_MAX_RANK];
+    tg_shape_to_dims(&type->shape, dims);
+    tg_executor *executor = e->executor;
+    char *data = (char *)tg_tensor_data(source) + (size_t)start * tg_dtype_size(type->dtype);
+    tg_tensor *view = tg_tensor_wrap(type->dtype, type->shape.rank, dims, data, release_owner, source,
+                                     &executor->allocator, &executor->trap.error);
+    if (!view) tg_rethrow(&executor->trap);
+    tg_tensor_retain(source);
+    return view;
+}
+
+bool tg_execute_as_views(tg_execution *e, tg_nodes results) {
+    int64_t start;
+    if (e->b.region->has_effect || results.count == 0) return false;
+    for (int i = 0; i < results.count; i++) {
+        const tg_node *source = source_of(results.items[i], &start);
+        if (!source || (source != results.items[i] && tg_tensor_device(tg_execution_tensor(e, source)))) return false;
+    }
+    tg_tensor **views = tg_executor_add_results(e->executor, results.count);
+    for (int i = 0; i < results.count; i++) {
+        const tg_node *result = results.items[i], *source = source_of(result, &start);
+        tg_tensor *tensor = tg_execution_tensor(e, source);
+        views[i] = source == result ? tg_tensor_retain(tensor) : view_of(e, tensor, start, &result->type);
+    }
+    return true;
+}
