@@ -33,7 +33,10 @@ static void release_results(void *argument) {
 static void evaluate(void *argument) {
     run *r = argument;
     tg_call *call = r->call;
-    const tg_region *region = ((const tg_package *)call->code)->interpreted->main;
+    const tg_module *module = ((const tg_package *)call->code)->interpreted;
+    const tg_region *region = module->main;
+    int64_t *symbols = TG_NEW(&r->arena, int64_t, module->sizes.symbols.count);
+    for (int i = 0; i < module->sizes.symbols.count; i++) symbols[i] = call->symbols[i];
     tg_tensor **inputs = TG_NEW(&r->arena, tg_tensor *, region->inputs.count);
     for (int i = 0; i < region->inputs.count; i++)
         inputs[i] = wrap_input(r, &region->inputs.items[i]->type, call->inputs[i]);
@@ -41,8 +44,8 @@ static void evaluate(void *argument) {
     results *outputs = TG_NEW(&r->arena, results, 1);
     outputs->tensors = TG_NEW(&r->arena, tg_tensor *, region->outputs.count);
     tg_arena_defer(&r->arena, release_results, outputs);
-    tg_eval_region(&(tg_evaluator){r->arena.trap, &r->arena.allocator, call->symbols}, region, inputs,
-                   outputs->tensors);
+    tg_eval_region(&(tg_evaluator){.trap = r->arena.trap, .allocator = &r->arena.allocator, .symbols = symbols}, region,
+                   inputs, outputs->tensors);
     outputs->count = region->outputs.count;
 
     for (int i = 0; i < outputs->count; i++) {

@@ -110,7 +110,7 @@ static void evaluate(tg_eager *eager, const tg_node *node) {
     } else if (node->op != TG_OP_INPUT) {
         eager->operands.count = 0;
         for (int i = 0; i < node->in_count; i++) TG_PUSH(arena, &eager->operands, slots[node->in[i]->id].results[0]);
-        tg_evaluator evaluator = {arena->trap, &arena->allocator, eager->symbols.items};
+        tg_evaluator evaluator = {.trap = arena->trap, .allocator = &arena->allocator, .symbols = eager->symbols.items};
         tg_eval_node(&evaluator, node, eager->operands.items, slots[node->id].results);
     }
     for (int i = 0; i < node->in_count; i++) release_if_done(&slots[node->in[i]->id], node->id);

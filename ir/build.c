@@ -200,6 +200,16 @@ tg_node *tg_build_cond(tg_builder *b, int count, tg_node *const *operands, tg_re
         b, &(tg_node){.op = TG_OP_COND, .in = operands, .in_count = count, .region_count = 2, .regions = regions});
 }
 
+tg_node *tg_build_while(tg_builder *b, int count, tg_node *const *operands, int carried_count, tg_region *body) {
+    return tg_node_add(b, &(tg_node){.op = TG_OP_WHILE,
+                                     .in = operands,
+                                     .in_count = count,
+                                     .int_count = 1,
+                                     .ints = &(int64_t){carried_count},
+                                     .region_count = 1,
+                                     .regions = &body});
+}
+
 tg_node *tg_build_result(tg_builder *b, tg_node *node, int index) {
     return tg_node_add(
         b, &(tg_node){.op = TG_OP_RESULT, .in = &node, .in_count = 1, .int_count = 1, .ints = &(int64_t){index}});

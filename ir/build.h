@@ -54,6 +54,8 @@ tg_node *tg_build_search(tg_builder *b, tg_node *rows, tg_node *values, bool rig
 tg_size tg_build_bind(tg_builder *b, tg_node *scalar);
 /* The same for one that is never negative, such as a count. */
 tg_size tg_build_bind_count(tg_builder *b, tg_node *scalar);
+/* As tg_build_bind(), for the element at a row-major position within a tensor of static shape. */
+tg_size tg_build_bind_element(tg_builder *b, tg_node *x, int64_t position);
 
 /* Fails at run time unless every element of `ok` is true. `values`, an integer tensor of that shape, may be NULL. The
  * message is as the check primitive's, and gets the origin in front. */
@@ -68,7 +70,8 @@ tg_node *tg_build_cond(tg_builder *b, int count, tg_node *const *operands, tg_re
  *   its outputs:   the next scalar; the next loop values; then pieces, each of rank 1 or more.
  *   results:       the last loop values; then each piece of all rounds, joined along axis 0.
  * A loop value's size may change where its input has a symbol of its own, which that input binds. The result then has a
- * fresh symbol, as joined pieces have for axis 0. Their other sizes must not depend on the round. */
+ * fresh symbol, as joined pieces have for axis 0. Any other size of a loop value is required to stay as it is.
+ * The other sizes of a piece are tested to be the same in all rounds; where only a round can tell, none gives 0. */
 tg_node *tg_build_while(tg_builder *b, int count, tg_node *const *operands, int carried_count, tg_region *body);
 tg_node *tg_build_result(tg_builder *b, tg_node *node, int index);
 

@@ -34,8 +34,6 @@ bool tg_node_has_effect(const tg_node *node) {
     return tg_node_is(node, TG_EFFECT);
 }
 
-int tg_node_result_count(const tg_node *node) { return node->regions[0]->outputs.count; }
-
 static void claim_name(tg_builder *b, tg_map *names, const char *what, const char *name) {
     if (!name || !*name) tg_reject(b, "an %s needs a name", what);
     void **taken = tg_map_at(&b->module->arena, names, name, strlen(name));
@@ -54,6 +52,7 @@ static tg_node *keep(tg_builder *b, const tg_node *draft) {
     node->in = copy_array(arena, draft->in, draft->in_count, sizeof(tg_node *));
     node->ints = copy_array(arena, draft->ints, draft->int_count, sizeof(int64_t));
     node->regions = copy_array(arena, draft->regions, draft->region_count, sizeof(tg_region *));
+    node->results = copy_array(arena, draft->results, draft->result_count, sizeof(tg_type));
     tg_size *sizes = copy_array(arena, draft->sizes, draft->size_count, sizeof(tg_size));
     for (int i = 0; node->op != TG_OP_REQUIRE && i < node->size_count; i++) sizes[i] = tg_merged_size(b, sizes[i]);
     node->sizes = sizes;
@@ -81,6 +80,7 @@ tg_node *tg_node_add(tg_builder *b, const tg_node *proto) {
     tg_infer_known(&b->module->sizes, node);
     TG_PUSH(arena, &region->nodes, node);
     if (node->op == TG_OP_INPUT) TG_PUSH(arena, &region->inputs, node);
+    tg_record_bindings(b, node);
     if (node->op == TG_OP_REQUIRE) tg_record_requirement(b, node);
     region->has_effect |= tg_node_has_effect(node);
     return node;

@@ -64,6 +64,12 @@ typedef struct tg_origin {
 typedef struct tg_node tg_node;
 typedef struct tg_region tg_region;
 
+/* A symbol that a node gives its value: the size of an axis of one of its results, unless the node is a `bind`. */
+typedef struct tg_binding {
+    tg_size symbol;
+    int result, axis;
+} tg_binding;
+
 struct tg_node {
     tg_primitive op;
     tg_type type;
@@ -78,7 +84,14 @@ struct tg_node {
     tg_tensor *tensor;
     tg_region *const *regions;
 
+    /* Of a node that has several results. A size that is a symbol which is not yet bound is bound by this node. Where
+     * the shape rule infers the types, any that are given only name the new symbols. */
+    const tg_type *results;
+    int result_count;
+
     /* Set by tg_node_add(). */
+    int binding_count;
+    const tg_binding *bindings;
     tg_region *region;
     int id; /* its position in the region, so passes keep what they know in arrays */
     tg_origin origin;
@@ -90,7 +103,7 @@ static inline bool tg_node_is(const tg_node *node, unsigned flags) { return tg_p
 /* True for require and check, and for a node whose regions hold one. */
 bool tg_node_has_effect(const tg_node *node);
 /* Of a node that has several results. */
-int tg_node_result_count(const tg_node *node);
+static inline int tg_node_result_count(const tg_node *node) { return node->result_count; }
 
 typedef struct tg_region_output {
     const char *name; /* NULL outside the main region */
@@ -106,6 +119,8 @@ struct tg_region {
     tg_map input_names, output_names;
     bool has_effect;
     TG_LIST(tg_node *) requirements;
+    tg_map binders;  /* symbol -> the node that binds it, for the nodes after it and the regions that they own */
+    tg_map bound;    /* element of a node -> the symbol that has its value */
     tg_map required; /* so that nothing is required twice */
     tg_map merged;   /* symbol -> the size that it is required to equal, which later nodes use in its place */
 };
@@ -158,6 +173,11 @@ bool tg_holds(tg_builder *b, tg_size left, tg_relation relation, tg_size right);
 /* With each merged symbol replaced by the size that it is required to equal. */
 tg_size tg_merged_size(tg_builder *b, tg_size size);
 tg_shape tg_merged_shape(tg_builder *b, const tg_shape *shape);
+
+/* The node of `region`, or of one around it, that binds the symbol; or NULL. */
+const tg_node *tg_binder_of(const tg_region *region, tg_size symbol);
+/* As tg_size_all_symbols(), for the node's sizes and types, but not its regions. */
+bool tg_node_all_symbols(const tg_node *node, bool (*test)(void *user, tg_size symbol), void *user);
 
 /* Throws TG_INTERNAL unless the module is well formed and each node has the type that its shape rule gives. */
 void tg_verify(tg_module *module);

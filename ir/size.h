@@ -13,7 +13,7 @@ typedef enum tg_size_kind {
     TG_SIZE_CONSTANT,  /* value */
     TG_SIZE_SUM,       /* value + the sum of scales[i] * args[i]; each arg is a product or an atom */
     TG_SIZE_PRODUCT,   /* of two or more atoms, which may repeat */
-    TG_SIZE_SYMBOL,    /* number `value`, called `name`; at least 0 */
+    TG_SIZE_SYMBOL,    /* number `value`, called `name`; at least 0 unless it was made signed */
     TG_SIZE_AXIS,      /* loop counter number `value`, in [0, args[0]) */
     TG_SIZE_LOADED,    /* an index that a kernel computes from data, by `source`; in [0, args[0]) */
     TG_SIZE_DIV,       /* args[0] / args[1], rounded down; 0 if args[1] is 0 */
@@ -54,6 +54,8 @@ typedef struct tg_sizes {
 tg_size tg_size_constant(tg_sizes *sizes, int64_t value);
 /* The symbol of that name, made if it is new. NULL makes a fresh one, named "_0", "_1" and so on. */
 tg_size tg_size_symbol(tg_sizes *sizes, const char *name);
+/* Likewise, but a new one may be negative. */
+tg_size tg_size_signed_symbol(tg_sizes *sizes, const char *name);
 /* With an extent of 1 this is the constant 0. */
 tg_size tg_size_axis(tg_sizes *sizes, int number, tg_size extent);
 tg_size tg_size_loaded(tg_sizes *sizes, const void *source, tg_axis_set axes, tg_size extent);
@@ -89,6 +91,9 @@ tg_size tg_size_substitute(tg_sizes *sizes, tg_size size, tg_size_replacer *repl
 
 /* Whether `part`, an atom, occurs anywhere in `size`. */
 bool tg_size_contains(tg_size size, tg_size part);
+
+/* Whether `test` is true of every symbol in `size`. Stops at the first of which it is not. */
+bool tg_size_all_symbols(tg_size size, bool (*test)(void *user, tg_size symbol), void *user);
 
 /* The value, given each symbol's by number. False on overflow. */
 bool tg_size_evaluate(tg_size size, const int64_t *symbols, int64_t *out_value);

@@ -56,13 +56,17 @@ static int64_t element(const tg_tensor *tensor, int64_t position) {
 const tg_size *tg_known_elements(tg_builder *b, const tg_node *x, const char *what, int *out_count) {
     if (!tg_dtype_is(x->type.dtype, TG_INTEGER))
         tg_fail(b, TG_INVALID_ARGUMENT, "%s must hold integers, not %s", what, tg_type_of(b, x));
-    tg_size count = tg_shape_elements(&b->module->sizes, &x->type.shape);
-    if (!(x->known || x->op == TG_OP_CONSTANT || tg_size_is(count, 0)) || count->value > INT32_MAX)
-        tg_fail(b, TG_UNSUPPORTED, "%s depends on data, and must follow from constants and shapes", what);
-    *out_count = (int)count->value;
+    enum { MOST_BOUND = 4096 };
+    tg_size length = tg_shape_elements(&b->module->sizes, &x->type.shape);
+    int64_t count = tg_static_size(b, length, tg_arena_printf(&b->module->arena, "the length of %s", what));
+    bool is_constant = x->op == TG_OP_CONSTANT;
+    if (count > (is_constant ? INT32_MAX : MOST_BOUND))
+        tg_fail(b, TG_UNSUPPORTED, "%s is too long to be a list of sizes: %s", what, tg_type_of(b, x));
+    *out_count = (int)count;
     if (x->known) return x->known;
-    tg_size *elements = TG_NEW(&b->module->arena, tg_size, count->value);
-    for (int i = 0; i < count->value; i++) elements[i] = tg_fixed_size(b, element(x->tensor, i));
+    tg_size *elements = TG_NEW(&b->module->arena, tg_size, count);
+    for (int i = 0; i < count; i++)
+        elements[i] = is_constant ? tg_fixed_size(b, element(x->tensor, i)) : tg_build_bind_element(b, (tg_node *)x, i);
     return elements;
 }
 

@@ -14,8 +14,8 @@ int tg_resolve_axis(tg_builder *b, int64_t axis, int rank);
 uint32_t tg_resolve_axes(tg_builder *b, int count, const int64_t *axes, int rank);
 static inline uint32_t tg_all_axes(int rank) { return (UINT32_C(1) << rank) - 1; }
 
-/* The elements of an integer tensor that follows from sizes and constants. Throws TG_UNSUPPORTED, naming `what`, for
- * one that depends on data. */
+/* The elements of an integer tensor as sizes. Those that depend on data are bound. How many there are goes through
+ * tg_static_size(). */
 const tg_size *tg_known_elements(tg_builder *b, const tg_node *x, const char *what, int *out_count);
 /* The value of a size that decides a rank, an axis or a count of results, and whether a size is 1. A tg_function
  * compiles once for each answer. In any other graph, a size that is not constant throws TG_UNSUPPORTED. */

@@ -2,6 +2,7 @@
  * when it throws, and a region keeps what it holds in an arena. */
 #include "ir/eval/eval.h"
 
+#include "ir/eval/control.h"
 #include "ir/eval/loops.h"
 
 static int64_t size_value(const tg_evaluator *e, const tg_node *node, tg_size size) {
@@ -97,6 +98,17 @@ static tg_tensor *compute(const tg_evaluator *e, const tg_node *node, tg_tensor 
     return result;
 }
 
+static void run_bind(const tg_evaluator *e, const tg_node *node, const tg_tensor *x) {
+    int64_t value = tg_number_load(tg_tensor_dtype(x), tg_tensor_data(x), node->ints[0]).i;
+    if (tg_tensor_dtype(x) == TG_U64 && value < 0) value = INT64_MAX;
+    e->symbols[node->sizes[0]->value] = tg_max(value, node->sizes[0]->lowest);
+}
+
+static void bind_sizes(const tg_evaluator *e, const tg_node *node, tg_tensor *const *results) {
+    for (const tg_binding *b = node->bindings; b && b < node->bindings + node->binding_count; b++)
+        e->symbols[b->symbol->value] = tg_tensor_dims(results[b->result])[b->axis];
+}
+
 void tg_eval_node(const tg_evaluator *evaluator, const tg_node *node, tg_tensor *const *operands,
                   tg_tensor **out_results) {
     switch (node->op) {
@@ -111,8 +123,11 @@ void tg_eval_node(const tg_evaluator *evaluator, const tg_node *node, tg_tensor 
         tg_eval_region(evaluator, node->regions[holds ? 0 : 1], operands + 1, out_results);
         break;
     }
+    case TG_OP_WHILE: tg_eval_while(evaluator, node, operands, out_results); break;
+    case TG_OP_BIND: run_bind(evaluator, node, operands[0]); return;
     default: out_results[0] = compute(evaluator, node, operands);
     }
+    bind_sizes(evaluator, node, out_results);
 }
 
 /* What a node has computed. */
@@ -167,8 +182,10 @@ static void run_region(void *argument) {
     frame *f = argument;
     const tg_region *region = f->region;
     make_slots(f);
-    for (int i = 0; i < region->inputs.count; i++)
+    for (int i = 0; i < region->inputs.count; i++) {
         f->slots[region->inputs.items[i]->id].results[0] = tg_tensor_retain(f->inputs[i]);
+        if (region->parent) bind_sizes(f->evaluator, region->inputs.items[i], &f->inputs[i]);
+    }
     for (int id = 0; id < region->nodes.count; id++) run_node(f, region->nodes.items[id]);
     for (int i = 0; i < region->outputs.count; i++)
         f->outputs[i] = tg_tensor_retain(f->slots[region->outputs.items[i].value->id].results[0]);

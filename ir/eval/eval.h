@@ -8,7 +8,10 @@
 typedef struct tg_evaluator {
     tg_trap *trap;
     const tg_allocator *allocator;
-    const int64_t *symbols; /* by number */
+    int64_t *symbols; /* by number. The caller sets those of the main region's inputs, and nodes set the rest. */
+    /* Loops ask this now and then, and throw TG_CANCELLED if it is true. May be NULL. */
+    bool (*should_stop)(void *user);
+    void *should_stop_user;
 } tg_evaluator;
 
 /* Computes any node but an input or a `result`, and gives the caller one reference to each of its results: none for

@@ -4,23 +4,9 @@
 
 typedef struct copier {
     tg_module *to;
-    const int64_t *fixed;
     tg_arena *scratch;
-    tg_size *sizes; /* by the original's id */
     tg_map strings; /* by the original's address */
 } copier;
-
-static tg_size copy_symbol(void *user, tg_size symbol) {
-    const copier *c = user;
-    if (c->fixed && c->fixed[symbol->value] >= 0) return tg_size_constant(&c->to->sizes, c->fixed[symbol->value]);
-    return c->to->sizes.symbols.items[symbol->value];
-}
-
-static tg_size copy_size(copier *c, tg_size size) {
-    tg_sizes *sizes = &c->to->sizes;
-    if (!c->sizes[size->id]) c->sizes[size->id] = tg_size_substitute(sizes, size, copy_symbol, c);
-    return c->sizes[size->id];
-}
 
 static const char *copy_string(copier *c, const char *string) {
     if (!string) return NULL;
@@ -43,10 +29,6 @@ static void refuse_if_broken(tg_rewriter *r, const tg_node *require) {
 
 static tg_node *copy_node(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     copier *c = r->rules->user;
-    tg_size *sizes = TG_NEW(r->scratch, tg_size, old->size_count);
-    for (int i = 0; i < old->size_count; i++) sizes[i] = copy_size(c, old->sizes[i]);
-    proto->sizes = sizes;
-    for (int i = 0; i < old->type.shape.rank; i++) proto->type.shape.dims[i] = copy_size(c, old->type.shape.dims[i]);
     r->b.origin.place = copy_string(c, old->origin.place);
     r->b.origin.op = copy_string(c, old->origin.op);
     if (old->op == TG_OP_REQUIRE && !r->b.region->parent) refuse_if_broken(r, proto);
@@ -59,10 +41,17 @@ tg_module *tg_module_clone(tg_arena *owner, const tg_module *from, const int64_t
     tg_module *to = TG_NEW(owner, tg_module, 1);
     tg_arena_defer(owner, deinit_module, to);
     tg_module_init(to, &owner->allocator, owner->trap);
-    for (int i = 0; i < from->sizes.symbols.count; i++) tg_size_symbol(&to->sizes, from->sizes.symbols.items[i]->name);
-    copier c = {.to = to, .fixed = fixed, .scratch = tg_arena_child(&to->arena)};
-    c.sizes = TG_NEW(c.scratch, tg_size, from->sizes.count);
-    to->main = tg_rewrite(to, from->main, &(tg_rewrite_rules){.rewrite = copy_node, .user = &c});
+    copier c = {.to = to, .scratch = tg_arena_child(&to->arena)};
+    int count = from->sizes.symbols.count;
+    tg_size *symbols = TG_NEW(c.scratch, tg_size, count);
+    for (int i = 0; i < count; i++) {
+        tg_size symbol = from->sizes.symbols.items[i];
+        symbols[i] = (symbol->lowest < 0 ? tg_size_signed_symbol : tg_size_symbol)(&to->sizes, symbol->name);
+        if (fixed && fixed[i] >= 0) symbols[i] = tg_size_constant(&to->sizes, fixed[i]);
+    }
+    tg_rewrite_rules rules = {
+        .rewrite = copy_node, .symbols = symbols, .symbol_count = count, .size_count = from->sizes.count, .user = &c};
+    to->main = tg_rewrite(to, from->main, &rules);
     tg_arena_deinit(c.scratch);
     return to;
 }

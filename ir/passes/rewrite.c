@@ -7,12 +7,91 @@ typedef struct slot {
     tg_node **results; /* of a node that was inlined */
 } slot;
 
+/* What became of the old sizes. */
+typedef struct tg_renaming {
+    tg_size *symbols; /* by number; NULL for one that stays */
+    tg_size *sizes;   /* by id, as far as they have been needed; NULL while no symbol has changed */
+    int size_count;
+    tg_arena *arena;
+} renaming;
+
+typedef struct marker {
+    const tg_region *region;
+    slot *slots;
+} marker;
+
+static bool mark_binder(void *user, tg_size symbol) {
+    const marker *m = user;
+    const tg_node *binder = tg_binder_of(m->region, symbol);
+    if (binder && binder->region == m->region) m->slots[binder->id].is_used = true;
+    return true;
+}
+
+static void mark_binders(marker *m, const tg_node *node) {
+    tg_node_all_symbols(node, mark_binder, m);
+    for (int i = 0; i < node->region_count; i++)
+        for (int id = 0; id < node->regions[i]->nodes.count; id++) mark_binders(m, node->regions[i]->nodes.items[id]);
+}
+
 static void mark_used(const tg_region *region, slot *slots) {
+    bool computes_sizes = false;
+    for (int id = 0; id < region->nodes.count; id++)
+        computes_sizes |= region->nodes.items[id]->binding_count && region->nodes.items[id]->op != TG_OP_INPUT;
     for (int i = 0; i < region->outputs.count; i++) slots[region->outputs.items[i].value->id].is_used = true;
     for (int id = region->nodes.count - 1; id >= 0; id--) {
         const tg_node *node = region->nodes.items[id];
         slots[id].is_used |= node->op == TG_OP_INPUT || tg_node_has_effect(node);
-        for (int i = 0; slots[id].is_used && i < node->in_count; i++) slots[node->in[i]->id].is_used = true;
+        if (!slots[id].is_used) continue;
+        for (int i = 0; i < node->in_count; i++) slots[node->in[i]->id].is_used = true;
+        if (computes_sizes) mark_binders(&(marker){region, slots}, node);
+    }
+}
+
+static tg_size renamed_symbol(void *user, tg_size symbol) {
+    tg_size size = ((renaming *)user)->symbols[symbol->value];
+    return size ? size : symbol;
+}
+
+static tg_size renamed(tg_rewriter *r, tg_size size) {
+    renaming *names = r->renaming;
+    if (size->kind == TG_SIZE_SYMBOL) return renamed_symbol(names, size);
+    if (!names->sizes[size->id])
+        names->sizes[size->id] = tg_size_substitute(&r->b.module->sizes, size, renamed_symbol, names);
+    return names->sizes[size->id];
+}
+
+static void rename_shape(tg_rewriter *r, tg_shape *shape) {
+    for (int axis = 0; axis < shape->rank; axis++) shape->dims[axis] = renamed(r, shape->dims[axis]);
+}
+
+static void rename_sizes(tg_rewriter *r, tg_node *proto) {
+    tg_size *sizes = TG_NEW(r->scratch, tg_size, proto->size_count);
+    tg_type *results = TG_NEW(r->scratch, tg_type, proto->result_count);
+    for (int i = 0; i < proto->size_count; i++) sizes[i] = renamed(r, proto->sizes[i]);
+    for (int i = 0; i < proto->result_count; i++) {
+        results[i] = proto->results[i];
+        rename_shape(r, &results[i].shape);
+    }
+    rename_shape(r, &proto->type.shape);
+    proto->sizes = sizes;
+    proto->results = results;
+}
+
+void tg_rewrite_symbol(tg_rewriter *r, tg_size old_symbol, tg_size size) {
+    renaming *names = r->renaming;
+    if (renamed_symbol(names, old_symbol) == size) return;
+    if (!names->sizes) names->sizes = TG_NEW(names->arena, tg_size, names->size_count);
+    names->symbols[old_symbol->value] = size;
+}
+
+/* More may be known now of the sizes that a node with several results used to bind. */
+static void follow_bindings(tg_rewriter *r, const tg_node *old, const slot *own) {
+    for (int i = 0; old->result_count && i < old->binding_count; i++) {
+        tg_binding binding = old->bindings[i];
+        const tg_type *type = !own->results                  ? &own->value->results[binding.result]
+                              : own->results[binding.result] ? &own->results[binding.result]->type
+                                                             : NULL;
+        if (type) tg_rewrite_symbol(r, binding.symbol, type->shape.dims[binding.axis]);
     }
 }
 
@@ -26,10 +105,12 @@ static void rewrite_node(tg_rewriter *r, const tg_node *old, slot *slots) {
     for (int i = 0; i < old->in_count; i++) operands[i] = slots[old->in[i]->id].value;
     tg_node proto = *old;
     proto.in = operands;
+    if (r->renaming->sizes) rename_sizes(r, &proto);
     r->b.origin = old->origin;
     own->value = r->rules->rewrite ? r->rules->rewrite(r, old, &proto) : tg_rewrite_keep(r, &proto);
     own->results = r->inlined;
     r->inlined = NULL;
+    follow_bindings(r, old, own);
 }
 
 /* Returns the new values of the outputs. Without `inputs`, those are rewritten like any other node. */
@@ -45,11 +126,13 @@ static tg_node **rewrite_nodes(tg_rewriter *r, const tg_region *old, tg_node *co
     return outputs;
 }
 
-static tg_region *rewrite_region(tg_builder parent, tg_arena *owner, const tg_region *old,
-                                 const tg_rewrite_rules *rules) {
-    tg_rewriter r = {.b = {parent.module, tg_region_create(parent.module, parent.region), {0}}, .rules = rules};
-    r.scratch = tg_arena_child(owner);
-    if (rules->prepare) r.state = rules->prepare(&r, old);
+static tg_region *rewrite_region(const tg_rewriter *outer, const tg_region *old) {
+    tg_module *module = outer->b.module;
+    tg_rewriter r = {.b = {module, tg_region_create(module, outer->b.region), {0}},
+                     .rules = outer->rules,
+                     .scratch = tg_arena_child(outer->scratch),
+                     .renaming = outer->renaming};
+    if (r.rules->prepare) r.state = r.rules->prepare(&r, old);
     tg_node **outputs = rewrite_nodes(&r, old, NULL);
     for (int i = 0; i < old->outputs.count; i++) tg_region_add_output(&r.b, old->outputs.items[i].name, outputs[i]);
     tg_arena_deinit(r.scratch);
@@ -57,7 +140,15 @@ static tg_region *rewrite_region(tg_builder parent, tg_arena *owner, const tg_re
 }
 
 tg_region *tg_rewrite(tg_module *module, const tg_region *old, const tg_rewrite_rules *rules) {
-    return rewrite_region((tg_builder){.module = module}, &module->arena, old, rules);
+    tg_arena *scratch = tg_arena_child(&module->arena);
+    renaming names = {TG_NEW(scratch, tg_size, module->sizes.symbols.count), NULL,
+                      rules->symbols ? rules->size_count : module->sizes.count, scratch};
+    for (int i = 0; i < rules->symbol_count; i++) names.symbols[i] = rules->symbols[i];
+    if (rules->symbols) names.sizes = TG_NEW(scratch, tg_size, names.size_count);
+    tg_region *region =
+        rewrite_region(&(tg_rewriter){.b.module = module, .rules = rules, .scratch = scratch, .renaming = &names}, old);
+    tg_arena_deinit(scratch);
+    return region;
 }
 
 tg_node *tg_rewrite_keep(tg_rewriter *r, const tg_node *proto) {
@@ -65,8 +156,7 @@ tg_node *tg_rewrite_keep(tg_rewriter *r, const tg_node *proto) {
         return NULL;
     if (proto->region_count == 0) return tg_node_add(&r->b, proto);
     tg_region **regions = TG_NEW(r->scratch, tg_region *, proto->region_count);
-    for (int i = 0; i < proto->region_count; i++)
-        regions[i] = rewrite_region(r->b, r->scratch, proto->regions[i], r->rules);
+    for (int i = 0; i < proto->region_count; i++) regions[i] = rewrite_region(r, proto->regions[i]);
     tg_node owner = *proto;
     owner.regions = regions;
     return tg_node_add(&r->b, &owner);

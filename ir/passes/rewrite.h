@@ -10,9 +10,14 @@ typedef struct tg_rewriter tg_rewriter;
 typedef struct tg_rewrite_rules {
     /* Looks at a region before its nodes are rewritten, and returns what becomes `state`. May be NULL. */
     void *(*prepare)(tg_rewriter *r, const tg_region *old);
-    /* Returns the new value of `old`. `proto` is a copy of it that has the new operands. NULL keeps every node. */
+    /* Returns the new value of `old`. `proto` is a copy of it that has the new operands and sizes. NULL keeps every
+     * node. */
     tg_node *(*rewrite)(tg_rewriter *r, const tg_node *old, tg_node *proto);
     bool drops_unused;
+    /* Where the old region belongs to another module: what stands for each of its symbols, and how many sizes it has.
+     */
+    const tg_size *symbols;
+    int symbol_count, size_count;
     void *user;
 } tg_rewrite_rules;
 
@@ -22,13 +27,16 @@ struct tg_rewriter {
     const tg_rewrite_rules *rules;
     tg_arena *scratch; /* emptied when the region is done */
     void *state;
-    tg_node **inlined; /* see tg_rewrite_inline() */
+    struct tg_renaming *renaming; /* shared by all regions */
+    tg_node **inlined;            /* see tg_rewrite_inline() */
 };
 
 /* Rebuilds a main region in `module`. */
 tg_region *tg_rewrite(tg_module *module, const tg_region *old, const tg_rewrite_rules *rules);
 /* Adds the node as it is, with its regions rewritten. Gives NULL for a `require` that already holds. */
 tg_node *tg_rewrite_keep(tg_rewriter *r, const tg_node *proto);
+/* Has later nodes use `size` for a symbol that the current node binds in the old region. */
+void tg_rewrite_symbol(tg_rewriter *r, tg_size old_symbol, tg_size size);
 /* Puts the nodes of one of the current node's regions in its place, so that its results become that region's outputs.
  * Gives NULL, for `rewrite` to return. */
 tg_node *tg_rewrite_inline(tg_rewriter *r, const tg_region *old, tg_node *const *inputs);

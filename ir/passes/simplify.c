@@ -76,12 +76,31 @@ bool tg_is_uniform(const tg_node *node, tg_number *out_value) {
     return true;
 }
 
+/* A bind of what is known, or of what is bound already, leaves no node. */
+static tg_node *simplify_bind(tg_rewriter *r, const tg_node *old, const tg_node *proto) {
+    const tg_node *x = proto->in[0];
+    tg_sizes *sizes = &r->b.module->sizes;
+    tg_size lowest = tg_size_constant(sizes, proto->sizes[0]->lowest);
+    if (x->known_is_exact) {
+        tg_size known = x->known[proto->ints[0]];
+        tg_rewrite_symbol(r, old->sizes[0], lowest->value < 0 ? known : tg_size_max(sizes, known, lowest));
+        return NULL;
+    }
+    tg_node unnamed = *proto;
+    unnamed.sizes = &lowest;
+    void **earlier = value_of(r, &unnamed);
+    if (!*earlier) *earlier = tg_node_add(&r->b, proto);
+    tg_rewrite_symbol(r, old->sizes[0], ((tg_node *)*earlier)->sizes[0]);
+    return *earlier;
+}
+
 static tg_node *simplify_node(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     tg_number first;
     bool first_is_constant = old->in_count > 0 && tg_is_uniform(proto->in[0], &first);
     if (old->op == TG_OP_CHECK && first_is_constant && first.i == INT64_MAX) return NULL;
     if (old->op == TG_OP_COND && first_is_constant)
         return tg_rewrite_inline(r, old->regions[first.i ? 0 : 1], proto->in + 1);
+    if (old->op == TG_OP_BIND) return simplify_bind(r, old, proto);
     if (old->op == TG_OP_INPUT || old->op == TG_OP_REQUIRE || old->region_count) return tg_rewrite_keep(r, proto);
     return tg_simplified(r, proto);
 }

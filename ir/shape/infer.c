@@ -77,6 +77,7 @@ static void check_attributes(tg_builder *b, const tg_node *node) {
     if (node->text && node->op != TG_OP_INPUT && !tg_node_is(node, TG_EFFECT)) tg_reject(b, "takes no text");
     if (node->tensor && node->op != TG_OP_CONSTANT) tg_reject(b, "takes no tensor");
     if (node->region_count && !tg_node_is(node, TG_SEVERAL_RESULTS)) tg_reject(b, "takes no regions");
+    if (node->result_count && !tg_node_is(node, TG_SEVERAL_RESULTS)) tg_reject(b, "has only one result");
     if (tg_node_is(node, TG_GIVEN_DTYPE) && !tg_dtype_name(node->type.dtype))
         tg_reject(b, "there is no dtype number %d", (int)node->type.dtype);
 }

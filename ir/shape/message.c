@@ -71,6 +71,13 @@ void tg_print_escaped_origin(tg_text *text, tg_origin origin) {
     *text = m.text;
 }
 
+const char *tg_ragged_pieces_message(tg_arena *arena, const tg_node *loop) {
+    tg_text text = {.arena = arena};
+    tg_print_escaped_origin(&text, loop->origin);
+    tg_text_printf(&text, "cannot join the pieces of result {}: axis {} has size {} in one round and {} in another");
+    return tg_text_string(&text);
+}
+
 void tg_fail(tg_builder *b, tg_status status, const char *format, ...) {
     tg_error reason;
     va_list arguments;

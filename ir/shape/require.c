@@ -95,6 +95,7 @@ static void set_merged(tg_builder *b, tg_size symbol, tg_size size) {
 /* Restates the earlier merges and requirements without the symbol, so that one look-up finds each. */
 static bool merge(tg_builder *b, tg_size symbol, tg_size size) {
     if (symbol->kind != TG_SIZE_SYMBOL || tg_size_contains(size, symbol)) return false;
+    if (!tg_is_bound_by_the_time_of(b->region, symbol, size)) return false;
     set_merged(b, symbol, size);
     const tg_sizes *sizes = &b->module->sizes;
     for (int i = 0; i < sizes->symbols.count; i++) {

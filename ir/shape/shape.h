@@ -16,7 +16,7 @@ tg_shape_rule tg_rule_input, tg_rule_constant, tg_rule_iota, tg_rule_size;
 tg_shape_rule tg_rule_reshape, tg_rule_transpose, tg_rule_broadcast, tg_rule_slice, tg_rule_pad, tg_rule_concat;
 tg_shape_rule tg_rule_elementwise, tg_rule_gather, tg_rule_reduce, tg_rule_arg_reduce, tg_rule_contract;
 tg_shape_rule tg_rule_scatter, tg_rule_search, tg_rule_argsort, tg_rule_scan;
-tg_shape_rule tg_rule_require, tg_rule_check, tg_rule_cond, tg_rule_result;
+tg_shape_rule tg_rule_require, tg_rule_check, tg_rule_cond, tg_rule_while, tg_rule_bind, tg_rule_result;
 
 /* For the rules. All throw. */
 void tg_expect_ints(tg_builder *b, const tg_node *node, int count);
@@ -31,6 +31,16 @@ void tg_append_dims(tg_builder *b, tg_shape *to, const tg_shape *from, int begin
 _Noreturn void tg_reject(tg_builder *b, const char *format, ...);
 /* "PLACE: OP: ", with braces escaped as the text of a require or a check needs. */
 void tg_print_escaped_origin(tg_text *text, tg_origin origin);
+
+/* For a loop whose pieces do not fit together. The "{}"s take the result, the axis, and the two sizes. */
+const char *tg_ragged_pieces_message(tg_arena *arena, const tg_node *loop);
+
+/* Sets the bindings of the region's last node, and notes them. */
+void tg_record_bindings(tg_builder *b, tg_node *node);
+/* Whether none of the symbols of `size` is bound by a node of `region` itself. */
+bool tg_is_bound_outside(const tg_region *region, tg_size size);
+/* Whether no symbol of `size` is bound later than `symbol`. */
+bool tg_is_bound_by_the_time_of(const tg_region *region, tg_size symbol, tg_size size);
 
 /* The earlier `require` that says the same as this one, or NULL. */
 tg_node *tg_find_requirement(tg_builder *b, const tg_node *require);

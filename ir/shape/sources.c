@@ -6,6 +6,10 @@ void tg_rule_input(tg_builder *b, tg_node *node) {
         tg_size dim = node->type.shape.dims[i];
         if (!b->region->parent && !tg_size_is_constant(dim) && dim->kind != TG_SIZE_SYMBOL)
             tg_reject(b, "each size of %T must be a number or a symbol", &node->type);
+        const tg_node *binder = b->region->parent ? NULL : tg_binder_of(b->region, dim);
+        if (binder && binder->op != TG_OP_INPUT) tg_reject(b, "the size %S is computed, so no input can have it", dim);
+        if (!binder && !b->region->parent && dim->kind == TG_SIZE_SYMBOL && dim->lowest < 0)
+            tg_reject(b, "the size %S may be negative, so no input can have it", dim);
     }
 }
 

@@ -69,17 +69,22 @@ static const char *fresh_name(tg_sizes *sizes) {
     }
 }
 
-tg_size tg_size_symbol(tg_sizes *sizes, const char *name) {
+static tg_size symbol_from(tg_sizes *sizes, const char *name, int64_t lowest) {
     if (!name) name = fresh_name(sizes);
     void **slot = tg_map_at(sizes->arena, &sizes->symbols_by_name, name, strlen(name));
     if (*slot) return *slot;
     tg_size symbol = intern_leaf(sizes, (struct tg_size_node){.kind = TG_SIZE_SYMBOL,
                                                               .value = sizes->symbols.count,
+                                                              .lowest = lowest,
                                                               .name = tg_arena_printf(sizes->arena, "%s", name)});
     TG_PUSH(sizes->arena, &sizes->symbols, symbol);
     *slot = (void *)symbol;
     return symbol;
 }
+
+tg_size tg_size_symbol(tg_sizes *sizes, const char *name) { return symbol_from(sizes, name, 0); }
+
+tg_size tg_size_signed_symbol(tg_sizes *sizes, const char *name) { return symbol_from(sizes, name, INT64_MIN); }
 
 tg_size tg_size_axis(tg_sizes *sizes, int number, tg_size extent) {
     if (number < 0 || number >= 64) tg_throw(sizes->arena->trap, TG_UNSUPPORTED, "a kernel has more than 64 loops");

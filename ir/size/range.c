@@ -83,7 +83,7 @@ static range infer(tg_size size) {
     case TG_SIZE_SELECT: return hull_of_args(size, 1);
     case TG_SIZE_BROADCAST: return hull_of_args(size, 0);
     }
-    return (range){0, INT64_MAX};
+    return (range){size->lowest, INT64_MAX};
 }
 
 void tg_size_set_range(struct tg_size_node *node) {

@@ -7,6 +7,12 @@ bool tg_size_contains(tg_size size, tg_size part) {
     return size == part;
 }
 
+bool tg_size_all_symbols(tg_size size, bool (*test)(void *user, tg_size symbol), void *user) {
+    for (int i = 0; i < size->count; i++)
+        if (!tg_size_all_symbols(size->args[i], test, user)) return false;
+    return size->kind != TG_SIZE_SYMBOL || test(user, size);
+}
+
 /* Folds the next arg of a sum, product, quotient, min, max or broadcast into those before it. */
 static tg_size combine(tg_sizes *sizes, tg_size size, int index, tg_size so_far, tg_size arg) {
     switch (size->kind) {

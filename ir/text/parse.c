@@ -140,7 +140,7 @@ static void parse_statement(tg_parser *p) {
         parse_input(p);
     else if (at_keyword(p, "const"))
         parse_const(p);
-    else if (at_keyword(p, "require") || at_keyword(p, "check"))
+    else if (at_keyword(p, "require") || at_keyword(p, "check") || at_keyword(p, "bind"))
         tg_parse_primitive(p);
     else
         parse_assignment(p);

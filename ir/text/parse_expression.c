@@ -147,10 +147,19 @@ static tg_term parse_list(tg_parser *p) {
     return list_term(items);
 }
 
+tg_size tg_parser_new_symbol(tg_parser *p, const char *name, bool is_signed) {
+    bool is_taken = tg_map_get(&sizes_of(p)->symbols_by_name, name, strlen(name));
+    tg_size symbol = (is_signed ? tg_size_signed_symbol : tg_size_symbol)(sizes_of(p), is_taken ? NULL : name);
+    *tg_map_at(p->scratch, &p->symbols, name, strlen(name)) = (void *)symbol;
+    return symbol;
+}
+
 static tg_term parse_symbol(tg_parser *p, tg_token token) {
     const char *name = tg_token_text(p->scratch, token);
     tg_size symbol = tg_map_get(&p->symbols, name, strlen(name));
-    if (symbol) return size_term(symbol);
+    if (symbol && !tg_map_get(&p->closed, &symbol->id, sizeof symbol->id)) return size_term(symbol);
+    if (p->reading == TG_READ_NEW_SIZES) return size_term(tg_parser_new_symbol(p, name, false));
+    if (symbol) tg_parser_fail(p, token, "the symbol '%s' belongs to a block that has ended", name);
     if (p->reading == TG_READ_TERMS) tg_parser_fail(p, token, "unknown name '%s'", name);
     if (p->reading == TG_READ_SIZES) tg_parser_fail(p, token, "no input has bound the symbol '%s'", name);
     symbol = tg_size_symbol(sizes_of(p), name);

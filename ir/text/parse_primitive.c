@@ -91,15 +91,44 @@ static void prepend_int(tg_parser *p, tg_node *proto, int64_t first) {
     proto->int_count++;
 }
 
-static void parse_regions(tg_parser *p, tg_node *proto) {
-    tg_region **regions = TG_NEW(p->scratch, tg_region *, 2);
-    for (int i = 0; i < 2; i++) {
+static void close_symbols(tg_parser *p, const tg_region *region) {
+    for (int id = 0; id < region->nodes.count; id++) {
+        const tg_node *node = region->nodes.items[id];
+        for (int i = 0; i < node->binding_count; i++)
+            *tg_map_at(p->scratch, &p->closed, &node->bindings[i].symbol->id, sizeof(int)) = p;
+    }
+}
+
+static void parse_regions(tg_parser *p, tg_node *proto, int count) {
+    tg_region **regions = TG_NEW(p->scratch, tg_region *, count);
+    for (int i = 0; i < count; i++) {
         if (i) tg_parser_expect(p, "else");
         regions[i] = tg_region_create(p->b->module, p->b->region);
         tg_parse_block(p, &(tg_scope){.region = regions[i]});
+        close_symbols(p, regions[i]);
     }
     proto->regions = regions;
-    proto->region_count = 2;
+    proto->region_count = count;
+}
+
+static void parse_bound_symbol(tg_parser *p, tg_node *proto) {
+    tg_parser_expect(p, "as");
+    bool is_signed = tg_parser_at(p, "signed") && tg_parser_peek(p).kind == TG_TOKEN_NAME;
+    if (is_signed) tg_parser_take(p);
+    const char *name = tg_token_text(p->scratch, tg_parser_expect_kind(p, TG_TOKEN_NAME, "a symbol's name"));
+    tg_size symbol = tg_parser_new_symbol(p, name, is_signed);
+    proto->sizes = tg_arena_copy(p->scratch, &symbol, sizeof(tg_size));
+    proto->size_count = 1;
+}
+
+static void parse_results(tg_parser *p, tg_node *proto) {
+    TG_LIST(tg_type) types = {0};
+    do {
+        tg_type type = tg_parse_sized_type(p, TG_READ_NEW_SIZES);
+        TG_PUSH(p->scratch, &types, type);
+    } while (tg_parser_accept(p, ","));
+    proto->results = types.items;
+    proto->result_count = types.count;
 }
 
 /* The values come before the type that says how to read them. */
@@ -114,10 +143,14 @@ static tg_tensor *parse_constant(tg_parser *p) {
     return tensor;
 }
 
-void tg_parser_check_type(tg_parser *p, tg_token at, const tg_node *node, const tg_type *written) {
-    if (node->type.dtype == written->dtype && tg_shape_equal(&node->type.shape, &written->shape)) return;
-    const char *actual = tg_type_string(p->scratch, &node->type);
+static void check_type(tg_parser *p, tg_token at, const tg_type *type, const tg_type *written) {
+    if (type->dtype == written->dtype && tg_shape_equal(&type->shape, &written->shape)) return;
+    const char *actual = tg_type_string(p->scratch, type);
     tg_parser_fail(p, at, "the type is %s, not %s", actual, tg_type_string(p->scratch, written));
+}
+
+void tg_parser_check_type(tg_parser *p, tg_token at, const tg_node *node, const tg_type *written) {
+    check_type(p, at, &node->type, written);
 }
 
 tg_node *tg_parse_primitive(tg_parser *p) {
@@ -131,17 +164,20 @@ tg_node *tg_parse_primitive(tg_parser *p) {
     if (p->lexer.token.kind == TG_TOKEN_STRING) proto.text = tg_token_text(p->scratch, tg_parser_take(p));
     while (at_attribute(p)) parse_attribute(p, &proto);
     if (tg_node_is(&proto, TG_COMBINES)) prepend_int(p, &proto, combiner);
-    if (proto.op == TG_OP_COND) parse_regions(p, &proto);
+    if (proto.op == TG_OP_BIND) parse_bound_symbol(p, &proto);
+    if (proto.op == TG_OP_COND || proto.op == TG_OP_WHILE) parse_regions(p, &proto, proto.op == TG_OP_COND ? 2 : 1);
+    if (tg_node_is(&proto, TG_SEVERAL_RESULTS) && tg_parser_accept(p, ":")) parse_results(p, &proto);
 
     bool has_type = !tg_node_is(&proto, TG_EFFECT | TG_SEVERAL_RESULTS) && tg_parser_accept(p, ":");
     if (!has_type && tg_node_is(&proto, TG_GIVEN_DTYPE | TG_GIVEN_SHAPE))
         tg_parser_unexpected(p, tg_arena_printf(p->scratch, "':' and the type that %s gives", name));
     tg_token type_at = p->lexer.token;
-    bool binds_symbols = proto.op == TG_OP_INPUT && !p->b->region->parent;
-    if (has_type) proto.type = tg_parse_sized_type(p, binds_symbols ? TG_READ_INPUT_SIZES : TG_READ_SIZES);
+    tg_reading of_inputs = p->b->region->parent ? TG_READ_NEW_SIZES : TG_READ_INPUT_SIZES;
+    if (has_type) proto.type = tg_parse_sized_type(p, proto.op == TG_OP_INPUT ? of_inputs : TG_READ_SIZES);
 
     tg_parser_blame(p, at, name);
     tg_node *node = tg_node_add(p->b, &proto);
     if (has_type) tg_parser_check_type(p, type_at, node, &proto.type);
+    for (int i = 0; i < proto.result_count; i++) check_type(p, at, &node->results[i], &proto.results[i]);
     return node;
 }

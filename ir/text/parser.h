@@ -25,6 +25,7 @@ typedef enum tg_reading {
     TG_READ_TERMS,
     TG_READ_SIZES,       /* in a type or an attribute */
     TG_READ_INPUT_SIZES, /* which may bind new symbols */
+    TG_READ_NEW_SIZES,   /* likewise, in a node that computes them */
 } tg_reading;
 
 typedef struct tg_parser {
@@ -35,7 +36,8 @@ typedef struct tg_parser {
     tg_arena *scratch;
     tg_lexer lexer;
     tg_scope *scope;
-    tg_map symbols; /* name -> tg_size, of those that an input has bound */
+    tg_map symbols; /* name -> tg_size, of those that have been bound */
+    tg_map closed;  /* those of them whose region has ended */
     tg_reading reading;
     int depth;
 } tg_parser;
@@ -75,6 +77,8 @@ tg_term tg_parse_expression(tg_parser *p);
 /* An expression that must give a tensor. */
 tg_node *tg_parse_tensor(tg_parser *p);
 tg_size tg_parse_size(tg_parser *p, tg_reading reading);
+/* For a node that binds it. It gets another name if the module has one of this name already. */
+tg_size tg_parser_new_symbol(tg_parser *p, const char *name, bool is_signed);
 tg_type tg_parse_sized_type(tg_parser *p, tg_reading reading);
 
 /* ---- parse_constant.c ---- */

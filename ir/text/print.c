@@ -66,7 +66,7 @@ static void print_sizes(tg_text *text, const tg_node *node) {
 }
 
 void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements) {
-    if (!tg_node_is(node, TG_EFFECT)) tg_text_printf(text, "%%%d = ", node->id);
+    if (!tg_node_is(node, TG_EFFECT) && node->op != TG_OP_BIND) tg_text_printf(text, "%%%d = ", node->id);
     tg_text_printf(text, "%s", tg_primitives[node->op].name);
     if (tg_node_is(node, TG_COMBINES)) tg_text_printf(text, " %s", tg_combiner_name((tg_primitive)node->ints[0]));
     for (int i = 0; i < node->in_count; i++) tg_text_printf(text, "%s %%%d", i ? "," : "", node->in[i]->id);
@@ -80,10 +80,22 @@ void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements) {
         tg_text_quote(text, node->text);
     }
     if (node->int_count > tg_node_is(node, TG_COMBINES)) print_ints(text, node);
-    if (node->size_count) print_sizes(text, node);
+    if (node->op == TG_OP_BIND) {
+        tg_text_printf(text, " as %s", node->sizes[0]->lowest < 0 ? "signed " : "");
+        tg_size_print(text, node->sizes[0]);
+    } else if (node->size_count) {
+        print_sizes(text, node);
+    }
     if (tg_node_is(node, TG_EFFECT | TG_SEVERAL_RESULTS)) return;
     tg_text_printf(text, " : ");
     tg_type_print(text, &node->type);
+}
+
+void tg_node_print_results(tg_text *text, const tg_node *node) {
+    for (int i = 0; (node->binding_count || !node->region_count) && i < node->result_count; i++) {
+        tg_text_printf(text, "%s", i ? ", " : " : ");
+        tg_type_print(text, &node->results[i]);
+    }
 }
 
 static void print_region(tg_text *text, const tg_region *region, int indent, int64_t max_elements) {
@@ -96,6 +108,7 @@ static void print_region(tg_text *text, const tg_region *region, int indent, int
             print_region(text, node->regions[i], indent + 4, max_elements);
             tg_text_printf(text, "%*s}", indent, "");
         }
+        tg_node_print_results(text, node);
         tg_text_printf(text, "\n");
     }
     for (int i = 0; i < region->outputs.count; i++) {

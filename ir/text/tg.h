@@ -9,6 +9,8 @@
 void tg_module_print(tg_text *text, const tg_module *module, int64_t max_elements);
 /* One node's line, without the indentation, the newline or the bodies of its regions. */
 void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements);
+/* What follows the regions of a node that has several results: their types, unless the regions say it all. */
+void tg_node_print_results(tg_text *text, const tg_node *node);
 
 /* What the parser needs from the layer above. Both functions throw on failure, blaming b->origin. */
 typedef struct tg_parse_hooks {

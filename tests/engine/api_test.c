@@ -258,7 +258,7 @@ typedef struct evaluation {
 static void verify_and_evaluate(void *argument) {
     evaluation *e = argument;
     tg_verify(&e->graph->module);
-    tg_evaluator evaluator = {&e->graph->trap, NULL, tg_tensor_dims(e->input)};
+    tg_evaluator evaluator = {.trap = &e->graph->trap, .symbols = (int64_t *)tg_tensor_dims(e->input)};
     tg_eval_region(&evaluator, e->graph->module.main, &e->input, &e->output);
 }
 

@@ -167,7 +167,10 @@ static void run_main(void *argument) {
     tg_error *error = &e->graph.trap.error;
     tg_tensor *input = tg_arena_own_tensor(arena, tg_tensor_create(TG_F32, 1, symbols, NULL, NULL, error));
     const tg_region *region = e->graph.module.main;
-    tg_eval_region(&(tg_evaluator){&e->graph.trap, e->allocator, symbols}, region, &input, e->outputs);
+    int64_t *values = TG_NEW(arena, int64_t, e->graph.module.sizes.symbols.count + 1);
+    values[0] = symbols[0];
+    tg_eval_region(&(tg_evaluator){.trap = &e->graph.trap, .allocator = e->allocator, .symbols = values}, region,
+                   &input, e->outputs);
     for (int i = 0; i < region->outputs.count; i++) tg_arena_own_tensor(arena, e->outputs[i]);
 }
 

@@ -34,7 +34,8 @@ static void build(trial *t) {
 
 static const tg_tensor *run(trial *t) {
     tg_tensor *result;
-    tg_evaluator evaluator = {&t->trap, &t->module.arena.allocator, &t->reduction.length};
+    tg_evaluator evaluator = {
+        .trap = &t->trap, .allocator = &t->module.arena.allocator, .symbols = &t->reduction.length};
     tg_eval_region(&evaluator, t->module.main, NULL, &result);
     return tg_arena_own_tensor(&t->module.arena, result);
 }

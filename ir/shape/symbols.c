@@ -1,0 +1,153 @@
+/* Where symbols get their values. An input binds its symbols for its whole region, and any other node for the nodes
+ * after it. Regions within see those of the regions around them, and none leaves its region. */
+#include "ir/build.h"
+#include "ir/shape/shape.h"
+
+const tg_node *tg_binder_of(const tg_region *region, tg_size symbol) {
+    const tg_node *binder = NULL;
+    for (; region && !binder; region = region->parent)
+        binder = tg_map_get(&region->binders, &symbol->id, sizeof symbol->id);
+    return binder;
+}
+
+static bool all_symbols(const tg_size *sizes, int count, bool (*test)(void *, tg_size), void *user) {
+    for (int i = 0; i < count; i++)
+        if (!tg_size_all_symbols(sizes[i], test, user)) return false;
+    return true;
+}
+
+bool tg_node_all_symbols(const tg_node *node, bool (*test)(void *user, tg_size symbol), void *user) {
+    for (int i = 0; i < node->result_count; i++)
+        if (!all_symbols(node->results[i].shape.dims, node->results[i].shape.rank, test, user)) return false;
+    return all_symbols(node->sizes, node->size_count, test, user) &&
+           all_symbols(node->type.shape.dims, node->type.shape.rank, test, user);
+}
+
+static bool is_not_own(void *region, tg_size symbol) {
+    return !tg_map_get(&((const tg_region *)region)->binders, &symbol->id, sizeof symbol->id);
+}
+
+bool tg_is_bound_outside(const tg_region *region, tg_size size) {
+    return tg_size_all_symbols(size, is_not_own, (void *)region);
+}
+
+typedef struct deadline {
+    const tg_region *region;
+    int64_t time;
+} deadline;
+
+static int64_t binding_time(const tg_region *region, tg_size symbol) {
+    const tg_node *binder = tg_binder_of(region, symbol);
+    return binder ? ((int64_t)binder->region->depth << 32) + (binder->op == TG_OP_INPUT ? 0 : binder->id + 1) : 0;
+}
+
+static bool is_in_time(void *user, tg_size symbol) {
+    const deadline *d = user;
+    return binding_time(d->region, symbol) <= d->time;
+}
+
+bool tg_is_bound_by_the_time_of(const tg_region *region, tg_size symbol, tg_size size) {
+    return tg_size_all_symbols(size, is_in_time, &(deadline){region, binding_time(region, symbol)});
+}
+
+typedef TG_LIST(tg_binding) binding_list;
+
+static void bind_if_new(tg_builder *b, tg_node *node, binding_list *bindings, tg_binding binding) {
+    tg_size symbol = binding.symbol;
+    if (symbol->kind != TG_SIZE_SYMBOL || tg_binder_of(b->region, symbol)) return;
+    *tg_map_at(&b->module->arena, &b->region->binders, &symbol->id, sizeof symbol->id) = node;
+    TG_PUSH(&b->module->arena, bindings, binding);
+}
+
+void tg_record_bindings(tg_builder *b, tg_node *node) {
+    binding_list bindings = {0};
+    bool is_input = node->op == TG_OP_INPUT;
+    for (int result = 0; result < (is_input ? 1 : node->result_count); result++) {
+        const tg_shape *shape = is_input ? &node->type.shape : &node->results[result].shape;
+        for (int axis = 0; axis < shape->rank; axis++)
+            bind_if_new(b, node, &bindings, (tg_binding){shape->dims[axis], result, axis});
+    }
+    if (node->op == TG_OP_BIND) bind_if_new(b, node, &bindings, (tg_binding){.symbol = node->sizes[0]});
+    node->bindings = bindings.items;
+    node->binding_count = bindings.count;
+}
+
+void tg_rule_bind(tg_builder *b, tg_node *node) {
+    const tg_type *type = &node->in[0]->type;
+    tg_expect_dtype(b, type, TG_INTEGER);
+    tg_expect_ints(b, node, 1);
+    tg_expect_sizes(b, node, 1);
+    if (node->ints[0] < 0 || node->ints[0] >= tg_shape_static_elements(&type->shape))
+        tg_reject(b, "%T may have no element %L", type, node->ints[0]);
+    if (node->sizes[0]->kind != TG_SIZE_SYMBOL || tg_binder_of(b->region, node->sizes[0]))
+        tg_reject(b, "%S is not a new symbol", node->sizes[0]);
+    if (node->region_count || node->result_count) tg_reject(b, "has no regions and no results");
+}
+
+typedef struct element {
+    const tg_node *node;
+    int64_t position;
+} element;
+
+/* Steps to where a view or a widening cast takes the element from. The sizes are static. */
+static bool step_back(element *e) {
+    const tg_node *node = e->node, *x = node->in_count ? node->in[0] : NULL;
+    if (!x || !tg_dtype_is(x->type.dtype, TG_INTEGER)) return false;
+    if (node->op == TG_OP_CONCAT && node->ints[0] == 0) {
+        for (int i = 0; i < node->in_count; i++) {
+            int64_t count = tg_shape_static_elements(&node->in[i]->type.shape);
+            if (count < 0) return false;
+            e->node = node->in[i];
+            if (e->position < count) break;
+            e->position -= count;
+        }
+        return true;
+    }
+    bool slices = node->op == TG_OP_SLICE && node->type.shape.rank == 1 && tg_size_is_constant(node->sizes[0]);
+    bool widens = node->op == TG_OP_CAST && node->type.dtype == TG_I64 && x->type.dtype != TG_U64;
+    if (slices) e->position = node->sizes[0]->value + e->position * node->ints[0];
+    e->node = x;
+    return (slices || widens || node->op == TG_OP_RESHAPE) && e->position >= 0 &&
+           e->position < tg_shape_static_elements(&x->type.shape);
+}
+
+/* Sees through the ops that put a shape together, so that what is known of its other elements stays known. */
+static element source_of(element e) {
+    for (element earlier = e; !e.node->known && step_back(&earlier);) e = earlier;
+    return e;
+}
+
+static tg_size bind(tg_builder *b, tg_node *x, int64_t position, bool is_signed) {
+    tg_expect_dtype(b, &x->type, TG_INTEGER);
+    element source = source_of((element){x, position});
+    if (source.node->known) return source.node->known[source.position];
+
+    /* In the region of `x`, so that a loop within binds it once and can take it for a size that does not change. */
+    tg_builder home = *b;
+    for (const tg_region *region = b->region; region; region = region->parent)
+        if (region == x->region) home.region = x->region;
+    void **symbol = tg_map_at(&b->module->arena, &home.region->bound, &source, sizeof source);
+    if (*symbol) return *symbol;
+    is_signed &= tg_dtype_is(x->type.dtype, TG_SIGNED);
+    tg_size fresh = (is_signed ? tg_size_signed_symbol : tg_size_symbol)(&b->module->sizes, NULL);
+    tg_node_add(&home, &(tg_node){.op = TG_OP_BIND,
+                                  .in = &x,
+                                  .in_count = 1,
+                                  .int_count = 1,
+                                  .ints = &position,
+                                  .size_count = 1,
+                                  .sizes = &fresh});
+    *symbol = (void *)fresh;
+    return fresh;
+}
+
+static tg_size bind_scalar(tg_builder *b, tg_node *scalar, bool is_signed) {
+    if (scalar->type.shape.rank != 0) tg_reject(b, "a size must be a scalar, not %T", &scalar->type);
+    return bind(b, scalar, 0, is_signed);
+}
+
+tg_size tg_build_bind(tg_builder *b, tg_node *scalar) { return bind_scalar(b, scalar, true); }
+
+tg_size tg_build_bind_count(tg_builder *b, tg_node *scalar) { return bind_scalar(b, scalar, false); }
+
+tg_size tg_build_bind_element(tg_builder *b, tg_node *x, int64_t position) { return bind(b, x, position, true); }
