@@ -1,6 +1,6 @@
 /* Building an op in a graph, and running the bodies that it is given. A body's own calls catch their errors, so nothing
  * unwinds through it. */
-#include "engine/graph.h"
+#include "engine/function/recording.h"
 #include "engine/terms.h"
 
 typedef struct body {
@@ -68,12 +68,18 @@ static void apply(void *argument) {
         TG_PUSH(&b->module->arena, &a->results, tg_graph_wrap(a->graph, results.items[i]));
 }
 
-int tg_apply_at(tg_loc where, tg_graph *graph, const char *op, const tg_arg *arguments, int count,
-                const tg_value **out_results) {
+int tg_graph_build_op(tg_loc where, tg_graph *graph, const char *op, const tg_arg *arguments, int count,
+                      const tg_value **out_results) {
     application a = {{NULL, node_of, function_of}, graph, op, arguments, count, {0}};
     bool succeeded = tg_graph_run(graph, where, "apply", apply, &a);
     if (out_results) *out_results = succeeded ? a.results.items : NULL;
     return succeeded ? a.results.count : -1;
+}
+
+int tg_apply_at(tg_loc where, tg_graph *graph, const char *op, const tg_arg *arguments, int count,
+                const tg_value **out_results) {
+    return (graph && graph->recording ? tg_record_op : tg_graph_build_op)(where, graph, op, arguments, count,
+                                                                          out_results);
 }
 
 typedef struct yielding {
@@ -86,6 +92,7 @@ static void yield(void *argument) {
     tg_graph *graph = y->graph;
     if (!graph->yielded) tg_fail(&graph->builder, TG_INVALID_ARGUMENT, "no body is being built");
     TG_PUSH(&graph->module.arena, graph->yielded, tg_graph_unwrap(graph, y->result, "result"));
+    tg_record_output(graph, NULL, y->result);
 }
 
 void tg_yield_at(tg_loc where, tg_graph *graph, tg_value result) {

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "engine/function/recording.h"
 #include "ir/build.h"
 #include "ir/text/tg.h"
 
@@ -44,6 +45,7 @@ tg_graph *tg_graph_create(const tg_graph_options *options) {
     tg_allocator allocator = tg_allocator_or_default(valid ? read.allocator : NULL);
     tg_graph *graph = tg_allocate_zeros(&allocator, sizeof *graph, NULL);
     if (!graph) return NULL;
+    graph->references = 1;
     graph->allocator = allocator;
     tg_arena_init(&graph->dump, &allocator, &graph->trap);
     attempt(graph, initialise, &(creation){graph, valid && read.eager});
@@ -51,8 +53,13 @@ tg_graph *tg_graph_create(const tg_graph_options *options) {
     return graph;
 }
 
+tg_graph *tg_graph_retain(tg_graph *graph) {
+    if (graph) graph->references++;
+    return graph;
+}
+
 void tg_graph_destroy(tg_graph *graph) {
-    if (!graph) return;
+    if (!graph || --graph->references > 0) return;
     tg_arena_deinit(&graph->dump);
     tg_module_deinit(&graph->module);
     tg_allocator allocator = graph->allocator;
@@ -113,7 +120,8 @@ bool tg_graph_run(tg_graph *graph, tg_loc where, const char *op, void (*body)(vo
 
 tg_value tg_graph_wrap(tg_graph *graph, tg_node *node) {
     tg_value value = TG_NEW(&graph->module.arena, struct tg_value_impl, 1);
-    *value = (struct tg_value_impl){.graph = graph, .scope = graph->scope, .node = node};
+    *value =
+        (struct tg_value_impl){.graph = graph, .scope = graph->scope, .node = node, .number = graph->value_count++};
     if (graph->eager && !node->region->parent) tg_eager_keep(graph->eager, node);
     return value;
 }
@@ -170,6 +178,7 @@ static void add_output(void *argument) {
     tg_graph_expect_top_level(p->graph);
     tg_graph_expect_argument(p->graph, p->name, "name");
     tg_region_add_output(&p->graph->builder, p->name, tg_graph_unwrap(p->graph, p->value, "value"));
+    tg_record_output(p->graph, p->name, p->value);
 }
 
 void tg_output_at(tg_loc where, tg_graph *graph, const char *name, tg_value value) {
@@ -187,6 +196,7 @@ static void add_constant(void *argument) {
     port *p = argument;
     expect_host_tensor(p);
     p->value = tg_graph_wrap(p->graph, tg_build_constant(&p->graph->builder, p->tensor));
+    tg_record_constant(p->graph, p->value);
 }
 
 tg_value tg_constant_at(tg_loc where, tg_graph *graph, tg_tensor *tensor) {
@@ -221,18 +231,26 @@ tg_value tg_graph_output(tg_graph *graph, int index, const char **out_name) {
 }
 
 tg_dtype tg_value_dtype(tg_value value) { return value ? value->node->type.dtype : TG_F32; }
-int tg_value_rank(tg_value value) { return value ? value->node->type.shape.rank : -1; }
+
+int tg_value_rank(tg_value value) {
+    if (!value || value->hides_rank) return -1;
+    return (int)tg_record_reading(value, TG_READS_RANK, value->node->type.shape.rank);
+}
 
 int64_t tg_value_dim(tg_value value, int axis) {
     int rank = tg_value_rank(value);
     if (!value || axis < -rank || axis >= rank) return -1;
-    tg_size dim = value->node->type.shape.dims[axis < 0 ? axis + rank : axis];
-    return tg_size_is_constant(dim) ? dim->value : -1;
+    if (axis < 0) axis += rank;
+    tg_size dim = value->node->type.shape.dims[axis];
+    return tg_size_is_constant(dim) ? tg_record_reading(value, axis, dim->value) : -1;
 }
 
 static void print_type(void *argument) {
     tg_value value = argument;
-    value->type = tg_type_string(&value->graph->module.arena, &value->node->type);
+    tg_arena *arena = &value->graph->module.arena;
+    const tg_type *type = &value->node->type;
+    value->type =
+        value->hides_rank ? tg_arena_printf(arena, "%s[...]", tg_dtype_name(type->dtype)) : tg_type_string(arena, type);
 }
 
 const char *tg_value_type(tg_value value) {

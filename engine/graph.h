@@ -2,7 +2,8 @@
 #ifndef TG_ENGINE_GRAPH_H
 #define TG_ENGINE_GRAPH_H
 
-#include <tengra/graph.h>
+#include <stdatomic.h>
+#include <tengra/apply.h>
 
 #include "engine/eager.h"
 #include "ir/term.h"
@@ -14,19 +15,24 @@ struct tg_value_impl {
     tg_graph *graph;
     const tg_scope *scope; /* where it was made, or NULL outside any branch */
     tg_node *node;
+    int number;       /* in order of creation */
+    bool hides_rank;  /* it follows from an input of any rank */
     const char *type; /* printed when it is first asked for */
 };
 
 typedef TG_LIST(tg_value) tg_values;
 
 struct tg_graph {
+    atomic_int references;
     tg_allocator allocator;
     tg_error error; /* the first */
     tg_trap trap;
     tg_module module;
     tg_builder builder;
     tg_scope *scope;
-    tg_nodes *yielded; /* by the body that is being built, if one is */
+    tg_nodes *yielded;              /* by the body that is being built, if one is */
+    struct tg_recording *recording; /* where its public calls are noted, or NULL */
+    int value_count;
     tg_values inputs, outputs;
     tg_map files;    /* file name -> map from line to place */
     tg_eager *eager; /* or NULL */
@@ -36,6 +42,9 @@ struct tg_graph {
 /* Runs `body(argument)` unless the graph is NULL or has failed, with graph->builder blaming `where` and `op`. An eager
  * graph then evaluates what it added. Records what is thrown, and returns whether all went well. */
 bool tg_graph_run(tg_graph *graph, tg_loc where, const char *op, void (*body)(void *), void *argument);
+/* tg_apply_at(), without the recording. */
+int tg_graph_build_op(tg_loc where, tg_graph *graph, const char *op, const tg_arg *arguments, int count,
+                      const tg_value **out_results);
 #define TG_NOWHERE ((tg_loc){NULL, 0})
 
 /* The rest is for a body, and throws. */

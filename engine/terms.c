@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { SLICE_PARTS = 3, MOST_NESTING = TG_MAX_RANK + 4 };
+enum { SLICE_PARTS = 3 };
 
 static tg_term to_term(tg_term_maker *maker, const tg_arg *arg, const char *name, int depth);
 
@@ -11,7 +11,14 @@ static void expect_items(tg_builder *b, const void *items, int count, const char
     if (count > 0 && !items) tg_fail(b, TG_INVALID_ARGUMENT, "'%s' is NULL", name);
 }
 
-static tg_arg item_of(const tg_arg *list, int index) {
+bool tg_arg_is_list(const tg_arg *arg) {
+    return arg->kind == TG_ARG_LIST || arg->kind == TG_ARG_INTS || arg->kind == TG_ARG_VALUES ||
+           arg->kind == TG_ARG_SLICE;
+}
+
+int tg_arg_item_count(const tg_arg *list) { return list->kind == TG_ARG_SLICE ? SLICE_PARTS : list->count; }
+
+tg_arg tg_arg_item(const tg_arg *list, int index) {
     if (list->kind == TG_ARG_INTS) return (tg_arg){.kind = TG_ARG_INT, .as.integer = list->as.integers[index]};
     if (list->kind == TG_ARG_VALUES) return (tg_arg){.kind = TG_ARG_VALUE, .as.value = list->as.values[index]};
     return list->as.items[index];
@@ -19,12 +26,12 @@ static tg_arg item_of(const tg_arg *list, int index) {
 
 static tg_term to_list(tg_term_maker *maker, const tg_arg *arg, const char *name, int depth) {
     bool is_slice = arg->kind == TG_ARG_SLICE;
-    int count = is_slice ? SLICE_PARTS : arg->count;
+    int count = tg_arg_item_count(arg);
     expect_items(maker->b, arg->as.items, count, name);
-    if (depth > MOST_NESTING) tg_fail(maker->b, TG_UNSUPPORTED, "'%s' has more than %d axes", name, TG_MAX_RANK);
+    if (depth > TG_MOST_NESTING) tg_fail(maker->b, TG_UNSUPPORTED, "'%s' has more than %d axes", name, TG_MAX_RANK);
     tg_term *items = TG_NEW(&maker->b->module->arena, tg_term, count);
     for (int i = 0; i < count; i++) {
-        tg_arg item = item_of(arg, i);
+        tg_arg item = tg_arg_item(arg, i);
         items[i] = to_term(maker, &item, name, depth + 1);
     }
     return (tg_term){.kind = is_slice ? TG_TERM_SLICE : TG_TERM_LIST, .count = count, .items = items};

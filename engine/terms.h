@@ -6,6 +6,13 @@
 
 #include "engine/registry.h"
 
+enum { TG_MOST_NESTING = TG_MAX_RANK + 4 };
+
+/* Lists of every kind, and slices. */
+bool tg_arg_is_list(const tg_arg *arg);
+int tg_arg_item_count(const tg_arg *list);
+tg_arg tg_arg_item(const tg_arg *list, int index);
+
 /* What differs between a graph and an executor. */
 typedef struct tg_term_maker {
     tg_builder *b;

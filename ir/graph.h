@@ -132,11 +132,19 @@ typedef struct tg_variable_use {
     tg_node *current;      /* what it holds after the main region's last node */
 } tg_variable_use;
 
+/* Knows the call that a module is being built for, where a size decides a rank, an axis or a count of results. */
+typedef struct tg_specializer {
+    /* Gives the size's value, and notes that the module serves only calls in which it has that value or, with
+     * `only_if_one`, in which it is 1 or is not alike. Throws if the size cannot be known before a run. */
+    int64_t (*pin)(struct tg_specializer *self, tg_size size, bool only_if_one, const char *what);
+} tg_specializer;
+
 /* Must not move once it is initialised. */
 typedef struct tg_module {
     tg_arena arena;
     tg_sizes sizes;
     tg_region *main;
+    tg_specializer *specializer;        /* or NULL */
     TG_LIST(tg_variable_use) variables; /* in the order of first use */
 } tg_module;
 

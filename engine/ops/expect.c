@@ -35,15 +35,24 @@ tg_shape tg_checked_shape(tg_builder *b, int rank, const tg_size *dims) {
     return shape;
 }
 
-int64_t tg_static_size(tg_builder *b, tg_size size, const char *what) {
-    if (!tg_size_is_constant(size))
+static int64_t pin(tg_builder *b, tg_size size, bool only_if_one, const char *what) {
+    size = tg_merged_size(b, size);
+    if (tg_size_is_constant(size)) return size->value;
+    tg_specializer *specializer = b->module->specializer;
+    if (!specializer)
         tg_fail(b, TG_UNSUPPORTED, "'%s' must be constant, and %s is known only at run time", what,
                 tg_size_string(&b->module->arena, size));
-    return size->value;
+    int64_t value = specializer->pin(specializer, size, only_if_one, what);
+    if (value == 1 || !only_if_one)
+        tg_require(b, size, TG_EQUAL, tg_fixed_size(b, value), "'%s' was compiled as %S, but is %S", what,
+                   tg_fixed_size(b, value), size);
+    return value;
 }
 
+int64_t tg_static_size(tg_builder *b, tg_size size, const char *what) { return pin(b, size, false, what); }
+
 bool tg_static_is_one(tg_builder *b, tg_size size, const char *what) {
-    return size->lowest <= 1 && size->highest >= 1 && tg_static_size(b, size, what) == 1;
+    return size->lowest <= 1 && size->highest >= 1 && pin(b, size, true, what) == 1;
 }
 
 /* A u64 that is too large for a size is larger than any size. */

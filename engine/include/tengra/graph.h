@@ -32,6 +32,8 @@ typedef struct tg_graph_options {
 /* Returns NULL only if there is no memory for the graph itself. Every call takes that NULL as a failed graph. */
 TG_API tg_graph *tg_graph_create(const tg_graph_options *options);
 TG_API void tg_graph_destroy(tg_graph *graph);
+/* Keeps it alive until one more tg_graph_destroy(). */
+TG_API tg_graph *tg_graph_retain(tg_graph *graph);
 
 /* The first failure, as in "mlp.c:12: matmul: cannot multiply f32[batch, 784] by f32[128, 10]: ...", or "". */
 TG_API tg_status tg_graph_status(const tg_graph *graph);
@@ -62,7 +64,8 @@ TG_API int tg_graph_output_count(const tg_graph *graph);
 TG_API tg_value tg_graph_input(tg_graph *graph, int index, const char **out_name);
 TG_API tg_value tg_graph_output(tg_graph *graph, int index, const char **out_name);
 
-/* For NULL the rank is -1 and the type is "". A size that is known only at run time is -1. */
+/* For NULL the type is "" and the rank is -1, as is a rank that a traced function leaves open. A size that is known
+ * only at run time is -1. */
 TG_API tg_dtype tg_value_dtype(tg_value value);
 TG_API int tg_value_rank(tg_value value);
 TG_API int64_t tg_value_dim(tg_value value, int axis);

@@ -18,6 +18,7 @@
 #include <tengra/eager.h>
 #include <tengra/export.h>
 #include <tengra/files.h>
+#include <tengra/function.h>
 #include <tengra/graph.h>
 #include <tengra/library.h>
 #include <tengra/ops.h>

@@ -1,0 +1,170 @@
+/* A traced function's life, and its calls. */
+#include "engine/function/function.h"
+
+#include <string.h>
+#include <tengra/compile.h>
+
+#include "engine/execute/executor.h"
+#include "runtime/context.h"
+
+/* A variant, compiled for one device. */
+typedef struct tg_build {
+    int ordinal;
+    bool reference;
+    tg_program *program;
+    tg_context *_Atomic idle; /* a call that finds none makes its own */
+    struct tg_build *next;
+} build;
+
+typedef struct creation {
+    tg_function *function;
+    const tg_function_options *options;
+} creation;
+
+static void declare(void *argument) {
+    const creation *c = argument;
+    tg_arena *arena = &c->function->arena;
+    c->function->inputs = TG_NEW(arena, tg_declaration, c->function->input_count);
+    for (int i = 0; i < c->function->input_count; i++) {
+        tg_declaration *declared = &c->function->inputs[i];
+        const char *name = c->options->names ? c->options->names[i] : NULL,
+                   *type = c->options->types ? c->options->types[i] : NULL;
+        declared->name = name ? tg_arena_printf(arena, "%s", name) : tg_arena_printf(arena, "input_%d", i);
+        if (!type) continue;
+        declared->type = tg_arena_printf(arena, "%s", type);
+        int length = (int)strcspn(type, "[");
+        declared->has_any_rank = !strcmp(type + length, "[...]") &&
+                                 tg_dtype_from_name(tg_arena_printf(arena, "%.*s", length, type), &declared->dtype);
+    }
+}
+
+tg_function *tg_function_create(tg_body *trace, void *user, int input_count, const tg_function_options *options,
+                                tg_error *error) {
+    tg_function_options read;
+    if (tg_options_read(&read, sizeof read, options, error) != TG_OK) return NULL;
+    if (!trace || input_count < 0) {
+        tg_error_set(error, TG_INVALID_ARGUMENT, trace ? "the count of inputs is negative" : "'trace' is NULL");
+        return NULL;
+    }
+    tg_function *function = tg_allocate_zeros(read.allocator, sizeof *function, error);
+    if (!function) return NULL;
+    tg_arena_init(&function->arena, read.allocator, &function->trap);
+    function->trace = trace;
+    function->user = user;
+    function->input_count = input_count;
+    if (tg_try(&function->trap, declare, &(creation){function, &read}) == TG_OK) return function;
+    if (error) *error = function->trap.error;
+    tg_function_destroy(function);
+    return NULL;
+}
+
+void tg_function_destroy(tg_function *function) {
+    if (!function) return;
+    tg_allocator allocator = function->arena.allocator;
+    for (tg_variant *variant = function->variants, *next_variant; variant; variant = next_variant) {
+        for (build *b = variant->builds, *next; b; b = next) {
+            next = b->next;
+            tg_context_destroy(b->idle);
+            tg_program_release(b->program);
+            tg_deallocate(&allocator, b, sizeof *b);
+        }
+        next_variant = variant->next;
+        tg_graph_destroy(variant->graph);
+    }
+    tg_arena_deinit(&function->arena);
+    tg_deallocate(&allocator, function, sizeof *function);
+}
+
+static tg_variant *find_variant(tg_function *function, tg_tensor *const *inputs, const tg_graph **out_traced,
+                                tg_error *error) {
+    if (!function) {
+        tg_error_set(error, TG_INVALID_ARGUMENT, "the function is NULL");
+        return NULL;
+    }
+    for (int i = 0; inputs && i < function->input_count; i++)
+        if (!inputs[i]) {
+            tg_error_set(error, TG_INVALID_ARGUMENT, "input \"%s\" is NULL", function->inputs[i].name);
+            return NULL;
+        }
+    tg_variant *variant = function->variants;
+    while (variant && (inputs ? !tg_variant_serves(variant, inputs) : variant->pins.count > 0)) variant = variant->next;
+    if (!variant) variant = tg_function_specialize(function, inputs, error);
+    if (out_traced) *out_traced = variant ? variant->traced->graph : NULL;
+    return variant;
+}
+
+tg_graph *tg_function_graph(tg_function *function, tg_tensor *const *inputs, const tg_graph **out_traced,
+                            tg_error *error) {
+    const tg_variant *variant = find_variant(function, inputs, out_traced, error);
+    return variant ? variant->graph : NULL;
+}
+
+typedef struct call {
+    tg_function *function;
+    tg_executor *executor;
+    tg_variant *variant;
+    tg_tensor *const *inputs;
+    tg_arena scratch;
+} call;
+
+static build *find_build(call *c) {
+    tg_executor *executor = c->executor;
+    build wanted = {.ordinal = executor->device ? executor->device->ordinal : TG_HOST,
+                    .reference = executor->options.reference};
+    for (build *b = c->variant->builds; b; b = b->next)
+        if (b->ordinal == wanted.ordinal && b->reference == wanted.reference) return b;
+
+    /* Other threads may be reading the graph, so this one throws through a trap of its own. */
+    tg_module module = c->variant->graph->module;
+    module.arena.trap = &executor->trap;
+    tg_compile_settings settings = tg_executor_settings(executor);
+    tg_executor_wait(executor, true);
+    wanted.program = tg_module_compile(&module, &settings);
+    build *made = tg_allocate(&c->function->arena.allocator, sizeof *made, &executor->trap.error);
+    if (!made) {
+        tg_program_release(wanted.program);
+        tg_rethrow(&executor->trap);
+    }
+    *made = wanted;
+    while (!atomic_compare_exchange_weak(&c->variant->builds, &made->next, made)) {
+    }
+    return made;
+}
+
+static tg_tensor *const *reachable_inputs(call *c) {
+    int count = c->function->input_count;
+    bool has_device = false;
+    for (int i = 0; i < count; i++) has_device |= c->inputs[i]->device != NULL;
+    if (!has_device) return c->inputs;
+    tg_tensor **inputs = TG_NEW(&c->scratch, tg_tensor *, count);
+    for (int i = 0; i < count; i++) inputs[i] = tg_executor_reach(c->executor, &c->scratch, c->inputs[i]);
+    return inputs;
+}
+
+static void run(void *argument) {
+    call *c = argument;
+    build *b = find_build(c);
+    tg_tensor *const *inputs = reachable_inputs(c);
+    tg_tensor **results = tg_executor_add_results(c->executor, tg_program_output_count(b->program));
+    tg_context *context = atomic_exchange(&b->idle, NULL);
+    if (!context) context = tg_executor_create_context(c->executor, b->program);
+    bool succeeded = tg_executor_run(c->executor, context, inputs, results);
+    tg_context_destroy(atomic_exchange(&b->idle, context));
+    if (!succeeded) tg_rethrow(&c->executor->trap);
+}
+
+int tg_function_call(tg_function *function, tg_executor *executor, tg_tensor *const *inputs,
+                     tg_tensor *const **out_results, const tg_graph **out_traced) {
+    if (out_results) *out_results = NULL;
+    if (!executor) return -1;
+    if (function && function->input_count > 0 && !inputs) {
+        tg_error_set(&executor->error, TG_INVALID_ARGUMENT, "'inputs' is NULL");
+        return -1;
+    }
+    call c = {function, executor, find_variant(function, inputs, out_traced, &executor->error), inputs, {.trap = NULL}};
+    if (!c.variant) return -1;
+    tg_arena_init(&c.scratch, &executor->allocator, &executor->trap);
+    int count = tg_executor_serve(executor, run, &c, out_results);
+    tg_arena_deinit(&c.scratch);
+    return count;
+}
