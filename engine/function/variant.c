@@ -65,10 +65,7 @@ static _Noreturn void give_up(const inquiry *q) {
              "'%s' must be known before a run, from constants, shapes and small inputs of the call", q->what);
 }
 
-static void want_symbols(inquiry *q, tg_size size) {
-    if (size->kind == TG_SIZE_SYMBOL) q->is_wanted[size->value] = true;
-    for (int i = 0; i < size->count; i++) want_symbols(q, size->args[i]);
-}
+static bool want(void *user, tg_size symbol) { return ((inquiry *)user)->is_wanted[symbol->value] = true; }
 
 /* Marks the nodes that the wanted symbols follow from. */
 static void find_sources(inquiry *q) {
@@ -77,10 +74,9 @@ static void find_sources(inquiry *q) {
         const tg_node *node = main->nodes.items[id];
         if (node->op == TG_OP_BIND && q->is_wanted[node->sizes[0]->value]) q->is_needed[id] = true;
         if (!q->is_needed[id]) continue;
-        if (tg_node_is(node, TG_SEVERAL_RESULTS)) give_up(q);
+        if (tg_node_is(node, TG_SEVERAL_RESULTS) && node->op != TG_OP_BIND) give_up(q);
         for (int i = 0; i < node->in_count; i++) q->is_needed[node->in[i]->id] = true;
-        for (int i = 0; i < node->size_count; i++) want_symbols(q, node->sizes[i]);
-        for (int i = 0; i < node->type.shape.rank; i++) want_symbols(q, node->type.shape.dims[i]);
+        tg_node_all_symbols(node, want, q);
         if (node->op == TG_OP_BIND) q->is_wanted[node->sizes[0]->value] = false;
     }
     for (int i = q->variant->symbol_count; i < q->b->module->sizes.symbols.count; i++)
@@ -116,11 +112,7 @@ static void evaluate_sources(inquiry *q, tg_arena *scratch) {
     }
 }
 
-static bool follows_from_shapes(const tg_variant *variant, tg_size size) {
-    for (int i = 0; i < size->count; i++)
-        if (!follows_from_shapes(variant, size->args[i])) return false;
-    return size->kind != TG_SIZE_SYMBOL || size->value < variant->symbol_count;
-}
+static bool is_of_an_input(void *variant, tg_size symbol) { return symbol->value < ((tg_variant *)variant)->symbol_count; }
 
 static int64_t pin(tg_specializer *self, tg_size size, bool only_if_one, const char *what) {
     tg_variant *variant = (tg_variant *)self;
@@ -134,9 +126,9 @@ static int64_t pin(tg_specializer *self, tg_size size, bool only_if_one, const c
                  TG_NEW(scratch, bool, module->sizes.symbols.count)};
     if (!variant->example) give_up(&q);
     bind_symbols(variant, variant->example, q.symbols);
-    bool needs_data = !follows_from_shapes(variant, size);
+    bool needs_data = !tg_size_all_symbols(size, is_of_an_input, variant);
     if (needs_data) {
-        want_symbols(&q, size);
+        tg_size_all_symbols(size, want, &q);
         find_sources(&q);
         evaluate_sources(&q, scratch);
         for (int i = 0; i < variant->symbol_count; i++)
