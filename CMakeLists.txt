@@ -5,7 +5,7 @@ option(TENGRA_TESTS "Build the tests, the examples and the benchmark" ${PROJECT_
 option(TENGRA_INSTALL "Have `cmake --install` install Tengra" ${PROJECT_IS_TOP_LEVEL})
 option(TENGRA_WERROR "Treat warnings as errors" OFF)
 option(TENGRA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-set(TENGRA_PYTHON "" CACHE FILEPATH "A Python with tools/requirements/test.txt; empty leaves out the tests that need it")
+set(TENGRA_PYTHON "" CACHE FILEPATH "The Python to build the package for, which the tests use too; empty for none")
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -100,6 +100,10 @@ add_executable(tengra_cli ${cli_sources})
 add_executable(Tengra::cli ALIAS tengra_cli)
 set_target_properties(tengra_cli PROPERTIES OUTPUT_NAME tengra EXPORT_NAME cli)
 target_link_libraries(tengra_cli PRIVATE tengra m)
+
+if(TENGRA_PYTHON)
+  add_subdirectory(tools/python)
+endif()
 
 include(tools/cmake/add_model.cmake)
 if(TENGRA_INSTALL)

@@ -219,7 +219,26 @@ static void convert_integers(tg_builder *b, const tg_parameter *parameter, const
     if (kind == TG_TAKES_INT) out->integer = integers[0];
 }
 
+/* Takes TensorFlow's "float32" as well as "f32". */
+static tg_dtype named_dtype(tg_builder *b, const char *name) {
+    static const char *const prefixes[][2] = {
+        {"float", "f"}, {"bfloat", "bf"}, {"int", "i"}, {"uint", "u"}, {"complex", "c"},
+    };
+    static const char *const aliases[][2] = {{"half", "f16"}, {"float", "f32"}, {"double", "f64"}};
+    const char *brief = name;
+    size_t letters = strcspn(name, "0123456789");
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+        if (strlen(prefixes[i][0]) == letters && !strncmp(name, prefixes[i][0], letters))
+            brief = tg_arena_printf(&b->module->arena, "%s%s", prefixes[i][1], name + letters);
+    for (size_t i = 0; i < sizeof aliases / sizeof *aliases; i++)
+        if (!strcmp(name, aliases[i][0])) brief = aliases[i][1];
+    tg_dtype dtype;
+    if (!tg_dtype_from_name(brief, &dtype)) tg_fail(b, TG_BAD_CONVERSION, "\"%s\" is not a dtype", name);
+    return dtype;
+}
+
 static tg_dtype to_dtype(tg_builder *b, const char *name, const tg_term *term) {
+    if (term->kind == TG_TERM_STRING) return named_dtype(b, term->string);
     if (term->kind != TG_TERM_DTYPE) fail_kind(b, name, "a dtype", term);
     if (!tg_dtype_name(term->dtype)) tg_fail(b, TG_INVALID_ARGUMENT, "%d is not a dtype", (int)term->dtype);
     return term->dtype;

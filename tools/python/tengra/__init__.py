@@ -1,11 +1,39 @@
 """Tengra, a tensor compiler with TensorFlow's tensors: `import tengra as tf`."""
 
+from tengra import _core
 from tengra import bitwise as bitwise
 from tengra import debugging as debugging
+from tengra import dtypes as dtypes
+from tengra import errors as errors
 from tengra import linalg as linalg
 from tengra import math as math
 from tengra import nn as nn
 from tengra import random as random
+from tengra._core import Tensor as Tensor
+from tengra.conversion import constant as constant
+from tengra.conversion import convert_to_tensor as convert_to_tensor
+from tengra.conversion import is_tensor as is_tensor
+from tengra.devices import device as device
+from tengra.dtypes import DType as DType
+from tengra.dtypes import as_dtype as as_dtype
+from tengra.dtypes import bfloat16 as bfloat16
+from tengra.dtypes import bool as bool
+from tengra.dtypes import complex64 as complex64
+from tengra.dtypes import complex128 as complex128
+from tengra.dtypes import double as double
+from tengra.dtypes import float16 as float16
+from tengra.dtypes import float32 as float32
+from tengra.dtypes import float64 as float64
+from tengra.dtypes import half as half
+from tengra.dtypes import int8 as int8
+from tengra.dtypes import int16 as int16
+from tengra.dtypes import int32 as int32
+from tengra.dtypes import int64 as int64
+from tengra.dtypes import string as string
+from tengra.dtypes import uint8 as uint8
+from tengra.dtypes import uint16 as uint16
+from tengra.dtypes import uint32 as uint32
+from tengra.dtypes import uint64 as uint64
 from tengra.ops.creation import fill as fill
 from tengra.ops.creation import identity as identity
 from tengra.ops.creation import one_hot as one_hot
@@ -72,3 +100,12 @@ from tengra.ops.shape import squeeze as squeeze
 from tengra.ops.shape import stack as stack
 from tengra.ops.shape import tile as tile
 from tengra.ops.shape import transpose as transpose
+from tengra.scopes import control_dependencies as control_dependencies
+from tengra.scopes import executing_eagerly as executing_eagerly
+from tengra.scopes import init_scope as init_scope
+from tengra.scopes import inside_function as inside_function
+from tengra.scopes import name_scope as name_scope
+from tengra.tensor_shape import TensorShape as TensorShape
+
+__version__ = _core.version
+newaxis = None

@@ -1,0 +1,57 @@
+/* Graph: a tg_graph, which ops are added to while it is on top of a thread's stack. */
+#include "core.h"
+
+void *tgpy_raise_from_graph(const tgpy_graph *graph) {
+    return tgpy_raise(tg_graph_status(graph->graph), tg_graph_error(graph->graph), TGPY_TRACING);
+}
+
+bool tgpy_user_line(tg_loc *out_where, PyObject **out_owner) {
+    *out_owner = PyObject_CallMethod(tgpy.hooks, "encoded_user_line", NULL);
+    if (*out_owner && !PyArg_ParseTuple(*out_owner, "yi", &out_where->file, &out_where->line)) Py_CLEAR(*out_owner);
+    return *out_owner;
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *Py_UNUSED(args), PyObject *Py_UNUSED(keywords)) {
+    tgpy_graph *self = (tgpy_graph *)PyType_GenericAlloc(type, 0);
+    if (!self || (self->graph = tg_graph_create(NULL))) return (PyObject *)self;
+    Py_DECREF(self);
+    return PyErr_NoMemory();
+}
+
+static void destroy(tgpy_graph *self) {
+    tg_graph_destroy(self->graph);
+    tgpy_free(self);
+}
+
+static PyObject *input(tgpy_graph *self, PyObject *args) {
+    const char *name, *type;
+    tg_loc where;
+    PyObject *owner;
+    if (!PyArg_ParseTuple(args, "ss", &name, &type) || !tgpy_user_line(&where, &owner)) return NULL;
+    tg_value value = tg_input_at(where, self->graph, name, type);
+    Py_DECREF(owner);
+    return value ? tgpy_wrap_value(self, value) : tgpy_raise_from_graph(self);
+}
+
+static PyObject *output(tgpy_graph *self, PyObject *args) {
+    const char *name;
+    tg_loc where;
+    PyObject *result, *owner;
+    if (!PyArg_ParseTuple(args, "sO", &name, &result) || !tgpy_user_line(&where, &owner)) return NULL;
+    tg_value value = tgpy_to_value(self, where, result);
+    if (value) tg_output_at(where, self->graph, name, value);
+    Py_DECREF(owner);
+    return value && tg_graph_status(self->graph) == TG_OK ? Py_NewRef(Py_None) : tgpy_raise_from_graph(self);
+}
+
+static PyMethodDef methods[] = {
+    {"input", TGPY_METHOD(input), METH_VARARGS, NULL},
+    {"output", TGPY_METHOD(output), METH_VARARGS, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {{Py_tp_new, create}, {Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}};
+static PyType_Spec spec = {"tengra._core.Graph", sizeof(tgpy_graph), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+                           slots};
+
+bool tgpy_add_graph(PyObject *module) { return (tgpy.graph_type = tgpy_add_type(module, &spec, NULL)); }
