@@ -20,7 +20,12 @@ typedef struct tg_loc {
 #ifdef __cplusplus
 #define TG_HERE (tg_loc{__FILE__, __LINE__})
 #else
-#define TG_HERE ((tg_loc){__FILE__, __LINE__})
+#define TG_HERE   \
+    ((tg_loc){    \
+        __FILE__, \
+        __LINE__}) /* Writes the graph as .tg text, constants included. A failure does not stick to the graph. */
+TG_API tg_status tg_graph_save(const tg_graph *graph, const char *path, tg_error *error);
+
 #endif
 
 typedef struct tg_graph_options {

@@ -54,6 +54,10 @@ void *tgpy_raise_from_graph(const tgpy_graph *graph);
 /* The first line on the stack that is outside the package. The caller drops `*out_owner`, which holds the file. */
 bool tgpy_user_line(tg_loc *out_where, PyObject **out_owner);
 
+/* function.c */
+
+bool tgpy_add_function(PyObject *module);
+
 /* operand.c and tensor.c */
 
 /* A Tensor has either a tensor, or a value and its graph. A VariableBase has a variable, once it is initialised. */

@@ -44,10 +44,41 @@ static PyObject *output(tgpy_graph *self, PyObject *args) {
     return value && tg_graph_status(self->graph) == TG_OK ? Py_NewRef(Py_None) : tgpy_raise_from_graph(self);
 }
 
+static PyObject *dump(tgpy_graph *self, PyObject *args) {
+    const char *stage, *device;
+    if (!PyArg_ParseTuple(args, "sz", &stage, &device)) return NULL;
+    const char *text = tg_dump(self->graph, stage, TG_OPTIONS(tg_compile_options, .device = device));
+    return text ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace") : tgpy_raise_from_graph(self);
+}
+
+static PyObject *save(const tgpy_graph *self, PyObject *args) {
+    const char *path;
+    tg_error error;
+    if (!PyArg_ParseTuple(args, "y", &path)) return NULL;
+    if (tg_graph_save(self->graph, path, &error) != TG_OK) return tgpy_raise(error.status, error.message, TGPY_RUNNING);
+    Py_RETURN_NONE;
+}
+
+static PyObject *export(const tgpy_graph *self, PyObject *args) {
+    const char *path;
+    int shared, freestanding;
+    tg_export_options options = {.size = sizeof options};
+    if (!PyArg_ParseTuple(args, "yppzzzzz", &path, &shared, &freestanding, &options.weights, &options.target,
+                          &options.cpu, &options.device, &options.arch))
+        return NULL;
+    options.shared = shared;
+    options.freestanding = freestanding;
+    tg_error error;
+    PyThreadState *waiting = PyEval_SaveThread();
+    tg_status status = tg_export(self->graph, path, &options, &error);
+    PyEval_RestoreThread(waiting);
+    return status == TG_OK ? Py_NewRef(Py_None) : tgpy_raise(status, error.message, TGPY_RUNNING);
+}
+
 static PyMethodDef methods[] = {
-    {"input", TGPY_METHOD(input), METH_VARARGS, NULL},
-    {"output", TGPY_METHOD(output), METH_VARARGS, NULL},
-    {0},
+    {"dump", TGPY_METHOD(dump), METH_VARARGS, NULL},     {"save", TGPY_METHOD(save), METH_VARARGS, NULL},
+    {"export", TGPY_METHOD(export), METH_VARARGS, NULL}, {"input", TGPY_METHOD(input), METH_VARARGS, NULL},
+    {"output", TGPY_METHOD(output), METH_VARARGS, NULL}, {0},
 };
 
 static PyType_Slot slots[] = {{Py_tp_new, create}, {Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}};

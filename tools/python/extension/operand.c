@@ -39,18 +39,28 @@ static PyObject *get_dtype(const tgpy_operand *self, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_dims(const tgpy_operand *self, void *Py_UNUSED(closure)) {
-    tg_tensor *tensor = NULL;
-    if (!self->value && !(tensor = tgpy_operand_tensor(self))) return NULL;
-    int rank = tensor ? tg_tensor_rank(tensor) : tg_value_rank(self->value);
-    PyObject *dims = rank < 0 ? Py_NewRef(Py_None) : PyTuple_New(rank);
-    for (int axis = 0; dims && axis < rank; axis++) {
-        int64_t size = tensor ? tg_tensor_dims(tensor)[axis] : tg_value_dim(self->value, axis);
-        PyObject *item = size < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(size);
+    if (self->value) {
+        int rank = tg_value_rank(self->value);
+        return rank < 0 ? Py_NewRef(Py_None) : PyObject_CallMethod(tgpy.hooks, "TracedDims", "Oi", self, rank);
+    }
+    tg_tensor *tensor = tgpy_operand_tensor(self);
+    PyObject *dims = tensor ? PyTuple_New(tg_tensor_rank(tensor)) : NULL;
+    for (int axis = 0; dims && axis < tg_tensor_rank(tensor); axis++) {
+        PyObject *item = PyLong_FromLongLong(tg_tensor_dims(tensor)[axis]);
         if (!item || PyTuple_SetItem(dims, axis, item) < 0) Py_CLEAR(dims);
     }
     tg_tensor_release(tensor);
     return dims;
 }
+
+static PyObject *get_dim(const tgpy_operand *self, PyObject *args) {
+    int axis;
+    if (!PyArg_ParseTuple(args, "i", &axis)) return NULL;
+    int64_t size = tg_value_dim(self->value, axis);
+    return size < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(size);
+}
+
+static PyMethodDef methods[] = {{"_dim", TGPY_METHOD(get_dim), METH_VARARGS, NULL}, {0}};
 
 static PyObject *get_device(const tgpy_operand *self, void *Py_UNUSED(closure)) {
     if (self->value) Py_RETURN_NONE;
@@ -152,6 +162,7 @@ static PyType_Slot slots[] = {
     {Py_tp_dealloc, destroy},
     {Py_tp_traverse, traverse},
     {Py_tp_getset, properties},
+    {Py_tp_methods, methods},
     {Py_tp_members, members},
     {Py_tp_richcompare, compare},
     {Py_tp_hash, refuse_hash},

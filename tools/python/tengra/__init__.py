@@ -7,6 +7,7 @@ from tengra import dtypes as dtypes
 from tengra import errors as errors
 from tengra import linalg as linalg
 from tengra import math as math
+from tengra import nest as nest
 from tengra import nn as nn
 from tengra import random as random
 from tengra._core import Tensor as Tensor
@@ -34,6 +35,10 @@ from tengra.dtypes import uint8 as uint8
 from tengra.dtypes import uint16 as uint16
 from tengra.dtypes import uint32 as uint32
 from tengra.dtypes import uint64 as uint64
+from tengra.functions import executing_eagerly as executing_eagerly
+from tengra.functions import function as function
+from tengra.functions import init_scope as init_scope
+from tengra.functions import inside_function as inside_function
 from tengra.ops.creation import fill as fill
 from tengra.ops.creation import identity as identity
 from tengra.ops.creation import one_hot as one_hot
@@ -106,6 +111,7 @@ from tengra.scopes import init_scope as init_scope
 from tengra.scopes import inside_function as inside_function
 from tengra.scopes import name_scope as name_scope
 from tengra.tensor_shape import TensorShape as TensorShape
+from tengra.tensor_spec import TensorSpec as TensorSpec
 
 __version__ = _core.version
 newaxis = None

@@ -1,5 +1,6 @@
 """The extension. A device is a GPU's ordinal, or -1 for the CPU."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, Self
 
 from tengra._methods import OperandMethods
@@ -17,6 +18,19 @@ class Graph:
     def input(self, name: str, type: str, /) -> Tensor:
         """Declares an input of a type such as "f32[batch, 784]"."""
     def output(self, name: str, value: TensorLike, /) -> None: ...
+    def dump(self, stage: str, device: str | None, /) -> str: ...
+    def save(self, path: bytes, /) -> None: ...
+    def export(
+        self, path: bytes, shared: bool, freestanding: bool, /, *weights_target_cpu_device_arch: Any
+    ) -> None: ...
+
+class Traces:
+    def __new__(
+        cls, tracer: Callable[[Graph, list[Tensor]], Any], names: tuple[str, ...], types: tuple[str | None, ...], /
+    ) -> Self: ...
+    def call(self, /, *inputs: Any) -> Any:
+        """NotImplemented while a graph is being traced, or unless each input is a tensor that has its value."""
+    def graph(self, /, *inputs: Tensor) -> tuple[Graph, Any]: ...
 
 def push_graph(graph: Graph | None, /) -> None:
     """Has this thread's ops go to the graph, or with None run at once, until pop_graph()."""
@@ -36,7 +50,9 @@ class Operand(OperandMethods):
     @property
     def dtype(self) -> DType: ...
     @property
-    def _dims(self) -> tuple[int | None, ...] | None: ...
+    def _dims(self) -> Sequence[int | None] | None: ...
+    def _dim(self, axis: int, /) -> int | None:
+        """One size of a traced tensor."""
     @property
     def _device(self) -> int | None: ...
     @property

@@ -29,6 +29,25 @@ _ERRORS = (
 _EAGER, _TRACING, _RUNNING = range(3)
 
 
+class TracedDims(Sequence[int | None]):
+    """The sizes of a traced tensor. Each is read when it is asked for, since only one that is never read may change
+    without another trace."""
+
+    def __init__(self, tensor: Any, rank: int) -> None:
+        self._tensor = tensor
+        self._axes = range(rank)
+
+    def __len__(self) -> int:
+        return len(self._axes)
+
+    def __getitem__(self, key: Any) -> Any:
+        return (
+            tuple(map(self._tensor._dim, self._axes[key]))
+            if isinstance(key, slice)
+            else self._tensor._dim(self._axes[key])
+        )
+
+
 def user_line() -> tuple[str, int]:
     """The innermost place on the stack that is outside the package."""
     frame: FrameType = sys._getframe(1)

@@ -1,0 +1,130 @@
+"""One way of calling a traced function: which arguments are inputs, and how the result is made from the outputs."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import re
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from tengra import _core, nest
+from tengra._core import Graph, Tensor
+from tengra._methods import Reference
+from tengra.tensor_spec import TensorSpec
+
+Packer = Callable[[list[Tensor]], Any]
+
+
+@contextlib.contextmanager
+def building(graph: Graph | None) -> Iterator[None]:
+    """Sends this thread's ops to the graph, or with None runs them at once."""
+    _core.push_graph(graph)
+    try:
+        yield
+    finally:
+        _core.pop_graph()
+
+
+def is_input(leaf: Any) -> bool:
+    return isinstance(leaf, (Tensor, TensorSpec, np.ndarray, np.generic))
+
+
+def from_numpy(leaf: Any) -> Any:
+    return _core.apply("convert_to_tensor", leaf) if isinstance(leaf, (np.ndarray, np.generic)) else leaf
+
+
+def key_of(value: Any) -> Hashable:
+    """All that a trace may depend on, apart from the inputs' types."""
+    if is_input(value):
+        return Tensor
+    if isinstance(value, Mapping):
+        return dict, *((key, key_of(value[key])) for key in sorted(value))
+    if nest.is_nested(value):
+        return type(value), *map(key_of, value)
+    if isinstance(value, (float, complex)):
+        return type(value), repr(value)  # NaN equals itself, and -0.0 is not 0.0
+    try:
+        hash(value)
+    except TypeError:
+        return Reference(value)
+    return type(value), value
+
+
+def _paths(structure: Any, prefix: str) -> list[str]:
+    if not nest.is_nested(structure):
+        return [prefix]
+    if isinstance(structure, Mapping):
+        children = [(key, structure[key]) for key in sorted(structure)]
+    else:
+        children = list(zip(getattr(structure, "_fields", range(len(structure))), structure, strict=True))
+    return [path for key, child in children for path in _paths(child, f"{prefix}_{key}" if prefix else str(key))]
+
+
+def _distinct(names: list[str]) -> tuple[str, ...]:
+    """As C identifiers, for compiled libraries."""
+    chosen: dict[str, None] = {}
+    for given in names:
+        name = re.sub(r"\W|^(?=\d)|^$", "_", given, flags=re.ASCII)
+        while name in chosen:
+            name += "_"
+        chosen[name] = None
+    return tuple(chosen)
+
+
+@dataclasses.dataclass
+class _Slot:
+    """Where an input or an output goes."""
+
+    spec: TensorSpec | None = None
+
+
+def _fill(template: Any, tensors: list[Tensor]) -> Any:
+    given = iter(tensors)
+    return nest.pack_sequence_as(template, [next(given) if isinstance(x, _Slot) else x for x in nest.flatten(template)])
+
+
+def _trace(function: Callable[[Any], Any], template: Any, graph: Graph, inputs: list[Tensor]) -> Packer | None:
+    with building(graph):
+        result = function(_fill(template, inputs))
+        is_named = isinstance(result, Mapping) or hasattr(result, "_fields")
+        names = _distinct(_paths(result, "" if is_named else "output"))
+        for name, leaf in zip(names, nest.flatten(result), strict=True):
+            if leaf is not None:
+                graph.output(name, leaf)
+    if result is not None and not nest.is_nested(result):
+        return None
+    if type(result) in (tuple, list) and not any(leaf is None or nest.is_nested(leaf) for leaf in result):
+        return type(result)
+    return functools.partial(_fill, nest.map_structure(lambda leaf: leaf if leaf is None else _Slot(), result))
+
+
+class Traced:
+    """A function for arguments of one structure, by name. A TensorSpec among them fixes that input's type."""
+
+    def __init__(self, function: Callable[[dict[str, Any]], Any], arguments: dict[str, Any]) -> None:
+        names = list(arguments)
+        template = nest.map_structure(
+            lambda leaf: _Slot(leaf if isinstance(leaf, TensorSpec) else None) if is_input(leaf) else leaf,
+            list(arguments.values()),
+        )
+        paths = [path for name, value in arguments.items() for path in _paths(value, name)]
+        slots = [(path, x.spec) for path, x in zip(paths, nest.flatten(template), strict=True) if isinstance(x, _Slot)]
+        self.specs = [spec for _, spec in slots]
+        self.traces = _core.Traces(
+            functools.partial(_trace, lambda values: function(dict(zip(names, values, strict=True))), template),
+            _distinct([spec.name if spec and spec.name else path for path, spec in slots]),
+            tuple(spec._type() if spec else None for spec in self.specs),
+        )
+
+    def convert(self, inputs: list[Any]) -> list[Tensor]:
+        return [spec._convert(x) if spec else from_numpy(x) for spec, x in zip(self.specs, inputs, strict=True)]
+
+    def call(self, inputs: list[Any]) -> Any:
+        result = self.traces.call(*self.convert(inputs))
+        if result is NotImplemented:
+            raise TypeError("an argument is a tensor from a trace that has ended, or a TensorSpec")
+        return result
