@@ -60,7 +60,7 @@ static PyObject *get_dim(const tgpy_operand *self, PyObject *args) {
     return size < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(size);
 }
 
-static PyMethodDef methods[] = {{"_dim", TGPY_METHOD(get_dim), METH_VARARGS, NULL}, {0}};
+static PyMethodDef own_methods[] = {{"_dim", TGPY_METHOD(get_dim), METH_VARARGS, NULL}, {0}};
 
 static PyObject *get_device(const tgpy_operand *self, void *Py_UNUSED(closure)) {
     if (self->value) Py_RETURN_NONE;
@@ -162,7 +162,7 @@ static PyType_Slot slots[] = {
     {Py_tp_dealloc, destroy},
     {Py_tp_traverse, traverse},
     {Py_tp_getset, properties},
-    {Py_tp_methods, methods},
+    {Py_tp_methods, own_methods},
     {Py_tp_members, members},
     {Py_tp_richcompare, compare},
     {Py_tp_hash, refuse_hash},

@@ -35,10 +35,7 @@ from tengra.dtypes import uint8 as uint8
 from tengra.dtypes import uint16 as uint16
 from tengra.dtypes import uint32 as uint32
 from tengra.dtypes import uint64 as uint64
-from tengra.functions import executing_eagerly as executing_eagerly
 from tengra.functions import function as function
-from tengra.functions import init_scope as init_scope
-from tengra.functions import inside_function as inside_function
 from tengra.ops.creation import fill as fill
 from tengra.ops.creation import identity as identity
 from tengra.ops.creation import one_hot as one_hot

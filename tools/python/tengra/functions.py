@@ -8,10 +8,11 @@ import os
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, overload
 
-from tengra import _core, nest
+from tengra import nest
 from tengra._core import Graph, Tensor
 from tengra._hooks import at_user_line
-from tengra._tracing import Traced, building, from_numpy, is_input, key_of
+from tengra._tracing import Traced, from_numpy, is_input, key_of
+from tengra.scopes import inside_function
 from tengra.tensor_spec import TensorSpec
 
 _runs_eagerly = False
@@ -26,21 +27,6 @@ def run_functions_eagerly(run_eagerly: bool) -> None:
 def functions_run_eagerly() -> bool:
     """What run_functions_eagerly() chose."""
     return _runs_eagerly
-
-
-def executing_eagerly() -> bool:
-    """Whether ops run at once, which they do unless a function is being traced."""
-    return _core.current_graph() is None
-
-
-def inside_function() -> bool:
-    """Whether a function is being traced."""
-    return not executing_eagerly()
-
-
-def init_scope() -> Any:
-    """A context in which ops run at once, even while a function is being traced."""
-    return building(None)
 
 
 def _match(specs: Any, value: Any) -> Iterator[Any]:
