@@ -10,10 +10,18 @@ typedef tg_nodes tg_block(tg_builder *b, void *user, tg_node *const *arguments);
 
 tg_nodes tg_nodes_of(tg_builder *b, int count, tg_node *const *nodes);
 #define TG_NODES(b, ...) tg_nodes_of(b, TG_COUNT(((tg_node *[]){__VA_ARGS__})), (tg_node *[]){__VA_ARGS__})
+void tg_nodes_append(tg_builder *b, tg_nodes *list, tg_nodes more);
 
-/* The blocks get no arguments. */
+/* Throws unless it is a bool scalar. */
+void tg_expect_predicate(tg_builder *b, const tg_node *predicate);
+
+/* The blocks get no arguments. If the predicate is known, only its block is built, in b->region. */
 tg_nodes tg_flow_cond(tg_builder *b, tg_node *predicate, tg_block *if_true, tg_block *if_false, void *user);
+/* The same, but both are always built. */
+tg_nodes tg_flow_branch(tg_builder *b, tg_node *predicate, tg_block *if_true, tg_block *if_false, void *user);
 
+/* The condition is built twice. A size that is not constant may change without being declared, and if one does, the
+ * body is built again. */
 typedef struct tg_flow_loop {
     tg_nodes initial;
     const uint32_t *varying_axes; /* for each loop value, the axes whose size may change; or NULL */
@@ -24,5 +32,14 @@ typedef struct tg_flow_loop {
 
 /* Gives the last loop values, and then the joined pieces. */
 tg_nodes tg_flow_while(tg_builder *b, const tg_flow_loop *loop);
+
+/* Its steps, for a caller that runs rounds itself. */
+
+/* Builds the condition. */
+tg_node *tg_flow_test(tg_builder *b, const tg_flow_loop *loop, tg_node *const *values);
+/* The axes on which `next` may differ from loop value `index` as it entered. Throws if it must not. */
+uint32_t tg_flow_changed_axes(tg_builder *b, const tg_flow_loop *loop, int index, const tg_node *next);
+/* The rest of the loop, after the test of its first values. */
+tg_nodes tg_flow_while_from(tg_builder *b, const tg_flow_loop *loop, tg_node *first_test);
 
 #endif

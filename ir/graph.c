@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "ir/capture.h"
 #include "ir/shape/shape.h"
 
 enum { MAX_REGION_DEPTH = 100 };
@@ -64,11 +65,21 @@ static tg_node *keep(tg_builder *b, const tg_node *draft) {
     return node;
 }
 
+static void capture_operands(tg_builder *b, tg_node *draft) {
+    tg_node **operands = NULL;
+    for (int i = 0; i < draft->in_count; i++) {
+        if (draft->in[i]->region == b->region) continue;
+        if (!operands) draft->in = operands = copy_array(&b->module->arena, draft->in, draft->in_count, sizeof(tg_node *));
+        operands[i] = tg_capture(b, operands[i]);
+    }
+}
+
 tg_node *tg_node_add(tg_builder *b, const tg_node *proto) {
     if ((unsigned)proto->op >= TG_OP_COUNT) tg_reject(b, "there is no primitive number %d", (int)proto->op);
     tg_builder blamed = *b;
     if (!blamed.origin.op) blamed.origin.op = tg_primitives[proto->op].name;
     tg_node draft = *proto;
+    capture_operands(&blamed, &draft);
     tg_infer_type(&blamed, &draft);
     tg_node *earlier = draft.op == TG_OP_REQUIRE ? tg_find_requirement(b, &draft) : NULL;
     if (earlier) return earlier;
@@ -87,7 +98,7 @@ tg_node *tg_node_add(tg_builder *b, const tg_node *proto) {
 }
 
 void tg_region_add_output(tg_builder *b, const char *name, tg_node *value) {
-    if (value->region != b->region) tg_reject(b, "an output belongs to another region");
+    value = tg_capture(b, value);
     if (tg_node_is(value, TG_EFFECT | TG_SEVERAL_RESULTS))
         tg_reject(b, "a %s has no value to output", tg_primitives[value->op].name);
     tg_arena *arena = &b->module->arena;

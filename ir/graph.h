@@ -63,6 +63,7 @@ typedef struct tg_origin {
 
 typedef struct tg_node tg_node;
 typedef struct tg_region tg_region;
+typedef struct tg_frame tg_frame;
 
 /* A symbol that a node gives its value: the size of an axis of one of its results, unless the node is a `bind`. */
 typedef struct tg_binding {
@@ -113,6 +114,7 @@ typedef struct tg_region_output {
 struct tg_region {
     const tg_region *parent; /* what it has required of sizes holds here too */
     int depth;
+    tg_frame *frame; /* while it is being built, and may use the nodes around it: see capture.h */
     TG_LIST(tg_node *) nodes;
     TG_LIST(tg_node *) inputs;
     TG_LIST(tg_region_output) outputs;
@@ -146,6 +148,7 @@ typedef struct tg_module {
     tg_region *main;
     tg_specializer *specializer;        /* or NULL */
     TG_LIST(tg_variable_use) variables; /* in the order of first use */
+    tg_map variable_indices;
 } tg_module;
 
 /* May throw, and tg_module_deinit() is safe if it did. */
@@ -163,7 +166,8 @@ typedef struct tg_builder {
 
 /* Appends a node with the op, operands and attributes of `proto`, which are copied (the tensor is retained). Its shape
  * rule validates them all and infers the type. What the rule can refute is thrown, and what it cannot prove is
- * required at run time, by nodes that go first. Never folds, but gives an earlier `require` in place of its repeat. */
+ * required at run time, by nodes that go first. Never folds, but gives an earlier `require` in place of its repeat.
+ * An operand from a region around b->region is captured, as is an output. */
 tg_node *tg_node_add(tg_builder *b, const tg_node *proto) __attribute__((returns_nonnull));
 /* Throws if the name is taken. */
 void tg_region_add_output(tg_builder *b, const char *name, tg_node *value);

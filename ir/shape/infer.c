@@ -64,7 +64,6 @@ static void check_operands(tg_builder *b, const tg_node *node) {
     if (expected < 0 && node->in_count < 1) tg_reject(b, "takes at least 1 operand");
     for (int i = 0; i < node->in_count; i++) {
         const tg_node *operand = node->in[i];
-        if (operand->region != b->region) tg_reject(b, "operand %d belongs to another region", i);
         if (node->op != TG_OP_RESULT && tg_node_is(operand, TG_EFFECT | TG_SEVERAL_RESULTS))
             tg_reject(b, "operand %d is a %s, which is not a value", i, tg_primitives[operand->op].name);
     }

@@ -1,0 +1,221 @@
+/* A loop is built on the assumption that its symbolic sizes stay as they are, which keeps every equality in the usual
+ * case. If the body proves that wrong, the region is dropped and the body is built again. */
+#include "ir/flow.h"
+
+#include "ir/build.h"
+#include "ir/capture.h"
+#include "ir/state.h"
+
+tg_nodes tg_nodes_of(tg_builder *b, int count, tg_node *const *nodes) {
+    tg_nodes list = {0};
+    for (int i = 0; i < count; i++) TG_PUSH(&b->module->arena, &list, nodes[i]);
+    return list;
+}
+
+void tg_nodes_append(tg_builder *b, tg_nodes *list, tg_nodes more) {
+    for (int i = 0; i < more.count; i++) TG_PUSH(&b->module->arena, list, more.items[i]);
+}
+
+static tg_region *open_region(tg_builder *b) {
+    tg_region *region = tg_region_create(b->module, b->region);
+    region->frame = TG_NEW(&b->module->arena, tg_frame, 1);
+    region->frame->outer = b->region;
+    return region;
+}
+
+static tg_builder within(const tg_builder *b, tg_region *region) { return (tg_builder){b->module, region, b->origin}; }
+
+/* Whatever a block blames, the nodes that follow it belong to the op. */
+static tg_nodes run_block(tg_builder *b, tg_region *region, tg_block *block, void *user, tg_node *const *arguments) {
+    tg_builder outer = *b;
+    b->region = region;
+    tg_nodes results = block(b, user, arguments);
+    *b = outer;
+    return results;
+}
+
+static void add_outputs(tg_builder b, int count, tg_node *const *values) {
+    for (int i = 0; i < count; i++) tg_region_add_output(&b, NULL, values[i]);
+}
+
+static tg_variable *variable_of(const tg_builder *b, const tg_frame_variable *followed) {
+    return b->module->variables.items[followed->index].variable;
+}
+
+void tg_expect_predicate(tg_builder *b, const tg_node *predicate) {
+    if (predicate->type.dtype != TG_BOOL || predicate->type.shape.rank != 0)
+        tg_fail(b, TG_INVALID_ARGUMENT, "the predicate must be bool[], not %s",
+                tg_type_string(&b->module->arena, &predicate->type));
+}
+
+typedef TG_LIST(tg_variable *) variables;
+
+static variables assigned_in_either(tg_builder *b, tg_region *const *branches) {
+    variables assigned = {0};
+    for (int side = 0; side < 2; side++)
+        for (int i = 0; i < branches[side]->frame->variables.count; i++) {
+            const tg_frame_variable *followed = branches[side]->frame->variables.items[i];
+            if (!side || !tg_map_get(&branches[0]->frame->variables_by_index, &followed->index, sizeof followed->index))
+                TG_PUSH(&b->module->arena, &assigned, variable_of(b, followed));
+        }
+    return assigned;
+}
+
+tg_nodes tg_flow_branch(tg_builder *b, tg_node *predicate, tg_block *if_true, tg_block *if_false, void *user) {
+    tg_expect_predicate(b, predicate);
+    tg_region *branches[2];
+    for (int side = 0; side < 2; side++) branches[side] = open_region(b);
+    for (int side = 0; side < 2; side++) branches[side]->frame->twin = branches[!side];
+    int counts[2];
+    for (int side = 0; side < 2; side++) {
+        tg_nodes values = run_block(b, branches[side], side ? if_false : if_true, user, NULL);
+        add_outputs(within(b, branches[side]), values.count, values.items);
+        counts[side] = values.count;
+    }
+    if (counts[0] != counts[1])
+        tg_fail(b, TG_INVALID_ARGUMENT, "one branch has %d results and the other %d", counts[0], counts[1]);
+
+    variables assigned = assigned_in_either(b, branches);
+    for (int side = 0; side < 2; side++) {
+        tg_builder inner = within(b, branches[side]);
+        for (int i = 0; i < assigned.count; i++)
+            tg_region_add_output(&inner, NULL, tg_build_read(&inner, assigned.items[i]));
+    }
+    tg_nodes operands = TG_NODES(b, predicate), results = {0};
+    tg_nodes_append(b, &operands, branches[0]->frame->captured);
+    branches[0]->frame = branches[1]->frame = NULL;
+    tg_node *cond = tg_build_cond(b, operands.count, operands.items, branches[0], branches[1]);
+    for (int i = 0; i < counts[0]; i++) TG_PUSH(&b->module->arena, &results, tg_build_result(b, cond, i));
+    for (int i = 0; i < assigned.count; i++)
+        tg_build_assign(b, assigned.items[i], tg_build_result(b, cond, counts[0] + i));
+    return results;
+}
+
+tg_nodes tg_flow_cond(tg_builder *b, tg_node *predicate, tg_block *if_true, tg_block *if_false, void *user) {
+    tg_expect_predicate(b, predicate);
+    if (!predicate->known || !predicate->known_is_exact || !tg_size_is_constant(predicate->known[0]))
+        return tg_flow_branch(b, predicate, if_true, if_false, user);
+    return run_block(b, b->region, predicate->known[0]->value ? if_true : if_false, user, NULL);
+}
+
+tg_node *tg_flow_test(tg_builder *b, const tg_flow_loop *loop, tg_node *const *values) {
+    tg_nodes given = run_block(b, b->region, loop->condition, loop->user, values);
+    if (given.count != 1) tg_fail(b, TG_INVALID_ARGUMENT, "the condition must give 1 value, not %d", given.count);
+    tg_expect_predicate(b, given.items[0]);
+    return given.items[0];
+}
+
+uint32_t tg_flow_changed_axes(tg_builder *b, const tg_flow_loop *loop, int index, const tg_node *next) {
+    const tg_type *first = &loop->initial.items[index]->type, *then = &next->type;
+    uint32_t declared = loop->varying_axes ? loop->varying_axes[index] : 0, changed = 0;
+    const char *problem = NULL;
+    if (first->dtype != then->dtype || first->shape.rank != then->shape.rank) problem = "its dtype and rank must stay";
+    for (int axis = 0; !problem && axis < first->shape.rank; axis++) {
+        if (tg_holds(b, first->shape.dims[axis], TG_EQUAL, then->shape.dims[axis])) continue;
+        changed |= 1u << axis;
+        if (tg_size_is_constant(first->shape.dims[axis]) && !(declared >> axis & 1))
+            problem = "declare the sizes that may change in shape_invariants";
+    }
+    if (problem)
+        tg_fail(b, TG_INVALID_ARGUMENT, "loop value %d enters as %s but is %s after a round: %s", index,
+                tg_type_string(&b->module->arena, first), tg_type_string(&b->module->arena, then), problem);
+    return changed;
+}
+
+typedef struct loop_body {
+    tg_region *region;
+    tg_nodes inputs, results;
+} loop_body;
+
+static loop_body build_body(tg_builder *b, const tg_flow_loop *loop, const uint32_t *varying) {
+    loop_body body = {.region = open_region(b)};
+    tg_builder inner = within(b, body.region);
+    for (int i = 0; i < loop->initial.count; i++) {
+        tg_type type = loop->initial.items[i]->type;
+        for (int axis = 0; axis < type.shape.rank; axis++)
+            if (varying[i] >> axis & 1) type.shape.dims[axis] = tg_size_symbol(&b->module->sizes, NULL);
+        TG_PUSH(&b->module->arena, &body.inputs, tg_build_input(&inner, NULL, &type));
+    }
+    body.results = run_block(b, body.region, loop->body, loop->user, body.inputs.items);
+    if (body.results.count < loop->initial.count)
+        tg_fail(b, TG_INVALID_ARGUMENT, "the body gives %d values for %d loop values", body.results.count,
+                loop->initial.count);
+    return body;
+}
+
+static loop_body build_stable_body(tg_builder *b, const tg_flow_loop *loop) {
+    uint32_t *varying = TG_NEW(&b->module->arena, uint32_t, loop->initial.count);
+    for (int i = 0; loop->varying_axes && i < loop->initial.count; i++) {
+        const tg_shape *shape = &loop->initial.items[i]->type.shape;
+        for (int axis = 0; axis < shape->rank; axis++)
+            if (tg_size_is_constant(shape->dims[axis])) varying[i] |= loop->varying_axes[i] & 1u << axis;
+    }
+    for (;;) {
+        loop_body body = build_body(b, loop, varying);
+        tg_builder inner = within(b, body.region);
+        uint32_t unforeseen = 0;
+        for (int i = 0; i < loop->initial.count; i++) {
+            uint32_t changed = tg_flow_changed_axes(&inner, loop, i, body.results.items[i]);
+            unforeseen |= changed & ~varying[i];
+            varying[i] |= changed;
+        }
+        if (!unforeseen) return body;
+    }
+}
+
+/* Inputs were added as they were needed, but the primitive takes them in an order. */
+static void put_inputs_first(tg_builder *b, tg_region *region, tg_nodes inputs) {
+    tg_nodes ordered = tg_nodes_of(b, inputs.count, inputs.items);
+    for (int id = 0; id < region->nodes.count; id++)
+        if (region->nodes.items[id]->op != TG_OP_INPUT) TG_PUSH(&b->module->arena, &ordered, region->nodes.items[id]);
+    for (int id = 0; id < ordered.count; id++) {
+        ordered.items[id]->id = id;
+        region->nodes.items[id] = ordered.items[id];
+        if (id < inputs.count) region->inputs.items[id] = ordered.items[id];
+    }
+}
+
+/* Makes operands of the variables that the body has assigned, or else of those that it has only read. */
+static variables pass_variables(tg_builder *b, loop_body *body, tg_nodes *operands, bool assigned) {
+    tg_arena *arena = &b->module->arena;
+    const tg_frame *frame = body->region->frame;
+    variables passed = {0};
+    for (int i = 0; i < frame->variables.count; i++) {
+        const tg_frame_variable *followed = frame->variables.items[i];
+        if ((followed->current != followed->input) != assigned) continue;
+        TG_PUSH(arena, &passed, variable_of(b, followed));
+        TG_PUSH(arena, &body->inputs, followed->input);
+        TG_PUSH(arena, operands, tg_build_read(b, variable_of(b, followed)));
+    }
+    return passed;
+}
+
+tg_nodes tg_flow_while_from(tg_builder *b, const tg_flow_loop *loop, tg_node *first_test) {
+    int count = loop->initial.count;
+    loop_body body = build_stable_body(b, loop);
+    tg_builder inner = within(b, body.region);
+    tg_region_add_output(&inner, NULL, tg_flow_test(&inner, loop, body.results.items));
+    add_outputs(inner, count, body.results.items);
+
+    tg_nodes operands = TG_NODES(b, first_test), results = {0};
+    tg_nodes_append(b, &operands, loop->initial);
+    variables assigned = pass_variables(b, &body, &operands, true);
+    for (int i = 0; i < assigned.count; i++)
+        tg_region_add_output(&inner, NULL, tg_build_read(&inner, assigned.items[i]));
+    for (int i = count; i < body.results.count; i++) tg_region_add_output(&inner, NULL, body.results.items[i]);
+    pass_variables(b, &body, &operands, false);
+    tg_nodes_append(b, &operands, body.region->frame->captured);
+    tg_nodes_append(b, &body.inputs, body.region->frame->inputs);
+    put_inputs_first(b, body.region, body.inputs);
+    body.region->frame = NULL;
+
+    tg_node *node = tg_build_while(b, operands.count, operands.items, count + assigned.count, body.region);
+    for (int i = 0; i < body.results.count; i++)
+        TG_PUSH(&b->module->arena, &results, tg_build_result(b, node, i < count ? i : i + assigned.count));
+    for (int i = 0; i < assigned.count; i++) tg_build_assign(b, assigned.items[i], tg_build_result(b, node, count + i));
+    return results;
+}
+
+tg_nodes tg_flow_while(tg_builder *b, const tg_flow_loop *loop) {
+    return tg_flow_while_from(b, loop, tg_flow_test(b, loop, loop->initial.items));
+}
