@@ -15,6 +15,7 @@ static tg_nodes build_body(const tg_callable *callable, tg_builder *b, int count
     tg_graph *graph = self->graph;
     tg_value *values = TG_NEW(&graph->module.arena, tg_value, count);
     for (int i = 0; i < count; i++) values[i] = tg_graph_wrap(graph, arguments[i]);
+    if (graph->eager) tg_eager_keep_pending(graph->eager);
     tg_builder outer = graph->builder, own = *b;
     tg_nodes yielded = {0}, *outer_yielded = graph->yielded;
     graph->builder = own;
@@ -31,7 +32,7 @@ static tg_nodes build_body(const tg_callable *callable, tg_builder *b, int count
 static const tg_tensor *evaluate(const tg_callable *callable, tg_node *node) {
     tg_eager *eager = ((const body *)callable)->graph->eager;
     if (!eager || node->region->parent) return NULL;
-    tg_eager_keep(eager, node);
+    tg_eager_keep_pending(eager);
     tg_eager_advance(eager);
     return tg_eager_tensor(eager, node);
 }

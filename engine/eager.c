@@ -67,6 +67,11 @@ void tg_eager_keep(tg_eager *eager, const tg_node *node) {
     eager->slots.items[node->id].kept = true;
 }
 
+void tg_eager_keep_pending(tg_eager *eager) {
+    add_slots(eager);
+    for (int id = eager->evaluated_count; id < eager->slots.count; id++) eager->slots.items[id].kept = true;
+}
+
 static _Noreturn void fail_input(tg_builder *b, const tg_node *input, const tg_tensor *tensor, const char *reason) {
     tg_arena *arena = &b->module->arena;
     tg_type fed = {tg_tensor_dtype(tensor),

@@ -12,6 +12,8 @@ tg_eager *tg_eager_create(tg_module *module);
 void tg_eager_feed(tg_eager *eager, const char *name, tg_tensor *tensor);
 /* Has a node's tensor outlive the tg_eager_advance() that computes it. No other node may be used after that. */
 void tg_eager_keep(tg_eager *eager, const tg_node *node);
+/* Keeps every node that is yet to be evaluated, for an op that goes on building after tg_eager_advance(). */
+void tg_eager_keep_pending(tg_eager *eager);
 /* Evaluates the nodes that were added since the last call. */
 void tg_eager_advance(tg_eager *eager);
 /* Borrowed. NULL unless the node was kept and has been evaluated. */

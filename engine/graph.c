@@ -5,6 +5,7 @@
 
 #include "engine/function/recording.h"
 #include "ir/build.h"
+#include "ir/capture.h"
 #include "ir/text/tg.h"
 
 /* Errors from below the builders, such as a size that overflows, do not know whom to blame. */
@@ -120,8 +121,7 @@ bool tg_graph_run(tg_graph *graph, tg_loc where, const char *op, void (*body)(vo
 
 tg_value tg_graph_wrap(tg_graph *graph, tg_node *node) {
     tg_value value = TG_NEW(&graph->module.arena, struct tg_value_impl, 1);
-    *value =
-        (struct tg_value_impl){.graph = graph, .scope = graph->scope, .node = node, .number = graph->value_count++};
+    *value = (struct tg_value_impl){.graph = graph, .node = node, .number = graph->value_count++};
     if (graph->eager && !node->region->parent) tg_eager_keep(graph->eager, node);
     return value;
 }
@@ -140,15 +140,16 @@ void tg_graph_expect_argument(tg_graph *graph, const void *pointer, const char *
 }
 
 void tg_graph_expect_top_level(tg_graph *graph) {
-    if (graph->scope) tg_fail(&graph->builder, TG_INVALID_ARGUMENT, "a branch cannot declare inputs or outputs");
+    if (graph->yielded)
+        tg_fail(&graph->builder, TG_INVALID_ARGUMENT, "a branch or a loop cannot declare inputs or outputs");
 }
 
 tg_node *tg_graph_unwrap(tg_graph *graph, tg_value value, const char *what) {
     tg_graph_expect_argument(graph, value, what);
     if (value->graph != graph) tg_fail(&graph->builder, TG_INVALID_ARGUMENT, "'%s' belongs to another graph", what);
-    tg_node *node = tg_scope_capture(graph, value);
-    if (!node) tg_fail(&graph->builder, TG_INVALID_ARGUMENT, "'%s' was made in a branch that has ended", what);
-    return node;
+    if (!tg_is_in_scope(&graph->builder, value->node))
+        tg_fail(&graph->builder, TG_INVALID_ARGUMENT, "'%s' was made in a branch or a loop that has ended", what);
+    return value->node;
 }
 
 /* The arguments of the calls below, each of which uses a few. */

@@ -8,12 +8,8 @@
 #include "engine/eager.h"
 #include "ir/term.h"
 
-/* A branch of a tg_cond(), while its callback runs and afterwards. */
-typedef struct tg_scope tg_scope;
-
 struct tg_value_impl {
     tg_graph *graph;
-    const tg_scope *scope; /* where it was made, or NULL outside any branch */
     tg_node *node;
     int number;       /* in order of creation */
     bool hides_rank;  /* it follows from an input of any rank */
@@ -29,7 +25,6 @@ struct tg_graph {
     tg_trap trap;
     tg_module module;
     tg_builder builder;
-    tg_scope *scope;
     tg_nodes *yielded;              /* by the body that is being built, if one is */
     struct tg_recording *recording; /* where its public calls are noted, or NULL */
     int value_count;
@@ -50,7 +45,7 @@ int tg_graph_build_op(tg_loc where, tg_graph *graph, const char *op, const tg_ar
 /* The rest is for a body, and throws. */
 
 tg_value tg_graph_wrap(tg_graph *graph, tg_node *node);
-/* The value's node, in the region that is being built. `what` names the value in an error. */
+/* The value's node, if the region that is being built may use it. `what` names the value in an error. */
 tg_node *tg_graph_unwrap(tg_graph *graph, tg_value value, const char *what);
 /* A tensor on a GPU is copied, and the arena owns the copy. */
 tg_tensor *tg_tensor_on_host(tg_arena *arena, tg_tensor *tensor);
@@ -58,8 +53,5 @@ tg_node *tg_build_host_constant(tg_builder *b, tg_tensor *tensor);
 void tg_graph_expect_argument(tg_graph *graph, const void *pointer, const char *what);
 /* Inputs and outputs cannot be declared in a branch. */
 void tg_graph_expect_top_level(tg_graph *graph);
-
-/* The node that stands for `value` in the current scope: see cond.c. NULL if the value's own scope has ended. */
-tg_node *tg_scope_capture(tg_graph *graph, tg_value value);
 
 #endif

@@ -2,8 +2,10 @@
  * case. If the body proves that wrong, the region is dropped and the body is built again. */
 #include "ir/flow.h"
 
+#include "ir/blank.h"
 #include "ir/build.h"
 #include "ir/capture.h"
+#include "ir/shape/shape.h"
 #include "ir/state.h"
 
 tg_nodes tg_nodes_of(tg_builder *b, int count, tg_node *const *nodes) {
@@ -34,10 +36,6 @@ static tg_nodes run_block(tg_builder *b, tg_region *region, tg_block *block, voi
     return results;
 }
 
-static void add_outputs(tg_builder b, int count, tg_node *const *values) {
-    for (int i = 0; i < count; i++) tg_region_add_output(&b, NULL, values[i]);
-}
-
 static tg_variable *variable_of(const tg_builder *b, const tg_frame_variable *followed) {
     return b->module->variables.items[followed->index].variable;
 }
@@ -46,6 +44,18 @@ void tg_expect_predicate(tg_builder *b, const tg_node *predicate) {
     if (predicate->type.dtype != TG_BOOL || predicate->type.shape.rank != 0)
         tg_fail(b, TG_INVALID_ARGUMENT, "the predicate must be bool[], not %s",
                 tg_type_string(&b->module->arena, &predicate->type));
+}
+
+static bool gives_shape(const tg_node *rows, const tg_node *blank) {
+    return tg_is_blank(blank) && !tg_is_blank(rows) && rows->type.shape.rank > 0;
+}
+
+/* `rows` are what `region` gives. Sizes that only it knows become 0. */
+static tg_node *shape_blank(tg_builder *b, const tg_node *blank, const tg_node *rows, const tg_region *region) {
+    tg_shape shape = rows->type.shape;
+    for (int axis = 1; axis < shape.rank; axis++)
+        if (!tg_is_bound_outside(region, shape.dims[axis])) shape.dims[axis] = tg_size_constant(&b->module->sizes, 0);
+    return tg_build_zero_rows(b, blank, shape);
 }
 
 typedef TG_LIST(tg_variable *) variables;
@@ -66,18 +76,21 @@ tg_nodes tg_flow_branch(tg_builder *b, tg_node *predicate, tg_block *if_true, tg
     tg_region *branches[2];
     for (int side = 0; side < 2; side++) branches[side] = open_region(b);
     for (int side = 0; side < 2; side++) branches[side]->frame->twin = branches[!side];
-    int counts[2];
-    for (int side = 0; side < 2; side++) {
-        tg_nodes values = run_block(b, branches[side], side ? if_false : if_true, user, NULL);
-        add_outputs(within(b, branches[side]), values.count, values.items);
-        counts[side] = values.count;
-    }
-    if (counts[0] != counts[1])
-        tg_fail(b, TG_INVALID_ARGUMENT, "one branch has %d results and the other %d", counts[0], counts[1]);
+    tg_nodes values[2];
+    for (int side = 0; side < 2; side++)
+        values[side] = run_block(b, branches[side], side ? if_false : if_true, user, NULL);
+    int count = values[0].count;
+    if (count != values[1].count)
+        tg_fail(b, TG_INVALID_ARGUMENT, "one branch has %d results and the other %d", count, values[1].count);
 
     variables assigned = assigned_in_either(b, branches);
     for (int side = 0; side < 2; side++) {
         tg_builder inner = within(b, branches[side]);
+        for (int i = 0; i < count; i++) {
+            tg_node *own = values[side].items[i], *other = values[!side].items[i];
+            tg_region_add_output(&inner, NULL,
+                                 gives_shape(other, own) ? shape_blank(&inner, own, other, branches[!side]) : own);
+        }
         for (int i = 0; i < assigned.count; i++)
             tg_region_add_output(&inner, NULL, tg_build_read(&inner, assigned.items[i]));
     }
@@ -85,9 +98,8 @@ tg_nodes tg_flow_branch(tg_builder *b, tg_node *predicate, tg_block *if_true, tg
     tg_nodes_append(b, &operands, branches[0]->frame->captured);
     branches[0]->frame = branches[1]->frame = NULL;
     tg_node *cond = tg_build_cond(b, operands.count, operands.items, branches[0], branches[1]);
-    for (int i = 0; i < counts[0]; i++) TG_PUSH(&b->module->arena, &results, tg_build_result(b, cond, i));
-    for (int i = 0; i < assigned.count; i++)
-        tg_build_assign(b, assigned.items[i], tg_build_result(b, cond, counts[0] + i));
+    for (int i = 0; i < count; i++) TG_PUSH(&b->module->arena, &results, tg_build_result(b, cond, i));
+    for (int i = 0; i < assigned.count; i++) tg_build_assign(b, assigned.items[i], tg_build_result(b, cond, count + i));
     return results;
 }
 
@@ -105,62 +117,94 @@ tg_node *tg_flow_test(tg_builder *b, const tg_flow_loop *loop, tg_node *const *v
     return given.items[0];
 }
 
-uint32_t tg_flow_changed_axes(tg_builder *b, const tg_flow_loop *loop, int index, const tg_node *next) {
-    const tg_type *first = &loop->initial.items[index]->type, *then = &next->type;
-    uint32_t declared = loop->varying_axes ? loop->varying_axes[index] : 0, changed = 0;
+/* The axes on which `next` may differ from `first`. Throws if it must not. */
+static uint32_t changed_axes(tg_builder *b, int index, const tg_type *first, const tg_type *next, uint32_t declared) {
+    uint32_t changed = 0;
     const char *problem = NULL;
-    if (first->dtype != then->dtype || first->shape.rank != then->shape.rank) problem = "its dtype and rank must stay";
+    if (first->dtype != next->dtype || first->shape.rank != next->shape.rank) problem = "its dtype and rank must stay";
     for (int axis = 0; !problem && axis < first->shape.rank; axis++) {
-        if (tg_holds(b, first->shape.dims[axis], TG_EQUAL, then->shape.dims[axis])) continue;
+        if (tg_holds(b, first->shape.dims[axis], TG_EQUAL, next->shape.dims[axis])) continue;
         changed |= 1u << axis;
         if (tg_size_is_constant(first->shape.dims[axis]) && !(declared >> axis & 1))
             problem = "declare the sizes that may change in shape_invariants";
     }
     if (problem)
         tg_fail(b, TG_INVALID_ARGUMENT, "loop value %d enters as %s but is %s after a round: %s", index,
-                tg_type_string(&b->module->arena, first), tg_type_string(&b->module->arena, then), problem);
+                tg_type_string(&b->module->arena, first), tg_type_string(&b->module->arena, next), problem);
     return changed;
 }
 
+static uint32_t declared_axes(const tg_flow_loop *loop, int index) {
+    return loop->varying_axes ? loop->varying_axes[index] : 0;
+}
+
+static tg_nodes run_body(tg_builder *b, tg_region *region, const tg_flow_loop *loop, tg_node *const *values) {
+    tg_nodes results = run_block(b, region, loop->body, loop->user, values);
+    if (results.count < loop->initial.count)
+        tg_fail(b, TG_INVALID_ARGUMENT, "the body gives %d values for %d loop values", results.count,
+                loop->initial.count);
+    return results;
+}
+
+tg_nodes tg_flow_round(tg_builder *b, const tg_flow_loop *loop, tg_node *const *values) {
+    tg_nodes results = run_body(b, b->region, loop, values);
+    for (int i = 0; i < loop->initial.count; i++)
+        if (!tg_is_blank(loop->initial.items[i]))
+            changed_axes(b, i, &loop->initial.items[i]->type, &results.items[i]->type, declared_axes(loop, i));
+    return results;
+}
+
+/* What is assumed of a loop's values, and the body that was built on that. */
 typedef struct loop_body {
+    tg_nodes initial;
+    uint32_t *varying_axes;
     tg_region *region;
     tg_nodes inputs, results;
 } loop_body;
 
-static loop_body build_body(tg_builder *b, const tg_flow_loop *loop, const uint32_t *varying) {
-    loop_body body = {.region = open_region(b)};
-    tg_builder inner = within(b, body.region);
-    for (int i = 0; i < loop->initial.count; i++) {
-        tg_type type = loop->initial.items[i]->type;
+static void build_body(tg_builder *b, const tg_flow_loop *loop, loop_body *body) {
+    body->region = open_region(b);
+    body->inputs = (tg_nodes){0};
+    tg_builder inner = within(b, body->region);
+    for (int i = 0; i < body->initial.count; i++) {
+        tg_type type = body->initial.items[i]->type;
         for (int axis = 0; axis < type.shape.rank; axis++)
-            if (varying[i] >> axis & 1) type.shape.dims[axis] = tg_size_symbol(&b->module->sizes, NULL);
-        TG_PUSH(&b->module->arena, &body.inputs, tg_build_input(&inner, NULL, &type));
+            if (body->varying_axes[i] >> axis & 1) type.shape.dims[axis] = tg_size_symbol(&b->module->sizes, NULL);
+        TG_PUSH(&b->module->arena, &body->inputs, tg_build_input(&inner, NULL, &type));
     }
-    body.results = run_block(b, body.region, loop->body, loop->user, body.inputs.items);
-    if (body.results.count < loop->initial.count)
-        tg_fail(b, TG_INVALID_ARGUMENT, "the body gives %d values for %d loop values", body.results.count,
-                loop->initial.count);
-    return body;
+    body->results = run_body(b, body->region, loop, body->inputs.items);
+}
+
+/* Returns whether what was assumed of a loop value had to change. */
+static bool learn(tg_builder *b, loop_body *body, int index) {
+    tg_node **first = &body->initial.items[index], *next = body->results.items[index];
+    uint32_t *varying = &body->varying_axes[index], before = *varying;
+    bool takes_shape = gives_shape(next, *first);
+    if (takes_shape) {
+        *first = shape_blank(b, *first, next, body->region);
+        for (int axis = 1; axis < next->type.shape.rank; axis++)
+            *varying |= (uint32_t)!tg_is_bound_outside(body->region, next->type.shape.dims[axis]) << axis;
+    }
+    tg_builder inner = within(b, body->region);
+    *varying |= changed_axes(&inner, index, &(*first)->type, &next->type, *varying);
+    return takes_shape || *varying != before;
 }
 
 static loop_body build_stable_body(tg_builder *b, const tg_flow_loop *loop) {
-    uint32_t *varying = TG_NEW(&b->module->arena, uint32_t, loop->initial.count);
-    for (int i = 0; loop->varying_axes && i < loop->initial.count; i++) {
-        const tg_shape *shape = &loop->initial.items[i]->type.shape;
+    int count = loop->initial.count;
+    loop_body body = {.initial = tg_nodes_of(b, count, loop->initial.items),
+                      .varying_axes = TG_NEW(&b->module->arena, uint32_t, count)};
+    for (int i = 0; i < count; i++) {
+        const tg_shape *shape = &body.initial.items[i]->type.shape;
         for (int axis = 0; axis < shape->rank; axis++)
-            if (tg_size_is_constant(shape->dims[axis])) varying[i] |= loop->varying_axes[i] & 1u << axis;
+            if (tg_size_is_constant(shape->dims[axis])) body.varying_axes[i] |= declared_axes(loop, i) & 1u << axis;
     }
-    for (;;) {
-        loop_body body = build_body(b, loop, varying);
-        tg_builder inner = within(b, body.region);
-        uint32_t unforeseen = 0;
-        for (int i = 0; i < loop->initial.count; i++) {
-            uint32_t changed = tg_flow_changed_axes(&inner, loop, i, body.results.items[i]);
-            unforeseen |= changed & ~varying[i];
-            varying[i] |= changed;
-        }
-        if (!unforeseen) return body;
+    for (bool has_learnt = true; has_learnt;) {
+        build_body(b, loop, &body);
+        has_learnt = false;
+        for (int i = 0; i < count; i++) has_learnt |= learn(b, &body, i);
     }
+    return body;
 }
 
 /* Inputs were added as they were needed, but the primitive takes them in an order. */
@@ -195,10 +239,10 @@ tg_nodes tg_flow_while_from(tg_builder *b, const tg_flow_loop *loop, tg_node *fi
     loop_body body = build_stable_body(b, loop);
     tg_builder inner = within(b, body.region);
     tg_region_add_output(&inner, NULL, tg_flow_test(&inner, loop, body.results.items));
-    add_outputs(inner, count, body.results.items);
+    for (int i = 0; i < count; i++) tg_region_add_output(&inner, NULL, body.results.items[i]);
 
     tg_nodes operands = TG_NODES(b, first_test), results = {0};
-    tg_nodes_append(b, &operands, loop->initial);
+    tg_nodes_append(b, &operands, body.initial);
     variables assigned = pass_variables(b, &body, &operands, true);
     for (int i = 0; i < assigned.count; i++)
         tg_region_add_output(&inner, NULL, tg_build_read(&inner, assigned.items[i]));

@@ -37,8 +37,8 @@ tg_nodes tg_flow_while(tg_builder *b, const tg_flow_loop *loop);
 
 /* Builds the condition. */
 tg_node *tg_flow_test(tg_builder *b, const tg_flow_loop *loop, tg_node *const *values);
-/* The axes on which `next` may differ from loop value `index` as it entered. Throws if it must not. */
-uint32_t tg_flow_changed_axes(tg_builder *b, const tg_flow_loop *loop, int index, const tg_node *next);
+/* Builds the body in b->region. */
+tg_nodes tg_flow_round(tg_builder *b, const tg_flow_loop *loop, tg_node *const *values);
 /* The rest of the loop, after the test of its first values. */
 tg_nodes tg_flow_while_from(tg_builder *b, const tg_flow_loop *loop, tg_node *first_test);
 

@@ -125,12 +125,16 @@ START_TEST(the_first_error_names_its_line_and_sticks) {
 }
 END_TEST
 
-static void give_nothing(tg_graph *g, void *user, tg_value *out_results) { (void)g, (void)user, (void)out_results; }
-static void give_one(tg_graph *g, void *user, tg_value *out_results) {
-    *out_results = *(tg_value *)user = tg_scalar(g, TG_F32, 1);
+static void give_nothing(tg_graph *g, void *user, int count, const tg_value *none) {
+    (void)g, (void)user, (void)count, (void)none;
 }
-static void declare_input(tg_graph *g, void *user, tg_value *out_results) {
-    *out_results = tg_input(g, user, "f32[3]");
+static void give_one(tg_graph *g, void *user, int count, const tg_value *none) {
+    (void)count, (void)none;
+    tg_yield(g, *(tg_value *)user = tg_scalar(g, TG_F32, 1));
+}
+static void declare_input(tg_graph *g, void *user, int count, const tg_value *none) {
+    (void)count, (void)none;
+    tg_yield(g, tg_input(g, user, "f32[3]"));
 }
 
 /* Makes mistake number `which`, and returns a part of its message, or NULL after the last. */
@@ -159,11 +163,9 @@ static const char *make_mistake(tg_graph *g, tg_graph *other, int which) {
     case 19: return tg_split(g, x, 3, TG_DEFAULT_INTS, 1, NULL), "'out_results' is NULL";
     case 20: return tg_zeros(g, TG_INTS(INT64_MAX, 4), TG_F32), "api_test.c:";
     case 21: return tg_cond(g, x, give_one, give_one, &inner, 1, out), "the predicate must be bool[]";
-    case 22: return tg_cond(g, yes, give_one, NULL, &inner, 1, out), "a branch is NULL";
-    case 23: return tg_cond(g, yes, give_nothing, give_nothing, NULL, 1, out), "'out_results[0]' is NULL";
-    case 24: return tg_cond(g, yes, declare_input, declare_input, "v", 1, out), "a branch cannot declare inputs";
-    case 25:
-        return tg_cond(g, yes, give_one, give_one, &inner, 1, out), tg_exp(g, inner), "made in a branch that has ended";
+    case 22: return tg_cond(g, yes, give_one, NULL, &inner, 1, out), "'false_fn' is NULL";
+    case 23: return tg_cond(g, yes, give_nothing, give_nothing, NULL, 1, out), "gives 0 results, not 1";
+    case 24: return tg_cond(g, yes, declare_input, declare_input, "v", 1, out), "cannot declare inputs";
     default: return NULL;
     }
 }

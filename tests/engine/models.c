@@ -6,25 +6,31 @@ typedef struct outer_values {
     tg_value x, flat, shape, sum, zero;
 } outer_values;
 
-static void doubled(tg_graph *g, void *user, tg_value *out_results) {
+static void doubled(tg_graph *g, void *user, int count, const tg_value *none) {
+    (void)count, (void)none;
     const outer_values *outer = user;
-    *out_results = tg_add(g, outer->x, outer->x);
+    tg_yield(g, tg_add(g, outer->x, outer->x));
 }
 
-static void shifted(tg_graph *g, void *user, tg_value *out_results) {
+static void shifted(tg_graph *g, void *user, int count, const tg_value *none) {
+    (void)count, (void)none;
     const outer_values *outer = user;
-    *out_results = tg_reshape(g, tg_subtract(g, outer->flat, outer->sum), TG_INTS_OF(outer->shape));
+    tg_yield(g, tg_reshape(g, tg_subtract(g, outer->flat, outer->sum), TG_INTS_OF(outer->shape)));
 }
 
-static void inverted(tg_graph *g, void *user, tg_value *out_results) {
+static void inverted(tg_graph *g, void *user, int count, const tg_value *none) {
+    (void)count, (void)none;
     const outer_values *outer = user;
-    *out_results = tg_cast(g, tg_floordiv(g, tg_scalar(g, TG_I32, 6), tg_cast(g, outer->x, TG_I32)), TG_F32);
+    tg_yield(g, tg_cast(g, tg_floordiv(g, tg_scalar(g, TG_I32, 6), tg_cast(g, outer->x, TG_I32)), TG_F32));
 }
 
-static void shifted_or_inverted(tg_graph *g, void *user, tg_value *out_results) {
+static void shifted_or_inverted(tg_graph *g, void *user, int count, const tg_value *none) {
+    (void)count, (void)none;
     const outer_values *outer = user;
     tg_value any_positive = tg_greater(g, tg_reduce_max(g, outer->x, TG_ALL_AXES, false), outer->zero);
-    tg_cond(g, any_positive, shifted, inverted, user, 1, out_results);
+    tg_value y;
+    tg_cond(g, any_positive, shifted, inverted, user, 1, &y);
+    tg_yield(g, y);
 }
 
 tg_value build_branching_model(tg_graph *g) {

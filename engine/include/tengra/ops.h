@@ -12,5 +12,6 @@
 #include <tengra/ops/nn.h>
 #include <tengra/ops/reduction.h>
 #include <tengra/ops/shape.h>
+#include <tengra/ops/tensor_array.h>
 
 #endif

@@ -1,0 +1,165 @@
+/* map_fn, scan, foldl and foldr: one loop over the rows of some tensors, which may carry accumulators from round to
+ * round, and may stack what each round gives. */
+#include "engine/ops/control.h"
+#include "engine/ops/ops.h"
+#include "engine/registry.h"
+
+/* Its loop values are the round's number and the accumulators. */
+typedef struct row_loop {
+    const tg_callable *function;
+    tg_nodes elems, accumulators;
+    bool accumulates, stacks, reverses;
+    int first_round;
+    tg_size row_count;
+} row_loop;
+
+static tg_size count_rows(tg_builder *b, tg_nodes elems) {
+    if (!elems.count) tg_fail(b, TG_INVALID_ARGUMENT, "'elems' is empty");
+    const tg_type *first = &elems.items[0]->type;
+    for (int i = 0; i < elems.count; i++) {
+        const tg_type *type = &elems.items[i]->type;
+        if (type->shape.rank == 0) tg_reject(b, "'elems' must have rank 1 or more, not %T", type);
+        tg_require(b, first->shape.dims[0], TG_EQUAL, type->shape.dims[0], "%T and %T differ in their number of rows",
+                   first, type);
+    }
+    return tg_merged_size(b, first->shape.dims[0]);
+}
+
+static tg_nodes rows_of_round(tg_builder *b, const row_loop *loop, tg_node *round) {
+    if (loop->reverses) {
+        tg_size last = tg_size_sub(&b->module->sizes, loop->row_count, tg_fixed_size(b, 1));
+        round = tg_build_binary(b, TG_OP_SUB, tg_build_size(b, last), round);
+    }
+    tg_nodes rows = {0};
+    for (int i = 0; i < loop->elems.count; i++)
+        TG_PUSH(&b->module->arena, &rows, tg_build_gather(b, loop->elems.items[i], round, 0, 0));
+    return rows;
+}
+
+static tg_nodes has_rows_left(tg_builder *b, void *user, tg_node *const *values) {
+    tg_node *holds = tg_build_binary(b, TG_OP_LT, values[0], tg_build_size(b, ((const row_loop *)user)->row_count));
+    return tg_nodes_of(b, 1, &holds);
+}
+
+static tg_nodes run_round(tg_builder *b, void *user, tg_node *const *values) {
+    row_loop *loop = user;
+    tg_nodes arguments = tg_nodes_of(b, loop->accumulators.count, values + 1), next = {0};
+    tg_nodes_append(b, &arguments, rows_of_round(b, loop, values[0]));
+    tg_nodes given = tg_call_function(b, loop->function, arguments.count, arguments.items);
+    if (loop->accumulates && given.count != loop->accumulators.count)
+        tg_fail(b, TG_INVALID_ARGUMENT, "the function gives %d values for %d accumulators", given.count,
+                loop->accumulators.count);
+    for (int i = 0; i < loop->accumulators.count; i++) {
+        const tg_type *first = &loop->accumulators.items[i]->type, *then = &given.items[i]->type;
+        if (first->dtype != then->dtype || first->shape.rank != then->shape.rank)
+            tg_reject(b, "accumulator %d starts as %T, but the function gives %T", i, first, then);
+    }
+    TG_PUSH(&b->module->arena, &next, tg_compose_with_scalar(b, TG_OP_ADD, values[0], 1));
+    if (loop->accumulates) tg_nodes_append(b, &next, given);
+    for (int i = 0; loop->stacks && i < given.count; i++)
+        TG_PUSH(&b->module->arena, &next, tg_compose_expand_dims(b, given.items[i], 1));
+    return next;
+}
+
+static row_loop start_loop(tg_builder *b, const tg_op_call *call) {
+    row_loop loop = {.function = call->in[0].function, .elems = tg_nodes_of(b, call->in[1].count, call->in[1].nodes)};
+    loop.row_count = count_rows(b, loop.elems);
+    return loop;
+}
+
+/* Gives the stacks, or else the last accumulators. */
+static tg_nodes run_loop(tg_builder *b, row_loop *loop) {
+    tg_flow_loop flow = {{0}, NULL, has_rows_left, run_round, loop};
+    TG_PUSH(&b->module->arena, &flow.initial, tg_build_scalar(b, TG_I64, loop->first_round));
+    tg_nodes_append(b, &flow.initial, loop->accumulators);
+    tg_nodes results = tg_compose_while(b, loop->function, &flow), stacks = {0};
+    if (!loop->stacks) return tg_nodes_of(b, loop->accumulators.count, results.items + 1);
+    for (int i = flow.initial.count; i < results.count; i++) {
+        tg_shape shape = results.items[i]->type.shape;
+        shape.dims[0] = tg_size_sub(&b->module->sizes, loop->row_count, tg_fixed_size(b, loop->first_round));
+        TG_PUSH(&b->module->arena, &stacks, tg_build_reshape(b, results.items[i], &shape));
+    }
+    return stacks;
+}
+
+static void check_signature(tg_builder *b, const tg_term *signature, tg_nodes results) {
+    bool is_list = signature->kind == TG_TERM_LIST;
+    int count = is_list ? signature->count : 1;
+    if (count != results.count)
+        tg_fail(b, TG_INVALID_ARGUMENT, "the function gives %d values, but fn_output_signature has %d", results.count,
+                count);
+    for (int i = 0; i < count; i++) {
+        const tg_term *wanted = is_list ? &signature->items[i] : signature;
+        if (wanted->kind != TG_TERM_DTYPE || !tg_dtype_name(wanted->dtype))
+            tg_fail(b, TG_INVALID_ARGUMENT, "'fn_output_signature' takes dtypes");
+        if (wanted->dtype != results.items[i]->type.dtype)
+            tg_fail(b, TG_INVALID_ARGUMENT, "the function gives %s, but fn_output_signature has %s",
+                    tg_dtype_name(results.items[i]->type.dtype), tg_dtype_name(wanted->dtype));
+    }
+}
+
+static tg_node *build_map_fn(tg_builder *b, tg_op_call *call) {
+    row_loop loop = start_loop(b, call);
+    loop.stacks = true;
+    call->results = run_loop(b, &loop);
+    if (call->in[2].present) check_signature(b, call->in[2].term, call->results);
+    return NULL;
+}
+
+/* Without an initializer, the rows of the first round are the accumulators. */
+static row_loop start_accumulating(tg_builder *b, const tg_op_call *call, bool reverses) {
+    row_loop loop = start_loop(b, call);
+    loop.accumulates = true;
+    loop.reverses = reverses;
+    loop.accumulators = tg_nodes_of(b, call->in[2].count, call->in[2].nodes);
+    if (call->in[2].present) return loop;
+    tg_require(b, tg_fixed_size(b, 1), TG_AT_MOST, loop.row_count, "%T has no rows, and there is no initializer",
+               &loop.elems.items[0]->type);
+    loop.accumulators = rows_of_round(b, &loop, tg_build_scalar(b, TG_I64, 0));
+    loop.first_round = 1;
+    return loop;
+}
+
+static tg_node *reverse_rows(tg_builder *b, tg_node *x) {
+    tg_slice_range ranges[TG_MAX_RANK];
+    for (int axis = 0; axis < x->type.shape.rank; axis++) ranges[axis] = (tg_slice_range){.step = axis ? 1 : -1};
+    return tg_compose_slice(b, x, ranges);
+}
+
+static tg_node *build_scan(tg_builder *b, tg_op_call *call) {
+    row_loop loop = start_accumulating(b, call, call->in[3].boolean);
+    loop.stacks = true;
+    call->results = run_loop(b, &loop);
+    for (int i = 0; i < call->results.count; i++) {
+        tg_node **stack = &call->results.items[i];
+        if (loop.first_round)
+            *stack = tg_build_concat(
+                b, 2, (tg_node *[]){tg_compose_expand_dims(b, loop.accumulators.items[i], 1), *stack}, 0);
+        if (loop.reverses) *stack = reverse_rows(b, *stack);
+    }
+    return NULL;
+}
+
+static tg_node *fold(tg_builder *b, tg_op_call *call, bool reverses) {
+    row_loop loop = start_accumulating(b, call, reverses);
+    call->results = run_loop(b, &loop);
+    return NULL;
+}
+
+static tg_node *build_foldl(tg_builder *b, tg_op_call *call) { return fold(b, call, false); }
+static tg_node *build_foldr(tg_builder *b, tg_op_call *call) { return fold(b, call, true); }
+
+#define OVER_ROWS TG_NEEDS("fn", FUNCTION), TG_NEEDS("elems", TENSORS)
+
+const tg_op tg_row_loops_ops[] = {
+    {"map_fn", build_map_fn, TG_PARAMETERS(OVER_ROWS, TG_MAY_TAKE("fn_output_signature", TERM)), TG_ANY_DTYPE,
+     TG_NO_PRIMITIVE},
+    {"vectorized_map", build_map_fn, TG_PARAMETERS(OVER_ROWS), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
+    {"scan", build_scan,
+     TG_PARAMETERS(OVER_ROWS, TG_MAY_TAKE("initializer", TENSORS), TG_DEFAULTS("reverse", BOOL, false)), TG_ANY_DTYPE,
+     TG_NO_PRIMITIVE},
+    {"foldl", build_foldl, TG_PARAMETERS(OVER_ROWS, TG_MAY_TAKE("initializer", TENSORS)), TG_ANY_DTYPE,
+     TG_NO_PRIMITIVE},
+    {"foldr", build_foldr, TG_PARAMETERS(OVER_ROWS, TG_MAY_TAKE("initializer", TENSORS)), TG_ANY_DTYPE,
+     TG_NO_PRIMITIVE},
+    {0}};
