@@ -109,6 +109,12 @@ tg_index tg_operand_index(tg_sizes *sizes, const tg_node *node, int operand, con
     case TG_OP_RESHAPE: return reshape_index(sizes, index, shape, operand_shape);
     case TG_OP_GATHER: return gather_index(node, operand, index, inner);
     case TG_OP_CONTRACT: return contract_index(node, operand, index, inner);
+    case TG_OP_SCATTER: return operand == 1 ? splice(index, 1, NULL, 0, 0) : *index;
+    case TG_OP_SEARCH: return operand == 0 ? splice(index, operand_shape->rank - 1, inner, 0, 0) : *index;
+    case TG_OP_SCAN:
+        result = *index;
+        if (operand == 1) result.at[node->ints[1]] = tg_size_div(sizes, index->at[node->ints[1]], node->sizes[0]);
+        return result;
     case TG_OP_TRANSPOSE:
         for (int axis = 0; axis < shape->rank; axis++) result.at[node->ints[axis]] = index->at[axis];
         return result;

@@ -19,5 +19,6 @@ typedef struct tg_cpu_schedule {
 } tg_cpu_schedule;
 
 extern const tg_cpu_schedule tg_cpu_rows, tg_cpu_columns, tg_cpu_tiles, tg_cpu_contraction;
+extern const tg_cpu_schedule tg_cpu_row_scan, tg_cpu_column_scan, tg_cpu_scatter;
 
 #endif

@@ -14,6 +14,8 @@ static tg_cuda_schedule *schedule_of(const tg_kernel *kernel) {
     case TG_COLUMN: return tg_cuda_teams;
     case TG_TRANSPOSE: return tg_cuda_tiles;
     case TG_CONTRACTION: return tg_cuda_contraction;
+    case TG_SCAN: return tg_cuda_scan;
+    case TG_SCATTER: return tg_cuda_scatter;
     }
     __builtin_unreachable();
 }

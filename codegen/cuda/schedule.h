@@ -26,6 +26,6 @@ typedef TG_LIST(tg_cuda_variant) tg_cuda_variants;
 typedef void tg_cuda_schedule(tg_cuda_variants *variants, tg_sizes *sizes, const tg_kernel *kernel,
                               const tg_target *target);
 
-tg_cuda_schedule tg_cuda_teams, tg_cuda_tiles, tg_cuda_contraction;
+tg_cuda_schedule tg_cuda_teams, tg_cuda_tiles, tg_cuda_contraction, tg_cuda_scan, tg_cuda_scatter;
 
 #endif

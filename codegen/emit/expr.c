@@ -5,7 +5,7 @@
 
 enum { BUFFER_ALIGNMENT = 16 };
 
-/* A kernel never writes a buffer that it reads, so its loads may leave loops and pass its stores. */
+/* Apart from an update, a kernel never writes what it reads, so its loads may leave loops and pass its stores. */
 static LLVMValueRef mark_invariant(tg_emitter *e, LLVMValueRef load) {
     static const char name[] = "invariant.load";
     if (LLVMIsALoadInst(load))
@@ -107,6 +107,39 @@ static LLVMValueRef emit_op(tg_point *point, tg_expr op) {
     return tg_emit_elementwise(point->frame->e, op->op, op->in[count - 1]->dtype, op->dtype, operands);
 }
 
+/* All lanes take the same number of steps, and none branches, so their probes are in flight together. */
+static LLVMValueRef emit_search(tg_point *point, tg_expr search) {
+    tg_emitter *e = point->frame->e;
+    tg_dtype dtype = search->in[0]->dtype;
+    LLVMTypeRef element = tg_memory_type(e, dtype);
+    int lanes = tg_varies_along(search->axes, point->lane_axis) ? point->lanes : 0;
+    LLVMValueRef value = tg_emit_expr(point, search->in[0]), one = tg_i64(e, 1);
+    LLVMValueRef guard = search->in[2] ? tg_emit_expr(point, search->in[2]) : NULL;
+    LLVMValueRef active = lanes ? active_lanes(point, guard) : guard;
+    LLVMValueRef start = tg_emit_size_lanes(point, search->index);
+    LLVMValueRef position = tg_emit_variable(e, tg_emit_splat(e, start, lanes));
+    LLVMValueRef choices = tg_emit_variable(e, tg_emit_add(e, tg_emit_expr(point, search->in[1]), one));
+    LLVMValueRef bits = tg_emit_intrinsic(
+        e, "llvm.ctlz", &e->i64, 1, (LLVMValueRef[]){tg_emit_expr(point, search->in[1]), LLVMConstNull(e->i1)}, 2);
+    tg_loop step = tg_emit_for(e, "halving", bits, tg_i64(e, 64), one);
+    {
+        LLVMValueRef left = tg_emit_get(e, choices), half = tg_emit_binary(e, LLVMLShr, left, one);
+        LLVMValueRef base =
+            tg_emit_address(e, element, point->frame->buffers[search->buffer], tg_emit_sub(e, half, one));
+        LLVMValueRef at = tg_emit_get(e, position);
+        LLVMValueRef probe =
+            tg_emit_from_memory(e, dtype, tg_emit_load(e, element, 0, tg_emit_address(e, element, base, at), active));
+        bool strict = search->op == TG_OP_LT;
+        LLVMValueRef less = tg_emit_elementwise(e, TG_OP_LT, dtype, TG_BOOL,
+                                                (LLVMValueRef[]){strict ? probe : value, strict ? value : probe});
+        LLVMValueRef advance = tg_emit_select(e, less, strict ? half : tg_i64(e, 0), strict ? tg_i64(e, 0) : half);
+        tg_emit_set(e, position, tg_emit_add(e, at, advance));
+        tg_emit_set(e, choices, tg_emit_sub(e, left, half));
+    }
+    tg_emit_end_for(e, &step);
+    return tg_emit_sub(e, tg_emit_get(e, position), start);
+}
+
 static LLVMValueRef emit_afresh(tg_point *point, tg_expr expr) {
     tg_emitter *e = point->frame->e;
     switch (expr->kind) {
@@ -114,9 +147,12 @@ static LLVMValueRef emit_afresh(tg_point *point, tg_expr expr) {
     case TG_EXPR_INDEX: return tg_emit_size_lanes(point, expr->index);
     case TG_EXPR_LOAD: return tg_emit_from_memory(e, expr->dtype, emit_load(point, expr));
     case TG_EXPR_OP: return emit_op(point, expr);
-    case TG_EXPR_REDUCE: break;
+    case TG_EXPR_SEARCH: return emit_search(point, expr);
+    case TG_EXPR_REDUCE:
+    case TG_EXPR_SCAN:
+    case TG_EXPR_UPDATE: break;
     }
-    tg_throw(e->arena->trap, TG_INTERNAL, "%s uses a reduction before its sweep", point->frame->kernel->name);
+    tg_throw(e->arena->trap, TG_INTERNAL, "%s uses a value before its sweep", point->frame->kernel->name);
 }
 
 LLVMValueRef tg_emit_expr(tg_point *point, tg_expr expr) {
@@ -135,4 +171,23 @@ void tg_emit_kernel_store(tg_point *point, const tg_store *store) {
     bool adjacent = !point->lanes || (stride && tg_size_is(stride, 1));
     tg_emit_store(e, value, emit_address(point, (int)store->buffer, store->offset, adjacent), point->mask);
     mark_aligned(point, LLVMGetLastInstruction(LLVMGetInsertBlock(e->builder)), store->offset, store->value->dtype);
+}
+
+LLVMValueRef tg_emit_update_address(tg_point *point, tg_expr update) {
+    return emit_address(point, update->buffer, update->index, true);
+}
+
+LLVMValueRef tg_emit_combined(tg_emitter *e, tg_expr update, LLVMValueRef old, LLVMValueRef value) {
+    if (update->op == TG_REPLACE) return value;
+    return tg_emit_elementwise(e, update->op, update->dtype, update->dtype, (LLVMValueRef[]){old, value});
+}
+
+void tg_emit_update(tg_point *point, tg_expr update, LLVMValueRef value) {
+    tg_emitter *e = point->frame->e;
+    LLVMValueRef address = emit_address(point, update->buffer, update->index, true);
+    if (update->op != TG_REPLACE) {
+        LLVMValueRef old = tg_emit_load(e, tg_memory_type(e, update->dtype), point->lanes, address, point->mask);
+        value = tg_emit_combined(e, update, tg_emit_from_memory(e, update->dtype, old), value);
+    }
+    tg_emit_store(e, tg_emit_to_memory(e, update->dtype, tg_emit_splat(e, value, point->lanes)), address, point->mask);
 }

@@ -53,6 +53,11 @@ LLVMValueRef tg_emit_expr(tg_point *point, tg_expr expr);
 /* A vector of the point's lanes, even if they are all the same. */
 LLVMValueRef tg_emit_expr_lanes(tg_point *point, tg_expr expr);
 void tg_emit_kernel_store(tg_point *point, const tg_store *store);
+/* Combines `value` into the memory of a scatter's update, whose row must be in range. Any lanes run along that row. */
+void tg_emit_update(tg_point *point, tg_expr update, LLVMValueRef value);
+/* The two halves of that, for a schedule that takes several updates of one element together. */
+LLVMValueRef tg_emit_update_address(tg_point *point, tg_expr update);
+LLVMValueRef tg_emit_combined(tg_emitter *e, tg_expr update, LLVMValueRef old, LLVMValueRef value);
 
 /* For emit/ itself. */
 LLVMValueRef tg_emit_size_lanes(tg_point *point, tg_size size);

@@ -42,10 +42,7 @@ tg_partial tg_partial_combine(tg_emitter *e, tg_expr reduction, tg_partial x, tg
         LLVMValueRef no_worse = LLVMBuildNot(e->builder, beats(e, reduction, x.value, y.value), "");
         return tg_partial_select(e, tg_emit_select(e, earlier, no_worse, beats(e, reduction, y.value, x.value)), y, x);
     }
-    tg_primitive op = reduction->op == TG_OP_REDUCE_MAX    ? TG_OP_MAX
-                      : reduction->op == TG_OP_REDUCE_MIN  ? TG_OP_MIN
-                      : reduction->op == TG_OP_REDUCE_PROD ? TG_OP_MUL
-                                                           : TG_OP_ADD;
+    tg_primitive op = reduction->op == TG_OP_CONTRACT ? TG_OP_ADD : tg_reduction_combiner(reduction->op);
     LLVMValueRef operands[] = {x.value, y.value};
     return (tg_partial){tg_emit_elementwise(e, op, reduction->dtype, reduction->dtype, operands), NULL};
 }

@@ -1,7 +1,7 @@
 /* What every schedule wants to know about a kernel: its kind, the order of its sweeps, and what it costs. */
 #include "codegen/kernel/kernel.h"
 
-enum { LOAD_CYCLES = 1, WORTH_SHARING_CYCLES = 4, MANY_CYCLES = 1 << 20 };
+enum { LOAD_CYCLES = 1, SEARCH_CYCLES = 60, WORTH_SHARING_CYCLES = 4, MANY_CYCLES = 1 << 20 };
 /* Each turned load needs a tile of fast memory, and a short axis would leave most of it empty. */
 enum { MOST_TURNED_LOADS = 4, SHORTEST_TURNED_AXIS = 8 };
 
@@ -57,6 +57,7 @@ static void collect_symbols(analysis *a, tg_size size) {
 
 static int own_cycles(tg_expr expr) {
     if (expr->kind == TG_EXPR_NUMBER) return 0;
+    if (expr->kind == TG_EXPR_SEARCH) return SEARCH_CYCLES;
     return expr->kind == TG_EXPR_OP ? tg_primitives[expr->op].cycles : LOAD_CYCLES;
 }
 
@@ -214,17 +215,30 @@ int tg_turned_bytes(const tg_kernel *kernel, int count) {
     return bytes;
 }
 
+static bool runs_along_rows(analysis *a) {
+    int sweep = tg_sweep_axis(a->kernel);
+    return sweep == 0 || scattered_accesses(a, sweep) <= scattered_accesses(a, sweep - 1);
+}
+
+static bool find_scan(analysis *a) {
+    tg_kernel *kernel = a->kernel;
+    for (int i = 0; i < kernel->exprs.count; i++)
+        if (kernel->exprs.items[i]->kind == TG_EXPR_SCAN) kernel->scan = kernel->exprs.items[i];
+    kernel->scans_rows = kernel->scan && runs_along_rows(a);
+    return kernel->scan;
+}
+
 static tg_kernel_kind classify(analysis *a) {
     const tg_kernel *kernel = a->kernel;
+    if (tg_kernel_update(kernel)->kind == TG_EXPR_UPDATE) return TG_SCATTER;
+    if (find_scan(a)) return TG_SCAN;
     if (kernel->sweeps.count == 0) return find_turned_loads(a) ? TG_TRANSPOSE : TG_MAP;
     if (find_contraction(a)) return TG_CONTRACTION;
-    if (kernel->parallel_count == 0) return TG_ROW;
-    int sweep = tg_sweep_axis(kernel);
-    return scattered_accesses(a, sweep) <= scattered_accesses(a, sweep - 1) ? TG_ROW : TG_COLUMN;
+    return runs_along_rows(a) ? TG_ROW : TG_COLUMN;
 }
 
 void tg_kernel_analyze(tg_sizes *sizes, tg_kernel *kernel) {
-    static const char *const kind_names[] = {"map", "transpose", "row", "column", "contraction"};
+    static const char *const kind_names[] = {"map", "transpose", "row", "column", "contraction", "scan", "scatter"};
     analysis a = {.sizes = sizes, .arena = sizes->arena, .kernel = kernel};
     kernel->exprs = tg_kernel_exprs(a.arena, kernel);
     for (int axis = 0; axis < kernel->parallel_count + kernel->has_sweep; axis++)

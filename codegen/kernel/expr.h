@@ -11,6 +11,14 @@ typedef enum tg_expr_kind {
     TG_EXPR_LOAD,   /* buffer[index]. If there is an in[0] and it is false, 0, and no memory is touched. */
     TG_EXPR_OP,     /* an elementwise op of in[] */
     TG_EXPR_REDUCE, /* a reduction of in[0] along the loop counter `index`; for contract, the sum of in[0] * in[1] */
+    /* The running reduction of in[0] along the loop counter `index`. If there is an in[1], each block of number.i steps
+     * starts from it. */
+    TG_EXPR_SCAN,
+    /* The search for in[0] in the in[1] elements from buffer[index], where `op`, lt or le, tells that an element is
+     * before the value. If there is an in[2] and it is false, no memory is touched. */
+    TG_EXPR_SEARCH,
+    /* A scatter's whole store: `op` of buffer[index] and in[0], unless row in[1] is not one of the first in[2]. */
+    TG_EXPR_UPDATE,
 } tg_expr_kind;
 
 typedef const struct tg_expr_node *tg_expr;

@@ -12,6 +12,8 @@ typedef enum tg_kernel_kind {
     TG_ROW,         /* memory is contiguous along the sweep */
     TG_COLUMN,      /* memory is contiguous along the last parallel axis */
     TG_CONTRACTION, /* one sum of products, whose operands are each reused along an axis */
+    TG_SCAN,        /* one running reduction along the sweep */
+    TG_SCATTER,     /* one update of memory at each step of the sweep, if there is one */
 } tg_kernel_kind;
 
 typedef struct tg_store {
@@ -63,7 +65,9 @@ typedef struct tg_kernel {
     TG_LIST(tg_store) final_stores; /* those that do not vary along the sweep */
     tg_contraction contraction;
     tg_turned_loads turned;
-    int cycles; /* a rough cost of one vector of the innermost body */
+    tg_expr scan;
+    bool scans_rows; /* memory is contiguous along the scan */
+    int cycles;      /* a rough cost of one vector of the innermost body */
 
     int number;
     const char *name;
@@ -97,6 +101,7 @@ void tg_kernel_print(tg_text *text, const tg_kernel *kernel);
 
 static inline int tg_sweep_axis(const tg_kernel *kernel) { return kernel->parallel_count; }
 static inline bool tg_varies_along(tg_axis_set axes, int axis) { return axes & tg_axis_bit(axis); }
+static inline tg_expr tg_kernel_update(const tg_kernel *kernel) { return kernel->stores.items[0].value; }
 static inline tg_axis_set tg_tiled_axes(const tg_kernel *kernel) {
     return tg_axis_bit(kernel->turned.axis) | tg_axis_bit(kernel->parallel_count - 1);
 }

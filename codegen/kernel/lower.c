@@ -108,6 +108,34 @@ static tg_expr lower_gather(lowering *l, const element *wanted) {
     return tg_expr_select(exprs, valid, value, tg_expr_number(exprs, value->dtype, (tg_number){0}));
 }
 
+static tg_expr lower_search(lowering *l, const element *wanted) {
+    const tg_node *node = wanted->node;
+    tg_size zero = tg_size_constant(l->sizes, 0);
+    element first = operand_of(l, wanted, 0, zero);
+    const tg_shape *shape = &first.node->type.shape;
+    tg_expr value = lower_operand(l, wanted, 1, NULL), length = tg_expr_index(l->exprs, shape->dims[shape->rank - 1]);
+    if (is_empty(l, first.node)) return length;
+    return tg_expr_intern(l->exprs, &(struct tg_expr_node){.kind = TG_EXPR_SEARCH,
+                                                           .op = node->ints[0] ? TG_OP_LE : TG_OP_LT,
+                                                           .dtype = TG_I64,
+                                                           .buffer = buffer_of(l, tg_node_unshaped(first.node)),
+                                                           .index = tg_index_offset(l->sizes, &first.index, shape),
+                                                           .in = {value, length, wanted->guard}});
+}
+
+static tg_expr lower_scan(lowering *l, const element *wanted) {
+    const tg_node *node = wanted->node;
+    struct tg_expr_node proto = {.kind = TG_EXPR_SCAN,
+                                 .op = (tg_primitive)node->ints[0],
+                                 .dtype = node->type.dtype,
+                                 .number.i = node->size_count ? node->sizes[0]->value : 0,
+                                 .index = wanted->index.at[node->ints[1]]};
+    for (int i = 0; i < node->in_count; i++) proto.in[i] = lower_operand(l, wanted, i, NULL);
+    if (proto.index->axes) return tg_expr_intern(l->exprs, &proto);
+    return proto.in[1] ? tg_expr_binary(l->exprs, tg_reduction_combiner(proto.op), proto.in[1], proto.in[0])
+                       : proto.in[0];
+}
+
 /* Narrow integers wrap the same way whether they are narrowed at each step or at the end. */
 static tg_dtype accumulator_dtype(tg_dtype dtype) {
     if (tg_dtype_size(dtype) >= sizeof(float)) return dtype;
@@ -157,6 +185,8 @@ static tg_expr lower_afresh(lowering *l, const element *wanted) {
     case TG_OP_PAD: return lower_pad(l, wanted);
     case TG_OP_CONCAT: return lower_concat(l, wanted, 0, node->in_count);
     case TG_OP_GATHER: return lower_gather(l, wanted);
+    case TG_OP_SEARCH: return lower_search(l, wanted);
+    case TG_OP_SCAN: return lower_scan(l, wanted);
     case TG_OP_CONTRACT: return lower_reduction(l, wanted);
     default: return lower_operand(l, wanted, 0, NULL);
     }
@@ -166,6 +196,24 @@ static tg_expr lower(lowering *l, const element *wanted) {
     void **known = tg_map_at(l->scratch, &l->lowered, wanted, sizeof *wanted);
     if (!*known) *known = (void *)lower_afresh(l, wanted);
     return *known;
+}
+
+static void lower_scatter(lowering *l) {
+    const tg_group_store *store = &l->group->stores.items[0];
+    const tg_node *node = l->group->scatter;
+    if (is_empty(l, node) || is_empty(l, node->in[2])) return;
+    element update = {.node = node, .index = store->index};
+    tg_expr row = lower_operand(l, &update, 1, NULL), value = lower_operand(l, &update, 2, NULL);
+    tg_size rows = node->type.shape.dims[0];
+    update.index.at[0] = tg_size_loaded(l->sizes, row, row->axes, rows);
+    struct tg_expr_node proto = {.kind = TG_EXPR_UPDATE,
+                                 .op = (tg_primitive)node->ints[0],
+                                 .dtype = node->type.dtype,
+                                 .buffer = buffer_of(l, store->target),
+                                 .index = tg_index_offset(l->sizes, &update.index, &node->type.shape),
+                                 .in = {value, row, tg_expr_index(l->exprs, rows)}};
+    tg_store lowered = {proto.index, tg_expr_intern(l->exprs, &proto), proto.buffer};
+    TG_PUSH(l->arena, &l->kernel->stores, lowered);
 }
 
 static void lower_stores(lowering *l) {
@@ -207,7 +255,7 @@ static void lower_group(tg_kernels *kernels, const tg_stage *stage, const tg_gro
                   .stage = stage,
                   .group = group,
                   .kernel = kernel};
-    lower_stores(&l);
+    (group->scatter ? lower_scatter : lower_stores)(&l);
     if (kernel->stores.count == 0) return;
     for (int axis = 0; axis < group->axis_count; axis++) kernel->extents[axis] = group->extents[axis];
     tg_kernel_tidy_axes(&kernels->exprs, kernel, group->axis_count, group->sweep);

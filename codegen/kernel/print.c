@@ -1,4 +1,5 @@
 #include "codegen/kernel/kernel.h"
+#include "ir/text/spelling.h"
 
 typedef struct printer {
     tg_text *text;
@@ -37,6 +38,12 @@ static void print_expr(printer *p, tg_expr expr) {
         tg_text_printf(p->text, "b%d[%s]%s", expr->buffer, index_string(p, expr->index), expr->in[0] ? " if" : "");
         break;
     case TG_EXPR_OP: tg_text_printf(p->text, "%s", tg_primitives[expr->op].name); break;
+    case TG_EXPR_SEARCH:
+        tg_text_printf(p->text, "search %s from b%d[%s] for", tg_primitives[expr->op].name, expr->buffer,
+                       index_string(p, expr->index));
+        break;
+    case TG_EXPR_UPDATE: tg_text_printf(p->text, "scatter %s", tg_combiner_name(expr->op)); break;
+    case TG_EXPR_SCAN: tg_text_printf(p->text, "running "); __attribute__((fallthrough));
     case TG_EXPR_REDUCE:
         tg_text_printf(p->text, "%s over %s of", tg_primitives[expr->op].name, index_string(p, expr->index));
         break;

@@ -62,7 +62,10 @@ static void fill(tg_tensor *result, const tg_node *node, tg_tensor *const *in, c
     case TG_OP_SCATTER: tg_eval_scatter(result, (tg_primitive)ints[0], in[0], in[1], in[2]); break;
     case TG_OP_SEARCH: tg_eval_search(result, in[0], in[1], ints[0]); break;
     case TG_OP_ARGSORT: tg_eval_argsort(result, in[0], ints[0]); break;
-    case TG_OP_SCAN: tg_eval_scan(result, (tg_primitive)ints[0], in[0], (int)ints[1]); break;
+    case TG_OP_SCAN:
+        tg_eval_scan(result, (tg_primitive)ints[0], in[0], (int)ints[1], node->in_count > 1 ? in[1] : NULL,
+                     node->in_count > 1 ? sizes[0] : 0);
+        break;
     case TG_OP_CONTRACT: tg_eval_contract(result, in[0], in[1], (int)ints[0]); break;
     case TG_OP_SELECT: tg_eval_select(result, in[0], in[1], in[2]); break;
     default:

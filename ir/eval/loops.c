@@ -162,13 +162,8 @@ static tg_number position_of_best(row *r, bool largest) {
 }
 
 static tg_number reduce_row(row *r, tg_primitive op) {
-    switch (op) {
-    case TG_OP_REDUCE_SUM: return fold(r, TG_OP_ADD, (tg_number){.i = 0});
-    case TG_OP_REDUCE_PROD: return fold(r, TG_OP_MUL, tg_number_cast((tg_number){.i = 1}, TG_I64, r->dtype));
-    case TG_OP_REDUCE_MAX: return fold(r, TG_OP_MAX, tg_number_lowest(r->dtype));
-    case TG_OP_REDUCE_MIN: return fold(r, TG_OP_MIN, tg_number_highest(r->dtype));
-    default: return position_of_best(r, op == TG_OP_ARGMAX);
-    }
+    if (op == TG_OP_ARGMAX || op == TG_OP_ARGMIN) return position_of_best(r, op == TG_OP_ARGMAX);
+    return fold(r, tg_reduction_combiner(op), tg_reduction_identity(op, r->dtype));
 }
 
 void tg_eval_reduce(tg_tensor *result, tg_primitive op, const tg_tensor *x, const int64_t *axes, int axis_count) {

@@ -22,6 +22,8 @@ void tg_eval_scatter(tg_tensor *result, tg_primitive combiner, const tg_tensor *
                      const tg_tensor *updates);
 void tg_eval_search(tg_tensor *result, const tg_tensor *rows, const tg_tensor *values, bool right);
 void tg_eval_argsort(tg_tensor *result, const tg_tensor *x, bool descending);
-void tg_eval_scan(tg_tensor *result, tg_primitive reduction, const tg_tensor *x, int axis);
+/* `block` counts only with `starts`, which may be NULL. */
+void tg_eval_scan(tg_tensor *result, tg_primitive reduction, const tg_tensor *x, int axis, const tg_tensor *starts,
+                  int64_t block);
 
 #endif

@@ -100,13 +100,17 @@ void tg_eval_argsort(tg_tensor *result, const tg_tensor *x, bool descending) {
         sort_row(&(sorted_row){x, row * length, descending}, length, data + row * count, count);
 }
 
-void tg_eval_scan(tg_tensor *result, tg_primitive reduction, const tg_tensor *x, int axis) {
+void tg_eval_scan(tg_tensor *result, tg_primitive reduction, const tg_tensor *x, int axis, const tg_tensor *starts,
+                  int64_t block) {
     tg_dtype dtype = tg_tensor_dtype(x), wide = tg_dtype_is(dtype, TG_FLOAT) ? TG_F64 : dtype;
     int64_t length = tg_tensor_dims(x)[axis], stride = dims_product(x, axis + 1, tg_tensor_rank(x));
     for (int64_t row = 0; row < tg_tensor_element_count(x) / length; row++) {
         tg_number total = tg_reduction_identity(reduction, dtype);
         for (int64_t i = 0; i < length; i++) {
             int64_t at = (row / stride * length + i) * stride + row % stride;
+            if (starts && i % block == 0)
+                total =
+                    element(starts, (row / stride * tg_tensor_dims(starts)[axis] + i / block) * stride + row % stride);
             total = tg_eval_scalar(tg_reduction_combiner(reduction), wide, total, element(x, at));
             tg_number_store(dtype, tg_tensor_data(result), at, total);
         }

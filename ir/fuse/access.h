@@ -9,13 +9,14 @@ typedef struct tg_open_group {
     tg_group group;
     tg_axis_set domain; /* the axes of its first store */
     int op_count, view_count;
+    const tg_node *updated; /* for a scatter, the value whose memory the plan might let it take over */
 } tg_open_group;
 
 /* A group's need for one element of a node. Indices are interned, so two paths to one element are one access. */
 typedef struct tg_access {
     tg_open_group *by;
     tg_index index;
-    int32_t conditional; /* under a pad, concat or gather: not every iteration needs it */
+    int32_t conditional; /* under a pad, concat, gather or scatter: not every iteration needs it */
     int32_t multiplied;  /* it feeds an operand of the group's contraction */
 } tg_access;
 

@@ -18,8 +18,10 @@ static void add_access(tg_fuser *f, const tg_node *node, const tg_access *access
 }
 
 static void demand_memory(tg_fuser *f, const tg_node *node, int position, const char *reason) {
-    f->demands[node->id].in_memory = reason;
-    f->demands[node->id].needed_at = position;
+    tg_demand *demand = &f->demands[node->id];
+    if (demand->in_memory && demand->needed_at < position) return;
+    demand->in_memory = reason;
+    demand->needed_at = position;
 }
 
 static void add_member(tg_fuser *f, tg_group *group, const tg_node *node) {
@@ -45,6 +47,19 @@ static tg_size gathered_index(tg_fuser *f, const tg_node *node, const tg_access 
     return tg_size_loaded(f->sizes, TG_NEW(f->arena, char, 1), tg_index_axes(&source), tg_inner_extent(node));
 }
 
+/* A search probes its rows many times, so an earlier step stores them. */
+static void demand_rows(tg_fuser *f, const tg_node *search, tg_group *group) {
+    const tg_node *rows = tg_node_unshaped(search->in[0]);
+    demand_memory(f, rows, group->position - 1, "a search probes it");
+    TG_PUSH(f->arena, &group->reads, rows);
+}
+
+static void sweep_with_scan(const tg_node *scan, const tg_access *access) {
+    tg_size counter = access->index.at[scan->ints[1]];
+    access->by->group.scan = scan;
+    if (counter->kind == TG_SIZE_AXIS) access->by->group.sweep = (int)counter->value;
+}
+
 /* Computes the node at this access, which passes the need on to its operands. */
 static void compute_at(tg_fuser *f, const tg_node *node, const tg_access *access) {
     tg_open_group *open = access->by;
@@ -59,11 +74,15 @@ static void compute_at(tg_fuser *f, const tg_node *node, const tg_access *access
     if (contracts || tg_node_is(node, TG_REDUCTION)) inner = sweep_counter(f, node, access);
     if (contracts) open->group.contraction = node;
     if (gathers) inner = gathered_index(f, node, access);
+    if (node->op == TG_OP_SCAN) sweep_with_scan(node, access);
+    if (node->op == TG_OP_SEARCH) demand_rows(f, node, &open->group);
 
-    for (int i = 0; i < node->in_count; i++) {
+    bool first_is_placed = node->op == TG_OP_SEARCH || node->op == TG_OP_SCATTER;
+    for (int i = first_is_placed; i < node->in_count; i++) {
         tg_access operand = *access;
         operand.index = tg_operand_index(f->sizes, node, i, &access->index, inner);
         operand.conditional |= node->op == TG_OP_CONCAT || ((node->op == TG_OP_PAD || gathers) && i == 0);
+        operand.conditional |= node->op == TG_OP_SCATTER || (node->op == TG_OP_SCAN && i == 1);
         operand.multiplied |= contracts;
         add_access(f, node->in[i], &operand);
     }
@@ -80,11 +99,15 @@ static bool can_store_through(const tg_fuser *f, const tg_node *view) {
     return f->enabled && f->traits[operand->id].use_count == 1 && !tg_node_is_resident(operand);
 }
 
+static const tg_node *skip_reshapes(const tg_fuser *f, const tg_node *node) {
+    while (node->op == TG_OP_RESHAPE && can_store_through(f, node)) node = node->in[0];
+    return node;
+}
+
 /* A reshape, and below it a transpose that keeps rows whole, only change where elements go. Folding them into the
  * store lets the group loop as the value underneath would, which a contraction needs. */
 static tg_group_store store_through_views(tg_fuser *f, const tg_node *target) {
-    const tg_node *laid_out = target;
-    while (laid_out->op == TG_OP_RESHAPE && can_store_through(f, laid_out)) laid_out = laid_out->in[0];
+    const tg_node *laid_out = skip_reshapes(f, target);
     int last = laid_out->type.shape.rank - 1;
     bool permuted =
         laid_out->op == TG_OP_TRANSPOSE && last >= 0 && laid_out->ints[last] == last && can_store_through(f, laid_out);
@@ -97,24 +120,66 @@ static tg_group_store store_through_views(tg_fuser *f, const tg_node *target) {
     return store;
 }
 
-static void start_group(tg_fuser *f, const tg_node *root) {
-    tg_group_store store = store_through_views(f, root);
-    const tg_shape *shape = &store.source->type.shape;
+/* Adds a group that loops over `shape`, before all that there are. Returns the access of its store. */
+static tg_access open_group(tg_fuser *f, const tg_group_store *store, const tg_shape *shape) {
     tg_open_group *open = f->newest = TG_NEW(f->arena, tg_open_group, 1);
     tg_group *group = &open->group;
-    *group = (tg_group){.position = root->id, .axis_count = shape->rank, .sweep = TG_NO_AXIS};
+    *group = (tg_group){.position = store->target->id, .axis_count = shape->rank, .sweep = TG_NO_AXIS};
     for (int axis = 0; axis < shape->rank; axis++) group->extents[axis] = shape->dims[axis];
-    open->domain = tg_index_axes(&store.index);
-    TG_PUSH(f->arena, &group->stores, store);
+    open->domain = tg_index_axes(&store->index);
+    TG_PUSH(f->arena, &group->stores, *store);
     TG_PUSH(f->arena, &f->stage->steps, (tg_step){.group = group});
-    f->stage->writers[root->id] = group;
+    if (!f->stage->writers[store->target->id]) f->stage->writers[store->target->id] = group;
+    return (tg_access){.by = open, .index = store->index};
+}
 
-    tg_access access = {.by = open, .index = store.index};
-    for (const tg_node *view = root; view != store.source; view = view->in[0]) add_member(f, group, view);
+static void add_views(tg_fuser *f, const tg_access *access, const tg_node *top, const tg_node *source) {
+    for (const tg_node *view = top; view != source; view = view->in[0]) add_member(f, &access->by->group, view);
+}
+
+/* Fills the memory of `root` with the elements of `value`. */
+static void start_filling(tg_fuser *f, const tg_node *root, const tg_node *value) {
+    tg_group_store store = store_through_views(f, value);
+    store.target = root;
+    tg_access access = open_group(f, &store, &store.source->type.shape);
+    add_views(f, &access, value, store.source);
     if (store.source == root)
         compute_at(f, root, &access);
     else
         add_access(f, store.source, &access);
+}
+
+/* The scatter that `value` is, or is a reshape of, if it can be made in that value's memory. */
+static const tg_node *scatter_within(const tg_fuser *f, const tg_node *value) {
+    value = skip_reshapes(f, value);
+    return value->op == TG_OP_SCATTER ? value : NULL;
+}
+
+static const tg_node *previous_scatter(const tg_fuser *f, const tg_node *scatter) {
+    return can_store_through(f, scatter) ? scatter_within(f, scatter->in[0]) : NULL;
+}
+
+/* A chain of scatters all work in the memory of `root`. Returns the target of the first. */
+static const tg_node *start_scatters(tg_fuser *f, const tg_node *root, const tg_node *last) {
+    const tg_node *first = last, *value = root;
+    while (previous_scatter(f, first)) first = previous_scatter(f, first);
+    for (const tg_node *scatter = last; scatter; scatter = previous_scatter(f, scatter)) {
+        const tg_shape *updates = &scatter->in[2]->type.shape;
+        tg_group_store store = {.target = root, .source = scatter, .index = tg_index_identity(f->sizes, updates)};
+        tg_access access = open_group(f, &store, updates);
+        access.by->group.scatter = scatter;
+        access.by->group.sweep = 0;
+        access.by->updated = tg_node_unshaped(first->in[0]);
+        add_views(f, &access, value, scatter);
+        compute_at(f, scatter, &access);
+        value = scatter->in[0];
+    }
+    return value;
+}
+
+static void start_group(tg_fuser *f, const tg_node *root) {
+    const tg_node *scatter = scatter_within(f, root);
+    start_filling(f, root, scatter ? start_scatters(f, root, scatter) : root);
 }
 
 static bool is_plain_map(const tg_fuser *f, const tg_node *node) {

@@ -21,7 +21,10 @@ typedef struct tg_group {
     int axis_count;
     tg_size extents[TG_MAX_AXES];
     int sweep; /* the axis that all of its reductions run along, or TG_NO_AXIS. Stores may run along it too. */
-    const tg_node *contraction;
+    const tg_node *contraction, *scan; /* a group that has either has no reduction */
+    /* If not NULL, the group sweeps this node's updates, and combines them into the memory of its one store. The step
+     * before it has filled that memory: another scatter, or an ordinary group that stores the target there. */
+    const tg_node *scatter;
     TG_LIST(tg_group_store) stores;
     TG_LIST(const tg_node *) members; /* last first */
     TG_LIST(const tg_node *) reads;   /* what it loads from memory */
@@ -56,6 +59,12 @@ static inline bool tg_node_is_resident(const tg_node *node) {
 /* True for a constant that becomes part of the code. */
 static inline bool tg_node_is_immediate(const tg_node *node) {
     return node->op == TG_OP_CONSTANT && tg_tensor_element_count(node->tensor) == 1;
+}
+
+/* The value whose memory serves for `node` as it is. */
+static inline const tg_node *tg_node_unshaped(const tg_node *node) {
+    while (node->op == TG_OP_RESHAPE) node = node->in[0];
+    return node;
 }
 
 /* Each step with its nodes, the reasons for its stores and, once they are planned, their places. */

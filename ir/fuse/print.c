@@ -25,6 +25,10 @@ static void print_group(tg_text *text, const tg_stage *stage, const tg_group *gr
         }
         tg_text_printf(text, "\n");
     }
+    const tg_group_store *store = &group->stores.items[0];
+    if (stage->writers[store->target->id] != group)
+        tg_text_printf(text, "%*s# %%%d goes to the memory of %%%d\n", indent, "", store->source->id,
+                       store->target->id);
 }
 
 static void print_stage(tg_text *text, const tg_stage *stage, int indent, int *kernel_count) {

@@ -11,7 +11,7 @@ static bool at_most_one(tg_axis_set axes) { return (axes & (axes - 1)) == 0; }
 
 /* The axes that may end up in vector lanes or in an innermost loop. */
 static tg_axis_set fast_axes(const tg_open_group *open) {
-    return tg_axis_bit(last_axis(open->domain)) | tg_axis_bit(open->group.sweep);
+    return tg_axis_bit(last_axis(open->domain)) | (open->group.scatter ? 0 : tg_axis_bit(open->group.sweep));
 }
 
 /* The axes along which the access needs the same element again and again. */
@@ -57,16 +57,17 @@ static bool is_hoistable(const tg_fuser *f, const tg_node *node, const tg_access
     const tg_open_group *open = access->by;
     tg_axis_set repeated = repeated_axes(access);
     if (!repeated || !tg_index_axes(&access->index)) return true;
+    if (open->group.scatter) return tg_index_axes(&access->index) == tg_axis_bit(open->group.sweep);
     if (open->group.sweep != TG_NO_AXIS && !open->group.contraction) return repeated == tg_axis_bit(open->group.sweep);
     /* The reduction upstream will make that axis the group's sweep. */
     if (f->traits[node->id].after_reduction) return at_most_one(repeated);
     return repeated == tg_axis_bit(last_axis(open->domain));
 }
 
-/* For elementwise ops and gathers. */
+/* For elementwise ops, gathers and searches. */
 static const char *map_objection(const tg_fuser *f, const tg_node *node, const tg_access *access) {
     const tg_traits *traits = &f->traits[node->id];
-    bool cheap = node->op != TG_OP_GATHER && tg_primitives[node->op].cycles <= CHEAP_CYCLES;
+    bool cheap = tg_node_is(node, TG_IS_ELEMENTWISE) && tg_primitives[node->op].cycles <= CHEAP_CYCLES;
     if (access->multiplied) {
         if (traits->after_contraction || traits->after_reduction)
             return "it finishes one kernel and feeds a contraction";
@@ -79,6 +80,7 @@ static const char *reduction_objection(const tg_node *node, const tg_access *acc
     const tg_group *group = &access->by->group;
     tg_axis_set repeated = repeated_axes(access), sweep = tg_axis_bit(group->sweep);
     if (group->contraction) return "its consumer's kernel has a contraction";
+    if (group->scan || group->scatter) return "its consumer's kernel has a scan or a scatter";
     if (tg_index_axes(&access->index) & sweep) return "it varies along the axis that its consumer reduces";
     if (may_revisit(access) || (sweep ? repeated & ~sweep : !at_most_one(repeated)))
         return "its consumer would repeat the reduction";
@@ -90,7 +92,8 @@ static const char *reduction_objection(const tg_node *node, const tg_access *acc
 
 static const char *contraction_objection(const tg_fuser *f, const tg_node *node, const tg_access *access) {
     const tg_open_group *open = access->by;
-    if (open->group.sweep != TG_NO_AXIS) return "its consumer's kernel already has a reduction or a contraction";
+    if (open->group.sweep != TG_NO_AXIS || open->group.scan)
+        return "its consumer's kernel already has a reduction or a contraction";
     const tg_shape *shape = &node->type.shape, *domain = &open->group.stores.items[0].source->type.shape;
     tg_index identity = tg_index_identity(f->sizes, domain);
     bool in_order = tg_index_offset(f->sizes, &access->index, shape) == tg_index_offset(f->sizes, &identity, domain);
@@ -100,12 +103,28 @@ static const char *contraction_objection(const tg_fuser *f, const tg_node *node,
     return in_order && whole_rows && !may_revisit(access) ? NULL : "its consumer reads it in another order";
 }
 
+/* A scan makes its elements one after another, so its consumer must loop along that very axis. */
+static const char *scan_objection(const tg_node *node, const tg_access *access) {
+    const tg_group *group = &access->by->group;
+    if (group->sweep != TG_NO_AXIS || group->scan) return "its consumer's kernel already has a sweep";
+    return tg_access_covers(access, node) ? NULL : "its consumer reads it in another order";
+}
+
+/* Reading first leaves the scatter free to work in the old value's memory. */
+static bool reads_updated_value(const tg_node *node, const tg_access *access) {
+    return (node->op == TG_OP_GATHER || node->op == TG_OP_SLICE) &&
+           tg_node_unshaped(node->in[0]) == access->by->updated;
+}
+
 const char *tg_fusion_objection(const tg_fuser *f, const tg_node *node, const tg_access *access) {
     if (node->in_count == 0) return NULL;
     if (!f->enabled) return "fusion is off";
+    if (node->op == TG_OP_SCATTER) return "a scatter works in memory";
+    if (reads_updated_value(node, access)) return "it reads what its consumer updates";
     if (tg_node_is(node, TG_VIEW)) return view_objection(f, node, access);
     if (access->by->op_count >= MOST_OPS) return "its consumer's kernel is full";
     if (tg_node_is(node, TG_REDUCTION)) return reduction_objection(node, access);
+    if (node->op == TG_OP_SCAN) return scan_objection(node, access);
     if (node->op == TG_OP_CONTRACT) return contraction_objection(f, node, access);
     return map_objection(f, node, access);
 }
@@ -119,7 +138,7 @@ const char *tg_duplication_objection(const tg_fuser *f, const tg_node *node) {
 bool tg_access_covers(const tg_access *access, const tg_node *node) {
     const tg_group *group = &access->by->group;
     if (access->conditional || access->multiplied) return false;
-    if (repeated_axes(access) & ~tg_axis_bit(group->sweep)) return false;
+    if (repeated_axes(access) & ~(group->scan ? 0 : tg_axis_bit(group->sweep))) return false;
     tg_axis_set seen = 0;
     for (int axis = 0; axis < node->type.shape.rank; axis++) {
         tg_size at = access->index.at[axis], dim = node->type.shape.dims[axis];

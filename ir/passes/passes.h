@@ -15,6 +15,9 @@ void tg_resolve_broadcasts(tg_module *module);
 /* Folds constants and sizes, applies exact identities, merges equal nodes and drops unused ones. */
 void tg_simplify(tg_module *module);
 
+/* Rewrites scans, sorts and scatters as what the target's kernels can do in parallel: see expand.h. */
+void tg_expand(tg_module *module, bool for_gpu);
+
 /* Leaves every reduction with exactly one axis and no f16 or bf16 operand, and cuts a long one that has few results
  * into two, the first over fixed blocks, so that it can run in parallel and still give the same bits. */
 void tg_split_reductions(tg_module *module);

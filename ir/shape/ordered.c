@@ -65,13 +65,29 @@ void tg_rule_argsort(tg_builder *b, tg_node *node) {
     node->type.shape.dims[last] = count;
 }
 
+static void expect_starts(tg_builder *b, const tg_node *node, int axis) {
+    const tg_type *x = &node->in[0]->type, *starts = &node->in[1]->type;
+    tg_size block = node->sizes[0];
+    if (!tg_size_is_constant(block) || block->value < 1) tg_reject(b, "the block must be a positive number");
+    tg_expect_same_dtype(b, x, starts);
+    if (starts->shape.rank != x->shape.rank) tg_reject(b, "the ranks of %T and %T differ", x, starts);
+    for (int i = 0; i < x->shape.rank; i++) {
+        tg_size wanted = i == axis ? tg_size_ceil_div(&b->module->sizes, x->shape.dims[i], block) : x->shape.dims[i];
+        tg_require(b, starts->shape.dims[i], TG_EQUAL, wanted, "%T does not hold a start for each block of %T", starts,
+                   x);
+    }
+}
+
 void tg_rule_scan(tg_builder *b, tg_node *node) {
     const tg_type *x = &node->in[0]->type;
     if (!combines_with(node, TG_OP_REDUCE_SUM) && !combines_with(node, TG_OP_REDUCE_PROD) &&
         !combines_with(node, TG_OP_REDUCE_MAX) && !combines_with(node, TG_OP_REDUCE_MIN))
         tg_reject(b, "combines with reduce_sum, reduce_prod, reduce_max or reduce_min");
     tg_expect_ints(b, node, 1);
-    tg_expect_axis(b, node->ints[1], x);
+    if (node->in_count > 2) tg_reject(b, "takes 1 or 2 operands, not %d", node->in_count);
+    tg_expect_sizes(b, node, node->in_count - 1);
+    int axis = tg_expect_axis(b, node->ints[1], x);
+    if (node->in_count == 2) expect_starts(b, node, axis);
     tg_expect_dtype(b, x, tg_primitives[tg_reduction_combiner((tg_primitive)node->ints[0])].dtypes);
     node->type.shape = x->shape;
 }

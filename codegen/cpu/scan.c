@@ -1,0 +1,160 @@
+/* Scans. Along a contiguous axis, an item is one block of a row, and each vector is scanned in its register. Along
+ * another axis, an item is one block of a chunk of columns, whose running values wait in scratch memory. */
+#include "codegen/emit/scan.h"
+
+#include "codegen/cpu/lanes.h"
+#include "codegen/cpu/schedule.h"
+#include "codegen/math/elementwise.h"
+
+enum { PREFIX_CYCLES = 5, ITEM_OVERHEAD_CYCLES = 10, COLUMN_CHUNK = 512, MOST_LANES = 16 };
+
+static LLVMValueRef emit_cycles(tg_point *root, LLVMValueRef vectors) {
+    tg_emitter *e = root->frame->e;
+    LLVMValueRef cycles = tg_emit_mul(e, vectors, tg_i64(e, root->frame->kernel->cycles + PREFIX_CYCLES));
+    return tg_emit_add(e, cycles, tg_i64(e, ITEM_OVERHEAD_CYCLES));
+}
+
+static LLVMValueRef emit_vector_count(tg_emitter *e, const tg_cut *cut) {
+    return tg_emit_ceil_div(e, tg_emit_min(e, cut->length, cut->block), tg_i64(e, tg_register_lanes(e->target)));
+}
+
+/* ---- Rows ---- */
+
+static tg_cpu_work measure_rows(tg_point *root, LLVMValueRef threads) {
+    (void)threads;
+    tg_emitter *e = root->frame->e;
+    tg_cut blocks = tg_scan_blocks(root);
+    LLVMValueRef rows = tg_emit_volume(root, root->frame->kernel->parallel_count, 0);
+    return (tg_cpu_work){.items = tg_emit_mul(e, rows, blocks.count),
+                         .item_cycles = emit_cycles(root, emit_vector_count(e, &blocks)),
+                         .scratch_bytes = tg_i64(e, 0)};
+}
+
+/* Gives each lane the last of the `width` lanes that begin its aligned run of `period`. */
+static LLVMValueRef spread(tg_emitter *e, LLVMValueRef vector, int width, int period) {
+    LLVMValueRef sources[MOST_LANES];
+    int lanes = tg_lanes_of(vector);
+    for (int lane = 0; lane < lanes; lane++)
+        sources[lane] = LLVMConstInt(e->i32, (unsigned)(lane - lane % period + width - 1), false);
+    return LLVMBuildShuffleVector(e->builder, vector, vector, LLVMConstVector(sources, (unsigned)lanes), "");
+}
+
+/* The upper half of each run takes in the total of the lower half, for runs of 2, 4, ... lanes. No lane takes in a
+ * later one, so what lies beyond a mask does no harm. */
+static LLVMValueRef scan_lanes(const tg_frame *frame, LLVMValueRef vector) {
+    tg_emitter *e = frame->e;
+    int lanes = tg_lanes_of(vector);
+    for (int half = 1; half < lanes; half *= 2) {
+        LLVMValueRef is_upper[MOST_LANES];
+        for (int lane = 0; lane < lanes; lane++) is_upper[lane] = LLVMConstInt(e->i1, (lane & half) != 0, false);
+        LLVMValueRef both = tg_scan_combine(frame, spread(e, vector, half, 2 * half), vector);
+        vector = tg_emit_select(e, LLVMConstVector(is_upper, (unsigned)lanes), both, vector);
+    }
+    return vector;
+}
+
+static void emit_row_steps(const tg_point *row, const tg_lane_span *span, LLVMValueRef carry) {
+    const tg_frame *frame = row->frame;
+    tg_emitter *e = frame->e;
+    tg_loop step = tg_emit_for(e, "scan", span->begin, span->end, tg_i64(e, span->lanes));
+    {
+        tg_point point = tg_point_across(row, tg_sweep_axis(frame->kernel), step.index, span->lanes,
+                                         span->masked ? span->end : NULL);
+        LLVMValueRef before = tg_emit_get(e, carry);
+        LLVMValueRef own = scan_lanes(frame, tg_emit_expr_lanes(&point, frame->kernel->scan->in[0]));
+        tg_scan_finish(&point, tg_scan_combine(frame, before, own));
+        tg_emit_set(e, carry, tg_scan_combine(frame, before, spread(e, own, span->lanes, span->lanes)));
+    }
+    tg_emit_end_for(e, &step);
+}
+
+static void emit_rows(tg_point *root, const tg_cpu_range *range) {
+    tg_emitter *e = root->frame->e;
+    int lanes = tg_register_lanes(e->target);
+    tg_cut blocks = tg_scan_blocks(root);
+    tg_loop item = tg_emit_for(e, "item", range->begin, range->end, tg_i64(e, 1));
+    {
+        LLVMValueRef number = item.index;
+        tg_interval block = tg_take_block(e, &blocks, &number);
+        tg_point row = tg_point_unravel(root, number, root->frame->kernel->parallel_count, 0);
+        LLVMValueRef carry = tg_emit_variable(e, tg_emit_splat(e, tg_scan_start(&row, block.begin), lanes));
+        LLVMValueRef whole = tg_emit_binary(e, LLVMAnd, tg_emit_sub(e, block.end, block.begin), tg_i64(e, -lanes));
+        LLVMValueRef split = tg_emit_add(e, block.begin, whole);
+        emit_row_steps(&row, &(tg_lane_span){block.begin, split, lanes, false}, carry);
+        emit_row_steps(&row, &(tg_lane_span){split, block.end, lanes, true}, carry);
+    }
+    tg_emit_end_for(e, &item);
+}
+
+const tg_cpu_schedule tg_cpu_row_scan = {measure_rows, emit_rows};
+
+/* ---- Columns ---- */
+
+static int column_axis(const tg_point *point) { return point->frame->kernel->parallel_count - 1; }
+
+static tg_cpu_work measure_columns(tg_point *root, LLVMValueRef threads) {
+    (void)threads;
+    tg_emitter *e = root->frame->e;
+    tg_cut blocks = tg_scan_blocks(root), chunks = tg_cut_axis(root, column_axis(root), COLUMN_CHUNK);
+    LLVMValueRef lines = tg_emit_mul(e, tg_emit_volume(root, column_axis(root), 0), chunks.count);
+    LLVMValueRef vectors = tg_emit_mul(e, emit_vector_count(e, &chunks), blocks.block);
+    int64_t element_bytes = (int64_t)tg_dtype_size(root->frame->kernel->scan->dtype);
+    LLVMValueRef padded = tg_emit_round_up(e, tg_emit_min(e, chunks.length, chunks.block), MOST_LANES);
+    return (tg_cpu_work){.items = tg_emit_mul(e, lines, blocks.count),
+                         .item_cycles = emit_cycles(root, vectors),
+                         .scratch_bytes = tg_emit_mul(e, padded, tg_i64(e, element_bytes))};
+}
+
+/* One value for each column of the chunk, padded so that the last vector needs no mask. */
+typedef struct carries {
+    LLVMValueRef memory, first_column;
+} carries;
+
+static LLVMValueRef carry_address(const carries *c, const tg_point *point) {
+    tg_emitter *e = point->frame->e;
+    LLVMValueRef column = tg_emit_sub(e, point->axes[column_axis(point)], c->first_column);
+    return tg_emit_address(e, tg_memory_type(e, point->frame->kernel->scan->dtype), c->memory, column);
+}
+
+static void set_carry(const carries *c, const tg_point *point, LLVMValueRef value) {
+    tg_emitter *e = point->frame->e;
+    LLVMValueRef address = carry_address(c, point);
+    tg_emit_store(e, tg_emit_to_memory(e, point->frame->kernel->scan->dtype, value), address, NULL);
+}
+
+static void emit_column_step(const carries *c, tg_point *point) {
+    tg_emitter *e = point->frame->e;
+    tg_expr scan = point->frame->kernel->scan;
+    LLVMValueRef stored = tg_emit_load(e, tg_memory_type(e, scan->dtype), point->lanes, carry_address(c, point), NULL);
+    LLVMValueRef before = tg_emit_from_memory(e, scan->dtype, stored);
+    LLVMValueRef value = tg_scan_combine(point->frame, before, tg_emit_expr_lanes(point, scan->in[0]));
+    set_carry(c, point, value);
+    tg_scan_finish(point, value);
+}
+
+static void emit_columns(tg_point *root, const tg_cpu_range *range) {
+    tg_emitter *e = root->frame->e;
+    const tg_kernel *kernel = root->frame->kernel;
+    int axis = column_axis(root);
+    tg_cut blocks = tg_scan_blocks(root), chunks = tg_cut_axis(root, axis, COLUMN_CHUNK);
+    tg_loop item = tg_emit_for(e, "item", range->begin, range->end, tg_i64(e, 1));
+    {
+        LLVMValueRef number = item.index;
+        tg_interval chunk = tg_take_block(e, &chunks, &number);
+        tg_interval block = tg_take_block(e, &blocks, &number);
+        tg_point line = tg_point_unravel(root, number, axis, 0);
+        carries c = {range->scratch, chunk.begin};
+        for (tg_lane_loop j = tg_lane_loop_over(&line, axis, chunk.begin, chunk.end, 1); tg_lane_loop_next(&j);)
+            set_carry(&c, &j.point, tg_scan_start(&j.point, block.begin));
+        tg_loop step = tg_emit_for(e, "scan", block.begin, block.end, tg_i64(e, 1));
+        tg_point across = tg_point_at(&line, tg_sweep_axis(kernel), step.index);
+        for (tg_lane_loop j =
+                 tg_lane_loop_over(&across, axis, chunk.begin, chunk.end, tg_unroll_for(e->target, kernel));
+             tg_lane_loop_next(&j);)
+            emit_column_step(&c, &j.point);
+        tg_emit_end_for(e, &step);
+    }
+    tg_emit_end_for(e, &item);
+}
+
+const tg_cpu_schedule tg_cpu_column_scan = {measure_columns, emit_columns};

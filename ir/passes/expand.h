@@ -1,0 +1,25 @@
+/* The parts of tg_expand(). Each gives a value equal to that of `node`, which has its new operands and is not itself
+ * in the region. How work is cut depends on shapes and the target alone, so the bits never vary from run to run. */
+#ifndef TG_IR_PASSES_EXPAND_H
+#define TG_IR_PASSES_EXPAND_H
+
+#include "ir/build.h"
+
+/* Leaves no f16 or bf16 scan, and cuts a long axis into blocks, unless there are lines enough to share out. */
+tg_node *tg_expand_scan(tg_builder *b, const tg_node *node, bool for_gpu);
+/* Leaves no argsort. */
+tg_node *tg_expand_argsort(tg_builder *b, const tg_node *node, bool for_gpu);
+/* Leaves only scatters in which the updates of each row are neighbours, and few enough for one thread. */
+tg_node *tg_expand_gpu_scatter(tg_builder *b, const tg_node *node);
+
+/* The first `count` positions of each row of u32 [rows, n] keys, in stable order, by merging on a GPU. */
+tg_node *tg_build_merge_sort(tg_builder *b, tg_node *keys, tg_size count);
+
+/* For the parts. */
+static inline tg_size tg_fixed(tg_builder *b, int64_t value) { return tg_size_constant(&b->module->sizes, value); }
+/* `x` with one axis cut short, or filled out to `length` with `before` elements in front. */
+tg_node *tg_build_head(tg_builder *b, tg_node *x, int axis, tg_size length);
+tg_node *tg_build_pad_axis(tg_builder *b, tg_node *x, tg_number fill, int axis, tg_size before, tg_size length);
+tg_node *tg_build_filled(tg_builder *b, tg_dtype dtype, tg_number fill, const tg_shape *shape);
+
+#endif
