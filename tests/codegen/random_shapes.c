@@ -95,6 +95,12 @@ random_value concat_step(generator *g, random_value x) {
     return value_among(tg_build_concat(&g->b, count, parts + first, axis), value_among(NULL, x, y), z);
 }
 
+static random_value random_indices(generator *g, const tg_shape *shape, tg_size extent) {
+    random_value indices = fresh(g, TG_I64, shape), limit = {.node = tg_build_size(&g->b, extent)};
+    if (one_in(g, 4)) return indices; /* many are out of range */
+    return value_unary(g, TG_OP_ABS, value_binary(g, TG_OP_REM, indices, limit));
+}
+
 random_value gather_step(generator *g, random_value x) {
     if (!rank_of(x)) return x;
     int axis = random_below(g, rank_of(x)), batch_rank = one_in(g, 2) ? random_below(g, axis + 1) : 0;
@@ -107,21 +113,21 @@ random_value gather_step(generator *g, random_value x) {
         insert_axis(&result, axis, dim);
     }
     if (!fits(g, &result) || !fits(g, &picks)) return x;
-    random_value indices = fresh(g, TG_I64, &picks);
-    if (!one_in(g, 4)) { /* otherwise many are out of range */
-        random_value extent = {.node = tg_build_size(&g->b, shape_of(x).dims[axis])};
-        indices = value_unary(g, TG_OP_ABS, value_binary(g, TG_OP_REM, indices, extent));
-    }
+    random_value indices = random_indices(g, &picks, shape_of(x).dims[axis]);
     return viewed(tg_build_gather(&g->b, x.node, indices.node, axis, batch_rank), x);
 }
 
 /* ---- Reductions and contractions ---- */
 
-random_value reduce_over(generator *g, random_value x, uint32_t axes) {
+static tg_primitive random_reduction(generator *g, random_value x) {
     static const tg_primitive ops[] = {TG_OP_REDUCE_MAX, TG_OP_REDUCE_MIN, TG_OP_REDUCE_SUM, TG_OP_REDUCE_SUM,
                                        TG_OP_REDUCE_PROD};
     int choices = dtype_of(x) == TG_BOOL ? 2 : is_exact(x) ? TG_COUNT(ops) : TG_COUNT(ops) - 1;
-    return value_reduce(g, ops[random_below(g, choices)], x, axes);
+    return ops[random_below(g, choices)];
+}
+
+random_value reduce_over(generator *g, random_value x, uint32_t axes) {
+    return value_reduce(g, random_reduction(g, x), x, axes);
 }
 
 /* 0 if there are none, or if reducing an empty tensor would make a huge one. */
@@ -184,4 +190,48 @@ random_value contract_step(generator *g, random_value x) {
     if (!fits(g, &result) || !fits(g, &right) || most_elements(g, &result) * largest_size(g, inner) > MOST_PRODUCTS)
         return x;
     return value_contract(g, x, right_operand(g, dtype_of(x), right), batch_rank);
+}
+
+/* ---- Steps that work in order ---- */
+
+/* `x` is the target or the updates. */
+random_value scatter_step(generator *g, random_value x) {
+    static const tg_primitive combiners[] = {TG_REPLACE, TG_OP_MAX, TG_OP_MIN, TG_OP_ADD, TG_OP_ADD, TG_OP_MUL};
+    if (!rank_of(x)) return x;
+    tg_shape shape = shape_of(x);
+    shape.dims[0] = random_dim(g);
+    if (!fits(g, &shape)) return x;
+    random_value target = fresh(g, dtype_of(x), &shape), updates = x;
+    if (one_in(g, 2)) {
+        updates = target;
+        target = x;
+    }
+    int choices = dtype_of(x) == TG_BOOL ? 3 : is_float(x) ? TG_COUNT(combiners) - 1 : TG_COUNT(combiners);
+    random_value indices = random_indices(g, &(tg_shape){1, {shape_of(updates).dims[0]}}, shape_of(target).dims[0]);
+    return value_scatter(g, combiners[random_below(g, choices)], target, indices, updates);
+}
+
+random_value scan_step(generator *g, random_value x) {
+    if (!rank_of(x)) return x;
+    tg_primitive op = random_reduction(g, x);
+    return value_scan(g, op, x, random_below(g, rank_of(x)));
+}
+
+random_value argsort_step(generator *g, random_value x) {
+    if (!rank_of(x) || !is_exact(x)) return x;
+    tg_size count = shape_of(x).dims[rank_of(x) - 1];
+    if (one_in(g, 2)) count = tg_size_min(sizes_of(g), count, fixed(g, random_below(g, 6)));
+    return (random_value){.node = tg_build_argsort(&g->b, x.node, one_in(g, 2), count)};
+}
+
+/* `x` is the rows or the values. The rows need not be sorted for all targets to agree. */
+random_value search_step(generator *g, random_value x) {
+    if (!rank_of(x) || !is_exact(x) || dtype_of(x) == TG_BOOL) return x;
+    bool is_rows = one_in(g, 2), right = one_in(g, 2);
+    tg_shape shape = shape_of(x);
+    if (!is_rows) shape.rank = 1 + random_below(g, shape.rank);
+    shape.dims[shape.rank - 1] = random_dim(g);
+    if (!fits(g, &shape)) return x;
+    tg_node *other = fresh(g, dtype_of(x), &shape).node;
+    return (random_value){.node = tg_build_search(&g->b, is_rows ? x.node : other, is_rows ? other : x.node, right)};
 }

@@ -226,14 +226,36 @@ static random_value signs_of(generator *g, random_value x) {
     return value_among(tg_build_select(&g->b, is_small, minus_one.node, one.node), one, one);
 }
 
+/* Keeps a sum or a product from overflowing in one order and not in another. */
+static random_value fit_for(generator *g, tg_primitive reduction, random_value x) {
+    if (reduction == TG_OP_REDUCE_SUM && isinf(x.bound)) return value_tame(g, x);
+    return reduction == TG_OP_REDUCE_PROD && is_float(x) ? signs_of(g, x) : x;
+}
+
 random_value value_reduce(generator *g, tg_primitive op, random_value x, uint32_t axes) {
-    if (op == TG_OP_REDUCE_SUM && isinf(x.bound)) x = value_tame(g, x);
-    if (op == TG_OP_REDUCE_PROD && is_float(x)) x = signs_of(g, x);
+    x = fit_for(g, op, x);
     tg_size count = reduced_count(g, x, axes);
     tg_node *node = tg_build_reduce(&g->b, op, x.node, axes);
     if (op == TG_OP_REDUCE_SUM) return summed(node, x, largest_size(g, count));
     if (op != TG_OP_REDUCE_PROD && smallest_size(g, count) == 0) x.bound = INFINITY;
     return value_among(node, x, x);
+}
+
+random_value value_scan(generator *g, tg_primitive op, random_value x, int axis) {
+    x = fit_for(g, op, x);
+    tg_node *node = tg_build_scan(&g->b, op, x.node, axis);
+    return op == TG_OP_REDUCE_SUM ? summed(node, x, largest_size(g, shape_of(x).dims[axis])) : value_among(node, x, x);
+}
+
+random_value value_scatter(generator *g, tg_primitive combiner, random_value target, random_value indices,
+                           random_value updates) {
+    if (combiner == TG_OP_ADD) {
+        target = fit_for(g, TG_OP_REDUCE_SUM, target);
+        updates = fit_for(g, TG_OP_REDUCE_SUM, updates);
+    }
+    random_value either =
+        value_among(tg_build_scatter(&g->b, combiner, target.node, indices.node, updates.node), target, updates);
+    return combiner == TG_OP_ADD ? summed(either.node, either, largest_size(g, shape_of(updates).dims[0]) + 1) : either;
 }
 
 random_value value_contract(generator *g, random_value x, random_value y, int batch_rank) {

@@ -61,6 +61,10 @@ random_value value_ratio(generator *g, random_value x, random_value y);
 random_value value_power(generator *g, random_value x, random_value y);
 /* Any reduction. Arg-reductions and products of floats need an exact `x`. */
 random_value value_reduce(generator *g, tg_primitive op, random_value x, uint32_t axes);
+random_value value_scan(generator *g, tg_primitive op, random_value x, int axis);
+/* Any combiner, but no product of floats. */
+random_value value_scatter(generator *g, tg_primitive combiner, random_value target, random_value indices,
+                           random_value updates);
 random_value value_contract(generator *g, random_value x, random_value y, int batch_rank);
 /* A reduction of `x`, with the reduced axes put back as 1. */
 random_value value_keep_axes(generator *g, random_value reduced, random_value x, uint32_t axes);

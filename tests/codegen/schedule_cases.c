@@ -9,8 +9,9 @@
 
 enum { MOST_INPUTS = 3, TEXT_BYTES = 1024 };
 
-/* Inputs are a, b and c. In their types, M, N and K stand for sizes. With `constant_b`, b is a constant. The data are
- * small integers, so sums are exact and `tolerance` can be 0, unless the graph scales them. */
+/* Inputs are a, b and c, and M, N and K stand for sizes. Statements may come before the formula, a line each. With
+ * `constant_b`, b is a constant. The data are small integers (below 1000 in i64, to serve as indices), so sums are
+ * exact and `tolerance` can be 0, unless the graph scales them. */
 static const struct {
     const char *types[MOST_INPUTS], *formula;
     int m, n, k;
@@ -65,6 +66,43 @@ static const struct {
     {{"f32[M,N]", "f32[M,N]"}, "argmax(a * 5 + b, 1)", 9, 2051, 0, false, 0},
     {{"i32[M,N]", "i32[M,N]"}, "argmin(a * 5 + b, 0)", 700, 45, 0, false, 0},
     {{"f32[M,N]", "i32[K]"}, "reduce_sum(gather(a, b + 2), 0)", 5, 70, 300, false, 0},
+    {{"f32[N]"}, "%0 = scan reduce_sum a axis=0\n%0", 0, 140007, 0, false, 0},
+    {{"f32[M,N]", "f32[N]"}, "x = a * b\n%0 = scan reduce_sum x axis=1\n%0 * b + a", 5, 2100, 0, false, 0},
+    {{"f16[M,N]"}, "%0 = scan reduce_sum a axis=1\n%0", 70, 13, 0, false, 0},
+    {{"i8[M,N]"}, "x = a * 2 + 1\n%0 = scan reduce_prod x axis=1\n%0", 300, 3, 0, false, 0},
+    {{"i64[M,N]"}, "%0 = scan reduce_max a axis=0\n%0", 8300, 5, 0, false, 0},
+    {{"f64[K,M,N]"}, "%0 = scan reduce_sum a axis=1\n%0 - a", 20, 555, 2, false, 0},
+    {{"f32[M,N]"}, "%0 = scan reduce_min a axis=0\n%0", 0, 9, 0, false, 0},
+    {{"f32[M,N]", "i64[K]", "f32[K,N]"}, "x = c * 0.37\n%0 = scatter add a, b, x\n%0", 900, 70, 500, false, 0},
+    {{"f32[M,N]", "i64[K]", "f32[K,N]"},
+     "i = b % 9\n%0 = scatter replace a, i, c\n%1 = scatter add %0, i, c\n%1",
+     8,
+     600,
+     250,
+     false,
+     0},
+    {{"f64[M,N]", "i64[K]", "f64[K,N]"}, "i = b % 2\n%0 = scatter add a, i, c\n%0", 2, 3, 2500, false, 0},
+    {{"f32[M]", "i64[K]", "f32[K]"},
+     "t = a * 0\nx = floor(exp(c))\n%0 = scatter add t, b, x\n%0",
+     700,
+     0,
+     1003,
+     false,
+     0},
+    {{"u8[M,N]", "i64[K]", "u8[K,N]"}, "i = b % 5\n%0 = scatter max a, i, c\n%0", 5, 37, 1, false, 0},
+    {{"i32[M,N]", "i64[K]", "i32[K,N]"}, "%0 = scatter mul a, b, c\n%0", 5, 37, 0, false, 0},
+    {{"i64[M,N]"}, "x = cast(a, f32) * 0.37 - 100\n%0 = argsort x descending=0 count=[N]\n%0", 2, 1500, 0, false, 0},
+    {{"i64[M,N]"}, "x = a * 6364136223846793005\n%0 = argsort x descending=1 count=[N]\n%0", 3, 300, 0, false, 0},
+    {{"i64[M,N]"}, "%0 = argsort a descending=1 count=[5]\n%0", 2, 3000, 0, false, 0},
+    {{"i8[M,N]"}, "%0 = argsort a descending=0 count=[N]\n%0", 40, 19, 0, false, 0},
+    {{"i64[M,N]", "i64[M,K]"},
+     "x = abs(a) % 4\n%0 = scan reduce_sum x axis=1\n%1 = search %0, b right=1\n%1 * 2",
+     3,
+     600,
+     211,
+     false,
+     0},
+    {{"f32[N]", "f32[M,K]"}, "%0 = search a, b right=0\n%0", 3, 0, 11, false, 0},
 };
 
 int schedule_case_count(void) { return 2 * TG_COUNT(cases); }
@@ -73,19 +111,19 @@ static int size_of(int row, char name) {
     return name == 'M' ? cases[row].m : name == 'N' ? cases[row].n : cases[row].k;
 }
 
-static void append_type(char *text, int row, const char *type, bool symbolic) {
-    for (; *type; type++) {
+static void append_sized(char *text, int row, const char *pattern, bool symbolic) {
+    for (; *pattern; pattern++) {
         size_t length = strlen(text);
-        if (strchr("MNK", *type) && !symbolic)
-            snprintf(text + length, TEXT_BYTES - length, "%d", size_of(row, *type));
+        if (strchr("MNK", *pattern) && !symbolic)
+            snprintf(text + length, TEXT_BYTES - length, "%d", size_of(row, *pattern));
         else
-            snprintf(text + length, TEXT_BYTES - length, "%c", *type);
+            snprintf(text + length, TEXT_BYTES - length, "%c", *pattern);
     }
 }
 
 static tg_tensor *make_input(int row, int input) {
     char text[TEXT_BYTES] = "";
-    append_type(text, row, cases[row].types[input], false);
+    append_sized(text, row, cases[row].types[input], false);
     tg_graph *graph = tg_graph_create(NULL);
     tg_value declared = tg_input(graph, "x", text);
     int64_t dims[TG_MAX_RANK];
@@ -96,7 +134,7 @@ static tg_tensor *make_input(int row, int input) {
     uint64_t state = (uint64_t)row * MOST_INPUTS + (uint64_t)input;
     for (int64_t i = 0; i < tg_tensor_element_count(tensor); i++) {
         state = state * 6364136223846793005U + 1442695040888963407U;
-        tg_number value = {.i = (int64_t)(state >> 33) % 5 - 2};
+        tg_number value = {.i = (int64_t)(state >> 33) % (dtype == TG_I64 ? 1000 : 5) - 2};
         tg_number_store(dtype, tg_tensor_data(tensor), i, tg_number_cast(value, TG_I64, dtype));
     }
     return tensor;
@@ -119,9 +157,13 @@ static tg_graph *make_graph(int index, tg_tensor *const *inputs) {
             continue;
         }
         snprintf(text + length, TEXT_BYTES - length, "\ninput %c: ", 'a' + i);
-        append_type(text, row, cases[row].types[i], index % 2);
+        append_sized(text, row, cases[row].types[i], index % 2);
     }
-    snprintf(text + strlen(text), TEXT_BYTES - strlen(text), "\noutput y = %s", cases[row].formula);
+    char lines[TEXT_BYTES] = "\n";
+    append_sized(lines, row, cases[row].formula, index % 2);
+    const char *last = strrchr(lines, '\n');
+    snprintf(text + strlen(text), TEXT_BYTES - strlen(text), "%.*s\noutput y = %s", (int)(last - lines), lines,
+             last + 1);
     tg_graph *graph = tg_graph_create(NULL);
     tg_graph_parse(graph, "case.tg", text);
     remove(path);
