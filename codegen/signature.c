@@ -27,6 +27,14 @@ static const int *bound_symbols(tg_arena *arena, const tg_shape *shape) {
     return symbols;
 }
 
+static bool sizes_follow_data(const tg_region *region) {
+    for (int i = 0; i < region->outputs.count; i++) {
+        const tg_shape *shape = &region->outputs.items[i].value->type.shape;
+        if (!tg_follows_from_inputs(region, shape->dims, shape->rank)) return true;
+    }
+    return false;
+}
+
 tg_program_parts tg_describe_signature(tg_arena *arena, const tg_module *module) {
     const tg_region *region = module->main;
     tg_port *inputs = TG_NEW(arena, tg_port, region->inputs.count);
@@ -44,6 +52,7 @@ tg_program_parts tg_describe_signature(tg_arena *arena, const tg_module *module)
                               .input_count = region->inputs.count,
                               .output_count = region->outputs.count,
                               .input_symbols = input_symbols,
+                              .sizes_follow_data = sizes_follow_data(region),
                               .symbol_count = module->sizes.symbols.count};
 }
 

@@ -188,6 +188,8 @@ tg_shape tg_merged_shape(tg_builder *b, const tg_shape *shape);
 
 /* The node of `region`, or of one around it, that binds the symbol; or NULL. */
 const tg_node *tg_binder_of(const tg_region *region, tg_size symbol);
+/* Whether the sizes follow from those of the program's inputs. */
+bool tg_follows_from_inputs(const tg_region *region, const tg_size *sizes, int count);
 /* As tg_size_all_symbols(), for the node's sizes and types, but not its regions. */
 bool tg_node_all_symbols(const tg_node *node, bool (*test)(void *user, tg_size symbol), void *user);
 

@@ -22,6 +22,9 @@ typedef struct tg_services {
                    int64_t scratch_bytes);
     /* Records TG_INVALID_ARGUMENT. Each "{}" in the message takes the next value; "{{" is a brace. */
     void (*fail)(tg_call *call, const char *message, const int64_t *values);
+    /* A loop calls this after its first round, and then after as many as the last call returned, which it passes as
+     * `rounds`. Returns 0 if the run is cancelled. */
+    int64_t (*poll)(tg_call *call, int64_t rounds);
 
     /* The rest serve programs for a GPU. For those, all memory is the device's, and is aligned to 16 bytes. */
 
@@ -29,6 +32,8 @@ typedef struct tg_services {
     bool (*launch_device)(tg_call *call, int64_t kernel, const void *parameters, int64_t blocks);
     /* Waits for all that is queued, and copies to the host. */
     bool (*read_device)(tg_call *call, void *to, const void *from, int64_t size_bytes);
+    /* Queues a copy within the device. */
+    bool (*copy_device)(tg_call *call, void *to, const void *from, int64_t size_bytes);
 } tg_services;
 
 struct tg_call {

@@ -1,6 +1,7 @@
 /* Running a program, and the services that it calls. A run with the sizes of the last one allocates nothing. */
 #include "runtime/context.h"
 #include "runtime/cores.h"
+#include "runtime/libc.h"
 
 tg_error *tg_call_error(tg_call *call) { return &tg_context_of(call)->error; }
 
@@ -64,8 +65,36 @@ void tg_serve_fail(tg_call *call, const char *message, const int64_t *values) {
     tg_error_set_values(tg_call_error(call), TG_INVALID_ARGUMENT, message, values);
 }
 
-static const tg_services services = {
-    .output = serve_output, .workspace = serve_workspace, .launch = tg_serve_launch, .fail = tg_serve_fail};
+bool tg_call_should_stop(void *call) {
+    const tg_context *context = tg_context_of(call);
+    return context->should_stop && context->should_stop(context->should_stop_user);
+}
+
+/* Reading the clock costs as much as many rounds of a small loop, so those go longer and longer without. */
+int64_t tg_serve_poll(tg_call *call, int64_t rounds) {
+    enum { MOST_ROUNDS = 1024, QUICK_NANOSECONDS = 1000 * 1000, NANOSECONDS_BETWEEN_ASKING = 50 * 1000 * 1000 };
+    tg_context *context = tg_context_of(call);
+    if (!context->should_stop) return INT64_MAX;
+    libc_timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    int64_t now = time.seconds * INT64_C(1000000000) + time.nanoseconds;
+    bool was_quick = now - context->polled_at < QUICK_NANOSECONDS;
+    context->polled_at = now;
+    if (now - context->asked_at >= NANOSECONDS_BETWEEN_ASKING) {
+        context->asked_at = now;
+        if (tg_call_should_stop(call)) {
+            tg_error_set(&context->error, TG_CANCELLED, "the run was cancelled");
+            return 0;
+        }
+    }
+    return was_quick ? tg_min(2 * rounds, MOST_ROUNDS) : 1;
+}
+
+static const tg_services services = {.output = serve_output,
+                                     .workspace = serve_workspace,
+                                     .launch = tg_serve_launch,
+                                     .fail = tg_serve_fail,
+                                     .poll = tg_serve_poll};
 
 /* The next array in the context's block. With a NULL context, this only measures. */
 static void *carve(tg_context *context, size_t *used_bytes, int count, size_t element_bytes) {
@@ -95,7 +124,9 @@ static tg_context *create(tg_program *program, const tg_context_options *options
                          .allocator = tg_allocator_or_default(allocator),
                          .entry = loaded ? loaded->backend->run : parts->entry,
                          .loaded = loaded,
-                         .device_outputs = options->device_outputs};
+                         .device_outputs = options->device_outputs,
+                         .should_stop = options->should_stop,
+                         .should_stop_user = options->should_stop_user};
     lay_out(&layout, NULL);
     tg_context *context = tg_allocate_zeros(allocator, layout.size_bytes, error);
     if (!context) return NULL;

@@ -24,6 +24,9 @@ struct tg_context {
     const tg_loaded *loaded; /* NULL for the CPU */
     tg_queue *queue;         /* the back end's own */
     bool device_outputs;
+    bool (*should_stop)(void *user);
+    void *should_stop_user;
+    int64_t polled_at, asked_at; /* in nanoseconds */
     tg_pool *pool;
     tg_tensor **inputs;
     void **input_data, **constant_data;
@@ -48,6 +51,7 @@ tg_tensor *tg_context_choose_output(tg_context *context, int64_t index, const in
 bool tg_serve_launch(tg_call *call, tg_kernel_fn *kernel, const void *arguments, int64_t items, int64_t item_cycles,
                      int64_t scratch_bytes);
 void tg_serve_fail(tg_call *call, const char *message, const int64_t *values);
+int64_t tg_serve_poll(tg_call *call, int64_t rounds);
 
 /* What a caller that has many contexts lends to each for one run. */
 typedef struct tg_loan {

@@ -108,6 +108,7 @@ static tg_manifest_function take_function(reader *r, int64_t weights_bytes) {
     const int **symbols;
     parts->symbol_count = take_int(r);
     parts->slot_count = take_int(r);
+    parts->sizes_follow_data = take(r, false, true);
     parts->input_count = take_count(r);
     parts->inputs = take_ports(r, parts->input_count, parts->symbol_count, &symbols);
     parts->input_symbols = symbols;

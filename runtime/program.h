@@ -30,6 +30,7 @@ typedef struct tg_program_parts {
     int input_count, output_count;
     const int *const *input_symbols; /* [input][axis]: the symbol that the axis binds, or -1 if its size is fixed */
     int symbol_count;
+    bool sizes_follow_data; /* an output's size is known only once kernels have run */
     tg_tensor *const *constants;
     int constant_count;
     int slot_count;
@@ -48,5 +49,7 @@ const tg_program_parts *tg_program_get_parts(const tg_program *program);
 /* For an entry that is written in C: where to record a failure, and where to get memory. */
 tg_error *tg_call_error(tg_call *call);
 const tg_allocator *tg_call_allocator(tg_call *call);
+/* Asks the context's `should_stop`, if it has one. Takes a tg_call. */
+bool tg_call_should_stop(void *call);
 
 #endif

@@ -35,7 +35,7 @@ static void refuse_gpu(tg_trap *trap, const tg_compile_settings *settings) {
         tg_throw(trap, TG_INVALID_ARGUMENT, "a freestanding object runs on the CPU, and takes no settings for a GPU");
 }
 
-static void require_static_inputs(tg_trap *trap, const tg_program_parts *parts) {
+static void require_static_ports(tg_trap *trap, const tg_program_parts *parts) {
     for (const tg_port *port = parts->inputs; port < parts->inputs + parts->input_count; port++)
         for (int axis = 0; axis < port->rank; axis++)
             if (port->dims[axis] < 0)
@@ -43,6 +43,12 @@ static void require_static_inputs(tg_trap *trap, const tg_program_parts *parts) 
                     trap, TG_INVALID_ARGUMENT,
                     "a freestanding object needs static shapes, but input \"%s\" is %s: fix %s with --shape %s=SIZES",
                     port->name, port->type, port->dim_names[axis], port->name);
+    for (const tg_port *port = parts->outputs; port < parts->outputs + parts->output_count; port++)
+        for (int axis = 0; axis < port->rank; axis++)
+            if (port->dims[axis] < 0)
+                tg_throw(trap, TG_UNSUPPORTED,
+                         "a freestanding object needs static shapes, but the size of output \"%s\" depends on data",
+                         port->name);
 }
 
 static void require_addressable(const tg_freestanding_function *f) {
@@ -76,7 +82,7 @@ tg_freestanding tg_compile_freestanding(tg_arena *arena, const char *name, const
     for (int i = 0; i < function_count; i++) {
         tg_compile_settings own = tg_settings_for_function(arena, settings, functions, function_count, i);
         tg_lowered lowered = tg_lower_to_llvm(arena, functions[i].module, &own, placement);
-        require_static_inputs(arena->trap, &lowered.parts);
+        require_static_ports(arena->trap, &lowered.parts);
         require_few_weights(arena->trap, &lowered.parts);
         made[i] = (tg_freestanding_function){.name = functions[i].name,
                                              .symbol = tg_c_global(&globals, name, functions[i].name, NULL),

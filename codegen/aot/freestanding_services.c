@@ -9,7 +9,8 @@ enum { KERNEL = 1, ARGUMENTS = 2, ITEMS = 3, SCRATCH_BYTES = 5 };
 static int64_t constant_argument(tg_emitter *e, LLVMUseRef call, int index) {
     LLVMValueRef argument = LLVMGetOperand(LLVMGetUser(call), index);
     if (!LLVMIsAConstantInt(argument) || LLVMConstIntGetSExtValue(argument) < 0)
-        tg_throw(e->arena->trap, TG_UNSUPPORTED, "the size of the workspace is not known when compiling");
+        tg_throw(e->arena->trap, TG_UNSUPPORTED,
+                 "a freestanding object needs static shapes, but the size of a value within depends on data");
     return LLVMConstIntGetSExtValue(argument);
 }
 

@@ -48,6 +48,18 @@ static LLVMValueRef define_body(tg_host *host, const tg_kernel *kernel) {
     return body;
 }
 
+static bool is_constant_in(LLVMValueRef value, int64_t lowest, int64_t highest) {
+    return LLVMIsAConstantInt(value) && LLVMConstIntGetSExtValue(value) >= lowest &&
+           LLVMConstIntGetSExtValue(value) <= highest;
+}
+
+/* The pool would keep such work on the caller's thread, and take longer to decide that than the work takes. */
+static bool is_tiny(const tg_cpu_work *work) {
+    enum { FEW_ITEMS = 16, FEW_CYCLES = 256 };
+    return is_constant_in(work->items, 1, FEW_ITEMS) && is_constant_in(work->item_cycles, 0, FEW_CYCLES) &&
+           is_constant_in(work->scratch_bytes, 0, 0);
+}
+
 static void emit_launcher(tg_host *host, const tg_kernel *kernel, LLVMValueRef call, LLVMValueRef words) {
     tg_emitter *e = host->e;
     LLVMValueRef body = define_body(host, kernel);
@@ -56,6 +68,11 @@ static void emit_launcher(tg_host *host, const tg_kernel *kernel, LLVMValueRef c
     tg_frame frame = tg_read_kernel_frame(host, kernel, words);
     tg_point root = tg_point_root(&frame);
     tg_cpu_work work = schedule_of(kernel)->measure(&root, threads);
+    if (is_tiny(&work) && !e->target->freestanding) {
+        tg_emit_call(e, body, (LLVMValueRef[]){words, tg_i64(e, 0), work.items, LLVMConstNull(e->pointer)}, 4);
+        LLVMBuildRet(e->builder, LLVMConstInt(e->i8, true, false));
+        return;
+    }
     LLVMValueRef arguments[] = {call, body, words, work.items, work.item_cycles, work.scratch_bytes};
     LLVMBuildRet(e->builder,
                  tg_emit_service(e, TG_WORD_OF(tg_services, launch), e->i8, arguments, TG_COUNT(arguments)));
@@ -76,4 +93,9 @@ static LLVMValueRef emit_read(tg_host *host, LLVMTypeRef element, LLVMValueRef a
     return tg_emit_load(host->e, element, 0, address, NULL);
 }
 
-const tg_kernel_backend tg_cpu_backend = {.emit_launcher = emit_launcher, .emit_read = emit_read, .repack = repack};
+static void emit_copy(tg_host *host, LLVMValueRef to, LLVMValueRef from, LLVMValueRef size_bytes) {
+    LLVMBuildMemCpy(host->e->builder, to, 1, from, 1, size_bytes);
+}
+
+const tg_kernel_backend tg_cpu_backend = {
+    .emit_launcher = emit_launcher, .emit_read = emit_read, .emit_copy = emit_copy, .repack = repack};

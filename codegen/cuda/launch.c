@@ -80,9 +80,16 @@ static LLVMValueRef emit_read(tg_host *host, LLVMTypeRef element, LLVMValueRef a
     return tg_emit_get(e, copy);
 }
 
+static void emit_copy(tg_host *host, LLVMValueRef to, LLVMValueRef from, LLVMValueRef size_bytes) {
+    tg_emitter *e = host->e;
+    LLVMValueRef arguments[] = {host->call, to, from, size_bytes};
+    tg_host_proceed_if(host,
+                       tg_emit_service(e, TG_WORD_OF(tg_services, copy_device), e->i8, arguments, TG_COUNT(arguments)));
+}
+
 tg_cuda_emitter *tg_cuda_emitter_create(tg_arena *arena, const tg_target *target) {
     tg_cuda_emitter *cuda = TG_NEW(arena, tg_cuda_emitter, 1);
-    cuda->backend = (tg_kernel_backend){.emit_launcher = emit_launcher, .emit_read = emit_read};
+    cuda->backend = (tg_kernel_backend){.emit_launcher = emit_launcher, .emit_read = emit_read, .emit_copy = emit_copy};
     cuda->device = tg_emitter_create(arena, target);
     return cuda;
 }

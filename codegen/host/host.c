@@ -1,14 +1,6 @@
-#include "codegen/host/host.h"
-
+/* Stages and their steps, and how they fail. */
+#include "codegen/host/scope.h"
 #include "codegen/math/elementwise.h"
-#include "ir/fuse/plan.h"
-
-/* The stage that is being emitted. */
-typedef struct tg_host_scope {
-    const tg_stage *stage;
-    tg_point point;
-    LLVMValueRef *inputs, *outputs, *slots;
-} scope;
 
 LLVMValueRef tg_host_size(tg_host *host, tg_size size) { return tg_emit_size(&host->scope->point, size); }
 
@@ -24,12 +16,13 @@ LLVMValueRef tg_host_constant(tg_host *host, tg_tensor *tensor) {
 }
 
 LLVMValueRef tg_host_address(tg_host *host, const tg_node *node) {
-    const scope *s = host->scope;
+    const tg_host_scope *s = host->scope;
     tg_place place = s->stage->plan->places[node->id];
     switch (place.kind) {
     case TG_IN_INPUT: return s->inputs[place.index];
     case TG_IN_OUTPUT: return s->outputs[place.index];
-    case TG_IN_SLOT: return s->slots[place.index];
+    case TG_IN_SLOT: return tg_emit_get(host->e, tg_host_slot_of(host, s->stage, place.index)->memory);
+    case TG_IN_LOOP: return s->loop_results[node->in[0]->id][node->ints[0]];
     case TG_IN_CONSTANT: return tg_host_constant(host, node->tensor);
     case TG_NOWHERE: break;
     }
@@ -44,6 +37,15 @@ LLVMValueRef tg_host_words(tg_host *host, int count) {
     return host->words;
 }
 
+LLVMValueRef tg_host_variable(tg_host *host, LLVMValueRef initial) {
+    tg_emitter *e = host->e;
+    LLVMBasicBlockRef here = LLVMGetInsertBlock(e->builder);
+    LLVMPositionBuilderBefore(e->builder, LLVMGetBasicBlockTerminator(host->setup));
+    LLVMValueRef variable = tg_emit_variable(e, initial);
+    LLVMPositionBuilderAtEnd(e->builder, here);
+    return variable;
+}
+
 void tg_host_proceed_if(tg_host *host, LLVMValueRef result) {
     tg_emitter *e = host->e;
     LLVMBasicBlockRef next = tg_add_block(e, "next");
@@ -53,9 +55,8 @@ void tg_host_proceed_if(tg_host *host, LLVMValueRef result) {
 
 /* ---- Failing ---- */
 
-/* `leading` values come before the sizes in the message. */
-static void emit_failure(tg_host *host, const char *message, const LLVMValueRef *leading, int leading_count,
-                         const tg_size *sizes, int size_count) {
+void tg_host_fail(tg_host *host, const char *message, const LLVMValueRef *leading, int leading_count,
+                  const tg_size *sizes, int size_count) {
     tg_emitter *e = host->e;
     tg_point here = tg_point_at(&host->scope->point, TG_NO_AXIS, NULL);
     LLVMValueRef values = tg_host_words(host, leading_count + size_count);
@@ -67,26 +68,25 @@ static void emit_failure(tg_host *host, const char *message, const LLVMValueRef 
     LLVMBuildBr(e->builder, host->failed);
 }
 
-static void emit_overflow_check(tg_host *host) {
+void tg_host_check_overflow(tg_host *host) {
     tg_branch overflowed = tg_emit_if(host->e, tg_emit_get(host->e, host->frame.overflow));
-    emit_failure(host, "a size overflows 64 bits", NULL, 0, NULL, 0);
+    tg_host_fail(host, "a size overflows 64 bits", NULL, 0, NULL, 0);
     tg_emit_end_if(host->e, &overflowed);
 }
 
 static void emit_require(tg_host *host, const tg_node *node) {
     tg_emitter *e = host->e;
     LLVMValueRef left = tg_host_size(host, node->sizes[0]), right = tg_host_size(host, node->sizes[1]);
-    emit_overflow_check(host);
+    tg_host_check_overflow(host);
     LLVMValueRef broken = tg_emit_icmp(e, node->ints[0] == TG_AT_MOST ? LLVMIntSGT : LLVMIntNE, left, right);
     if (node->ints[0] == TG_BROADCASTS_TO)
         broken = tg_emit_binary(e, LLVMAnd, broken, tg_emit_icmp(e, LLVMIntNE, left, tg_i64(e, 1)));
     tg_branch branch = tg_emit_if(e, broken);
-    emit_failure(host, node->text, NULL, 0, node->sizes + 2, node->size_count - 2);
+    tg_host_fail(host, node->text, NULL, 0, node->sizes + 2, node->size_count - 2);
     tg_emit_end_if(e, &branch);
 }
 
-/* An integer or bool, widened to i64. */
-static LLVMValueRef read_element(tg_host *host, const tg_node *node, LLVMValueRef position) {
+LLVMValueRef tg_host_read(tg_host *host, const tg_node *node, LLVMValueRef position) {
     tg_emitter *e = host->e;
     LLVMTypeRef element = tg_memory_type(e, node->type.dtype);
     LLVMValueRef address = tg_emit_address(e, element, tg_host_address(host, node), position);
@@ -96,7 +96,7 @@ static LLVMValueRef read_element(tg_host *host, const tg_node *node, LLVMValueRe
 
 static void emit_check(tg_host *host, const tg_node *node) {
     tg_emitter *e = host->e;
-    LLVMValueRef leading[2] = {read_element(host, node->in[0], tg_i64(e, 0))};
+    LLVMValueRef leading[2] = {tg_host_read(host, node->in[0], tg_i64(e, 0))};
     tg_branch branch = tg_emit_if(e, tg_emit_icmp(e, LLVMIntNE, leading[0], tg_i64(e, INT64_MAX)));
     if (node->in_count > 1) {
         /* A check that was written by hand can name any position. */
@@ -104,96 +104,70 @@ static void emit_check(tg_host *host, const tg_node *node) {
         LLVMValueRef count = tg_emit_size(&here, tg_shape_elements(host->sizes, &node->in[1]->type.shape));
         LLVMValueRef culprit = tg_emit_variable(e, tg_i64(e, 0));
         tg_branch in_range = tg_emit_if(e, tg_emit_icmp(e, LLVMIntULT, leading[0], count));
-        tg_emit_set(e, culprit, read_element(host, node->in[1], leading[0]));
+        tg_emit_set(e, culprit, tg_host_read(host, node->in[1], leading[0]));
         tg_emit_end_if(e, &in_range);
         leading[1] = tg_emit_get(e, culprit);
     }
-    emit_failure(host, node->text, leading, node->in_count, node->sizes, node->size_count);
+    tg_host_fail(host, node->text, leading, node->in_count, node->sizes, node->size_count);
     tg_emit_end_if(e, &branch);
-}
-
-/* ---- Memory ---- */
-
-static LLVMValueRef obtain(tg_host *host, int service, int index, LLVMValueRef size) {
-    tg_emitter *e = host->e;
-    emit_overflow_check(host);
-    LLVMValueRef arguments[] = {host->call, tg_i64(e, index), size};
-    LLVMValueRef memory = tg_emit_service(e, service, e->pointer, arguments, TG_COUNT(arguments));
-    tg_host_proceed_if(host, memory);
-    return memory;
-}
-
-static LLVMValueRef *obtain_outputs(tg_host *host, const tg_region *region) {
-    LLVMValueRef *outputs = TG_NEW(host->e->arena, LLVMValueRef, region->outputs.count);
-    for (int i = 0; i < region->outputs.count; i++) {
-        const tg_shape *shape = &region->outputs.items[i].value->type.shape;
-        LLVMValueRef dims = tg_host_words(host, shape->rank);
-        for (int axis = 0; axis < shape->rank; axis++)
-            tg_emit_write_word(host->e, tg_host_size(host, shape->dims[axis]), dims, axis);
-        outputs[i] = obtain(host, TG_WORD_OF(tg_services, output), i, dims);
-    }
-    return outputs;
-}
-
-static LLVMValueRef *obtain_slots(tg_host *host, const tg_plan *plan) {
-    LLVMValueRef *slots = TG_NEW(host->e->arena, LLVMValueRef, plan->slots.count);
-    for (int i = 0; i < plan->slots.count; i++) {
-        const tg_slot *slot = &plan->slots.items[i];
-        LLVMValueRef bytes = tg_host_size(host, slot->tenant_bytes.items[0]);
-        for (int j = 1; j < slot->tenant_bytes.count; j++)
-            bytes = tg_emit_max(host->e, bytes, tg_host_size(host, slot->tenant_bytes.items[j]));
-        slots[i] = obtain(host, TG_WORD_OF(tg_services, workspace), plan->first_slot + i, bytes);
-    }
-    return slots;
 }
 
 /* ---- Stages ---- */
 
-static void emit_stage(tg_host *host, const tg_stage *stage, LLVMValueRef *inputs, LLVMValueRef *outputs);
-
-static void emit_cond(tg_host *host, const tg_step *step) {
-    tg_emitter *e = host->e;
-    const tg_node *node = step->node;
-    const scope *s = host->scope;
-    LLVMValueRef *inputs = TG_NEW(e->arena, LLVMValueRef, node->in_count);
-    LLVMValueRef *results = TG_NEW(e->arena, LLVMValueRef, tg_node_result_count(node));
-    for (int i = 1; i < node->in_count; i++) inputs[i - 1] = tg_host_address(host, node->in[i]);
-    for (int i = 0; i < tg_node_result_count(node); i++)
-        results[i] = s->slots[s->stage->plan->result_slots[node->id][i]];
-
-    LLVMValueRef predicate = read_element(host, node->in[0], tg_i64(e, 0));
-    tg_branch branch = tg_emit_if(e, LLVMBuildIsNotNull(e->builder, predicate, ""));
-    emit_stage(host, step->branches[0], inputs, results);
-    tg_emit_else(e, &branch);
-    emit_stage(host, step->branches[1], inputs, results);
-    tg_emit_end_if(e, &branch);
+/* What the inputs' sizes alone decide is tested before the program does anything. */
+static bool is_tested_first(const tg_stage *stage, const tg_node *require) {
+    return !stage->owner && tg_follows_from_inputs(stage->region, require->sizes, require->size_count);
 }
 
-static void emit_step(tg_host *host, const tg_step *step) {
-    if (step->group) {
-        const tg_launch *launch = tg_launch_of(host->kernels, step->group);
-        if (launch) tg_host_launch(host, launch);
-    } else if (step->node->op == TG_OP_CHECK) {
-        emit_check(host, step->node);
-    } else {
-        emit_cond(host, step);
+static void require_until(tg_host *host, int position) {
+    tg_host_scope *s = host->scope;
+    const tg_region *region = s->stage->region;
+    for (; s->required_until < region->requirements.count; s->required_until++) {
+        const tg_node *require = region->requirements.items[s->required_until];
+        if (require->id >= position) return;
+        if (!is_tested_first(s->stage, require)) emit_require(host, require);
     }
 }
 
-/* Without `outputs`, they are the program's. */
-static void emit_stage(tg_host *host, const tg_stage *stage, LLVMValueRef *inputs, LLVMValueRef *outputs) {
-    const tg_region *region = stage->region;
-    scope *outer = host->scope, *s = TG_NEW(host->e->arena, scope, 1);
-    *s = (scope){.stage = stage, .inputs = inputs};
-    s->point = outer ? tg_point_at(&outer->point, TG_NO_AXIS, NULL) : tg_point_root(&host->frame);
-    host->scope = s;
-    for (int id = 0; id < region->nodes.count; id++)
-        if (region->nodes.items[id]->op == TG_OP_REQUIRE) emit_require(host, region->nodes.items[id]);
-    s->outputs = outputs ? outputs : obtain_outputs(host, region);
-    s->slots = obtain_slots(host, stage->plan);
-    for (int i = 0; i < stage->steps.count; i++) emit_step(host, &stage->steps.items[i]);
-    host->scope = outer;
+static void emit_group(tg_host *host, const tg_group *group) {
+    for (int i = 0; i < group->stores.count; i++) tg_host_obtain(host, group->stores.items[i].target);
+    const tg_launch *launch = tg_launch_of(host->kernels, group);
+    if (launch) tg_host_launch(host, launch);
 }
+
+static void emit_step(tg_host *host, const tg_step *step) {
+    require_until(host, step->group ? step->group->position : step->node->id);
+    if (step->group) {
+        emit_group(host, step->group);
+        return;
+    }
+    switch (step->node->op) {
+    case TG_OP_CHECK: emit_check(host, step->node); break;
+    case TG_OP_BIND: tg_host_bind(host, step->node); break;
+    case TG_OP_COND: tg_host_cond(host, step); break;
+    default: tg_host_while(host, step);
+    }
+}
+
+void tg_host_enter(tg_host *host, const tg_stage *stage, LLVMValueRef *inputs, const tg_destination *destinations) {
+    const tg_region *region = stage->region;
+    tg_arena *arena = host->e->arena;
+    tg_host_scope *outer = host->scope, *s = host->scope = TG_NEW(arena, tg_host_scope, 1);
+    *s = (tg_host_scope){.outer = outer,
+                         .stage = stage,
+                         .inputs = inputs,
+                         .outputs = TG_NEW(arena, LLVMValueRef, region->outputs.count),
+                         .destinations = destinations,
+                         .loop_results = TG_NEW(arena, LLVMValueRef *, region->nodes.count)};
+    s->point = outer ? tg_point_at(&outer->point, TG_NO_AXIS, NULL) : tg_point_root(&host->frame);
+    for (int i = 0; i < region->requirements.count; i++)
+        if (is_tested_first(stage, region->requirements.items[i])) emit_require(host, region->requirements.items[i]);
+    tg_host_obtain_early(host);
+    for (int i = 0; i < stage->steps.count; i++) emit_step(host, &stage->steps.items[i]);
+    require_until(host, region->nodes.count);
+}
+
+void tg_host_leave(tg_host *host) { host->scope = host->scope->outer; }
 
 static LLVMValueRef *read_array(const tg_host *host, int field, LLVMTypeRef type, int count) {
     tg_emitter *e = host->e;
@@ -210,12 +184,16 @@ tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *
     LLVMSetLinkage(entry, LLVMExternalLinkage);
     tg_host *host = TG_NEW(e->arena, tg_host, 1);
     *host = (tg_host){.e = e, .sizes = sizes, .kernels = kernels, .backend = backend, .call = LLVMGetParam(entry, 0)};
+    host->setup = LLVMGetInsertBlock(e->builder);
+    LLVMBasicBlockRef start = tg_add_block(e, "start");
+    LLVMBuildBr(e->builder, start);
+    LLVMPositionBuilderAtEnd(e->builder, start);
     host->failed = tg_add_block(e, "failed");
     host->frame = (tg_frame){.e = e, .sizes = sizes, .overflow = tg_emit_variable(e, LLVMConstNull(e->i1))};
     host->frame.symbols = read_array(host, TG_WORD_OF(tg_call, symbols), e->i64, sizes->symbols.count);
 
-    emit_stage(host, stage, read_array(host, TG_WORD_OF(tg_call, inputs), e->pointer, stage->region->inputs.count),
-               NULL);
+    tg_host_enter(host, stage, read_array(host, TG_WORD_OF(tg_call, inputs), e->pointer, stage->region->inputs.count),
+                  NULL);
     LLVMBuildRet(e->builder, LLVMConstInt(e->i8, true, false));
     LLVMPositionBuilderAtEnd(e->builder, host->failed);
     LLVMBuildRet(e->builder, LLVMConstNull(e->i8));

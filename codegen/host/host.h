@@ -18,6 +18,8 @@ typedef struct tg_kernel_backend {
     void (*emit_launcher)(tg_host *host, const tg_kernel *kernel, LLVMValueRef call, LLVMValueRef words);
     /* One integer that kernels have written. */
     LLVMValueRef (*emit_read)(tg_host *host, LLVMTypeRef element, LLVMValueRef address);
+    /* Copies bytes between places that kernels use. */
+    void (*emit_copy)(tg_host *host, LLVMValueRef to, LLVMValueRef from, LLVMValueRef size_bytes);
     /* What to pass in place of a constant buffer, or NULL. The function itself may be NULL. */
     tg_tensor *(*repack)(tg_host *host, const tg_launch *launch, int buffer);
 } tg_kernel_backend;
@@ -31,7 +33,9 @@ struct tg_host {
     tg_map repacked;                /* for the back end to remember what it has made of constants */
 
     LLVMValueRef call;
-    LLVMBasicBlockRef failed;
+    LLVMBasicBlockRef setup, failed;
+    int loop_depth;
+    tg_map slots; /* by number in the program */
     struct tg_host_scope *scope;
     tg_frame frame;
     tg_map constant_numbers;

@@ -45,6 +45,7 @@ static void put_function(tg_text *out, const tg_manifest_function *function) {
     put_string(out, function->name);
     put(out, parts->symbol_count);
     put(out, parts->slot_count);
+    put(out, parts->sizes_follow_data);
     put_ports(out, parts->inputs, parts->input_count, parts->input_symbols);
     put_ports(out, parts->outputs, parts->output_count, NULL);
     put(out, parts->constant_count);

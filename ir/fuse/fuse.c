@@ -243,11 +243,19 @@ static void place_value(tg_fuser *f, const tg_node *node) {
     }
 }
 
-/* Each output needs memory of its own that a kernel fills. Where it would have none, it becomes a copy. */
-static void separate_outputs(tg_module *module, tg_region *region, tg_arena *scratch) {
+bool tg_stage_delivers(const tg_stage *stage, int output) {
+    if (!stage->owner || stage->owner->op != TG_OP_WHILE) return true;
+    const tg_region *body = stage->region;
+    return output > 0 && output <= stage->owner->ints[0] &&
+           body->outputs.items[output].value != body->inputs.items[output - 1];
+}
+
+/* A delivered output needs memory of its own that a kernel fills. Where it would have none, it becomes a copy. */
+static void separate_outputs(tg_module *module, const tg_stage *stage, tg_region *region, tg_arena *scratch) {
     bool *taken = TG_NEW(scratch, bool, region->nodes.count);
     for (int i = 0; i < region->outputs.count; i++) {
         tg_node *value = region->outputs.items[i].value;
+        if (!tg_stage_delivers(stage, i)) continue;
         if (taken[value->id] || tg_node_is_resident(value)) {
             tg_builder b = {module, region, value->origin};
             tg_node copy = {.op = TG_OP_RESHAPE, .type = value->type, .in = &value, .in_count = 1};
@@ -257,13 +265,14 @@ static void separate_outputs(tg_module *module, tg_region *region, tg_arena *scr
     }
 }
 
-static tg_stage *fuse_region(tg_module *module, tg_region *region, bool enabled);
+static tg_stage *fuse_region(tg_module *module, const tg_node *owner, tg_region *region, bool enabled);
 
 static void place_host_step(tg_fuser *f, tg_module *module, const tg_node *node) {
     tg_step step = {.node = node, .branches = TG_NEW(f->arena, tg_stage *, node->region_count)};
-    for (int i = 0; i < node->region_count; i++) step.branches[i] = fuse_region(module, node->regions[i], f->enabled);
-    for (int i = 0; i < node->in_count; i++)
-        demand_memory(f, node->in[i], node->id, node->op == TG_OP_CHECK ? "a check reads it" : "a cond reads it");
+    for (int i = 0; i < node->region_count; i++)
+        step.branches[i] = fuse_region(module, node, node->regions[i], f->enabled);
+    const char *reason = tg_arena_printf(f->arena, "a %s reads it", tg_primitives[node->op].name);
+    for (int i = 0; i < node->in_count; i++) demand_memory(f, node->in[i], node->id, reason);
     TG_PUSH(f->arena, &f->stage->steps, step);
 }
 
@@ -275,14 +284,14 @@ static void reverse_steps(tg_stage *stage) {
     }
 }
 
-static tg_stage *fuse_region(tg_module *module, tg_region *region, bool enabled) {
+static tg_stage *fuse_region(tg_module *module, const tg_node *owner, tg_region *region, bool enabled) {
     tg_arena *arena = &module->arena, *scratch = tg_arena_child(arena);
-    separate_outputs(module, region, scratch);
-    int node_count = region->nodes.count;
     tg_stage *stage = TG_NEW(arena, tg_stage, 1);
-    *stage = (tg_stage){.region = region,
-                        .writers = TG_NEW(arena, const tg_group *, node_count),
-                        .reasons = TG_NEW(arena, const char *, node_count)};
+    *stage = (tg_stage){.region = region, .owner = owner};
+    separate_outputs(module, stage, region, scratch);
+    int node_count = region->nodes.count;
+    stage->writers = TG_NEW(arena, const tg_group *, node_count);
+    stage->reasons = TG_NEW(arena, const char *, node_count);
     tg_fuser f = {.sizes = &module->sizes,
                   .arena = arena,
                   .scratch = scratch,
@@ -295,7 +304,7 @@ static tg_stage *fuse_region(tg_module *module, tg_region *region, bool enabled)
         demand_memory(&f, region->outputs.items[i].value, INT_MAX, "it is an output");
     for (int id = node_count - 1; id >= 0; id--) {
         const tg_node *node = region->nodes.items[id];
-        if (node->op == TG_OP_CHECK || node->region_count)
+        if (node->op == TG_OP_CHECK || tg_node_is(node, TG_SEVERAL_RESULTS))
             place_host_step(&f, module, node);
         else if (node->op != TG_OP_REQUIRE)
             place_value(&f, node);
@@ -305,4 +314,4 @@ static tg_stage *fuse_region(tg_module *module, tg_region *region, bool enabled)
     return stage;
 }
 
-tg_stage *tg_fuse(tg_module *module, bool enabled) { return fuse_region(module, module->main, enabled); }
+tg_stage *tg_fuse(tg_module *module, bool enabled) { return fuse_region(module, NULL, module->main, enabled); }

@@ -32,21 +32,26 @@ typedef struct tg_group {
 
 typedef struct tg_stage tg_stage;
 
-/* One thing that the host does: run a group, or carry out a check or a cond. */
+/* One thing that the host does: run a group, or carry out a check, a bind, a cond, a while or a call. */
 typedef struct tg_step {
     const tg_group *group;
     const tg_node *node;
     tg_stage **branches; /* one for each region of `node` */
 } tg_step;
 
-/* A region, fused. Its size requirements hold before its first step. */
+/* A region, fused. A size requirement holds before the steps that stand after it. */
 struct tg_stage {
     const tg_region *region;
+    const tg_node *owner; /* NULL for the main region */
     TG_LIST(tg_step) steps;
     const tg_group **writers; /* by node id: the group that stores it, if one does */
     const char **reasons;     /* by node id: why it is stored */
     struct tg_plan *plan;     /* set by tg_plan_memory() */
 };
+
+/* Whether the stage must write an output into memory that it is given. A loop reads its predicate and its pieces where
+ * they are, and leaves alone a value that the body passes through. */
+bool tg_stage_delivers(const tg_stage *stage, int output);
 
 /* Expects tg_split_reductions() to have run. Without `enabled`, each node that computes anything is a group. */
 tg_stage *tg_fuse(tg_module *module, bool enabled);

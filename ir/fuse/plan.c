@@ -7,6 +7,7 @@ enum { TYPICAL_SIZE = 64, CANDIDATE_SLOTS = 16 };
 typedef struct planner {
     tg_module *module;
     tg_arena *scratch;
+    const tg_stage *stage;
     tg_plan *plan;
     const int64_t *typical_symbols;
     TG_LIST(int64_t) typical_bytes; /* by slot */
@@ -28,25 +29,43 @@ static int take_free_slot(planner *p, int64_t wanted) {
     return slot;
 }
 
-static int assign_slot(planner *p, const tg_type *type) {
-    tg_sizes *sizes = &p->module->sizes;
-    tg_size bytes = tg_size_mul(sizes, tg_shape_elements(sizes, &type->shape),
-                                tg_size_constant(sizes, (int64_t)tg_dtype_size(type->dtype)));
+bool tg_is_sized_early(const tg_stage *stage, const tg_type *type) {
+    if (stage->owner) return tg_shape_static_elements(&type->shape) >= 0;
+    return tg_follows_from_inputs(stage->region, type->shape.dims, type->shape.rank);
+}
+
+tg_size tg_type_bytes(tg_sizes *sizes, const tg_type *type) {
+    return tg_size_mul(sizes, tg_shape_elements(sizes, &type->shape),
+                       tg_size_constant(sizes, (int64_t)tg_dtype_size(type->dtype)));
+}
+
+static int assign_slot(planner *p, const tg_type *type, bool shares) {
+    tg_size bytes = tg_type_bytes(&p->module->sizes, type);
     int64_t typical;
     if (!tg_size_evaluate(bytes, p->typical_symbols, &typical)) typical = INT64_MAX;
 
     int slot = p->plan->slots.count;
-    if (p->share && p->free_slots.count) {
+    if (shares && p->free_slots.count) {
         slot = take_free_slot(p, typical);
     } else {
         TG_PUSH(&p->module->arena, &p->plan->slots, (tg_slot){0});
         TG_PUSH(p->scratch, &p->typical_bytes, 0);
     }
     p->typical_bytes.items[slot] = tg_max(p->typical_bytes.items[slot], typical);
+    if (!tg_is_sized_early(p->stage, type)) return slot;
     void **known = tg_map_at(p->scratch, &p->tenants, (int[]){slot, bytes->id}, sizeof(int[2]));
     if (!*known) TG_PUSH(&p->module->arena, &p->plan->slots.items[slot].tenant_bytes, bytes);
     *known = p;
     return slot;
+}
+
+/* -1 for a loop value that no round changes. */
+static int assign_result_slot(planner *p, const tg_step *step, int result) {
+    const tg_node *node = step->node;
+    if (node->op != TG_OP_WHILE) return assign_slot(p, &node->results[result], p->share);
+    if (result < node->ints[0] && !tg_stage_delivers(step->branches[0], result + 1)) return -1;
+    assign_slot(p, &node->results[result], false);
+    return assign_slot(p, &node->results[result], false) - 1;
 }
 
 /* The results of one node live and die together. */
@@ -69,13 +88,12 @@ static void visit_writes(planner *p, const tg_step *step, int number, value_visi
 static void note_use(planner *p, const tg_node *node, int step) { p->last_steps[node->id] = step; }
 
 static void allocate(planner *p, const tg_node *node, int step) {
-    (void)step;
     if (tg_node_is(node, TG_SEVERAL_RESULTS)) {
         int *slots = p->plan->result_slots[node->id] = TG_NEW(&p->module->arena, int, tg_node_result_count(node));
         for (int i = 0; i < tg_node_result_count(node); i++)
-            slots[i] = assign_slot(p, &node->regions[0]->outputs.items[i].value->type);
+            slots[i] = assign_result_slot(p, &p->stage->steps.items[step], i);
     } else if (!tg_node_is(node, TG_EFFECT) && p->plan->places[node->id].kind == TG_NOWHERE) {
-        p->plan->places[node->id] = (tg_place){TG_IN_SLOT, assign_slot(p, &node->type)};
+        p->plan->places[node->id] = (tg_place){TG_IN_SLOT, assign_slot(p, &node->type, p->share)};
     }
 }
 
@@ -84,8 +102,19 @@ static void free_if_dead(planner *p, const tg_node *node, int step) {
     p->last_steps[node->id] = -1;
     tg_place place = p->plan->places[node->id];
     if (place.kind == TG_IN_SLOT) TG_PUSH(p->scratch, &p->free_slots, place.index);
-    for (int i = 0; p->plan->result_slots[node->id] && i < tg_node_result_count(node); i++)
+    for (int i = 0; node->op != TG_OP_WHILE && i < tg_node_result_count(node); i++)
         TG_PUSH(p->scratch, &p->free_slots, p->plan->result_slots[node->id][i]);
+}
+
+/* Last loop first, since one may start from another's results. */
+static void keep_first_loop_values(planner *p, const tg_stage *stage) {
+    for (int i = stage->steps.count - 1; i >= 0; i--) {
+        const tg_node *loop = stage->steps.items[i].node;
+        for (int value = 1; loop && loop->op == TG_OP_WHILE && value <= loop->ints[0]; value++) {
+            int *last_step = &p->last_steps[owner_of(loop->in[value])->id];
+            *last_step = (int)tg_max(*last_step, p->last_steps[loop->id]);
+        }
+    }
 }
 
 static void assign_slots(planner *p, const tg_stage *stage) {
@@ -93,6 +122,9 @@ static void assign_slots(planner *p, const tg_stage *stage) {
         visit_writes(p, &stage->steps.items[i], i, note_use);
         visit_reads(p, &stage->steps.items[i], i, note_use);
     }
+    for (int i = 0; i < stage->region->outputs.count; i++)
+        note_use(p, owner_of(stage->region->outputs.items[i].value), stage->steps.count);
+    keep_first_loop_values(p, stage);
     for (int i = 0; i < stage->steps.count; i++) {
         visit_writes(p, &stage->steps.items[i], i, allocate);
         visit_writes(p, &stage->steps.items[i], i, free_if_dead);
@@ -100,19 +132,21 @@ static void assign_slots(planner *p, const tg_stage *stage) {
     }
 }
 
-static void place_ports(tg_plan *plan, const tg_region *region) {
+static void place_ports(tg_plan *plan, const tg_stage *stage) {
+    const tg_region *region = stage->region;
     for (int i = 0; i < region->inputs.count; i++)
         plan->places[region->inputs.items[i]->id] = (tg_place){TG_IN_INPUT, i};
     for (int i = 0; i < region->outputs.count; i++)
-        plan->places[region->outputs.items[i].value->id] = (tg_place){TG_IN_OUTPUT, i};
+        if (tg_stage_delivers(stage, i)) plan->places[region->outputs.items[i].value->id] = (tg_place){TG_IN_OUTPUT, i};
 }
 
 static void place_constants_and_results(tg_plan *plan, const tg_region *region) {
     for (int id = 0; id < region->nodes.count; id++) {
         const tg_node *node = region->nodes.items[id];
         if (node->op == TG_OP_CONSTANT) plan->places[id].kind = TG_IN_CONSTANT;
-        if (node->op == TG_OP_RESULT)
-            plan->places[id] = (tg_place){TG_IN_SLOT, plan->result_slots[node->in[0]->id][node->ints[0]]};
+        if (node->op != TG_OP_RESULT) continue;
+        tg_place_kind kind = node->in[0]->op == TG_OP_WHILE ? TG_IN_LOOP : TG_IN_SLOT;
+        plan->places[id] = (tg_place){kind, plan->result_slots[node->in[0]->id][node->ints[0]]};
     }
 }
 
@@ -127,12 +161,13 @@ static int plan_stage(tg_module *module, tg_stage *stage, bool share, int first_
     for (int i = 0; i < module->sizes.symbols.count; i++) typical_symbols[i] = TYPICAL_SIZE;
     planner p = {.module = module,
                  .scratch = scratch,
+                 .stage = stage,
                  .plan = plan,
                  .typical_symbols = typical_symbols,
                  .last_steps = TG_NEW(scratch, int, node_count),
                  .share = share};
 
-    place_ports(plan, stage->region);
+    place_ports(plan, stage);
     assign_slots(&p, stage);
     place_constants_and_results(plan, stage->region);
     tg_arena_deinit(scratch);

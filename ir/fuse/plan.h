@@ -6,8 +6,16 @@
 
 #include "ir/fuse/fuse.h"
 
-/* Inputs and outputs are those of the value's own region. */
-typedef enum tg_place_kind { TG_NOWHERE, TG_IN_INPUT, TG_IN_CONSTANT, TG_IN_OUTPUT, TG_IN_SLOT } tg_place_kind;
+/* Inputs and outputs are those of the value's own region. A loop's result is wherever the loop leaves it: in one of its
+ * own slots or, if no round changed it, in the memory of its operand, which is kept for as long. */
+typedef enum tg_place_kind {
+    TG_NOWHERE,
+    TG_IN_INPUT,
+    TG_IN_CONSTANT,
+    TG_IN_OUTPUT,
+    TG_IN_SLOT,
+    TG_IN_LOOP
+} tg_place_kind;
 
 typedef struct tg_place {
     tg_place_kind kind;
@@ -15,15 +23,21 @@ typedef struct tg_place {
 } tg_place;
 
 typedef struct tg_slot {
-    TG_LIST(tg_size) tenant_bytes; /* distinct */
+    TG_LIST(tg_size) tenant_bytes; /* distinct, and only of those that are sized early */
 } tg_slot;
 
 typedef struct tg_plan {
-    tg_place *places;   /* by node id */
-    int **result_slots; /* by node id, for a node that has several results */
+    tg_place *places; /* by node id */
+    /* By node id, for a node that has several results. Each of a loop's also has the next slot. The two trade memory,
+     * so they have no other tenants. */
+    int **result_slots;
     TG_LIST(tg_slot) slots;
     int first_slot; /* slots are numbered within a stage; this makes the numbers unique in the program */
 } tg_plan;
+
+/* Whether a value's memory is obtained before its stage runs, and not by the step that writes it. */
+bool tg_is_sized_early(const tg_stage *stage, const tg_type *type);
+tg_size tg_type_bytes(tg_sizes *sizes, const tg_type *type);
 
 /* Plans the stage and those within it, and returns the number of slots. Without `share`, no slot is used twice. */
 int tg_plan_memory(tg_module *module, tg_stage *stage, bool share);

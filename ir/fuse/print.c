@@ -53,6 +53,7 @@ static void print_stage(tg_text *text, const tg_stage *stage, int indent, int *k
             print_stage(text, step->branches[branch], indent + INDENT, kernel_count);
             tg_text_printf(text, "%*s}", indent, "");
         }
+        tg_node_print_results(text, step->node);
         tg_text_printf(text, "\n");
     }
     for (int i = 0; i < region->outputs.count; i++) {

@@ -50,6 +50,10 @@ bool tg_is_bound_by_the_time_of(const tg_region *region, tg_size symbol, tg_size
     return tg_size_all_symbols(size, is_in_time, &(deadline){region, binding_time(region, symbol)});
 }
 
+bool tg_follows_from_inputs(const tg_region *region, const tg_size *sizes, int count) {
+    return all_symbols(sizes, count, is_in_time, &(deadline){region, 0});
+}
+
 typedef TG_LIST(tg_binding) binding_list;
 
 static void bind_if_new(tg_builder *b, tg_node *node, binding_list *bindings, tg_binding binding) {

@@ -90,12 +90,18 @@ static bool serve_read(tg_call *call, void *to, const void *from, int64_t size_b
            tg_gpu_finish(context->queue->gpu, context->queue->stream, &context->error);
 }
 
+static bool serve_copy(tg_call *call, void *to, const void *from, int64_t size_bytes) {
+    return copy(tg_context_of(call), TG_ON_DEVICE, to, from, (size_t)size_bytes);
+}
+
 static const tg_services services = {.output = serve_output,
                                      .workspace = serve_workspace,
                                      .launch = tg_serve_launch,
                                      .fail = tg_serve_fail,
+                                     .poll = tg_serve_poll,
                                      .launch_device = serve_launch,
-                                     .read_device = serve_read};
+                                     .read_device = serve_read,
+                                     .copy_device = serve_copy};
 
 static bool bring_inputs(tg_context *context, bool *out_uploads) {
     tg_queue *queue = context->queue;

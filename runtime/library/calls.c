@@ -48,6 +48,11 @@ static bool size_outputs(tg_library_function *function) {
     static const tg_services noting = {.output = note_output, .fail = tg_serve_fail};
     tg_context *context = function->context;
     if (function->outputs_sized || !context->parts->output_count) return true;
+    if (context->parts->sizes_follow_data) {
+        tg_error_set(&context->error, TG_UNSUPPORTED,
+                     "the size of an output depends on the values of the inputs: use this function's _alloc form");
+        return false;
+    }
     const tg_services *usual = context->call.services;
     context->call.services = &noting;
     context->parts->entry(&context->call);

@@ -47,6 +47,10 @@ typedef struct tg_context_options {
     void *stream;
     /* Leave outputs on the GPU. A run then returns without waiting for its kernels, unless it needs one's result. */
     bool device_outputs;
+    /* For any program. While a loop runs, this is asked on the calling thread, at most about 20 times a second. If it
+     * is true, the run ends with TG_CANCELLED. */
+    bool (*should_stop)(void *user);
+    void *should_stop_user;
 } tg_context_options;
 
 /* CUDA's default stream, under the name that is not NULL: CU_STREAM_LEGACY. */
