@@ -50,12 +50,6 @@ static tg_node *inverse_root(tg_builder *b, tg_op_call *c) {
     return tg_build_cast(b, tg_compose_reciprocal(b, root), c->in[0].node->type.dtype);
 }
 
-static tg_node *choose(tg_builder *b, tg_op_call *c) {
-    if (c->in[0].node->type.dtype != TG_BOOL)
-        tg_fail(b, TG_INVALID_ARGUMENT, "the condition must be bool, not %s", tg_type_of(b, c->in[0].node));
-    return tg_build_select(b, c->in[0].node, c->in[1].node, c->in[2].node);
-}
-
 static tg_dtype unsigned_like(tg_dtype dtype) {
     static const tg_dtype by_size[] = {[1] = TG_U8, [2] = TG_U16, [4] = TG_U32, [8] = TG_U64};
     return by_size[tg_dtype_size(dtype)];
@@ -138,8 +132,6 @@ const tg_op tg_elementwise_ops[] = {
     {"invert", unary, one, TG_INTEGER, TG_OP_NOT},
     {"left_shift", binary, two, TG_INTEGER, TG_OP_SHL},
     {"right_shift", binary, two, TG_INTEGER, TG_OP_SHR},
-    {"where", choose, TG_PARAMETERS(TG_NEEDS("condition", TENSOR), TG_NEEDS("x", OPERAND), TG_NEEDS("y", OPERAND)),
-     TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"cast", cast, TG_PARAMETERS(TG_NEEDS("x", OPERAND), TG_NEEDS("dtype", DTYPE)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"bitcast", bitcast, TG_PARAMETERS(TG_NEEDS("input", OPERAND), TG_NEEDS("type", DTYPE)), TG_NUMBER,
      TG_NO_PRIMITIVE},

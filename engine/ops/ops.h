@@ -77,12 +77,12 @@ tg_layer_norm_nodes tg_compose_layer_norm(tg_builder *b, tg_node *x, tg_node *sc
 tg_shape tg_checked_shape(tg_builder *b, int rank, const tg_size *dims);
 /* Throws unless `what` has one entry for each axis of `x`. */
 void tg_expect_one_per_axis(tg_builder *b, const tg_node *x, const char *what, int count);
-/* One size may be the constant -1. */
+/* One size may be -1. */
 tg_node *tg_compose_reshape(tg_builder *b, tg_node *x, int rank, const tg_size *dims);
 /* `axes` are the new ones, as numbered in the result. */
 tg_node *tg_compose_expand_dims(tg_builder *b, tg_node *x, uint32_t axes);
 tg_node *tg_compose_squeeze(tg_builder *b, tg_node *x, uint32_t axes);
-/* The axes of size 1. Throws TG_UNSUPPORTED if that is known only at run time. */
+/* The axes of size 1, by tg_static_is_one(). */
 uint32_t tg_unit_axes(tg_builder *b, const tg_node *x);
 tg_node *tg_compose_stack(tg_builder *b, int count, tg_node *const *parts, int64_t axis);
 /* A NULL `perm` reverses the axes. Its entries may be negative. */
@@ -99,7 +99,7 @@ typedef struct tg_slice_range {
 
 /* One range for each axis of `x`. */
 tg_node *tg_compose_slice(tg_builder *b, tg_node *x, const tg_slice_range *ranges);
-/* Cuts an axis into `count` parts: equal ones if `sizes` is NULL. One size may be the constant -1, for the rest. */
+/* Cuts an axis into `count` parts: equal ones if `sizes` is NULL. One size may be -1, for the rest. */
 void tg_compose_split(tg_builder *b, tg_node *x, int64_t axis, int count, const tg_size *sizes, tg_node **out_parts);
 
 /* An index out of range is an error. With `from_end`, one in [-size, 0) is in range and counts from the end. */

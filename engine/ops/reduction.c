@@ -1,5 +1,5 @@
 /* Reductions. An axis that is kept comes back by a reshape, which fusion sees through. */
-#include "engine/ops/ops.h"
+#include "engine/ops/axes.h"
 #include "engine/typed.h"
 
 tg_node *tg_compose_reduce(tg_builder *b, tg_primitive op, tg_node *x, uint32_t axes, bool keepdims) {
@@ -21,29 +21,20 @@ tg_node *tg_compose_mean(tg_builder *b, tg_node *x, uint32_t axes, bool keepdims
     return tg_build_cast(b, tg_build_binary(b, TG_OP_DIV, sum, divisor), dtype);
 }
 
-static uint32_t reduced_axes(tg_builder *b, const tg_op_call *c) {
-    int rank = c->in[0].node->type.shape.rank;
-    return c->in[1].present ? tg_resolve_axes(b, c->in[1].count, c->in[1].integers, rank) : tg_all_axes(rank);
-}
-
 static tg_node *reduce(tg_builder *b, tg_op_call *c) {
-    return tg_compose_reduce(b, c->op->primitive, c->in[0].node, reduced_axes(b, c), c->in[2].boolean);
+    return tg_compose_reduce(b, c->op->primitive, c->in[0].node, tg_reduced_axes(b, c->in[0].node, &c->in[1]),
+                             c->in[2].boolean);
 }
 
 static tg_node *mean(tg_builder *b, tg_op_call *c) {
-    return tg_compose_mean(b, c->in[0].node, reduced_axes(b, c), c->in[2].boolean);
+    return tg_compose_mean(b, c->in[0].node, tg_reduced_axes(b, c->in[0].node, &c->in[1]), c->in[2].boolean);
 }
 
 static tg_node *arg_reduce(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
-    tg_dtype dtype = c->in[2].dtype;
-    if (dtype != TG_I32 && dtype != TG_I64)
-        tg_fail(b, TG_INVALID_ARGUMENT, "gives i32 or i64, not %s", tg_dtype_name(dtype));
-    int axis = tg_resolve_axis(b, c->in[1].integer, x->type.shape.rank);
-    if (dtype == TG_I32)
-        tg_require(b, x->type.shape.dims[axis], TG_AT_MOST, tg_fixed_size(b, INT32_MAX),
-                   "a position in %T may not fit i32", &x->type);
-    return tg_build_cast(b, tg_build_reduce(b, c->op->primitive, x, 1U << axis), dtype);
+    int axis = tg_resolve_axis(b, c->in[1].integer, tg_rank_of(x));
+    tg_size last = tg_size_sub(&b->module->sizes, tg_dim_of(x, axis), tg_fixed_size(b, 1));
+    return tg_narrow_positions(b, tg_build_reduce(b, c->op->primitive, x, 1U << axis), c->in[2].dtype, last);
 }
 
 static const tg_parameter over_axes[] = {

@@ -1,5 +1,5 @@
 /* Ops that rearrange, join and repeat whole tensors. All are views. */
-#include "engine/ops/ops.h"
+#include "engine/ops/axes.h"
 #include "engine/typed.h"
 
 static const char *list_string(tg_builder *b, int count, const tg_size *sizes) {
@@ -18,25 +18,38 @@ static tg_size product_without_zeros(tg_sizes *sizes, const tg_shape *shape) {
     return product;
 }
 
+/* The sizes, with the one that is or may turn out to be -1 worked out. */
+static tg_shape infer_rest(tg_builder *b, const tg_shape *old, int rank, const tg_size *dims) {
+    tg_sizes *sizes = &b->module->sizes;
+    tg_size one = tg_fixed_size(b, 1), total = tg_shape_elements(sizes, old);
+    tg_shape given = {0};
+    bool has_constant_rest = false;
+    for (int axis = 0; axis < rank; axis++) {
+        if (has_constant_rest && tg_size_is(dims[axis], -1)) tg_reject(b, "only one size may be -1");
+        has_constant_rest |= tg_size_is(dims[axis], -1);
+        tg_shape_append(sizes, &given, dims[axis]);
+    }
+    /* Where no other size can be the rest, they stay as simple as they were given. */
+    bool are_settled = has_constant_rest || tg_shape_elements(sizes, &given) == total;
+    if (!are_settled) tg_count_rests(b, rank, dims);
+    for (int axis = 0; axis < rank; axis++)
+        if (!are_settled || tg_size_is(dims[axis], -1)) given.dims[axis] = tg_size_or_rest(b, dims[axis], one);
+    tg_shape shape = tg_checked_shape(b, rank, given.dims);
+    for (int axis = 0; axis < rank; axis++) {
+        if (given.dims[axis] == dims[axis]) continue;
+        /* Empty axes cancel, as in TensorFlow and as symbols do: [0, 3, 4] as [0, -1] is [0, 12]. */
+        bool empty = tg_size_is(tg_shape_elements(sizes, &given), 0);
+        tg_size rest =
+            tg_size_div(sizes, empty ? product_without_zeros(sizes, old) : total, product_without_zeros(sizes, &given));
+        shape.dims[axis] = tg_size_or_rest(b, dims[axis], rest);
+    }
+    return shape;
+}
+
 tg_node *tg_compose_reshape(tg_builder *b, tg_node *x, int rank, const tg_size *dims) {
     tg_sizes *sizes = &b->module->sizes;
-    tg_shape shape = {0};
-    int inferred = -1;
-    for (int axis = 0; axis < rank; axis++) {
-        if (tg_size_is(dims[axis], -1)) {
-            if (inferred >= 0) tg_fail(b, TG_INVALID_ARGUMENT, "only one size may be -1");
-            inferred = axis;
-        }
-        tg_shape_append(sizes, &shape, axis == inferred ? tg_fixed_size(b, 1) : dims[axis]);
-    }
-    shape = tg_checked_shape(b, rank, shape.dims);
+    tg_shape shape = infer_rest(b, &x->type.shape, rank, dims);
     tg_size total = tg_shape_elements(sizes, &x->type.shape);
-    if (inferred >= 0) {
-        /* Empty axes cancel, as in TensorFlow and as symbols do: [0, 3, 4] as [0, -1] is [0, 12]. */
-        bool empty = tg_size_is(tg_shape_elements(sizes, &shape), 0);
-        shape.dims[inferred] = tg_size_div(sizes, empty ? product_without_zeros(sizes, &x->type.shape) : total,
-                                           product_without_zeros(sizes, &shape));
-    }
     tg_size new_total = tg_shape_elements(sizes, &shape);
     if (new_total != total)
         tg_require(b, total, TG_EQUAL, new_total, "cannot reshape %T, which has %S elements, to [%s]", &x->type, total,
@@ -66,14 +79,8 @@ tg_node *tg_compose_squeeze(tg_builder *b, tg_node *x, uint32_t axes) {
 
 uint32_t tg_unit_axes(tg_builder *b, const tg_node *x) {
     uint32_t axes = 0;
-    for (int axis = 0; axis < x->type.shape.rank; axis++) {
-        tg_size dim = x->type.shape.dims[axis];
-        if (tg_size_is(dim, 1))
-            axes |= 1U << axis;
-        else if (dim->lowest <= 1 && dim->highest >= 1)
-            tg_fail(b, TG_UNSUPPORTED, "whether axis %d of %s has size 1 is known only at run time: name the axes",
-                    axis, tg_type_of(b, x));
-    }
+    for (int axis = 0; axis < tg_rank_of(x); axis++)
+        if (tg_static_is_one(b, tg_dim_of(x, axis), "a size that may be squeezed")) axes |= 1U << axis;
     return axes;
 }
 
@@ -150,7 +157,8 @@ static tg_node *expand_dims(tg_builder *b, tg_op_call *c) {
 
 static tg_node *squeeze(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
-    uint32_t axes = tg_resolve_axes(b, c->in[1].count, c->in[1].integers, x->type.shape.rank);
+    uint32_t axes = 0;
+    for (int i = 0; i < c->in[1].count; i++) axes |= 1U << tg_resolve_axis(b, c->in[1].integers[i], tg_rank_of(x));
     return tg_compose_squeeze(b, x, axes ? axes : tg_unit_axes(b, x));
 }
 
@@ -163,18 +171,6 @@ static tg_node *concat(tg_builder *b, tg_op_call *c) {
     const tg_argument *parts = &c->in[0];
     return tg_build_concat(b, parts->count, parts->nodes,
                            tg_resolve_axis(b, c->in[1].integer, parts->nodes[0]->type.shape.rank));
-}
-
-static tg_node *pad(tg_builder *b, tg_op_call *c) {
-    tg_node *x = c->in[0].node;
-    const tg_argument *paddings = &c->in[1];
-    if (paddings->count != 2 * x->type.shape.rank)
-        tg_fail(b, TG_INVALID_ARGUMENT, "'paddings' needs a pair for each axis of %s, and has %d numbers",
-                tg_type_of(b, x), paddings->count);
-    tg_size sides[2][TG_MAX_RANK] = {0};
-    for (int i = 0; i < paddings->count; i++) sides[i % 2][i / 2] = paddings->sizes[i];
-    return tg_compose_pad(b, x, sides[0], sides[1],
-                          c->in[2].present ? c->in[2].node : tg_build_scalar(b, x->type.dtype, 0));
 }
 
 const tg_op tg_shape_ops[] = {
@@ -194,9 +190,6 @@ const tg_op tg_shape_ops[] = {
      TG_NO_PRIMITIVE},
     {"tile", tile, TG_PARAMETERS(TG_NEEDS("input", OPERAND), TG_NEEDS("multiples", SIZES)), TG_ANY_DTYPE,
      TG_NO_PRIMITIVE},
-    {"pad", pad,
-     TG_PARAMETERS(TG_NEEDS("tensor", OPERAND), TG_NEEDS("paddings", PAIRS), TG_MAY_TAKE("constant_values", OPERAND)),
-     TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {0},
 };
 
@@ -230,8 +223,4 @@ tg_value tg_stack_at(tg_loc where, tg_graph *graph, int count, const tg_value *v
 
 tg_value tg_tile_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints multiples) {
     return TG_APPLY(where, graph, "tile", tg_give(x), tg_give_ints(multiples));
-}
-
-tg_value tg_pad_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints paddings, tg_value fill) {
-    return TG_APPLY(where, graph, "pad", tg_give(x), tg_give_ints(paddings), tg_give(fill));
 }

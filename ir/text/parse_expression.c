@@ -136,11 +136,29 @@ static void weigh(tg_parser *p, tg_token at, const tg_term *term, int depth, int
     for (int i = 0; i < term->count; i++) weigh(p, at, &term->items[i], depth + 1, total);
 }
 
+static tg_term parse_bound(tg_parser *p) {
+    bool is_left_out = tg_parser_at(p, ":") || tg_parser_at(p, ",") || tg_parser_at(p, "]");
+    return is_left_out ? (tg_term){.kind = TG_TERM_NONE} : tg_parse_expression(p);
+}
+
+/* An item of a list, which may be what an index holds. */
+static tg_term parse_item(tg_parser *p) {
+    enum { SLICE_PARTS = 3 };
+    if (tg_parser_accept(p, "...")) return (tg_term){.kind = TG_TERM_ELLIPSIS};
+    tg_term first = tg_parser_at(p, ":") ? parse_bound(p) : tg_parse_expression(p);
+    if (!tg_parser_accept(p, ":")) return first;
+    tg_term *parts = TG_NEW(p->scratch, tg_term, SLICE_PARTS);
+    parts[0] = first;
+    parts[1] = parse_bound(p);
+    parts[2] = tg_parser_accept(p, ":") ? parse_bound(p) : (tg_term){.kind = TG_TERM_NONE};
+    return (tg_term){.kind = TG_TERM_SLICE, .count = SLICE_PARTS, .items = parts};
+}
+
 static tg_term parse_list(tg_parser *p) {
     tg_token at = tg_parser_take(p);
     terms items = {0};
     for (int total = 0; tg_parser_next_item(p, items.count, "]");) {
-        tg_term item = tg_parse_expression(p);
+        tg_term item = parse_item(p);
         weigh(p, at, &item, 1, &total);
         TG_PUSH(p->scratch, &items, item);
     }
@@ -175,6 +193,7 @@ static tg_term parse_name(tg_parser *p) {
     if (p->reading != TG_READ_TERMS) return parse_symbol(p, name);
     if (tg_token_is(name, "true") || tg_token_is(name, "false"))
         return (tg_term){.kind = TG_TERM_BOOL, .boolean = tg_token_is(name, "true")};
+    if (tg_token_is(name, "none")) return (tg_term){.kind = TG_TERM_NONE};
     if (tg_token_is(name, "inf")) return float_term(INFINITY);
     if (tg_token_is(name, "nan")) return float_term(NAN);
     tg_term dtype = {.kind = TG_TERM_DTYPE};
@@ -228,6 +247,15 @@ static tg_term parse_operand(tg_parser *p) {
     return inner;
 }
 
+static tg_term parse_indexed(tg_parser *p) {
+    tg_term x = parse_operand(p);
+    while (p->reading == TG_READ_TERMS && tg_parser_at(p, "[")) {
+        tg_token at = p->lexer.token;
+        x = one_term(apply(p, at, "index", (tg_term[]){x, parse_list(p)}, 2));
+    }
+    return x;
+}
+
 static const infix *infix_at(const tg_parser *p) {
     for (int i = 0; p->lexer.token.kind == TG_TOKEN_MARK && i < TG_COUNT(infixes); i++)
         if (tg_parser_at(p, infixes[i].spelling)) return &infixes[i];
@@ -237,7 +265,7 @@ static const infix *infix_at(const tg_parser *p) {
 /* An expression whose operators all have at least that precedence. */
 static tg_term parse_operators(tg_parser *p, int lowest) {
     tg_parser_nest(p);
-    tg_term left = parse_operand(p);
+    tg_term left = parse_indexed(p);
     for (const infix *f; (f = infix_at(p)) && f->precedence >= lowest;) {
         tg_token at = tg_parser_take(p);
         tg_term right = parse_operators(p, f->precedence > NEGATION ? NEGATION : f->precedence + 1);

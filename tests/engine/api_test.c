@@ -93,7 +93,7 @@ START_TEST(other_functions_match_the_text) {
                 "reverse(gather(t, [1], 1), 2)");
     assert_same(tg_reverse(g, x, TG_INTS(1)), "reverse(x, 1)");
     assert_same(tg_tile(g, x, TG_INTS(2, 1)), "concat([x, x], 0)");
-    assert_same(tg_pad(g, x, TG_INTS(1, 0, 0, 2), half), "pad(x, [[1, 0], [0, 2]], 0.5)");
+    assert_same(tg_pad(g, x, TG_INTS(1, 0, 0, 2), half), "pad(x, [[1, 0], [0, 2]], constant_values=0.5)");
     assert_same(tg_gather(g, x, k, 1, 1), "gather(x, k, batch_dims=1)");
     tg_value parts[2];
     tg_split(g, x, 2, TG_DEFAULT_INTS, 0, parts);

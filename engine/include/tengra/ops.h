@@ -7,10 +7,15 @@
 #include <tengra/ops/control.h>
 #include <tengra/ops/creation.h>
 #include <tengra/ops/elementwise.h>
+#include <tengra/ops/gather.h>
 #include <tengra/ops/indexing.h>
 #include <tengra/ops/linalg.h>
 #include <tengra/ops/nn.h>
+#include <tengra/ops/ordered.h>
+#include <tengra/ops/rearrange.h>
 #include <tengra/ops/reduction.h>
+#include <tengra/ops/segment.h>
+#include <tengra/ops/selection.h>
 #include <tengra/ops/shape.h>
 #include <tengra/ops/tensor_array.h>
 

@@ -26,4 +26,26 @@ TG_API tg_value tg_argmin_at(tg_loc where, tg_graph *graph, tg_value x, int axis
 #define tg_argmax(...) tg_argmax_at(TG_HERE, __VA_ARGS__)
 #define tg_argmin(...) tg_argmin_at(TG_HERE, __VA_ARGS__)
 
+/* Likewise: log(sum(exp(x))) without overflow, the mean squared deviation, its root, the root of the sum of squares,
+ * and as i64 how many elements are not 0. */
+TG_API tg_value tg_reduce_logsumexp_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims);
+TG_API tg_value tg_reduce_variance_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims);
+TG_API tg_value tg_reduce_std_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims);
+TG_API tg_value tg_reduce_euclidean_norm_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims);
+TG_API tg_value tg_count_nonzero_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims);
+#define tg_reduce_logsumexp(...) tg_reduce_logsumexp_at(TG_HERE, __VA_ARGS__)
+#define tg_reduce_variance(...) tg_reduce_variance_at(TG_HERE, __VA_ARGS__)
+#define tg_reduce_std(...) tg_reduce_std_at(TG_HERE, __VA_ARGS__)
+#define tg_reduce_euclidean_norm(...) tg_reduce_euclidean_norm_at(TG_HERE, __VA_ARGS__)
+#define tg_count_nonzero(...) tg_count_nonzero_at(TG_HERE, __VA_ARGS__)
+
+/* The share of the elements that are 0, as f32. */
+TG_API tg_value tg_zero_fraction_at(tg_loc where, tg_graph *graph, tg_value x);
+#define tg_zero_fraction(...) tg_zero_fraction_at(TG_HERE, __VA_ARGS__)
+
+/* The vector norm of a positive order, which may be INFINITY, along one axis or all. Along two, the matrix norm that
+ * order 1 or INFINITY induces. */
+TG_API tg_value tg_norm_at(tg_loc where, tg_graph *graph, tg_value x, double order, tg_ints axes, bool keepdims);
+#define tg_norm(...) tg_norm_at(TG_HERE, __VA_ARGS__)
+
 #endif

@@ -1,6 +1,8 @@
 """Ops that pick elements."""
 
-from tengra._core import Tensor, apply, apply_many
+from collections.abc import Sequence
+
+from tengra._core import Operand, Tensor, apply, apply_many
 from tengra.typing import Axes, IntLike, ShapeLike, TensorLike
 
 
@@ -65,3 +67,78 @@ def gather(
 ) -> Tensor:
     """Picks along an axis. The indices are always validated."""
     return apply("gather", params, indices, axis, batch_dims)
+
+
+def unstack(value: TensorLike, num: int | None = None, axis: IntLike = 0, name: str | None = "unstack") -> list[Tensor]:
+    """The slices along an axis, each without it."""
+    return apply_many("unstack", value, num, axis)
+
+
+def gather_nd(
+    params: TensorLike, indices: TensorLike, batch_dims: int = 0, name: str | None = None, bad_indices_policy: str = ""
+) -> Tensor:
+    """The elements or slices at some coordinates."""
+    return apply("gather_nd", params, indices, batch_dims, bad_indices_policy.upper() or None)
+
+
+def embedding_lookup(
+    params: TensorLike, ids: TensorLike, max_norm: TensorLike | None = None, name: str | None = None
+) -> Tensor:
+    """The rows at ids, each scaled down to max_norm."""
+    if isinstance(params, list) and params and isinstance(params[0], Operand):
+        if len(params) > 1:
+            raise NotImplementedError("embedding_lookup: a table in several shards is not supported; concat them")
+        params = params[0]
+    return apply("embedding_lookup", params, ids, max_norm)
+
+
+def scatter_nd(
+    indices: TensorLike, updates: TensorLike, shape: ShapeLike, bad_indices_policy: str = "", name: str | None = None
+) -> Tensor:
+    """Zeros, with the updates added at some coordinates."""
+    return apply("scatter_nd", indices, updates, shape, bad_indices_policy.upper() or None)
+
+
+def tensor_scatter_nd_update(
+    tensor: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Tensor:
+    """The tensor, with the updates in place of what is at some coordinates."""
+    return apply("tensor_scatter_nd_update", tensor, indices, updates)
+
+
+def tensor_scatter_nd_add(
+    tensor: TensorLike, indices: TensorLike, updates: TensorLike, bad_indices_policy: str = "", name: str | None = None
+) -> Tensor:
+    """The tensor, with the updates added at some coordinates."""
+    return apply("tensor_scatter_nd_add", tensor, indices, updates, bad_indices_policy.upper() or None)
+
+
+def tensor_scatter_nd_sub(
+    tensor: TensorLike, indices: TensorLike, updates: TensorLike, bad_indices_policy: str = "", name: str | None = None
+) -> Tensor:
+    """The tensor, with the updates subtracted at some coordinates."""
+    return apply("tensor_scatter_nd_sub", tensor, indices, updates, bad_indices_policy.upper() or None)
+
+
+def tensor_scatter_nd_min(
+    tensor: TensorLike, indices: TensorLike, updates: TensorLike, bad_indices_policy: str = "", name: str | None = None
+) -> Tensor:
+    """The tensor, with what is at some coordinates lowered to the updates."""
+    return apply("tensor_scatter_nd_min", tensor, indices, updates, bad_indices_policy.upper() or None)
+
+
+def tensor_scatter_nd_max(
+    tensor: TensorLike, indices: TensorLike, updates: TensorLike, bad_indices_policy: str = "", name: str | None = None
+) -> Tensor:
+    """The tensor, with what is at some coordinates raised to the updates."""
+    return apply("tensor_scatter_nd_max", tensor, indices, updates, bad_indices_policy.upper() or None)
+
+
+def dynamic_stitch(indices: Sequence[TensorLike], data: Sequence[TensorLike], name: str | None = None) -> Tensor:
+    """Puts the rows of several tensors at their indices in one."""
+    return apply("dynamic_stitch", indices, data)
+
+
+def invert_permutation(x: TensorLike, name: str | None = None) -> Tensor:
+    """The vector y for which y[x[i]] is i."""
+    return apply("invert_permutation", x)

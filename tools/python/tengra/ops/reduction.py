@@ -66,3 +66,58 @@ def argmin(
 ) -> Tensor:
     """The position of the first smallest along an axis, by default 0."""
     return apply("argmin", input, axis, output_type)
+
+
+def reduce_logsumexp(
+    input_tensor: TensorLike, axis: Axes | None = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """log(sum(exp(x))) along the axes, without overflow."""
+    return apply("reduce_logsumexp", input_tensor, axis, keepdims)
+
+
+def reduce_variance(
+    input_tensor: TensorLike, axis: Axes | None = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The mean squared distance from the mean, along the axes."""
+    return apply("reduce_variance", input_tensor, axis, keepdims)
+
+
+def reduce_std(
+    input_tensor: TensorLike, axis: Axes | None = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The standard deviation along the axes."""
+    return apply("reduce_std", input_tensor, axis, keepdims)
+
+
+def reduce_euclidean_norm(
+    input_tensor: TensorLike, axis: Axes | None = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The root of the sum of squared magnitudes along the axes."""
+    return apply("reduce_euclidean_norm", input_tensor, axis, keepdims)
+
+
+def count_nonzero(
+    input: TensorLike,
+    axis: Axes | None = None,
+    keepdims: bool | None = None,
+    dtype: DTypeLike = dtypes.int64,
+    name: str | None = None,
+) -> Tensor:
+    """How many elements along the axes are not 0."""
+    return apply("count_nonzero", input, axis, keepdims, dtype)
+
+
+def zero_fraction(value: TensorLike, name: str | None = None) -> Tensor:
+    """The share of the elements that are 0."""
+    return apply("zero_fraction", value)
+
+
+def norm(
+    tensor: TensorLike,
+    ord: str | float = "euclidean",
+    axis: Axes | None = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """A vector norm along one axis or all, or a matrix norm along two."""
+    return apply("norm", tensor, ord, axis, keepdims)
