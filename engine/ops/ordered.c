@@ -5,6 +5,7 @@
 
 #include "engine/ops/axes.h"
 #include "engine/typed.h"
+#include "ir/flow.h"
 
 tg_node *tg_compose_cumulative(tg_builder *b, tg_primitive reduction, tg_node *x, int axis, bool exclusive,
                                bool reverse) {
@@ -19,6 +20,43 @@ static tg_node *cumulative(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     return tg_compose_cumulative(b, c->op->primitive, x, tg_resolve_axis(b, c->in[1].integer, tg_rank_of(x)),
                                  c->in[2].boolean, c->in[3].boolean);
+}
+
+static tg_node *log_add_exp(tg_builder *b, tg_node *x, tg_node *y) {
+    tg_node *larger = tg_build_binary(b, TG_OP_MAX, x, y);
+    tg_node *is_finite = tg_compose_with_scalar(b, TG_OP_LT, tg_build_unary(b, TG_OP_ABS, larger), INFINITY);
+    tg_node *shift = tg_build_select(b, is_finite, larger, tg_build_scalar(b, x->type.dtype, 0));
+    x = tg_build_unary(b, TG_OP_EXP, tg_build_binary(b, TG_OP_SUB, x, shift));
+    y = tg_build_unary(b, TG_OP_EXP, tg_build_binary(b, TG_OP_SUB, y, shift));
+    return tg_build_binary(b, TG_OP_ADD, tg_build_unary(b, TG_OP_LOG, tg_build_binary(b, TG_OP_ADD, x, y)), shift);
+}
+
+/* The loop values are results that each cover the last `reach` elements along the axis `user`, and that reach. */
+static tg_nodes falls_short(tg_builder *b, void *user, tg_node *const *values) {
+    tg_node *length = tg_build_size(b, tg_dim_of(values[0], *(int *)user));
+    return TG_NODES(b, tg_build_binary(b, TG_OP_LT, values[1], length));
+}
+
+static tg_nodes double_reach(tg_builder *b, void *user, tg_node *const *values) {
+    int axis = *(int *)user;
+    tg_node *x = values[0], *reach = values[1];
+    tg_node *positions = tg_build_binary(b, TG_OP_SUB, tg_compose_counting(b, tg_dim_of(x, axis)), reach);
+    tg_node *is_whole =
+        tg_compose_align_first(b, tg_compose_with_scalar(b, TG_OP_LT, positions, 0), tg_rank_of(x) - axis);
+    tg_node *joined = log_add_exp(b, x, tg_build_gather(b, x, positions, axis, 0));
+    tg_node *next = tg_build_select(b, is_whole, x, joined);
+    return TG_NODES(b, next, tg_compose_with_scalar(b, TG_OP_MUL, reach, 2));
+}
+
+/* By doubling, in log n rounds. A running sum would need one shift for the whole axis, and early results underflow. */
+static tg_node *cumulative_logsumexp(tg_builder *b, tg_op_call *c) {
+    tg_node *x = tg_compose_widen(b, c->in[0].node);
+    int axis = tg_resolve_axis(b, c->in[1].integer, tg_rank_of(x));
+    if (c->in[3].boolean) x = tg_compose_flip(b, x, axis);
+    tg_flow_loop loop = {TG_NODES(b, x, tg_build_scalar(b, TG_I64, 1)), NULL, falls_short, double_reach, &axis};
+    x = tg_flow_while(b, &loop).items[0];
+    if (c->in[2].boolean) x = tg_compose_delay(b, x, axis, tg_build_scalar(b, x->type.dtype, -INFINITY));
+    return tg_build_cast(b, c->in[3].boolean ? tg_compose_flip(b, x, axis) : x, c->in[0].node->type.dtype);
 }
 
 tg_sorted tg_compose_sort(tg_builder *b, tg_node *x, int axis, bool descending, tg_size count) {
@@ -96,6 +134,7 @@ static const tg_parameter running[] = {TG_NEEDS("x", OPERAND),
 const tg_op tg_ordered_ops[] = {
     {"cumsum", cumulative, running, TG_NUMBER, TG_OP_REDUCE_SUM},
     {"cumprod", cumulative, running, TG_NUMBER, TG_OP_REDUCE_PROD},
+    {"cumulative_logsumexp", cumulative_logsumexp, running, TG_FLOAT, TG_NO_PRIMITIVE},
     {"sort", sort, TG_PARAMETERS(SORTING), TG_NUMBER, TG_NO_PRIMITIVE},
     {"argsort", sort, TG_PARAMETERS(SORTING, TG_DEFAULTS("stable", BOOL, false)), TG_NUMBER, TG_OP_ARGSORT},
     {"top_k", top_k,
@@ -153,4 +192,9 @@ tg_value tg_is_non_decreasing_at(tg_loc where, tg_graph *graph, tg_value x) {
 
 tg_value tg_is_strictly_increasing_at(tg_loc where, tg_graph *graph, tg_value x) {
     return TG_APPLY(where, graph, "is_strictly_increasing", tg_give(x));
+}
+
+tg_value tg_cumulative_logsumexp_at(tg_loc where, tg_graph *graph, tg_value x, int axis, bool exclusive, bool reverse) {
+    return TG_APPLY(where, graph, "cumulative_logsumexp", tg_give(x), tg_give_int(axis), tg_give_bool(exclusive),
+                    tg_give_bool(reverse));
 }

@@ -35,4 +35,9 @@ TG_API tg_value tg_is_strictly_increasing_at(tg_loc where, tg_graph *graph, tg_v
 #define tg_is_non_decreasing(...) tg_is_non_decreasing_at(TG_HERE, __VA_ARGS__)
 #define tg_is_strictly_increasing(...) tg_is_strictly_increasing_at(TG_HERE, __VA_ARGS__)
 
+/* As tg_cumsum(), the running log(sum(exp(x))), without overflow. */
+TG_API tg_value tg_cumulative_logsumexp_at(tg_loc where, tg_graph *graph, tg_value x, int axis, bool exclusive,
+                                           bool reverse);
+#define tg_cumulative_logsumexp(...) tg_cumulative_logsumexp_at(TG_HERE, __VA_ARGS__)
+
 #endif
