@@ -1,123 +1,154 @@
-/* NumPy's .npz: a zip archive with an entry NAME.npy for each tensor. libzip takes no allocator, so its own small
- * structures come from the C library. */
+/* NumPy's .npz: a zip archive with an entry NAME.npy for each tensor. It goes through zlib's minizip, which unlike
+ * libzip comes as a static library, as the Python wheel needs. minizip takes no allocator, so its own small structures
+ * come from the C library. */
+#include <errno.h>
+#include <minizip/unzip.h>
+#include <minizip/zip.h>
 #include <string.h>
-#include <zip.h>
 
 #include "engine/files/formats.h"
+#include "ir/support/output.h"
 
-typedef struct archive {
+enum { LARGEST_TRANSFER = 1 << 30, LONGEST_NAME = UINT16_MAX, NAME_IS_UTF8 = 1 << 11, LAST_RECORD_BYTES = 22 };
+
+typedef struct reader {
     tg_arena *arena;
     const char *path;
-    bool writing;
-    zip_t *zip;
-    zip_file_t *entry;
-    zip_error_t error;
-} archive;
+    unzFile zip;
+    unz_file_info64 entry; /* the current one */
+    char *entry_name;
+} reader;
 
-static void discard(void *resource) {
-    archive *a = resource;
-    if (a->entry) zip_fclose(a->entry);
-    if (a->zip) zip_discard(a->zip);
-    zip_error_fini(&a->error);
+static void close_reader(void *resource) { unzClose(((reader *)resource)->zip); }
+
+static _Noreturn void fail_reading(const reader *r, const char *reason) {
+    tg_throw(r->arena->trap, TG_BAD_FILE, "%s: damaged or truncated .npz archive: %s", r->path, reason);
 }
 
-static _Noreturn void fail(archive *a, zip_error_t *error) {
-    tg_trap *trap = a->arena->trap;
-    const char *reason = zip_error_strerror(error);
-    if (zip_error_code_zip(error) == ZIP_ER_MEMORY) tg_throw(trap, TG_OUT_OF_MEMORY, "%s: out of memory", a->path);
-    if (a->writing) tg_throw(trap, TG_IO_ERROR, "%s: cannot write: %s", a->path, reason);
-    tg_throw(trap, TG_BAD_FILE, "%s: damaged or truncated .npz archive: %s", a->path, reason);
+static voidpf open_mapping(voidpf mapping, const void *path, int mode) {
+    (void)path, (void)mode;
+    const tg_mapping *file = mapping;
+    return fmemopen((void *)file->bytes, file->size_bytes, "rb");
 }
 
-/* Opens `file` for reading, or without one starts an archive that will replace `path`. */
-static archive *open_archive(tg_arena *arena, const char *path, const tg_mapping *file) {
-    archive *a = TG_NEW(arena, archive, 1);
-    *a = (archive){.arena = arena, .path = path, .writing = !file};
-    zip_error_init(&a->error);
-    tg_arena_defer(arena, discard, a);
-    zip_source_t *source = file ? zip_source_buffer_create(file->bytes, file->size_bytes, 0, &a->error)
-                                : zip_source_file_create(path, 0, -1, &a->error);
-    if (source) a->zip = zip_open_from_source(source, file ? ZIP_RDONLY : ZIP_CREATE | ZIP_TRUNCATE, &a->error);
-    if (a->zip) return a;
-    zip_source_free(source);
-    fail(a, &a->error);
+static reader *open_reader(tg_arena *arena, const char *path, const tg_mapping *file) {
+    reader *r = TG_NEW(arena, reader, 1);
+    *r = (reader){.arena = arena, .path = path, .entry_name = TG_NEW(arena, char, LONGEST_NAME + 1)};
+    tg_arena_defer(arena, close_reader, r);
+    /* minizip reads zeros for what is missing of the last record. */
+    size_t tail = file->size_bytes < LAST_RECORD_BYTES ? file->size_bytes : LAST_RECORD_BYTES - 1;
+    if (memmem(file->bytes + file->size_bytes - tail, tail, "PK\5\6", 4)) fail_reading(r, "its end is missing");
+    zlib_filefunc64_def io;
+    fill_fopen64_filefunc(&io);
+    io.zopen64_file = open_mapping;
+    io.opaque = (voidpf)file;
+    if (!(r->zip = unzOpen2_64(path, &io))) fail_reading(r, "it has no list of entries");
+    return r;
 }
 
-static const char *entry_names(archive *a) {
+/* Takes the result of moving to an entry, and says whether there is one. */
+static bool has_entry(reader *r, int moved) {
+    if (moved == UNZ_END_OF_LIST_OF_FILE) return false;
+    if (moved != UNZ_OK ||
+        unzGetCurrentFileInfo64(r->zip, &r->entry, r->entry_name, LONGEST_NAME + 1, NULL, 0, NULL, 0) != UNZ_OK)
+        fail_reading(r, "its list of entries is wrong");
+    return true;
+}
+
+/* Moves to the entry of that name, or to the only one. */
+static void find_entry(reader *r, const char *name) {
     enum { MOST_LISTED = 32 };
-    tg_text names = {.arena = a->arena};
-    int64_t count = zip_get_num_entries(a->zip, 0);
-    for (int64_t i = 0; i < tg_min(count, MOST_LISTED); i++) {
-        const char *name = zip_get_name(a->zip, (uint64_t)i, 0);
-        if (!name) fail(a, zip_get_error(a->zip));
-        const char *dot = strrchr(name, '.');
-        int length = (int)(dot && strcmp(dot, ".npy") == 0 ? (size_t)(dot - name) : strlen(name));
-        tg_text_printf(&names, "%s'%.*s'", i ? ", " : "", length, name);
+    unz_global_info64 archive = {0};
+    unzGetGlobalInfo64(r->zip, &archive);
+    const char *wanted = name ? tg_arena_printf(r->arena, "%s.npy", name) : NULL;
+    tg_text names = {.arena = r->arena};
+    for (uint64_t i = 0; i < archive.number_entry; i++) {
+        if (!has_entry(r, i ? unzGoToNextFile(r->zip) : unzGoToFirstFile(r->zip))) break;
+        if (archive.number_entry == 1 || (wanted && strcmp(r->entry_name, wanted) == 0)) return;
+        char *dot = strrchr(r->entry_name, '.');
+        if (dot && strcmp(dot, ".npy") == 0) *dot = 0;
+        if (i < MOST_LISTED) tg_text_printf(&names, "%s'%s'", i ? ", " : "", r->entry_name);
+        if (i == MOST_LISTED) tg_text_printf(&names, ", ...");
     }
-    if (count > MOST_LISTED) tg_text_printf(&names, ", ...");
-    return count ? tg_text_string(&names) : "nothing";
-}
-
-static uint64_t find_entry(archive *a, const char *name) {
-    if (zip_get_num_entries(a->zip, 0) == 1) return 0;
-    if (!name)
-        tg_throw(a->arena->trap, TG_INVALID_ARGUMENT, "%s: a tensor's name is needed: the archive holds %s", a->path,
-                 entry_names(a));
-    int64_t index = zip_name_locate(a->zip, tg_arena_printf(a->arena, "%s.npy", name), 0);
-    if (index < 0)
-        tg_throw(a->arena->trap, TG_INVALID_ARGUMENT, "%s: no tensor is called '%s': the archive holds %s", a->path,
-                 name, entry_names(a));
-    return (uint64_t)index;
+    const char *problem =
+        name ? tg_arena_printf(r->arena, "no tensor is called '%s'", name) : "a tensor's name is needed";
+    tg_throw(r->arena->trap, TG_INVALID_ARGUMENT, "%s: %s: the archive holds %s", r->path, problem,
+             names.length ? tg_text_string(&names) : "nothing");
 }
 
 static size_t read_entry(tg_stream *stream, void *buffer, size_t size_bytes) {
-    archive *a = stream->source;
+    reader *r = stream->source;
     size_t done = 0;
-    while (done < size_bytes) {
-        int64_t count = zip_fread(a->entry, (char *)buffer + done, size_bytes - done);
-        if (count < 0) fail(a, zip_file_get_error(a->entry));
-        if (count == 0) break;
+    while (done < size_bytes && !unzeof(r->zip)) {
+        size_t wanted = size_bytes - done < LARGEST_TRANSFER ? size_bytes - done : LARGEST_TRANSFER;
+        int count = unzReadCurrentFile(r->zip, (char *)buffer + done, (unsigned)wanted);
+        if (count <= 0) fail_reading(r, "an entry's data is wrong");
         done += (size_t)count;
     }
     return done;
 }
 
 tg_tensor *tg_npz_read(tg_arena *arena, const char *path, const tg_mapping *file, const char *name) {
-    archive *a = open_archive(arena, path, file);
-    uint64_t index = find_entry(a, name);
-    zip_stat_t facts;
-    if (zip_stat_index(a->zip, index, 0, &facts) != 0) fail(a, zip_get_error(a->zip));
-    tg_stream stream = {arena, tg_arena_printf(arena, "%s: %s", path, facts.name), file->size_bytes, read_entry, a};
-    if (facts.comp_method == ZIP_CM_DEFLATE)
+    reader *r = open_reader(arena, path, file);
+    find_entry(r, name);
+    tg_stream stream = {arena, tg_arena_printf(arena, "%s: %s", path, r->entry_name), file->size_bytes, read_entry, r};
+    if (r->entry.compression_method == Z_DEFLATED)
         stream.most_bytes *= TG_LARGEST_DEFLATE_RATIO;
-    else if (facts.comp_method != ZIP_CM_STORE)
-        tg_stream_fail(&stream, TG_UNSUPPORTED, "zip compression method %d is not supported", facts.comp_method);
-    if (facts.size < stream.most_bytes) stream.most_bytes = facts.size;
-    a->entry = zip_fopen_index(a->zip, index, 0);
-    if (!a->entry) fail(a, zip_get_error(a->zip));
-    return tg_read_tensor(&stream);
+    else if (r->entry.compression_method != 0)
+        tg_stream_fail(&stream, TG_UNSUPPORTED, "zip compression method %lu is not supported",
+                       r->entry.compression_method);
+    if (r->entry.uncompressed_size < stream.most_bytes) stream.most_bytes = r->entry.uncompressed_size;
+    if (unzOpenCurrentFile(r->zip) != UNZ_OK) fail_reading(r, "an entry's header is wrong");
+    tg_tensor *tensor = tg_read_tensor(&stream);
+    if (unzCloseCurrentFile(r->zip) != UNZ_OK) fail_reading(r, "CRC error");
+    return tensor;
 }
 
-static void add_entry(archive *a, const tg_named_tensors *contents, int index) {
-    const char *name = tg_arena_printf(a->arena, "%s.npy", contents->names[index]);
-    if (zip_name_locate(a->zip, name, 0) >= 0)
-        tg_throw(a->arena->trap, TG_INVALID_ARGUMENT, "%s: two tensors are called '%s'", a->path,
-                 contents->names[index]);
-    tg_text header = tg_npy_header(a->arena, a->path, contents, index);
-    const tg_tensor *tensor = contents->tensors[index];
-    zip_buffer_fragment_t parts[] = {{(uint8_t *)header.chars, header.length},
-                                     {tg_tensor_data(tensor), tg_tensor_size_bytes(tensor)}};
-    zip_source_t *source = zip_source_buffer_fragment(a->zip, parts, TG_COUNT(parts), 0);
-    if (!source || zip_file_add(a->zip, name, source, ZIP_FL_ENC_UTF_8) < 0) {
-        zip_source_free(source);
-        fail(a, zip_get_error(a->zip));
+typedef struct writer {
+    tg_output_file *file;
+    zipFile zip;
+} writer;
+
+static void close_writer(void *resource) { zipClose(((writer *)resource)->zip, NULL); }
+
+static void expect_written(const writer *w, bool written) {
+    if (!written) tg_throw(w->file->arena->trap, TG_IO_ERROR, "%s: cannot write: %s", w->file->path, strerror(errno));
+}
+
+static void write_bytes(const writer *w, const char *bytes, size_t size_bytes) {
+    for (size_t done = 0; done < size_bytes; done += LARGEST_TRANSFER) {
+        size_t part = size_bytes - done < LARGEST_TRANSFER ? size_bytes - done : LARGEST_TRANSFER;
+        expect_written(w, zipWriteInFileInZip(w->zip, bytes + done, (unsigned)part) == ZIP_OK);
     }
-    if (zip_set_file_compression(a->zip, (uint64_t)index, ZIP_CM_STORE, 0) != 0) fail(a, zip_get_error(a->zip));
+}
+
+static void add_entry(const writer *w, const tg_named_tensors *contents, int index) {
+    tg_arena *arena = w->file->arena;
+    const char *path = w->file->path, *name = tg_arena_printf(arena, "%s.npy", contents->names[index]);
+    if (strlen(name) > LONGEST_NAME)
+        tg_throw(arena->trap, TG_INVALID_ARGUMENT, "%s: a tensor's name is too long", path);
+    for (int i = 0; i < index; i++)
+        if (strcmp(contents->names[i], contents->names[index]) == 0)
+            tg_throw(arena->trap, TG_INVALID_ARGUMENT, "%s: two tensors are called '%s'", path, contents->names[i]);
+    tg_text header = tg_npy_header(arena, path, contents, index);
+    const tg_tensor *tensor = contents->tensors[index];
+    bool is_large = header.length + tg_tensor_size_bytes(tensor) >= UINT32_MAX;
+    zip_fileinfo undated = {.tmz_date.tm_mday = 1};
+    expect_written(w, zipOpenNewFileInZip4_64(w->zip, name, &undated, NULL, 0, NULL, 0, NULL, 0, 0, false, 0, 0, 0,
+                                              NULL, 0, 0, NAME_IS_UTF8, is_large) == ZIP_OK);
+    write_bytes(w, header.chars, header.length);
+    write_bytes(w, tg_tensor_data(tensor), tg_tensor_size_bytes(tensor));
+    expect_written(w, zipCloseFileInZip(w->zip) == ZIP_OK);
 }
 
 void tg_npz_write(tg_arena *arena, const char *path, const tg_named_tensors *contents) {
-    archive *a = open_archive(arena, path, NULL);
-    for (int i = 0; i < contents->count; i++) add_entry(a, contents, i);
-    if (zip_close(a->zip) != 0) fail(a, zip_get_error(a->zip)); /* which writes beside the file, and renames */
-    a->zip = NULL;
+    writer *w = TG_NEW(arena, writer, 1);
+    *w = (writer){.file = tg_output_open(arena, path)};
+    tg_arena_defer(arena, close_writer, w);
+    expect_written(w, (w->zip = zipOpen64(w->file->temporary_path, APPEND_STATUS_CREATE)));
+    for (int i = 0; i < contents->count; i++) add_entry(w, contents, i);
+    int closed = zipClose(w->zip, NULL);
+    w->zip = NULL;
+    expect_written(w, closed == ZIP_OK);
+    tg_output_commit(w->file);
 }
