@@ -15,6 +15,7 @@
 #include <tengra/base.h>
 #include <tengra/compile.h>
 #include <tengra/device.h>
+#include <tengra/dlpack.h>
 #include <tengra/eager.h>
 #include <tengra/export.h>
 #include <tengra/files.h>
