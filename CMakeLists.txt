@@ -6,6 +6,10 @@ option(TENGRA_INSTALL "Have `cmake --install` install Tengra" ${PROJECT_IS_TOP_L
 option(TENGRA_WERROR "Treat warnings as errors" OFF)
 option(TENGRA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 set(TENGRA_PYTHON "" CACHE FILEPATH "The Python to build the package for, which the tests use too; empty for none")
+if(SKBUILD) # pip is building a wheel
+  set(TENGRA_PYTHON ${Python_EXECUTABLE})
+  set(TENGRA_TESTS OFF)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -51,7 +55,7 @@ endfunction()
 tengra_layer(runtime PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
 tengra_layer(ir PUBLIC tengra_runtime_layer PRIVATE tengra_xxhash)
 tengra_layer(codegen PUBLIC tengra_ir_layer PRIVATE tengra_llvm tengra_xxhash)
-tengra_layer(engine PUBLIC tengra_codegen_layer PRIVATE tengra_z tengra_zip)
+tengra_layer(engine PUBLIC tengra_codegen_layer PRIVATE tengra_minizip tengra_z)
 target_compile_definitions(tengra_runtime_layer PRIVATE TG_VERSION="${PROJECT_VERSION}")
 include(tools/cmake/bitcode.cmake)
 
@@ -106,7 +110,9 @@ if(TENGRA_PYTHON)
 endif()
 
 include(tools/cmake/add_model.cmake)
-if(TENGRA_INSTALL)
+if(SKBUILD)
+  include(tools/cmake/wheel.cmake)
+elseif(TENGRA_INSTALL)
   include(tools/cmake/install.cmake)
 endif()
 

@@ -1,7 +1,4 @@
 # The target tengra_python leaves a package in python/tengra: the extension, and links to the sources.
-set(Python_EXECUTABLE ${TENGRA_PYTHON})
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-
 file(GLOB sources CONFIGURE_DEPENDS extension/*.c)
 add_library(tengra_python MODULE ${sources})
 set(package ${PROJECT_BINARY_DIR}/python/tengra)

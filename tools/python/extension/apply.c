@@ -33,6 +33,7 @@ static PyObject *execute(const call *c, tgpy_thread *thread, int device) {
     const tg_error *error = tg_executor_error(executor);
     PyObject *results = count < 0 || PyErr_Occurred() ? tgpy_raise(error->status, error->message, TGPY_EAGER)
                                                       : wrap_results(c, count, tensors, NULL, NULL);
+    tg_executor_drop_results(executor);
     tgpy_return_executor(thread, device, executor, settings_version);
     return results;
 }

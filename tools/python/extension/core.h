@@ -88,6 +88,14 @@ PyObject *tgpy_copy_array(PyObject *array);
 int tgpy_get_buffer(PyObject *self, Py_buffer *view, int flags);
 void tgpy_release_buffer(PyObject *self, Py_buffer *view);
 
+/* dlpack.c */
+
+bool tgpy_add_dlpack(PyObject *module);
+
+/* program.c */
+
+bool tgpy_add_program(PyObject *module);
+
 /* thread.c */
 
 enum { TGPY_NO_DEVICE = -2, TGPY_CPU = -1, TGPY_MOST_GPUS = 64 }; /* a GPU is its ordinal */

@@ -1,14 +1,17 @@
 """Tengra, a tensor compiler with TensorFlow's tensors: `import tengra as tf`."""
 
-from tengra import _core
+from tengra import _core, _missing
 from tengra import bitwise as bitwise
+from tengra import config as config
 from tengra import debugging as debugging
 from tengra import dtypes as dtypes
 from tengra import errors as errors
+from tengra import experimental as experimental
 from tengra import linalg as linalg
 from tengra import math as math
 from tengra import nest as nest
 from tengra import nn as nn
+from tengra import onnx as onnx
 from tengra import random as random
 from tengra._core import Tensor as Tensor
 from tengra.conversion import constant as constant
@@ -139,3 +142,5 @@ from tengra.tensor_spec import TensorSpec as TensorSpec
 
 __version__ = _core.version
 newaxis = None
+
+_missing.explain_missing_names()

@@ -1,7 +1,7 @@
 """The extension. A device is a GPU's ordinal, or -1 for the CPU."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, TypeAlias
 
 from tengra._methods import OperandMethods
 from tengra.dtypes import DType
@@ -32,6 +32,14 @@ class Traces:
         """NotImplemented while a graph is being traced, or unless each input is a tensor that has its value."""
     def graph(self, /, *inputs: Tensor) -> tuple[Graph, Any]: ...
 
+_Ports: TypeAlias = dict[str, tuple[tuple[int | None, ...], DType]]
+
+class Program:
+    def __new__(cls, path: bytes, device: str, reference: bool, /) -> Self: ...
+    def ports(self) -> tuple[_Ports, _Ports]:
+        """The inputs and the outputs."""
+    def run(self, *inputs: Operand) -> dict[str, Tensor]: ...
+
 def push_graph(graph: Graph | None, /) -> None:
     """Has this thread's ops go to the graph, or with None run at once, until pop_graph()."""
 
@@ -43,6 +51,8 @@ def gpu_count() -> int: ...
 def describe_gpu(ordinal: int, /) -> tuple[str, int]:
     """The model, and the compute capability as in sm_90."""
 
+def to_dlpack(operand: Operand, versioned: bool, copy: bool, to_host: bool, /) -> object: ...
+def from_dlpack(capsule: object, /) -> Tensor: ...
 def settings() -> tuple[int, bool]: ...
 def configure(threads: int, reference: bool, /) -> None: ...
 

@@ -16,6 +16,8 @@ from tengra.tensor_shape import TensorShape
 if TYPE_CHECKING:
     from tengra._core import Operand, Tensor
 
+_DLPACK_CPU, _DLPACK_CUDA = (1, 0), 2
+
 _INSTEAD_OF_BRANCH = """use it as a Python bool, as `if`, `while`, `and`, `or` and `not` do. Tengra has no AutoGraph.
     In place of `if c: y = a` and `else: y = b`, write   y = tf.cond(c, lambda: a, lambda: b)
     In place of `while i < n: i += 1`, write             [i] = tf.while_loop(lambda i: i < n, lambda i: [i + 1], [i])
@@ -128,6 +130,8 @@ class OperandMethods:
             return ""
         return "/job:localhost/replica:0/task:0/device:" + ("CPU:0" if device < 0 else f"GPU:{device}")
 
+    backing_device = device
+
     def ref(self: Operand) -> Reference:
         """What stands for this in a set, or as a key."""
         return Reference(self)
@@ -140,6 +144,24 @@ class OperandMethods:
     def __array__(self: Operand, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         array = _view(self)
         return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
+
+    def __dlpack_device__(self: Operand) -> tuple[int, int]:
+        device = self._device
+        return _DLPACK_CPU if device is None or device < 0 else (_DLPACK_CUDA, device)
+
+    def __dlpack__(
+        self: Operand,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """A capsule, whose tensor is ready on every stream."""
+        moves = dl_device is not None and tuple(dl_device) != self.__dlpack_device__()
+        if moves and (copy is False or tuple(dl_device or ()) != _DLPACK_CPU):
+            raise BufferError(f"a tensor on {self.device} cannot be shared with DLPack's device {dl_device}")
+        return _core.to_dlpack(self, max_version is not None and max_version[0] >= 1, bool(copy) or moves, moves)
 
     def _equals(self: Operand, other: Any, wanted: bool) -> Any:
         """== and !=, for which None and a shape that does not broadcast are merely unequal."""
@@ -159,7 +181,8 @@ class OperandMethods:
     def __bool__(self: Operand) -> bool:
         if self._graph is not None or (_core.current_graph() and isinstance(self, _core.VariableBase)):
             _refuse_traced(self, _INSTEAD_OF_BRANCH)
-        return bool(_view(self))
+        array = _view(self)
+        return array.size > 0 and bool(array)
 
     def __int__(self: Operand) -> int:
         return int(_number(self))
@@ -189,6 +212,9 @@ class OperandMethods:
         if (length := self.shape[0]) is None:
             _refuse_traced(self, _INSTEAD_OF_LOOP)
         return (self[i] for i in range(length))
+
+    def __reversed__(self: Operand) -> Iterator[Tensor]:
+        return (self[i] for i in reversed(range(len(self))))
 
     def __copy__(self: Operand) -> Any:
         return self

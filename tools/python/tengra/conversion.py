@@ -5,13 +5,26 @@ from typing import Any
 from tengra import errors
 from tengra._core import Operand, Tensor, apply
 from tengra._hooks import at_user_line
+from tengra.scopes import init_scope
 from tengra.typing import DTypeLike, ShapeLike, TensorLike
+
+
+def _takes_hint(value: TensorLike, hint: DTypeLike) -> bool:
+    """Tries it outside any graph, where a failure would stick."""
+    try:
+        with init_scope():
+            apply("convert_to_tensor", value, hint)
+    except (TypeError, errors.InvalidArgumentError):
+        return False
+    return True
 
 
 def convert_to_tensor(
     value: TensorLike, dtype: DTypeLike | None = None, dtype_hint: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
     """The value as a tensor, which must have the dtype, and has the hinted one if it can."""
+    if dtype is None and dtype_hint is not None and _takes_hint(value, dtype_hint):
+        dtype = dtype_hint
     return apply("convert_to_tensor", value, dtype)
 
 

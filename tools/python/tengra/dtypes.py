@@ -138,7 +138,7 @@ complex64 = DType("complex64", "c64", "c", 8)
 complex128 = DType("complex128", "c128", "c", 16)
 string = DType("string", "string", "s", 8)
 
-_OF_PYTHON_TYPE = {float: float32, builtins.bool: bool, int: int64, complex: complex128, str: string, bytes: string}
+_OF_PYTHON_TYPE = {float: float32, builtins.bool: bool, object: string, str: string, bytes: string}
 
 
 def as_dtype(type_value: Any) -> DType:
@@ -150,8 +150,6 @@ def as_dtype(type_value: Any) -> DType:
         found = _BY_NAME.get(type_value)
     elif isinstance(type_value, type) and type_value in _OF_PYTHON_TYPE:
         found = _OF_PYTHON_TYPE[type_value]
-    elif type_value is object:
-        found = string
     elif isinstance(type_value, np.dtype) or (isinstance(type_value, type) and issubclass(type_value, np.generic)):
         numpy_dtype = np.dtype(type_value)
         found = string if numpy_dtype.kind in "OSUT" else _BY_NAME.get(numpy_dtype.name)

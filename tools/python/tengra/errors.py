@@ -94,3 +94,7 @@ class ConversionError(InvalidArgumentError, ValueError, TypeError):
 
 class OperatorNotAllowedInGraphError(TypeError):
     """Python needs the value of a tensor that is being traced, and so has none."""
+
+
+class MissingNameError(AttributeError):
+    """TensorFlow has this name, and Tengra does not."""

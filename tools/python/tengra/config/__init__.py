@@ -1,0 +1,48 @@
+"""tf.config: devices, threads, and switches for debugging."""
+
+from typing import NamedTuple
+
+from tengra import _core
+from tengra.config import experimental as experimental
+from tengra.config import threading as threading
+from tengra.functions import functions_run_eagerly as functions_run_eagerly
+from tengra.functions import run_functions_eagerly as run_functions_eagerly
+
+
+class PhysicalDevice(NamedTuple):
+    name: str
+    device_type: str
+
+
+class LogicalDevice(NamedTuple):
+    name: str
+    device_type: str
+
+
+def _devices(device_type: str | None) -> list[tuple[str, int]]:
+    cpus = [("CPU", 0)] if device_type in (None, "CPU") else []
+    return cpus + [("GPU", i) for i in range(_core.gpu_count() if device_type in (None, "GPU") else 0)]
+
+
+def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice]:
+    """The CPU and the GPUs, or only those of the type "CPU" or "GPU"."""
+    return [PhysicalDevice(f"/physical_device:{kind}:{i}", kind) for kind, i in _devices(device_type)]
+
+
+def list_logical_devices(device_type: str | None = None) -> list[LogicalDevice]:
+    """The same devices, by the names that tensors report."""
+    return [LogicalDevice(f"/device:{kind}:{i}", kind) for kind, i in _devices(device_type)]
+
+
+get_visible_devices = list_physical_devices
+
+
+def use_reference_evaluator(enabled: bool) -> None:
+    """Has ops on the CPU compile nothing, and go through the plain, slow evaluator at every size."""
+    threads, _ = _core.settings()
+    _core.configure(threads, enabled)
+
+
+def reference_evaluator_used() -> bool:
+    """What use_reference_evaluator() chose."""
+    return _core.settings()[1]

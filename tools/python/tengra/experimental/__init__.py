@@ -1,0 +1,3 @@
+"""tf.experimental."""
+
+from tengra.experimental import dlpack as dlpack
