@@ -117,6 +117,17 @@ tg_node *tg_build_concat(tg_builder *b, int count, tg_node *const *parts, int ax
         b, &(tg_node){.op = TG_OP_CONCAT, .in = parts, .in_count = count, .int_count = 1, .ints = &(int64_t){axis}});
 }
 
+tg_node *tg_build_window(tg_builder *b, tg_node *x, int axis, tg_size count, tg_size width, int64_t stride,
+                         int64_t dilation) {
+    return tg_node_add(b, &(tg_node){.op = TG_OP_WINDOW,
+                                     .in = &x,
+                                     .in_count = 1,
+                                     .int_count = 3,
+                                     .ints = (int64_t[]){axis, stride, dilation},
+                                     .size_count = 2,
+                                     .sizes = (tg_size[]){count, width}});
+}
+
 tg_node *tg_build_gather(tg_builder *b, tg_node *x, tg_node *indices, int axis, int batch_dims) {
     tg_node *in[] = {x, indices};
     int64_t ints[] = {axis, batch_dims};

@@ -99,6 +99,13 @@ static tg_index contract_index(const tg_node *node, int operand, const tg_index 
     return splice(index, (int)node->ints[0], inner, rows_end, node->type.shape.rank);
 }
 
+static tg_index window_index(tg_sizes *sizes, const tg_node *node, const tg_index *index) {
+    int axis = (int)node->ints[0];
+    tg_size start = tg_size_mul(sizes, index->at[axis], tg_size_constant(sizes, node->ints[1]));
+    tg_size offset = tg_size_mul(sizes, index->at[axis + 1], tg_size_constant(sizes, node->ints[2]));
+    return splice(index, axis, tg_size_add(sizes, start, offset), axis + 2, node->type.shape.rank);
+}
+
 tg_index tg_operand_index(tg_sizes *sizes, const tg_node *node, int operand, const tg_index *index, tg_size inner) {
     const tg_shape *shape = &node->type.shape, *operand_shape = &node->in[operand]->type.shape;
     if (tg_node_is(node, TG_REDUCTION))
@@ -115,6 +122,7 @@ tg_index tg_operand_index(tg_sizes *sizes, const tg_node *node, int operand, con
         result = *index;
         if (operand == 1) result.at[node->ints[1]] = tg_size_div(sizes, index->at[node->ints[1]], node->sizes[0]);
         return result;
+    case TG_OP_WINDOW: return window_index(sizes, node, index);
     case TG_OP_TRANSPOSE:
         for (int axis = 0; axis < shape->rank; axis++) result.at[node->ints[axis]] = index->at[axis];
         return result;

@@ -7,7 +7,8 @@
  *             multiply into scratch sums (strip.c)
  *             after the last block, run the fused tail over the sums, and store
  *
- * Only the blocks of the depth affect rounding, and they depend on nothing but the depth. */
+ * A left operand whose rows or depth have no fixed stride, as a convolution's windows, is read through two small tables
+ * of offsets. Only the blocks of the depth affect rounding, and they depend on nothing but the depth. */
 #include "codegen/cpu/lanes.h"
 #include "codegen/cpu/schedule.h"
 #include "codegen/cpu/strip.h"
@@ -35,9 +36,10 @@ typedef struct schedule {
     LLVMTypeRef element;
     tg_axis_set matrix_axes;
     bool left_in_place, right_packed;
+    tg_expr tabled; /* the left operand's load, if it goes through tables */
     LLVMValueRef batch;
     tg_cut rows, columns, depth;
-    LLVMValueRef sums_at, left_at, scratch_length; /* in elements; the right operand's block comes first */
+    LLVMValueRef sums_at, left_at, tables_at, scratch_length; /* in elements; the right operand's block comes first */
 } schedule;
 
 /* Into at most `count` blocks that are as even as `multiple` lets them be. */
@@ -92,8 +94,11 @@ static void lay_out_scratch(schedule *s) {
     s->sums_at = s->right_packed ? tg_i64(e, 0) : tg_emit_mul(e, s->depth.block, s->columns.block);
     LLVMValueRef sum_rows = tg_emit_select(e, keeps_sums(s), s->rows.block, strip_rows);
     s->left_at = tg_emit_add(e, s->sums_at, tg_emit_mul(e, sum_rows, s->columns.block));
-    s->scratch_length = s->left_at;
-    if (!s->left_in_place) s->scratch_length = tg_emit_add(e, s->left_at, tg_emit_mul(e, strip_rows, s->depth.block));
+    s->tables_at = s->left_at;
+    if (!s->left_in_place) s->tables_at = tg_emit_add(e, s->left_at, tg_emit_mul(e, strip_rows, s->depth.block));
+    LLVMValueRef offsets = s->tabled ? tg_emit_add(e, s->depth.block, s->rows.block) : tg_i64(e, 0);
+    LLVMValueRef per_offset = tg_i64(e, (int64_t)(sizeof(int64_t) / tg_dtype_size(s->dtype)));
+    s->scratch_length = tg_emit_add(e, s->tables_at, tg_emit_mul(e, offsets, per_offset));
 }
 
 static bool can_read_left_in_place(tg_sizes *sizes, const tg_kernel *kernel) {
@@ -101,6 +106,13 @@ static bool can_read_left_in_place(tg_sizes *sizes, const tg_kernel *kernel) {
     if (!tg_is_strided_load(sizes, c->left, tg_sweep_axis(kernel))) return false;
     return tg_size_is(tg_size_stride(sizes, c->left->index, tg_sweep_axis(kernel)), 1) &&
            (c->row_axis == TG_NO_AXIS || tg_is_strided_load(sizes, c->left, c->row_axis));
+}
+
+static tg_expr find_tabled_load(tg_sizes *sizes, const tg_kernel *kernel) {
+    int depth_axis = tg_sweep_axis(kernel), row_axis = kernel->contraction.row_axis;
+    tg_expr load = tg_separable_load(kernel->contraction.left, depth_axis, tg_axis_bit(row_axis));
+    if (!load || row_axis == TG_NO_AXIS) return NULL;
+    return tg_is_strided_load(sizes, load, depth_axis) && tg_is_strided_load(sizes, load, row_axis) ? NULL : load;
 }
 
 static schedule plan(tg_point *root, LLVMValueRef threads) {
@@ -113,7 +125,9 @@ static schedule plan(tg_point *root, LLVMValueRef threads) {
                   .element = tg_register_type(frame->e, c->product->dtype),
                   .matrix_axes = tg_axis_bit(c->row_axis) | tg_axis_bit(c->column_axis),
                   .left_in_place = can_read_left_in_place(frame->sizes, frame->kernel),
-                  .right_packed = tg_takes_packed_constant(frame->sizes, frame->kernel)};
+                  .right_packed = tg_takes_packed_constant(frame->sizes, frame->kernel),
+                  .tabled = find_tabled_load(frame->sizes, frame->kernel)};
+    s.left_in_place |= s.tabled == c->left;
     s.batch = tg_emit_volume(root, s.kernel->parallel_count, s.matrix_axes);
     cut_blocks(&s, root, threads);
     lay_out_scratch(&s);
@@ -141,6 +155,7 @@ typedef struct block {
     tg_point batch;
     tg_interval rows, columns, depth;
     LLVMValueRef scratch, is_first, is_last;
+    LLVMValueRef row_offsets, depth_offsets;
     tg_panels panels;
 } block;
 
@@ -172,11 +187,60 @@ static tg_panels emit_right_block(const schedule *s, block *b) {
     return panels;
 }
 
+static LLVMValueRef left_offset(const schedule *s, const block *b, LLVMValueRef row, LLVMValueRef k) {
+    tg_point line = tg_point_at(&b->batch, s->c->row_axis, row);
+    tg_point element = tg_point_at(&line, tg_sweep_axis(s->kernel), k);
+    return tg_emit_size(&element, s->tabled->index);
+}
+
+static LLVMValueRef table_entry(tg_emitter *e, LLVMValueRef table, LLVMValueRef index, LLVMValueRef first) {
+    return tg_emit_address(e, e->i64, table, tg_emit_sub(e, index, first));
+}
+
+static void emit_row_offsets(const schedule *s, block *b) {
+    tg_emitter *e = s->e;
+    b->depth_offsets = tg_emit_address(e, s->element, b->scratch, s->tables_at);
+    b->row_offsets = tg_emit_address(e, e->i64, b->depth_offsets, s->depth.block);
+    tg_loop i = tg_emit_for(e, "row", b->rows.begin, b->rows.end, tg_i64(e, 1));
+    LLVMValueRef offset = left_offset(s, b, i.index, tg_i64(e, 0));
+    tg_emit_store(e, offset, table_entry(e, b->row_offsets, i.index, b->rows.begin), NULL);
+    tg_emit_end_for(e, &i);
+}
+
+static void emit_depth_offsets(const schedule *s, const block *b) {
+    tg_emitter *e = s->e;
+    LLVMValueRef zero = tg_i64(e, 0), origin = left_offset(s, b, zero, zero);
+    tg_loop k = tg_emit_for(e, "k", b->depth.begin, b->depth.end, tg_i64(e, 1));
+    LLVMValueRef offset = tg_emit_sub(e, left_offset(s, b, zero, k.index), origin);
+    tg_emit_store(e, offset, table_entry(e, b->depth_offsets, k.index, b->depth.begin), NULL);
+    tg_emit_end_for(e, &k);
+}
+
+/* For a left operand that is converted as it is copied. */
+static void bind_tabled_load(const schedule *s, const block *b, tg_point *point) {
+    tg_emitter *e = s->e;
+    LLVMTypeRef stored = tg_memory_type(e, s->tabled->dtype);
+    LLVMValueRef row = table_entry(e, b->row_offsets, point->axes[s->c->row_axis], b->rows.begin);
+    LLVMValueRef depth = table_entry(e, b->depth_offsets, point->axes[point->lane_axis], b->depth.begin);
+    LLVMValueRef start = tg_emit_load(e, e->i64, 0, row, NULL);
+    LLVMValueRef offsets = tg_emit_load(e, e->i64, point->lanes, depth, point->mask);
+    LLVMValueRef line = tg_emit_address(e, stored, point->frame->buffers[s->tabled->buffer], start);
+    LLVMValueRef values = tg_emit_load(e, stored, point->lanes, tg_emit_address(e, stored, line, offsets), point->mask);
+    tg_point_bind(point, s->tabled, tg_emit_from_memory(e, s->tabled->dtype, values));
+}
+
 static void emit_left_strip(const schedule *s, block *b, tg_interval rows, tg_strip *strip) {
     tg_emitter *e = s->e;
     const tg_frame *frame = b->batch.frame;
     tg_expr left = s->c->left;
     int depth_axis = tg_sweep_axis(s->kernel), row_axis = s->c->row_axis;
+    if (s->tabled == left) {
+        strip->left = frame->buffers[left->buffer];
+        strip->left_stride = tg_i64(e, 0);
+        strip->row_offsets = table_entry(e, b->row_offsets, rows.begin, b->rows.begin);
+        strip->depth_offsets = b->depth_offsets;
+        return;
+    }
     if (s->left_in_place) {
         tg_point row = tg_point_at(&b->batch, row_axis, rows.begin);
         tg_point corner = tg_point_at(&row, depth_axis, b->depth.begin);
@@ -192,6 +256,7 @@ static void emit_left_strip(const schedule *s, block *b, tg_interval rows, tg_st
     tg_point row = tg_point_at(&b->batch, row_axis, i.index);
     for (tg_lane_loop k = tg_lane_loop_over(&row, depth_axis, b->depth.begin, b->depth.end, 1);
          tg_lane_loop_next(&k);) {
+        if (s->tabled) bind_tabled_load(s, b, &k.point);
         LLVMValueRef value = tg_emit_expr_lanes(&k.point, left);
         tg_emit_store(e, value,
                       scratch_cell(s, strip->left, s->depth.block, i.index, rows.begin, k.loop.index, b->depth.begin),
@@ -217,9 +282,7 @@ static void emit_multiply(const schedule *s, tg_interval rows, const tg_strip *w
         LLVMValueRef after = tg_emit_add(e, done, tg_i64(e, strip_heights[i]));
         LLVMValueRef fits = tg_emit_icmp(e, LLVMIntSLE, after, count);
         tg_branch branch = tg_emit_if(e, fits);
-        tg_strip part = *whole;
-        part.left = tg_emit_address(e, s->element, whole->left, tg_emit_mul(e, done, whole->left_stride));
-        part.sums = tg_emit_address(e, s->element, whole->sums, tg_emit_mul(e, done, whole->sums_stride));
+        tg_strip part = tg_strip_after(e, s->dtype, whole, done);
         tg_emit_strip(e, s->dtype, strip_heights[i], s->kernel->extents[s->c->column_axis]->highest, &part);
         tg_emit_end_if(e, &branch);
         done = tg_emit_select(e, fits, after, done);
@@ -276,12 +339,14 @@ static void emit(tg_point *root, const tg_cpu_range *range) {
         b.columns = tg_take_block(e, &s.columns, &number);
         b.rows = tg_take_block(e, &s.rows, &number);
         b.batch = tg_point_unravel(root, number, s.kernel->parallel_count, s.matrix_axes);
+        if (s.tabled) emit_row_offsets(&s, &b);
         tg_loop part = tg_emit_for(e, "depth_block", zero, s.depth.count, one);
         {
             b.depth = tg_block_at(e, &s.depth, part.index);
             b.is_first = tg_emit_icmp(e, LLVMIntEQ, part.index, zero);
             b.is_last = tg_emit_icmp(e, LLVMIntEQ, b.depth.end, s.depth.length);
             b.panels = emit_right_block(&s, &b);
+            if (s.tabled) emit_depth_offsets(&s, &b);
             emit_strips(&s, &b);
         }
         tg_emit_end_for(e, &part);

@@ -5,6 +5,7 @@
 enum { MOST_VECTORS = 8, DEPTH_UNROLL = 4, PREFETCHED_ROWS = 2 };
 /* Two FMA units with a latency of four cycles each need this many independent sums. */
 enum { INDEPENDENT_SUMS = 8 };
+enum { ALL_ARGUMENTS = 11, TABLE_ARGUMENTS = 2 };
 
 typedef struct tile {
     tg_emitter *e;
@@ -32,10 +33,27 @@ static LLVMValueRef advance_by(const tile *t, LLVMValueRef address, int count) {
     return tg_emit_address(t->e, t->element, address, tg_i64(t->e, count));
 }
 
+static LLVMValueRef look_up(tg_emitter *e, LLVMValueRef table, LLVMValueRef index) {
+    return tg_emit_load(e, e->i64, 0, tg_emit_address(e, e->i64, table, index), NULL);
+}
+
+static LLVMValueRef left_row(const tile *t, int row) {
+    tg_emitter *e = t->e;
+    if (!t->strip.row_offsets) return advance(t, t->strip.left, tg_i64(e, row), t->strip.left_stride);
+    return tg_emit_address(e, t->element, t->strip.left, look_up(e, t->strip.row_offsets, tg_i64(e, row)));
+}
+
+static LLVMValueRef left_element(const tile *t, LLVMValueRef row, LLVMValueRef k, int step) {
+    tg_emitter *e = t->e;
+    if (!t->strip.depth_offsets) return advance_by(t, tg_emit_address(e, t->element, row, k), step);
+    LLVMValueRef offsets = tg_emit_address(e, e->i64, t->strip.depth_offsets, k);
+    return tg_emit_address(e, t->element, row, look_up(e, offsets, tg_i64(e, step)));
+}
+
 static void emit_products(tile *t, LLVMValueRef panels, LLVMValueRef begin, LLVMValueRef end, int unroll) {
     tg_emitter *e = t->e;
     LLVMValueRef lefts[TG_STRIP_ROWS], rights[MOST_VECTORS], values[MOST_VECTORS];
-    for (int i = 0; i < t->rows; i++) lefts[i] = advance(t, t->strip.left, tg_i64(e, i), t->strip.left_stride);
+    for (int i = 0; i < t->rows; i++) lefts[i] = left_row(t, i);
     for (int j = 0; j < t->vectors; j++) {
         LLVMValueRef panel = advance(t, panels, tg_i64(e, j * t->lanes / t->panel_columns), t->strip.panels.stride);
         rights[j] = advance_by(t, panel, j * t->lanes % t->panel_columns);
@@ -52,7 +70,7 @@ static void emit_products(tile *t, LLVMValueRef panels, LLVMValueRef begin, LLVM
             values[j] = tg_emit_load(e, t->element, t->lanes, advance_by(t, line, step * t->panel_columns), NULL);
         }
         for (int i = 0; i < t->rows; i++) {
-            LLVMValueRef address = advance_by(t, tg_emit_address(e, t->element, lefts[i], k.index), step);
+            LLVMValueRef address = left_element(t, lefts[i], k.index, step);
             LLVMValueRef left = tg_emit_splat(e, tg_emit_load(e, t->element, 0, address, NULL), t->lanes);
             for (int j = 0; j < t->vectors; j++)
                 tg_emit_set(e, t->sums[i][j], tg_emit_mul_add(e, left, values[j], tg_emit_get(e, t->sums[i][j])));
@@ -85,7 +103,7 @@ static void emit_write_back(tile *t, LLVMValueRef sums) {
 /* Otherwise the first tile of each strip would wait for its rows. The tiles take turns to fetch a few each. */
 static LLVMValueRef upcoming_rows(const tile *t, LLVMValueRef column) {
     tg_emitter *e = t->e;
-    if (t->rows < TG_STRIP_ROWS || e->target->is_scalar) return NULL;
+    if (t->rows < TG_STRIP_ROWS || e->target->is_scalar || t->strip.row_offsets) return NULL;
     LLVMValueRef number = tg_emit_binary(e, LLVMUDiv, column, tg_i64(e, (int64_t)t->vectors * t->lanes));
     LLVMValueRef first =
         tg_emit_min(e, tg_emit_mul(e, number, tg_i64(e, PREFETCHED_ROWS)), tg_i64(e, t->rows - PREFETCHED_ROWS));
@@ -119,11 +137,11 @@ static LLVMValueRef define_function(tile *t, const char *name, const LLVMValueRe
     tg_emitter *e = t->e;
     LLVMBasicBlockRef caller = LLVMGetInsertBlock(e->builder);
     LLVMTypeRef *types = TG_NEW(e->arena, LLVMTypeRef, count);
-    LLVMValueRef *p = TG_NEW(e->arena, LLVMValueRef, count);
+    LLVMValueRef p[ALL_ARGUMENTS] = {0};
     for (int i = 0; i < count; i++) types[i] = LLVMTypeOf(arguments[i]);
     LLVMValueRef function = tg_emit_function(e, name, e->none, types, count);
     LLVMGetParams(function, p);
-    t->strip = (tg_strip){p[0], p[1], {p[2], p[3]}, p[4], p[5], p[6], p[7], p[8]};
+    t->strip = (tg_strip){p[0], p[1], {p[2], p[3]}, p[4], p[5], p[6], p[7], p[8], p[9], p[10]};
     emit_tiles(t);
     LLVMBuildRetVoid(e->builder);
     LLVMPositionBuilderAtEnd(e->builder, caller);
@@ -138,11 +156,25 @@ void tg_emit_strip(tg_emitter *e, tg_dtype dtype, int rows, int64_t most_columns
               .vectors = vectors_for(e->target, rows, lanes, most_columns),
               .lanes = lanes,
               .panel_columns = tg_panel_columns(e->target, dtype)};
-    LLVMValueRef arguments[] = {strip->left,          strip->left_stride, strip->panels.data,
-                                strip->panels.stride, strip->sums,        strip->sums_stride,
-                                strip->depth,         strip->columns,     strip->accumulate};
-    const char *name = tg_arena_printf(e->arena, "strip_%s_%dx%d", tg_dtype_name(dtype), rows, t.vectors * lanes);
+    LLVMValueRef arguments[ALL_ARGUMENTS] = {strip->left,          strip->left_stride,  strip->panels.data,
+                                             strip->panels.stride, strip->sums,         strip->sums_stride,
+                                             strip->depth,         strip->columns,      strip->accumulate,
+                                             strip->row_offsets,   strip->depth_offsets};
+    int count = strip->row_offsets ? ALL_ARGUMENTS : ALL_ARGUMENTS - TABLE_ARGUMENTS;
+    const char *name = tg_arena_printf(e->arena, "%sstrip_%s_%dx%d", strip->row_offsets ? "tabled_" : "",
+                                       tg_dtype_name(dtype), rows, t.vectors * lanes);
     LLVMValueRef function = LLVMGetNamedFunction(e->module, name);
-    if (!function) function = define_function(&t, name, arguments, TG_COUNT(arguments));
-    tg_emit_call(e, function, arguments, TG_COUNT(arguments));
+    if (!function) function = define_function(&t, name, arguments, count);
+    tg_emit_call(e, function, arguments, count);
+}
+
+tg_strip tg_strip_after(tg_emitter *e, tg_dtype dtype, const tg_strip *strip, LLVMValueRef count) {
+    LLVMTypeRef element = tg_register_type(e, dtype);
+    tg_strip rest = *strip;
+    rest.sums = tg_emit_address(e, element, strip->sums, tg_emit_mul(e, count, strip->sums_stride));
+    if (strip->row_offsets)
+        rest.row_offsets = tg_emit_address(e, e->i64, strip->row_offsets, count);
+    else
+        rest.left = tg_emit_address(e, element, strip->left, tg_emit_mul(e, count, strip->left_stride));
+    return rest;
 }

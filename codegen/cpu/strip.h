@@ -8,14 +8,19 @@
 enum { TG_STRIP_ROWS = 6 };
 
 /* sums[rows, columns] = left[rows, depth] * panels, plus the old sums if `accumulate`. Strides are in elements. Whole
- * tiles are written, so the rows of `sums` are padded to a group. */
+ * tiles are written, so the rows of `sums` are padded to a group.
+ * With `depth_offsets`, left[i, k] lies at row_offsets[i] + depth_offsets[k], two tables of i64. That is how a
+ * convolution reads its windows in place, whatever its strides, dilations and channels. */
 typedef struct tg_strip {
     LLVMValueRef left, left_stride;
     tg_panels panels;
     LLVMValueRef sums, sums_stride;
     LLVMValueRef depth, columns, accumulate;
+    LLVMValueRef row_offsets, depth_offsets;
 } tg_strip;
 
+/* The same strip without its first `count` rows. */
+tg_strip tg_strip_after(tg_emitter *e, tg_dtype dtype, const tg_strip *strip, LLVMValueRef count);
 /* `most_columns` keeps the tile from being wider than the whole product. */
 void tg_emit_strip(tg_emitter *e, tg_dtype dtype, int rows, int64_t most_columns, const tg_strip *strip);
 

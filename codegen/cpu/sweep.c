@@ -41,6 +41,17 @@ static void emit_steps(tg_sweep_run *run, const tg_point *outer, const tg_lane_s
     read_variables(e, run, variables);
 }
 
+static void emit_unrolled(tg_sweep_run *run, const tg_point *outer) {
+    const tg_kernel *kernel = outer->frame->kernel;
+    const tg_sweep *sweep = run->sweep;
+    for (int64_t step = 0; step < kernel->extents[tg_sweep_axis(kernel)]->value; step++) {
+        tg_point point = tg_point_at(outer, tg_sweep_axis(kernel), tg_i64(outer->frame->e, step));
+        for (int i = 0; i < sweep->reductions.count; i++)
+            run->partials[i] = tg_partial_step(&point, sweep->reductions.items[i], run->partials[i]);
+        for (int i = 0; i < sweep->stores.count; i++) tg_emit_kernel_store(&point, &sweep->stores.items[i]);
+    }
+}
+
 static void emit_blocks(tg_sweep_run *run, const tg_point *outer, const tg_lane_span *span, int64_t block_length) {
     tg_emitter *e = outer->frame->e;
     const tg_expr_list *reductions = &run->sweep->reductions;
@@ -67,7 +78,9 @@ void tg_sweep_emit(tg_sweep_run *run, const tg_point *outer, const tg_lane_span 
     bool rounds = false;
     for (int i = 0; i < run->sweep->reductions.count; i++)
         rounds |= tg_reduction_rounds(run->sweep->reductions.items[i]);
-    if (rounds && !span->masked && kernel->extents[tg_sweep_axis(kernel)]->highest > block_length)
+    if (kernel->kind == TG_COLUMN && tg_sweep_is_over_taps(outer->frame->sizes, kernel))
+        emit_unrolled(run, outer);
+    else if (rounds && !span->masked && kernel->extents[tg_sweep_axis(kernel)]->highest > block_length)
         emit_blocks(run, outer, span, block_length);
     else
         emit_steps(run, outer, span);

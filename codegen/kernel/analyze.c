@@ -4,6 +4,7 @@
 enum { LOAD_CYCLES = 1, SEARCH_CYCLES = 60, WORTH_SHARING_CYCLES = 4, MANY_CYCLES = 1 << 20 };
 /* Each turned load needs a tile of fast memory, and a short axis would leave most of it empty. */
 enum { MOST_TURNED_LOADS = 4, SHORTEST_TURNED_AXIS = 8 };
+enum { MOST_TAPS = 27 };
 
 typedef struct facts {
     int sweeps_before; /* how many sweeps must end before it can be computed */
@@ -132,6 +133,17 @@ bool tg_is_strided_load(tg_sizes *sizes, tg_expr expr, int axis) {
     return expr->kind == TG_EXPR_LOAD && expr->needs.count == 0 && tg_size_stride(sizes, expr->index, axis);
 }
 
+tg_expr tg_separable_load(tg_expr expr, int axis, tg_axis_set others) {
+    while (expr->kind == TG_EXPR_OP && expr->op == TG_OP_CAST) expr = expr->in[0];
+    if (expr->kind != TG_EXPR_LOAD || expr->needs.count) return NULL;
+    bool is_sum = expr->index->kind == TG_SIZE_SUM;
+    for (int i = 0; i < (is_sum ? expr->index->count : 1); i++) {
+        tg_axis_set axes = is_sum ? expr->index->args[i]->axes : expr->index->axes;
+        if (tg_varies_along(axes, axis) && axes & others) return NULL;
+    }
+    return expr;
+}
+
 bool tg_is_constant_matrix(tg_sizes *sizes, const tg_kernel *kernel, tg_expr expr, int row_axis, int column_axis) {
     if (expr->kind != TG_EXPR_LOAD || expr->needs.count || !kernel->buffers.items[expr->buffer].constant) return false;
     tg_size rest = expr->index;
@@ -228,13 +240,27 @@ static bool find_scan(analysis *a) {
     return kernel->scan;
 }
 
+bool tg_sweep_is_over_taps(tg_sizes *sizes, const tg_kernel *kernel) {
+    int sweep = tg_sweep_axis(kernel);
+    if (sweep == 0 || !tg_size_is_constant(kernel->extents[sweep]) || kernel->extents[sweep]->value > MOST_TAPS)
+        return false;
+    for (int i = 0; i < kernel->exprs.count; i++) {
+        tg_expr expr = kernel->exprs.items[i];
+        if (expr->kind == TG_EXPR_LOAD && !tg_size_stride(sizes, expr->index, sweep) &&
+            tg_size_stride(sizes, expr->index, sweep - 1) && tg_varies_along(expr->index->axes, sweep - 1) &&
+            expr->needs.count == (expr->in[0] != NULL))
+            return true;
+    }
+    return false;
+}
+
 static tg_kernel_kind classify(analysis *a) {
     const tg_kernel *kernel = a->kernel;
     if (tg_kernel_update(kernel)->kind == TG_EXPR_UPDATE) return TG_SCATTER;
     if (find_scan(a)) return TG_SCAN;
     if (kernel->sweeps.count == 0) return find_turned_loads(a) ? TG_TRANSPOSE : TG_MAP;
     if (find_contraction(a)) return TG_CONTRACTION;
-    return runs_along_rows(a) ? TG_ROW : TG_COLUMN;
+    return runs_along_rows(a) && !tg_sweep_is_over_taps(a->sizes, kernel) ? TG_ROW : TG_COLUMN;
 }
 
 void tg_kernel_analyze(tg_sizes *sizes, tg_kernel *kernel) {

@@ -62,6 +62,48 @@ static bool can_join(tg_sizes *sizes, const tg_kernel *kernel, const tg_expr_lis
     return true;
 }
 
+/* The first of the axes before a contraction's columns that are all rows of one separable left operand. */
+static int first_row_axis(const tg_kernel *kernel, const tg_expr_list *all) {
+    int columns = kernel->parallel_count - 1, first = columns;
+    for (int i = 0; i < all->count && columns > 0; i++) {
+        tg_expr product = all->items[i];
+        if (product->kind != TG_EXPR_REDUCE || product->op != TG_OP_CONTRACT) continue;
+        int right = tg_varies_along(product->in[1]->axes, columns);
+        tg_expr left = tg_separable_load(product->in[!right], tg_sweep_axis(kernel), tg_axis_bit(columns) - 1);
+        if (!left || tg_varies_along(left->axes, columns)) continue;
+        while (first > 0 && !tg_varies_along(product->in[right]->axes, first - 1)) first--;
+    }
+    return first;
+}
+
+/* The pixels of a convolution do not run straight, but tiles should fill with them however narrow the image is. So
+ * they become one axis, which the schedule takes apart once for each row. */
+static void join_rows(tg_exprs *exprs, tg_kernel *kernel, tg_arena *scratch) {
+    tg_sizes *sizes = exprs->sizes;
+    tg_expr_list all = tg_kernel_exprs(scratch, kernel);
+    int first = first_row_axis(kernel, &all), columns = kernel->parallel_count - 1, dropped = columns - first - 1;
+    if (dropped <= 0) return;
+
+    renaming r = {.exprs = exprs, .arena = scratch};
+    tg_size rows = tg_size_constant(sizes, 1);
+    for (int axis = first; axis < columns; axis++) rows = tg_size_mul(sizes, rows, kernel->extents[axis]);
+    tg_size rest = tg_size_axis(sizes, first, rows);
+    for (int axis = columns - 1; axis > first; axis--) {
+        r.counters[axis] = tg_size_mod(sizes, rest, kernel->extents[axis]);
+        rest = tg_size_div(sizes, rest, kernel->extents[axis]);
+    }
+    r.counters[first] = rest;
+    kernel->extents[first] = rows;
+    for (int axis = 0; axis < first; axis++) r.counters[axis] = tg_size_axis(sizes, axis, kernel->extents[axis]);
+    for (int axis = columns; axis <= columns + 1; axis++) {
+        tg_size extent = kernel->extents[axis - dropped] = kernel->extents[axis];
+        r.counters[axis] = tg_size_axis(sizes, axis - dropped, extent);
+    }
+    kernel->parallel_count -= dropped;
+    for (int axis = kernel->parallel_count + 1; axis < TG_MAX_AXES; axis++) kernel->extents[axis] = NULL;
+    rename_kernel(&r, kernel, &all);
+}
+
 void tg_kernel_tidy_axes(tg_exprs *exprs, tg_kernel *kernel, int axis_count, int sweep) {
     tg_sizes *sizes = exprs->sizes;
     renaming r = {.exprs = exprs, .arena = tg_arena_child(sizes->arena)};
@@ -91,5 +133,6 @@ void tg_kernel_tidy_axes(tg_exprs *exprs, tg_kernel *kernel, int axis_count, int
 
     for (int axis = 0; axis < TG_MAX_AXES; axis++) kernel->extents[axis] = extents[axis];
     rename_kernel(&r, kernel, &all);
+    if (kernel->has_sweep) join_rows(exprs, kernel, r.arena);
     tg_arena_deinit(r.arena);
 }

@@ -107,10 +107,15 @@ static inline tg_axis_set tg_tiled_axes(const tg_kernel *kernel) {
 }
 /* The bytes in one element of each of the first `count` turned loads. */
 int tg_turned_bytes(const tg_kernel *kernel, int count);
+/* True if the sweep runs over a small window of several axes, whose divisions vanish when it is unrolled. */
+bool tg_sweep_is_over_taps(tg_sizes *sizes, const tg_kernel *kernel);
 /* How many of the loads in `expr` would be gathers, were vectors to run along `axis`. */
 int tg_count_gathers(tg_sizes *sizes, tg_expr expr, int axis);
 /* True if `expr` is a load that always happens, whose offset is linear in `axis`. */
 bool tg_is_strided_load(tg_sizes *sizes, tg_expr expr, int axis);
+/* The load that `expr` is, or is a cast of, if it always happens and its offset is the sum of a part that varies along
+ * `axis` and one that varies along `others`. Windows are read so. Otherwise NULL. */
+tg_expr tg_separable_load(tg_expr expr, int axis, tg_axis_set others);
 /* True if `expr` reads a constant buffer at a fixed offset, plus fixed strides along these two axes. */
 bool tg_is_constant_matrix(tg_sizes *sizes, const tg_kernel *kernel, tg_expr expr, int row_axis, int column_axis);
 

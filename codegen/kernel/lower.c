@@ -72,7 +72,9 @@ static tg_expr lower_pad(lowering *l, const element *wanted) {
     for (int axis = 0; axis < source.node->type.shape.rank; axis++)
         inside = tg_expr_and(l->exprs, inside, within(l, &source, axis));
     tg_expr value = lower_where(l, source, inside);
-    return tg_expr_select(l->exprs, inside, value, lower_operand(l, wanted, 1, NULL));
+    tg_expr fill = lower_operand(l, wanted, 1, NULL);
+    bool guard_fills = value->kind == TG_EXPR_LOAD && fill == tg_expr_number(l->exprs, fill->dtype, (tg_number){0});
+    return guard_fills ? value : tg_expr_select(l->exprs, inside, value, fill);
 }
 
 /* Chooses among parts [begin, end) by halving, so that the expression stays shallow. */

@@ -56,6 +56,7 @@ static void fill(tg_tensor *result, const tg_node *node, tg_tensor *const *in, c
     case TG_OP_TRANSPOSE: tg_eval_transpose(result, in[0], ints); break;
     case TG_OP_BROADCAST: tg_eval_broadcast(result, in[0]); break;
     case TG_OP_SLICE: tg_eval_slice(result, in[0], sizes, ints); break;
+    case TG_OP_WINDOW: tg_eval_window(result, in[0], (int)ints[0], ints + 1); break;
     case TG_OP_PAD: tg_eval_pad(result, in[0], in[1], sizes); break;
     case TG_OP_CONCAT: tg_eval_concat(result, in, node->in_count, (int)ints[0]); break;
     case TG_OP_GATHER: tg_eval_gather(result, in[0], in[1], (int)ints[0], (int)ints[1]); break;

@@ -104,6 +104,15 @@ void tg_eval_slice(tg_tensor *result, const tg_tensor *x, const int64_t *starts,
     read_through(result, x, from);
 }
 
+void tg_eval_window(tg_tensor *result, const tg_tensor *x, int axis, const int64_t *steps) {
+    cursor from = {0};
+    for (int i = 0; i < tg_tensor_rank(result); i++) {
+        int64_t step = i == axis || i == axis + 1 ? steps[i - axis] : 1;
+        if (dim_of(result, i) > 1) add_axis(&from, dim_of(result, i), step * stride_of(x, i - (i > axis)));
+    }
+    read_through(result, x, from);
+}
+
 void tg_eval_pad(tg_tensor *result, const tg_tensor *x, const tg_tensor *fill, const int64_t *before) {
     tg_eval_broadcast(result, fill);
     place(result, x, before);

@@ -9,6 +9,8 @@ void tg_eval_copy(tg_tensor *result, const tg_tensor *x);
 void tg_eval_transpose(tg_tensor *result, const tg_tensor *x, const int64_t *perm);
 void tg_eval_broadcast(tg_tensor *result, const tg_tensor *x);
 void tg_eval_slice(tg_tensor *result, const tg_tensor *x, const int64_t *starts, const int64_t *steps);
+/* `steps` are the stride and the dilation. */
+void tg_eval_window(tg_tensor *result, const tg_tensor *x, int axis, const int64_t *steps);
 void tg_eval_pad(tg_tensor *result, const tg_tensor *x, const tg_tensor *fill, const int64_t *before);
 void tg_eval_concat(tg_tensor *result, tg_tensor *const *parts, int count, int axis);
 void tg_eval_gather(tg_tensor *result, const tg_tensor *x, const tg_tensor *indices, int axis, int batch_rank);

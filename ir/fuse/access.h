@@ -18,6 +18,7 @@ typedef struct tg_access {
     tg_index index;
     int32_t conditional; /* under a pad, concat, gather or scatter: not every iteration needs it */
     int32_t multiplied;  /* it feeds an operand of the group's contraction */
+    int64_t windowed;    /* under windows that overlap, or that a contraction reads */
 } tg_access;
 
 typedef struct tg_demand {

@@ -60,6 +60,10 @@ static void sweep_with_scan(const tg_node *scan, const tg_access *access) {
     if (counter->kind == TG_SIZE_AXIS) access->by->group.sweep = (int)counter->value;
 }
 
+static bool may_overlap(const tg_node *window) {
+    return window->sizes[0]->highest > 1 && window->sizes[1]->highest - 1 > (window->ints[1] - 1) / window->ints[2];
+}
+
 /* Computes the node at this access, which passes the need on to its operands. */
 static void compute_at(tg_fuser *f, const tg_node *node, const tg_access *access) {
     tg_open_group *open = access->by;
@@ -84,6 +88,7 @@ static void compute_at(tg_fuser *f, const tg_node *node, const tg_access *access
         operand.conditional |= node->op == TG_OP_CONCAT || ((node->op == TG_OP_PAD || gathers) && i == 0);
         operand.conditional |= node->op == TG_OP_SCATTER || (node->op == TG_OP_SCAN && i == 1);
         operand.multiplied |= contracts;
+        operand.windowed |= node->op == TG_OP_WINDOW && (access->multiplied || may_overlap(node));
         add_access(f, node->in[i], &operand);
     }
 }

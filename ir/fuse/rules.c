@@ -45,6 +45,9 @@ static const char *view_objection(const tg_fuser *f, const tg_node *node, const 
     if (access->by->view_count + node->in_count > MOST_VIEWS) return "its consumer's kernel is full";
     if (node->op == TG_OP_CONCAT && node->in_count > MOST_GUARDED_PARTS && access->index.at[node->ints[0]]->axes & fast)
         return "it has many parts along its consumer's vector axis";
+    if (access->windowed && access->multiplied && node->in_count > 1) return "a contraction reads its windows in place";
+    /* Windows are many times the size of what they view, and the schedules divide once for a row or a tap. */
+    if (f->traits[node->id].windows) fast = access->multiplied ? 0 : fast & ~tg_axis_bit(access->by->group.sweep);
     if (node->op == TG_OP_RESHAPE && fast && !f->traits[node->in[0]->id].flat) {
         tg_index inner = tg_operand_index(f->sizes, node, 0, &access->index, NULL);
         if (index_contains(&inner, TG_SIZE_DIV, fast)) return "it would leave a division on the vector axis";
@@ -122,6 +125,7 @@ const char *tg_fusion_objection(const tg_fuser *f, const tg_node *node, const tg
     if (node->op == TG_OP_SCATTER) return "a scatter works in memory";
     if (reads_updated_value(node, access)) return "it reads what its consumer updates";
     if (tg_node_is(node, TG_VIEW)) return view_objection(f, node, access);
+    if (access->windowed) return "each window would compute it again";
     if (access->by->op_count >= MOST_OPS) return "its consumer's kernel is full";
     if (tg_node_is(node, TG_REDUCTION)) return reduction_objection(node, access);
     if (node->op == TG_OP_SCAN) return scan_objection(node, access);
@@ -137,7 +141,7 @@ const char *tg_duplication_objection(const tg_fuser *f, const tg_node *node) {
 
 bool tg_access_covers(const tg_access *access, const tg_node *node) {
     const tg_group *group = &access->by->group;
-    if (access->conditional || access->multiplied) return false;
+    if (access->conditional || access->multiplied || access->windowed) return false;
     if (repeated_axes(access) & ~(group->scan ? 0 : tg_axis_bit(group->sweep))) return false;
     tg_axis_set seen = 0;
     for (int axis = 0; axis < node->type.shape.rank; axis++) {

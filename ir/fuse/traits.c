@@ -25,6 +25,7 @@ static tg_traits inherit(const tg_node *node, const tg_traits *all) {
     if (is_run_of_rows(node))
         return (tg_traits){.cycles = all[node->in[0]->id].cycles, .flat = all[node->in[0]->id].flat};
     tg_traits traits = {.cycles = tg_primitives[node->op].cycles, .flat = keeps_order};
+    traits.windows = node->op == TG_OP_WINDOW || (tg_node_is(node, TG_VIEW) && all[node->in[0]->id].windows);
     for (int i = 0; i < node->in_count; i++) {
         const tg_node *operand = node->in[i];
         const tg_traits *from = &all[operand->id];

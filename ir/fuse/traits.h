@@ -8,6 +8,7 @@ typedef struct tg_traits {
     int use_count;
     int cycles;             /* to compute it afresh from memory; saturates */
     bool flat;              /* an element follows from its row-major position, with no need for its index */
+    bool windows;           /* it is a window, or a view of one */
     bool after_reduction;   /* only elementwise ops, reshapes and broadcasts lie between a reduction and it */
     bool after_contraction; /* it could be the tail of a contraction */
 } tg_traits;

@@ -14,6 +14,7 @@ void tg_infer_known(tg_sizes *sizes, tg_node *node);
 typedef void tg_shape_rule(tg_builder *b, tg_node *node);
 tg_shape_rule tg_rule_input, tg_rule_constant, tg_rule_iota, tg_rule_size;
 tg_shape_rule tg_rule_reshape, tg_rule_transpose, tg_rule_broadcast, tg_rule_slice, tg_rule_pad, tg_rule_concat;
+tg_shape_rule tg_rule_window;
 tg_shape_rule tg_rule_elementwise, tg_rule_gather, tg_rule_reduce, tg_rule_arg_reduce, tg_rule_contract;
 tg_shape_rule tg_rule_scatter, tg_rule_search, tg_rule_argsort, tg_rule_scan;
 tg_shape_rule tg_rule_require, tg_rule_check, tg_rule_cond, tg_rule_while, tg_rule_bind, tg_rule_result;

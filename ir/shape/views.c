@@ -97,3 +97,27 @@ void tg_rule_concat(tg_builder *b, tg_node *node) {
         shape->dims[axis] = tg_size_add(&b->module->sizes, shape->dims[axis], next->shape.dims[axis]);
     }
 }
+
+void tg_rule_window(tg_builder *b, tg_node *node) {
+    tg_sizes *sizes = &b->module->sizes;
+    const tg_type *x = &node->in[0]->type;
+    tg_expect_ints(b, node, 3);
+    tg_expect_sizes(b, node, 2);
+    int axis = tg_expect_axis(b, node->ints[0], x);
+    const char *format = "cannot take %S windows of %S along axis %d of %T";
+    tg_size count = node->sizes[0], width = node->sizes[1], dim = x->shape.dims[axis];
+    tg_size one = tg_size_constant(sizes, 1), reach = one;
+    tg_append_dims(b, &node->type.shape, &x->shape, 0, axis);
+    for (int i = 0; i < 2; i++) {
+        int64_t step = node->ints[1 + i];
+        if (step < 1) tg_reject(b, "the steps of windows are at least 1, not %L", step);
+        tg_require(b, tg_size_constant(sizes, 0), TG_AT_MOST, node->sizes[i], format, count, width, axis, x);
+        tg_size steps_taken = tg_size_sub(sizes, node->sizes[i], one);
+        reach = tg_size_add(sizes, reach, tg_size_mul(sizes, steps_taken, tg_size_constant(sizes, step)));
+        tg_shape_append(sizes, &node->type.shape, node->sizes[i]);
+    }
+    tg_append_dims(b, &node->type.shape, &x->shape, axis + 1, x->shape.rank);
+    if (tg_holds(b, reach, TG_AT_MOST, dim)) return;
+    reach = tg_size_select(sizes, tg_size_mul(sizes, count, width), dim, reach);
+    tg_require(b, reach, TG_AT_MOST, dim, format, count, width, axis, x);
+}

@@ -239,6 +239,7 @@ void random_graph_make(random_graph *graph, uint64_t seed, const tg_allocator *a
                                      broadcast_step,
                                      slice_step,
                                      pad_step,
+                                     window_step,
                                      concat_step,
                                      gather_step,
                                      reduce_step,

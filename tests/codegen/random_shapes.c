@@ -81,6 +81,25 @@ random_value pad_step(generator *g, random_value x) {
     return value_among(tg_build_pad(&g->b, x.node, fill.node, before, &shape), x, fill);
 }
 
+/* Often the windows are joined with the next axis and then summed up, as pooling and convolution do. */
+random_value window_step(generator *g, random_value x) {
+    if (!rank_of(x)) return x;
+    tg_sizes *sizes = sizes_of(g);
+    int axis = random_below(g, rank_of(x)), width = 1 + random_below(g, 4);
+    int stride = 1 + random_below(g, 3), dilation = 1 + random_below(g, 2);
+    tg_shape shape = shape_of(x);
+    tg_size room = tg_size_sub(sizes, shape.dims[axis], fixed(g, (int64_t)(width - 1) * dilation));
+    shape.dims[axis] = tg_size_ceil_div(sizes, tg_size_max(sizes, room, fixed(g, 0)), fixed(g, stride));
+    insert_axis(&shape, axis + 1, fixed(g, width));
+    if (!fits(g, &shape)) return x;
+    x = viewed(tg_build_window(&g->b, x.node, axis, shape.dims[axis], fixed(g, width), stride, dilation), x);
+    if (axis + 2 == shape.rank || one_in(g, 3)) return x;
+    tg_size next = remove_axis(&shape, axis + 2);
+    shape.dims[axis + 1] = tg_size_mul(sizes, shape.dims[axis + 1], next);
+    x = viewed(tg_build_reshape(&g->b, x.node, &shape), x);
+    return axis + 2 == shape.rank ? contract_step(g, x) : reduce_over(g, x, 1U << (axis + 1));
+}
+
 random_value concat_step(generator *g, random_value x) {
     if (!rank_of(x)) return x;
     int axis = random_below(g, rank_of(x));
