@@ -45,6 +45,7 @@ static void simplify(compilation *c) {
 
 static void copy(compilation *c) { c->module = tg_clone_with_shapes(c->arena, c->source, c->settings); }
 static void expand(compilation *c) { tg_expand(c->module, c->placement.gpu); }
+static void split_pairs(compilation *c) { tg_split_pairs(c->module); }
 static void split_reductions(compilation *c) { tg_split_reductions(c->module); }
 static void fuse(compilation *c) { c->stage = tg_fuse(c->module, !is_disabled(c, "fuse")); }
 static void lower(compilation *c) { c->kernels = tg_lower(c->module, c->stage); }
@@ -99,6 +100,7 @@ typedef struct pass {
 /* clang-format off */
 static const pass pipeline[] = {
     {"copy",             "graph",     copy,             print_graph,    false},
+    {"split-pairs",      NULL,        split_pairs,      print_graph,    false}, /* no later pass knows complex numbers */
     {"broadcast",        NULL,        broadcast,        print_graph,    true},
     {"simplify",         "optimized", simplify,         print_graph,    true},  /* so dead uses cannot block a fusion */
     {"expand",           NULL,        expand,           print_graph,    false}, /* makes reductions of its own */

@@ -7,8 +7,9 @@
 
 #include "ir/passes/passes.h"
 
-static tg_port describe(tg_arena *arena, const char *name, const tg_type *type) {
-    int rank = type->shape.rank;
+static tg_port describe(tg_arena *arena, const char *name, const tg_type *compiled, tg_dtype dtype) {
+    tg_type *type = &(tg_type){dtype, compiled->shape};
+    int rank = type->shape.rank -= dtype != compiled->dtype; /* the axis that holds a pair's parts */
     int64_t *dims = TG_NEW(arena, int64_t, rank);
     const char **dim_names = TG_NEW(arena, const char *, rank);
     for (int axis = 0; axis < rank; axis++) {
@@ -36,17 +37,18 @@ static bool sizes_follow_data(const tg_region *region) {
 }
 
 tg_program_parts tg_describe_signature(tg_arena *arena, const tg_module *module) {
-    const tg_region *region = module->main;
+    const tg_region *region = module->main, *unsplit = module->unsplit ? module->unsplit : region;
     tg_port *inputs = TG_NEW(arena, tg_port, region->inputs.count);
     tg_port *outputs = TG_NEW(arena, tg_port, region->outputs.count);
     const int **input_symbols = TG_NEW(arena, const int *, region->inputs.count);
     for (int i = 0; i < region->inputs.count; i++) {
         const tg_node *input = region->inputs.items[i];
-        inputs[i] = describe(arena, input->text, &input->type);
+        inputs[i] = describe(arena, input->text, &input->type, unsplit->inputs.items[i]->type.dtype);
         input_symbols[i] = bound_symbols(arena, &input->type.shape);
     }
     for (int i = 0; i < region->outputs.count; i++)
-        outputs[i] = describe(arena, region->outputs.items[i].name, &region->outputs.items[i].value->type);
+        outputs[i] = describe(arena, region->outputs.items[i].name, &region->outputs.items[i].value->type,
+                              unsplit->outputs.items[i].value->type.dtype);
     return (tg_program_parts){.inputs = inputs,
                               .outputs = outputs,
                               .input_count = region->inputs.count,

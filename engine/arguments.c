@@ -1,5 +1,6 @@
 /* Numbers and lists become tensors by TensorFlow's rules: beside a tensor they take its dtype, if that loses nothing
- * but a float's precision, and alone they are bool, i32, i64 or f32. Tensors become sizes where those are known. */
+ * but a float's precision, and alone they are bool, i32, i64, f32 or c128. Tensors become sizes where
+ * those are known. */
 #include "engine/arguments.h"
 
 #include <string.h>
@@ -33,7 +34,7 @@ static _Noreturn void fail_kind(tg_builder *b, const char *name, const char *wan
 /* What the terms that share a dtype hold. */
 typedef struct survey {
     const tg_node *first_tensor, *first_array; /* the second kind adapts */
-    bool has_float, has_integer, has_wide_integer, has_natural, has_bool, has_symbol;
+    bool has_complex, has_float, has_integer, has_wide_integer, has_natural, has_bool, has_symbol;
 } survey;
 
 static void survey_term(tg_builder *b, survey *s, const char *name, const tg_term *term, int depth) {
@@ -53,6 +54,7 @@ static void survey_term(tg_builder *b, survey *s, const char *name, const tg_ter
         break;
     case TG_TERM_NATURAL: s->has_natural = true; break;
     case TG_TERM_FLOAT: s->has_float = true; break;
+    case TG_TERM_COMPLEX: s->has_complex = true; break;
     case TG_TERM_BOOL: s->has_bool = true; break;
     case TG_TERM_LIST:
         if (depth > TG_MAX_RANK) tg_fail(b, TG_UNSUPPORTED, "'%s' has more than %d axes", name, TG_MAX_RANK);
@@ -64,7 +66,9 @@ static void survey_term(tg_builder *b, survey *s, const char *name, const tg_ter
 
 static tg_dtype surveyed_dtype(const survey *s) {
     if (s->first_tensor) return s->first_tensor->type.dtype;
-    if (s->first_array) return s->first_array->type.dtype;
+    tg_dtype_class needed = s->has_complex ? TG_COMPLEX : s->has_float ? TG_INEXACT : TG_ANY_DTYPE;
+    if (s->first_array && tg_dtype_is(s->first_array->type.dtype, needed)) return s->first_array->type.dtype;
+    if (s->has_complex) return TG_C128;
     if (s->has_float) return TG_F32;
     if (s->has_natural) return TG_U64;
     if (s->has_integer) return s->has_wide_integer ? TG_I64 : TG_I32;
@@ -73,21 +77,25 @@ static tg_dtype surveyed_dtype(const survey *s) {
 
 static bool holds_integer(tg_dtype dtype, int64_t value) {
     if (tg_dtype_is(dtype, TG_UNSIGNED)) return value >= 0 && (uint64_t)value <= tg_number_highest(dtype).u;
-    return tg_dtype_is(dtype, TG_FLOAT) || (value >= tg_number_lowest(dtype).i && value <= tg_number_highest(dtype).i);
+    return tg_dtype_is(dtype, TG_INEXACT) ||
+           (value >= tg_number_lowest(dtype).i && value <= tg_number_highest(dtype).i);
 }
 
 static tg_number to_number(tg_builder *b, const tg_term *term, tg_dtype dtype) {
     tg_number number = {.i = term->boolean};
     tg_dtype from = TG_BOOL;
-    bool fits = dtype == TG_BOOL;
-    if (term->kind == TG_TERM_FLOAT) {
+    bool fits = tg_dtype_is(dtype, TG_BOOLEAN | TG_ARITHMETIC);
+    if (term->kind == TG_TERM_COMPLEX) {
+        if (tg_dtype_is(dtype, TG_COMPLEX)) return (tg_number){.f = term->real};
+        tg_fail(b, TG_BAD_CONVERSION, "cannot convert a complex number to %s", tg_dtype_name(dtype));
+    } else if (term->kind == TG_TERM_FLOAT) {
         number.f = term->real;
         from = TG_F64;
-        fits = tg_dtype_is(dtype, TG_FLOAT);
+        fits = tg_dtype_is(dtype, TG_INEXACT);
     } else if (term->kind == TG_TERM_NATURAL) {
         number.u = term->natural;
         from = TG_U64;
-        fits = dtype == TG_U64 || tg_dtype_is(dtype, TG_FLOAT);
+        fits = dtype == TG_U64 || tg_dtype_is(dtype, TG_INEXACT);
     } else if (term->kind == TG_TERM_SIZE) {
         number.i = term->size->value;
         from = TG_I64;
@@ -107,10 +115,15 @@ static void expect_rectangular(tg_builder *b, const tg_term *term, int rank, con
 
 static void store_numbers(tg_builder *b, const tg_term *term, tg_tensor *tensor, int64_t *position) {
     tg_dtype dtype = tg_tensor_dtype(tensor);
-    if (term->kind != TG_TERM_LIST)
-        tg_number_store(dtype, tg_tensor_data(tensor), (*position)++, to_number(b, term, dtype));
-    else
+    if (term->kind == TG_TERM_LIST) {
         for (int i = 0; i < term->count; i++) store_numbers(b, &term->items[i], tensor, position);
+        return;
+    }
+    tg_number_store(dtype, tg_tensor_data(tensor), *position, to_number(b, term, dtype));
+    if (term->kind == TG_TERM_COMPLEX)
+        tg_number_store(tg_dtype_part(dtype), tg_tensor_data(tensor), 2 * *position + 1,
+                        (tg_number){.f = term->imaginary});
+    ++*position;
 }
 
 static tg_node *to_constant(tg_builder *b, const tg_term *term, tg_dtype dtype) {
@@ -134,11 +147,15 @@ static tg_node **to_tensors(tg_builder *b, const char *name, const tg_term *list
     return nodes;
 }
 
+/* Bool, integers, floats and complex numbers: each kind can stand for those before it. */
+static bool keeps_kind(tg_dtype from, tg_dtype to) {
+    if (from == TG_BOOL) return tg_dtype_is(to, TG_BOOLEAN | TG_ARITHMETIC);
+    if (tg_dtype_is(from, TG_INTEGER)) return tg_dtype_is(to, TG_ARITHMETIC);
+    return from == to || tg_dtype_is(to, tg_dtype_is(from, TG_FLOAT) ? TG_INEXACT : TG_COMPLEX);
+}
+
 static tg_node *adapt(tg_builder *b, tg_node *array, tg_dtype dtype) {
-    tg_dtype own = array->type.dtype;
-    bool loses_kind =
-        (own == TG_BOOL) != (dtype == TG_BOOL) || (tg_dtype_is(dtype, TG_INTEGER) && !tg_dtype_is(own, TG_INTEGER));
-    if (loses_kind && tg_shape_static_elements(&array->type.shape) != 0)
+    if (!keeps_kind(array->type.dtype, dtype) && tg_shape_static_elements(&array->type.shape) != 0)
         tg_fail(b, TG_BAD_CONVERSION, "cannot convert %s to %s", tg_type_of(b, array), tg_dtype_name(dtype));
     return tg_build_cast(b, array, dtype);
 }
@@ -147,6 +164,8 @@ static tg_node *to_tensor(tg_builder *b, const char *name, const tg_term *term, 
     if (term->kind == TG_TERM_VALUE) return term->adapts ? adapt(b, term->node, dtype) : term->node;
     survey s = {0};
     survey_term(b, &s, name, term, 0);
+    if (s.has_bool && (s.has_integer || s.has_float || s.has_complex))
+        tg_fail(b, TG_BAD_CONVERSION, "'%s' mixes bools and numbers", name);
     if (!s.first_tensor && !s.first_array && !s.has_symbol) return to_constant(b, term, dtype);
     if (term->kind == TG_TERM_LIST) return tg_compose_stack(b, term->count, to_tensors(b, name, term, dtype), 0);
     if (dtype == TG_BOOL) fail_kind(b, name, "bool", term);
@@ -157,6 +176,12 @@ tg_node *tg_term_to_tensor(tg_builder *b, const char *name, const tg_term *term,
     survey own = {0};
     survey_term(b, &own, name, term, 0);
     return to_tensor(b, name, term, dtype && !own.first_tensor ? *dtype : surveyed_dtype(&own));
+}
+
+bool tg_term_adapts_to(tg_builder *b, const char *name, const tg_term *term, tg_dtype dtype) {
+    survey own = {0};
+    survey_term(b, &own, name, term, 0);
+    return !own.first_tensor && keeps_kind(surveyed_dtype(&own), dtype);
 }
 
 static void convert_tensors(tg_builder *b, const char *name, const tg_term *term, tg_argument *out) {

@@ -1,5 +1,6 @@
 #include "ir/build.h"
 
+#include "ir/math/complex.h"
 #include "ir/shape/shape.h"
 
 tg_node *tg_build_input(tg_builder *b, const char *name, const tg_type *type) {
@@ -36,10 +37,12 @@ tg_node *tg_build_sizes(tg_builder *b, int count, const tg_size *sizes) {
 }
 
 tg_node *tg_build_unary(tg_builder *b, tg_primitive op, tg_node *x) {
+    if (tg_is_complex(x)) return tg_complex_unary(b, op, x);
     return tg_node_add(b, &(tg_node){.op = op, .in = &x, .in_count = 1});
 }
 
 tg_node *tg_build_binary(tg_builder *b, tg_primitive op, tg_node *x, tg_node *y) {
+    if (tg_is_complex(x)) return tg_complex_binary(b, op, x, y);
     return tg_node_add(b, &(tg_node){.op = op, .in = (tg_node *[]){x, y}, .in_count = 2});
 }
 
@@ -47,12 +50,30 @@ tg_node *tg_build_select(tg_builder *b, tg_node *condition, tg_node *x, tg_node 
     return tg_node_add(b, &(tg_node){.op = TG_OP_SELECT, .in = (tg_node *[]){condition, x, y}, .in_count = 3});
 }
 
+tg_node *tg_build_pair(tg_builder *b, tg_dtype dtype, tg_node *first, tg_node *second) {
+    tg_node *in[] = {first, second};
+    return tg_node_add(b, &(tg_node){.op = TG_OP_PAIR, .type.dtype = dtype, .in = in, .in_count = 2});
+}
+
+tg_node *tg_build_first(tg_builder *b, tg_node *x) {
+    return tg_node_add(b, &(tg_node){.op = TG_OP_FIRST, .in = &x, .in_count = 1});
+}
+
+tg_node *tg_build_second(tg_builder *b, tg_node *x) {
+    return tg_node_add(b, &(tg_node){.op = TG_OP_SECOND, .in = &x, .in_count = 1});
+}
+
 static tg_node *convert(tg_builder *b, tg_primitive op, tg_node *x, tg_dtype dtype) {
     if (x->type.dtype == dtype) return x;
     return tg_node_add(b, &(tg_node){.op = op, .type.dtype = dtype, .in = &x, .in_count = 1});
 }
 
-tg_node *tg_build_cast(tg_builder *b, tg_node *x, tg_dtype dtype) { return convert(b, TG_OP_CAST, x, dtype); }
+tg_node *tg_build_cast(tg_builder *b, tg_node *x, tg_dtype dtype) {
+    if (x->type.dtype != dtype && (tg_is_complex(x) || tg_dtype_is(dtype, TG_COMPLEX)))
+        return tg_complex_cast(b, x, dtype);
+    return convert(b, TG_OP_CAST, x, dtype);
+}
+
 tg_node *tg_build_bitcast(tg_builder *b, tg_node *x, tg_dtype dtype) { return convert(b, TG_OP_BITCAST, x, dtype); }
 
 static tg_node *view_as(tg_builder *b, tg_primitive op, tg_node *x, const tg_shape *shape) {
@@ -135,6 +156,7 @@ tg_node *tg_build_gather(tg_builder *b, tg_node *x, tg_node *indices, int axis, 
 }
 
 tg_node *tg_build_scatter(tg_builder *b, tg_primitive combiner, tg_node *target, tg_node *indices, tg_node *updates) {
+    if (tg_is_complex(target) && combiner == TG_OP_ADD) return tg_complex_scatter_add(b, target, indices, updates);
     tg_dtype dtype = target->type.dtype;
     bool rounds = combiner == TG_OP_ADD || combiner == TG_OP_MUL;
     if (rounds && tg_dtype_is_half(dtype) && updates->type.dtype == dtype) {
@@ -148,6 +170,7 @@ tg_node *tg_build_scatter(tg_builder *b, tg_primitive combiner, tg_node *target,
 }
 
 tg_node *tg_build_scan(tg_builder *b, tg_primitive reduction, tg_node *x, int axis) {
+    if (tg_is_complex(x)) return tg_complex_scan(b, reduction, x, axis);
     int64_t ints[] = {reduction, axis};
     return tg_node_add(b, &(tg_node){.op = TG_OP_SCAN, .in = &x, .in_count = 1, .int_count = 2, .ints = ints});
 }
@@ -169,6 +192,7 @@ tg_node *tg_build_search(tg_builder *b, tg_node *rows, tg_node *values, bool rig
 }
 
 tg_node *tg_build_reduce(tg_builder *b, tg_primitive op, tg_node *x, uint32_t axes) {
+    if (tg_is_complex(x)) return tg_complex_reduce(b, op, x, axes);
     int64_t listed[32];
     int count = 0;
     for (int axis = 0; axis < TG_COUNT(listed); axis++)
@@ -177,6 +201,7 @@ tg_node *tg_build_reduce(tg_builder *b, tg_primitive op, tg_node *x, uint32_t ax
 }
 
 tg_node *tg_build_contract(tg_builder *b, tg_node *x, tg_node *y, int batch_rank) {
+    if (tg_is_complex(x)) return tg_complex_contract(b, x, y, batch_rank);
     tg_node *in[] = {x, y};
     return tg_node_add(
         b, &(tg_node){.op = TG_OP_CONTRACT, .in = in, .in_count = 2, .int_count = 1, .ints = &(int64_t){batch_rank}});

@@ -1,4 +1,5 @@
-/* One short call per primitive, for passes and for the public ops. None returns NULL. Axes are not negative. */
+/* One short call per primitive, for passes and for the public ops. None returns NULL. Axes are not negative.
+ * No primitive computes on complex numbers, but these calls do: they compose the work from the parts. */
 #ifndef TG_IR_BUILD_H
 #define TG_IR_BUILD_H
 
@@ -16,6 +17,10 @@ tg_node *tg_build_sizes(tg_builder *b, int count, const tg_size *sizes); /* i64[
 tg_node *tg_build_unary(tg_builder *b, tg_primitive op, tg_node *x);
 tg_node *tg_build_binary(tg_builder *b, tg_primitive op, tg_node *x, tg_node *y);
 tg_node *tg_build_select(tg_builder *b, tg_node *condition, tg_node *x, tg_node *y);
+/* A value of a paired dtype, and its parts. */
+tg_node *tg_build_pair(tg_builder *b, tg_dtype dtype, tg_node *first, tg_node *second);
+tg_node *tg_build_first(tg_builder *b, tg_node *x);
+tg_node *tg_build_second(tg_builder *b, tg_node *x);
 
 /* These return `x` itself where they would change nothing. */
 tg_node *tg_build_cast(tg_builder *b, tg_node *x, tg_dtype dtype);

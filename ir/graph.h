@@ -146,6 +146,8 @@ typedef struct tg_module {
     tg_arena arena;
     tg_sizes sizes;
     tg_region *main;
+    const tg_region
+        *unsplit; /* once pairs are split, what `main` was before: its ports have the dtypes that users see */
     tg_specializer *specializer;        /* or NULL */
     TG_LIST(tg_variable_use) variables; /* in the order of first use */
     tg_map variable_indices;

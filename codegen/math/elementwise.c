@@ -154,8 +154,12 @@ static LLVMValueRef rounded_float_op(tg_emitter *e, tg_primitive op, tg_dtype dt
     case TG_OP_SQRT: return tg_math_sqrt(e, x);
     case TG_OP_EXP: return tg_math_exp(e, x);
     case TG_OP_LOG: return tg_math_log(e, x);
+    case TG_OP_EXPM1: return tg_math_expm1(e, x);
+    case TG_OP_LOG1P: return tg_math_log1p(e, x);
     case TG_OP_TANH: return tg_math_tanh(e, x);
     case TG_OP_ERF: return tg_math_erf(e, x);
+    case TG_OP_ERFC: return tg_math_erfc(e, x);
+    case TG_OP_LGAMMA: return tg_math_lgamma(e, x);
     case TG_OP_SIN: return tg_math_sin(e, x);
     case TG_OP_COS: return tg_math_cos(e, x);
     case TG_OP_ADD: return tg_emit_add(e, x, y);
@@ -163,6 +167,7 @@ static LLVMValueRef rounded_float_op(tg_emitter *e, tg_primitive op, tg_dtype dt
     case TG_OP_MUL: return tg_emit_mul(e, x, y);
     case TG_OP_DIV: return tg_emit_binary(e, LLVMFDiv, x, y);
     case TG_OP_POW: return tg_math_pow(e, x, y);
+    case TG_OP_ATAN2: return tg_math_atan2(e, x, y);
     default: refuse(e, op, dtype);
     }
 }
@@ -176,6 +181,7 @@ static LLVMValueRef float_op(tg_emitter *e, tg_primitive op, tg_dtype dtype, LLV
     case TG_OP_CEIL: return tg_math_ceil(e, x);
     case TG_OP_ROUND: return tg_math_round(e, x);
     case TG_OP_REM: return tg_math_fmod(e, x, y);
+    case TG_OP_COPYSIGN: return tg_real_copysign(e, x, y);
     case TG_OP_MIN: return extreme(e, false, x, y);
     case TG_OP_MAX: return extreme(e, true, x, y);
     case TG_OP_EQ: return tg_emit_fcmp(e, LLVMRealOEQ, x, y);

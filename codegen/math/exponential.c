@@ -1,4 +1,4 @@
-/* exp and log, and the functions that are built from them: tanh, erf and pow. None of them branches. */
+/* exp and log, and the functions that are built from them: expm1, log1p, tanh, erf and pow. None of them branches. */
 #include <math.h>
 
 #include "codegen/math/coefficients.h"
@@ -49,6 +49,20 @@ static LLVMValueRef exp_with(tg_emitter *e, tg_polynomial tail, LLVMValueRef x) 
 }
 
 LLVMValueRef tg_math_exp(tg_emitter *e, LLVMValueRef x) { return exp_with(e, TG_POLYNOMIAL_FOR(e, x, exp), x); }
+
+/* 2^n (e^r - 1) + (2^n - 1), computed at half that size so that the last octave does not overflow early. */
+LLVMValueRef tg_math_expm1(tg_emitter *e, LLVMValueRef x) {
+    int bias = tg_exponent_bias(e, x);
+    LLVMValueRef a = tg_real_clamp(e, x, -40, (bias + 1.25) * M_LN2);
+    octave n = nearest_octave(e, a, bias - 1);
+    LLVMValueRef r = tg_add_product_k(e, a, n.number, -ln2_high(e, x));
+    r = tg_add_product_k(e, r, n.number, -ln2_low(e, x));
+    LLVMValueRef square = tg_emit_mul(e, r, r), power = tg_power_of_two(e, n.biased);
+    LLVMValueRef growth = tg_emit_mul_add(e, square, tg_horner(e, TG_POLYNOMIAL_FOR(e, x, exp), r), r);
+    LLVMValueRef half = tg_emit_mul_add(e, power, growth, tg_real_k(e, LLVMFSub, power, 0.5));
+    LLVMValueRef is_tiny = tg_fcmp_k(e, LLVMRealOLT, tg_fabs(e, x), 0x1p-60);
+    return tg_emit_select(e, is_tiny, x, tg_emit_add(e, half, half));
+}
 
 /* Rounds only once to speak of, so a result that is a double comes out exactly. */
 static LLVMValueRef exp_of_pair(tg_emitter *e, tg_pair x) {
@@ -106,6 +120,15 @@ LLVMValueRef tg_math_log(tg_emitter *e, LLVMValueRef x) {
     LLVMValueRef slope = tg_emit_mul_add(e, z, tg_horner(e, TG_POLYNOMIAL_FOR(e, x, log), z), minus_f);
     LLVMValueRef small = tg_emit_mul_add(e, s, slope, tg_real_k(e, LLVMFMul, parts.exponent, ln2_low(e, x)));
     return with_log_limits(e, x, tg_add_product_k(e, tg_emit_add(e, f, small), parts.exponent, ln2_high(e, x)));
+}
+
+/* The logarithm of the rounded sum, and a step along its slope for what the rounding lost. */
+LLVMValueRef tg_math_log1p(tg_emitter *e, LLVMValueRef x) {
+    LLVMValueRef sum = tg_real_k(e, LLVMFAdd, x, 1), logarithm = tg_math_log(e, sum);
+    LLVMValueRef lost = tg_emit_sub(e, x, tg_real_k(e, LLVMFSub, sum, 1));
+    LLVMValueRef corrected = tg_emit_add(e, logarithm, tg_emit_binary(e, LLVMFDiv, lost, sum));
+    corrected = tg_emit_select(e, tg_fcmp_k(e, LLVMRealONE, lost, 0), corrected, logarithm);
+    return tg_emit_select(e, tg_fcmp_k(e, LLVMRealOEQ, x, 0), x, corrected);
 }
 
 static tg_pair pair_times_pair(tg_emitter *e, tg_pair x, tg_pair y) {

@@ -69,6 +69,20 @@ def erf_tail(x: Real) -> Real:
     return 8 * (1 - mp.erfc(x) ** 0.125) / x - 1
 
 
+def atan_tail(z: Real) -> Real:
+    return (mp.atan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
+
+
+def erfc_tail(t: Real) -> Real:
+    x = 2 * (1 + t) / (1 - t)
+    return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x) - 1
+
+
+def stirling_tail(z: Real) -> Real:
+    x = 1 / mp.sqrt(z)
+    return x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2)
+
+
 def main() -> None:
     print("/* Made by fit_coefficients.py: minimax polynomials P, lowest power first.")
     print(" * Each error is relative, and before any rounding. */")
@@ -90,6 +104,15 @@ def main() -> None:
     for dtype, terms, end in ("f32", 8, 4), ("f64", 26, 6):
         fit = remez(erf_tail, lambda x: x * mp.erfc(x) ** 0.875 / mp.erf(x), 0, end, terms)
         table(f"erf_{dtype}", f"erf(x) = 1 - (1 - (x + x P(x)) / 8)^8 for 0 <= x <= {end}", fit)
+    for dtype, terms in ("f32", 9), ("f64", 21):
+        table(f"atan_{dtype}", "atan(r) = r + r^3 P(r^2) for |r| <= 1", remez(atan_tail, lambda z: z, 0, 1, terms))
+    for dtype, terms, end in ("f32", 11, 11), ("f64", 25, 28):
+        fit = remez(erfc_tail, lambda t: 1, -1, mp.mpf(end - 2) / (end + 2), terms)
+        table(f"erfc_{dtype}", f"(1 + 2x) e^(x^2) erfc(x) = 1 + P((x - 2) / (x + 2)) for 0 <= x <= {end}", fit)
+    fit = remez(lambda t: mp.loggamma(2 + t) / t, lambda t: t / mp.loggamma(2 + t), -0.5, 0.5, 20)
+    table("lgamma_f64", "lgamma(2 + t) = t P(t) for |t| <= 1/2", fit)
+    fit = remez(stirling_tail, lambda z: mp.sqrt(z) / 8, 0, mp.mpf(1) / 64, 6)
+    table("stirling_f64", "lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + P(1 / x^2) / x for x >= 8", fit)
     print("\n#endif")
 
 

@@ -11,10 +11,17 @@ LLVMValueRef tg_math_round(tg_emitter *e, LLVMValueRef x); /* ties to even */
 LLVMValueRef tg_math_sqrt(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_exp(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_log(tg_emitter *e, LLVMValueRef x);
+LLVMValueRef tg_math_expm1(tg_emitter *e, LLVMValueRef x);
+LLVMValueRef tg_math_log1p(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_tanh(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_erf(tg_emitter *e, LLVMValueRef x);
+LLVMValueRef tg_math_erfc(tg_emitter *e, LLVMValueRef x);
+LLVMValueRef tg_math_lgamma(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_sin(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_cos(tg_emitter *e, LLVMValueRef x);
+/* sin(pi x), for |x| <= 1/2. */
+LLVMValueRef tg_math_sin_pi(tg_emitter *e, LLVMValueRef x);
+LLVMValueRef tg_math_atan2(tg_emitter *e, LLVMValueRef y, LLVMValueRef x);
 LLVMValueRef tg_math_pow(tg_emitter *e, LLVMValueRef x, LLVMValueRef y);
 LLVMValueRef tg_math_fmod(tg_emitter *e, LLVMValueRef x, LLVMValueRef y);
 

@@ -1,4 +1,4 @@
-/* sin and cos. The angle is reduced in double to within an eighth of a turn of a multiple of pi/2: by subtracting
+/* sin, cos and atan2. An angle is reduced in double to within an eighth of a turn of a multiple of pi/2: by subtracting
  * parts of pi/2 (Cody and Waite), or if it is huge by multiplying with the bits of 2/pi (Payne and Hanek). */
 #include <math.h>
 
@@ -119,3 +119,27 @@ LLVMValueRef tg_math_sin(tg_emitter *e, LLVMValueRef x) {
 }
 
 LLVMValueRef tg_math_cos(tg_emitter *e, LLVMValueRef x) { return sine_of_magnitude(e, x, 1); }
+
+LLVMValueRef tg_math_sin_pi(tg_emitter *e, LLVMValueRef x) {
+    return sine_of(e, reduce(e, tg_real_k(e, LLVMFMul, x, M_PI)), 0);
+}
+
+/* quarters * pi/2 - x, with the part of pi/2 that a float lacks. */
+static LLVMValueRef reflected(tg_emitter *e, LLVMValueRef x, int quarters) {
+    double high = tg_is_f64(e, x) ? M_PI_2 : (float)M_PI_2, low = M_PI_2 - high + 0x1.1a62633145c07p-54;
+    return tg_real_k(e, LLVMFAdd, tg_emit_sub(e, tg_real_like(e, x, quarters * low), x), quarters * high);
+}
+
+/* The angle within the first octant, reflected into the right one. */
+LLVMValueRef tg_math_atan2(tg_emitter *e, LLVMValueRef y, LLVMValueRef x) {
+    LLVMValueRef rise = tg_fabs(e, y), run = tg_fabs(e, x), is_steep = tg_emit_fcmp(e, LLVMRealOGT, rise, run);
+    LLVMValueRef less = tg_emit_select(e, is_steep, run, rise), more = tg_emit_select(e, is_steep, rise, run);
+    LLVMValueRef r = tg_emit_binary(e, LLVMFDiv, less, more);
+    LLVMValueRef of_equals = tg_emit_convert(e, LLVMUIToFP, tg_fcmp_k(e, LLVMRealONE, run, 0), tg_element_type_of(x));
+    r = tg_emit_select(e, tg_emit_fcmp(e, LLVMRealOEQ, rise, run), of_equals, r); /* also for two 0s or infinities */
+    LLVMValueRef z = tg_emit_mul(e, r, r), cube = tg_emit_mul(e, r, z);
+    LLVMValueRef result = tg_emit_mul_add(e, cube, tg_horner(e, TG_POLYNOMIAL_FOR(e, r, atan), z), r);
+    result = tg_emit_select(e, is_steep, reflected(e, result, 1), result);
+    LLVMValueRef is_left = tg_icmp_k(e, LLVMIntSLT, tg_to_bits(e, x), 0);
+    return tg_real_copysign(e, tg_emit_select(e, is_left, reflected(e, result, 2), result), y);
+}

@@ -1,4 +1,5 @@
 /* Elementwise composites. Those on integers avoid nodes that they can prove idle, so that sizes stay known. */
+#include "engine/ops/math.h"
 #include "engine/ops/ops.h"
 
 tg_node *tg_compose_with_scalar(tg_builder *b, tg_primitive op, tg_node *x, double value) {
@@ -64,6 +65,18 @@ tg_node *tg_compose_remainder(tg_builder *b, tg_node *x, tg_node *y, tg_rounding
     return tg_build_select(b, rounded_up(b, remainder, y), moved, remainder);
 }
 
+tg_dtype tg_true_quotient_dtype(tg_dtype dtype) {
+    if (!tg_dtype_is(dtype, TG_INTEGER)) return dtype;
+    return tg_dtype_size(dtype) <= 2 ? TG_F32 : TG_F64;
+}
+
+tg_node *tg_compose_true_quotient(tg_builder *b, tg_node *x, tg_node *y) {
+    tg_expect_same_dtype(b, &x->type, &y->type);
+    tg_dtype dtype = tg_true_quotient_dtype(x->type.dtype);
+    x = tg_build_cast(b, x, dtype);
+    return tg_build_binary(b, TG_OP_DIV, x, tg_build_cast(b, y, dtype));
+}
+
 /* Whether `y` is one constant, which leaves the shape of `x` as it is. */
 static bool is_constant_exponent(const tg_node *x, const tg_node *y) {
     return y->op == TG_OP_CONSTANT && tg_tensor_element_count(y->tensor) == 1 &&
@@ -94,6 +107,7 @@ static tg_node *power_by_squaring(tg_builder *b, tg_node *x, tg_node *y) {
 }
 
 tg_node *tg_compose_pow(tg_builder *b, tg_node *x, tg_node *y) {
+    if (tg_is_complex(x)) return tg_build_binary(b, TG_OP_POW, x, y);
     expect_numbers(b, x, y);
     bool constant = is_constant_exponent(x, y);
     if (is_float(x)) /* a square rounds once, so it is the power exactly */
@@ -108,13 +122,15 @@ tg_node *tg_compose_pow(tg_builder *b, tg_node *x, tg_node *y) {
 
 tg_node *tg_compose_sign(tg_builder *b, tg_node *x) {
     tg_dtype dtype = x->type.dtype;
+    if (tg_is_complex(x))
+        return tg_compose_divide_no_nan(b, x, tg_build_cast(b, tg_build_unary(b, TG_OP_ABS, x), dtype));
     tg_node *positive = tg_build_cast(b, tg_build_binary(b, TG_OP_LT, tg_build_scalar(b, dtype, 0), x), dtype);
     tg_node *sign = tg_build_binary(b, TG_OP_SUB, positive, tg_build_cast(b, is_negative(b, x), dtype));
     return is_float(x) ? tg_build_select(b, tg_build_binary(b, TG_OP_NE, x, x), x, sign) : sign;
 }
 
 tg_node *tg_compose_reciprocal(tg_builder *b, tg_node *x) {
-    tg_expect_dtype(b, &x->type, TG_FLOAT);
+    tg_expect_dtype(b, &x->type, TG_INEXACT);
     return tg_build_binary(b, TG_OP_DIV, tg_build_scalar(b, x->type.dtype, 1), x);
 }
 

@@ -1,4 +1,5 @@
 /* The elementwise ops. */
+#include "engine/ops/math.h"
 #include "engine/ops/ops.h"
 #include "engine/typed.h"
 
@@ -13,10 +14,7 @@ static tg_node *swapped(tg_builder *b, tg_op_call *c) {
 }
 
 static tg_node *divide(tg_builder *b, tg_op_call *c) {
-    tg_dtype dtype = c->in[0].node->type.dtype;
-    if (tg_dtype_is(dtype, TG_INTEGER)) dtype = tg_dtype_size(dtype) <= 2 ? TG_F32 : TG_F64;
-    tg_node *x = tg_build_cast(b, c->in[0].node, dtype);
-    return tg_build_binary(b, TG_OP_DIV, x, tg_build_cast(b, c->in[1].node, dtype));
+    return tg_compose_true_quotient(b, c->in[0].node, c->in[1].node);
 }
 
 static tg_node *floordiv(tg_builder *b, tg_op_call *c) {
@@ -34,11 +32,10 @@ static tg_node *square(tg_builder *b, tg_op_call *c) {
 static tg_node *clip(tg_builder *b, tg_op_call *c) {
     return tg_compose_clip(b, c->in[0].node, c->in[1].node, c->in[2].node);
 }
-static tg_node *cast(tg_builder *b, tg_op_call *c) { return tg_build_cast(b, c->in[0].node, c->in[1].dtype); }
 
 static tg_node *squared_difference(tg_builder *b, tg_op_call *c) {
     tg_node *difference = tg_build_binary(b, TG_OP_SUB, c->in[0].node, c->in[1].node);
-    return tg_build_binary(b, TG_OP_MUL, difference, difference);
+    return tg_build_cast(b, tg_compose_squared_magnitude(b, difference), difference->type.dtype);
 }
 
 static tg_node *round_to_even(tg_builder *b, tg_op_call *c) {
@@ -50,72 +47,39 @@ static tg_node *inverse_root(tg_builder *b, tg_op_call *c) {
     return tg_build_cast(b, tg_compose_reciprocal(b, root), c->in[0].node->type.dtype);
 }
 
-static tg_dtype unsigned_like(tg_dtype dtype) {
-    static const tg_dtype by_size[] = {[1] = TG_U8, [2] = TG_U16, [4] = TG_U32, [8] = TG_U64};
-    return by_size[tg_dtype_size(dtype)];
-}
-
-/* Where each `part` starts within a little-endian `whole`, in bits. */
-static tg_node *part_offsets(tg_builder *b, tg_dtype whole, tg_dtype part) {
-    tg_shape shape = {1, {tg_fixed_size(b, (int64_t)(tg_dtype_size(whole) / tg_dtype_size(part)))}};
-    tg_node *index = tg_build_cast(b, tg_build_iota(b, &shape, 0), whole);
-    return tg_compose_with_scalar(b, TG_OP_MUL, index, 8.0 * (double)tg_dtype_size(part));
-}
-
-static tg_node *bitcast(tg_builder *b, tg_op_call *c) {
-    tg_node *x = c->in[0].node;
-    tg_dtype dtype = c->in[1].dtype, from = unsigned_like(x->type.dtype), to = unsigned_like(dtype);
-    int rank = x->type.shape.rank;
-    if (dtype == TG_BOOL) tg_fail(b, TG_INVALID_ARGUMENT, "cannot give bool, whose bytes are only 0 and 1");
-    if (from == to) return tg_build_bitcast(b, x, dtype);
-    tg_node *bits = tg_build_bitcast(b, x, from);
-    if (tg_dtype_size(to) < tg_dtype_size(from)) {
-        bits = tg_compose_expand_dims(b, bits, 1U << rank);
-        bits = tg_build_cast(b, tg_build_binary(b, TG_OP_SHR, bits, part_offsets(b, from, to)), to);
-    } else {
-        tg_node *offsets = part_offsets(b, to, from);
-        tg_size parts = offsets->type.shape.dims[0];
-        tg_require(b, rank ? x->type.shape.dims[rank - 1] : tg_fixed_size(b, 0), TG_EQUAL, parts,
-                   "to give %s, %T needs a last axis of size %S", tg_dtype_name(dtype), &x->type, parts);
-        bits = tg_build_binary(b, TG_OP_SHL, tg_build_cast(b, bits, to), offsets);
-        bits = tg_build_reduce(b, TG_OP_REDUCE_SUM, bits, tg_all_axes(rank) & ~(tg_all_axes(rank) >> 1));
-    }
-    return tg_build_bitcast(b, bits, dtype);
-}
-
 static const tg_parameter one[] = {TG_NEEDS("x", OPERAND), {0}};
 static const tg_parameter two[] = {TG_NEEDS("x", OPERAND), TG_NEEDS("y", OPERAND), {0}};
 
 const tg_op tg_elementwise_ops[] = {
-    {"add", binary, two, TG_NUMBER, TG_OP_ADD},
-    {"subtract", binary, two, TG_NUMBER, TG_OP_SUB},
-    {"multiply", binary, two, TG_NUMBER, TG_OP_MUL},
-    {"divide", divide, two, TG_NUMBER, TG_NO_PRIMITIVE},
+    {"add", binary, two, TG_ARITHMETIC, TG_OP_ADD},
+    {"subtract", binary, two, TG_ARITHMETIC, TG_OP_SUB},
+    {"multiply", binary, two, TG_ARITHMETIC, TG_OP_MUL},
+    {"divide", divide, two, TG_ARITHMETIC, TG_NO_PRIMITIVE},
     {"floordiv", floordiv, two, TG_NUMBER, TG_NO_PRIMITIVE},
     {"floormod", floormod, two, TG_NUMBER, TG_NO_PRIMITIVE},
-    {"pow", power, two, TG_NUMBER, TG_NO_PRIMITIVE},
-    {"squared_difference", squared_difference, two, TG_NUMBER, TG_NO_PRIMITIVE},
+    {"pow", power, two, TG_ARITHMETIC, TG_NO_PRIMITIVE},
+    {"squared_difference", squared_difference, two, TG_ARITHMETIC, TG_NO_PRIMITIVE},
     {"maximum", binary, two, TG_NUMBER, TG_OP_MAX},
     {"minimum", binary, two, TG_NUMBER, TG_OP_MIN},
     {"clip_by_value", clip,
      TG_PARAMETERS(TG_NEEDS("t", OPERAND), TG_NEEDS("clip_value_min", OPERAND), TG_NEEDS("clip_value_max", OPERAND)),
      TG_NUMBER, TG_NO_PRIMITIVE},
-    {"negative", unary, one, TG_NUMBER, TG_OP_NEG},
-    {"abs", unary, one, TG_NUMBER, TG_OP_ABS},
-    {"sign", sign, one, TG_NUMBER, TG_NO_PRIMITIVE},
-    {"square", square, one, TG_NUMBER, TG_NO_PRIMITIVE},
+    {"negative", unary, one, TG_ARITHMETIC, TG_OP_NEG},
+    {"abs", unary, one, TG_ARITHMETIC, TG_OP_ABS},
+    {"sign", sign, one, TG_ARITHMETIC, TG_NO_PRIMITIVE},
+    {"square", square, one, TG_ARITHMETIC, TG_NO_PRIMITIVE},
     {"round", round_to_even, one, TG_NUMBER, TG_OP_ROUND},
     {"floor", unary, one, TG_FLOAT, TG_OP_FLOOR},
     {"ceil", unary, one, TG_FLOAT, TG_OP_CEIL},
-    {"sqrt", unary, one, TG_FLOAT, TG_OP_SQRT},
-    {"rsqrt", inverse_root, one, TG_FLOAT, TG_NO_PRIMITIVE},
-    {"reciprocal", reciprocal, one, TG_FLOAT, TG_NO_PRIMITIVE},
-    {"exp", unary, one, TG_FLOAT, TG_OP_EXP},
-    {"log", unary, one, TG_FLOAT, TG_OP_LOG},
-    {"tanh", unary, one, TG_FLOAT, TG_OP_TANH},
+    {"sqrt", unary, one, TG_INEXACT, TG_OP_SQRT},
+    {"rsqrt", inverse_root, one, TG_INEXACT, TG_NO_PRIMITIVE},
+    {"reciprocal", reciprocal, one, TG_INEXACT, TG_NO_PRIMITIVE},
+    {"exp", unary, one, TG_INEXACT, TG_OP_EXP},
+    {"log", unary, one, TG_INEXACT, TG_OP_LOG},
+    {"tanh", unary, one, TG_INEXACT, TG_OP_TANH},
     {"erf", unary, one, TG_FLOAT, TG_OP_ERF},
-    {"sin", unary, one, TG_FLOAT, TG_OP_SIN},
-    {"cos", unary, one, TG_FLOAT, TG_OP_COS},
+    {"sin", unary, one, TG_INEXACT, TG_OP_SIN},
+    {"cos", unary, one, TG_INEXACT, TG_OP_COS},
     {"equal", binary, two, TG_ANY_DTYPE, TG_OP_EQ},
     {"not_equal", binary, two, TG_ANY_DTYPE, TG_OP_NE},
     {"less", binary, two, TG_NUMBER, TG_OP_LT},
@@ -132,9 +96,6 @@ const tg_op tg_elementwise_ops[] = {
     {"invert", unary, one, TG_INTEGER, TG_OP_NOT},
     {"left_shift", binary, two, TG_INTEGER, TG_OP_SHL},
     {"right_shift", binary, two, TG_INTEGER, TG_OP_SHR},
-    {"cast", cast, TG_PARAMETERS(TG_NEEDS("x", OPERAND), TG_NEEDS("dtype", DTYPE)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
-    {"bitcast", bitcast, TG_PARAMETERS(TG_NEEDS("input", OPERAND), TG_NEEDS("type", DTYPE)), TG_NUMBER,
-     TG_NO_PRIMITIVE},
     {0},
 };
 
@@ -286,12 +247,4 @@ tg_value tg_invert_at(tg_loc where, tg_graph *graph, tg_value x) {
 
 tg_value tg_where_at(tg_loc where, tg_graph *graph, tg_value condition, tg_value x, tg_value y) {
     return TG_APPLY(where, graph, "where", tg_give(condition), tg_give(x), tg_give(y));
-}
-
-tg_value tg_cast_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtype dtype) {
-    return TG_APPLY(where, graph, "cast", tg_give(x), tg_give_dtype(dtype));
-}
-
-tg_value tg_bitcast_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtype dtype) {
-    return TG_APPLY(where, graph, "bitcast", tg_give(x), tg_give_dtype(dtype));
 }

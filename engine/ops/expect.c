@@ -26,6 +26,16 @@ void tg_expect_one_per_axis(tg_builder *b, const tg_node *x, const char *what, i
                 count);
 }
 
+void tg_expect_scalar(tg_builder *b, const tg_node *x, const char *what) {
+    if (x->type.shape.rank != 0)
+        tg_fail(b, TG_INVALID_ARGUMENT, "'%s' must be a scalar, not %s", what, tg_type_of(b, x));
+}
+
+void tg_expect_exact_dtype(tg_builder *b, const tg_node *x, tg_dtype dtype) {
+    if (x->type.dtype != dtype)
+        tg_fail(b, TG_BAD_CONVERSION, "%s is not of dtype %s: cast it", tg_type_of(b, x), tg_dtype_name(dtype));
+}
+
 tg_shape tg_checked_shape(tg_builder *b, int rank, const tg_size *dims) {
     tg_shape shape = {0};
     for (int axis = 0; axis < rank; axis++) {

@@ -14,6 +14,9 @@ int tg_resolve_axis(tg_builder *b, int64_t axis, int rank);
 uint32_t tg_resolve_axes(tg_builder *b, int count, const int64_t *axes, int rank);
 static inline uint32_t tg_all_axes(int rank) { return (UINT32_C(1) << rank) - 1; }
 
+void tg_expect_scalar(tg_builder *b, const tg_node *x, const char *what);
+void tg_expect_exact_dtype(tg_builder *b, const tg_node *x, tg_dtype dtype);
+
 /* The elements of an integer tensor as sizes. Those that depend on data are bound. How many there are goes through
  * tg_static_size(). */
 const tg_size *tg_known_elements(tg_builder *b, const tg_node *x, const char *what, int *out_count);
@@ -105,8 +108,7 @@ void tg_compose_split(tg_builder *b, tg_node *x, int64_t axis, int count, const 
 /* An index out of range is an error. With `from_end`, one in [-size, 0) is in range and counts from the end. */
 tg_node *tg_compose_gather(tg_builder *b, tg_node *x, tg_node *indices, int64_t axis, int batch_dims, bool from_end);
 
-/* The bounds are scalars of one dtype. Integer ones may follow from sizes; `delta` and float ones are constants.
- * It is empty if `delta` leads away from `limit`. */
+/* The bounds are scalars of one dtype. It is empty if `delta` leads away from `limit`. */
 tg_node *tg_compose_range(tg_builder *b, tg_node *start, tg_node *limit, tg_node *delta);
 
 #endif

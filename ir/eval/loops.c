@@ -237,6 +237,20 @@ void tg_eval_contract(tg_tensor *result, const tg_tensor *x, const tg_tensor *y,
             for (int64_t top = 0; top < p.m; top += TILE_ROWS) multiply_tile(&p, batch, top, left);
 }
 
+void tg_eval_pair(tg_tensor *result, const tg_tensor *first, const tg_tensor *second) {
+    cursor in_first = broadcast_cursor(result, first), in_second = broadcast_cursor(result, second);
+    for (int64_t i = 0, count = tg_tensor_element_count(result); i < count; i++) {
+        copy_elements(result, 2 * i, first, next(&in_first), 1);
+        copy_elements(result, 2 * i + 1, second, next(&in_second), 1);
+    }
+}
+
+void tg_eval_part(tg_tensor *result, const tg_tensor *x, int which) {
+    size_t width = tg_dtype_size(tg_tensor_dtype(result)), count = (size_t)tg_tensor_element_count(result);
+    const char *parts = (const char *)tg_tensor_data(x) + (size_t)which * width;
+    for (size_t i = 0; i < count; i++) memcpy((char *)tg_tensor_data(result) + i * width, parts + 2 * i * width, width);
+}
+
 void tg_eval_select(tg_tensor *result, const tg_tensor *condition, const tg_tensor *x, const tg_tensor *y) {
     const uint8_t *flags = tg_tensor_data(condition);
     cursor in_flags = broadcast_cursor(result, condition);

@@ -16,6 +16,8 @@ void tg_eval_concat(tg_tensor *result, tg_tensor *const *parts, int count, int a
 void tg_eval_gather(tg_tensor *result, const tg_tensor *x, const tg_tensor *indices, int axis, int batch_rank);
 void tg_eval_reduce(tg_tensor *result, tg_primitive op, const tg_tensor *x, const int64_t *axes, int axis_count);
 void tg_eval_contract(tg_tensor *result, const tg_tensor *x, const tg_tensor *y, int batch_rank);
+void tg_eval_pair(tg_tensor *result, const tg_tensor *first, const tg_tensor *second);
+void tg_eval_part(tg_tensor *result, const tg_tensor *x, int which);
 void tg_eval_select(tg_tensor *result, const tg_tensor *condition, const tg_tensor *x, const tg_tensor *y);
 /* A cast, or what tg_eval_scalar() takes. */
 void tg_eval_elementwise(tg_tensor *result, tg_primitive op, const tg_tensor *x, const tg_tensor *y);

@@ -24,9 +24,13 @@ static double float_result(tg_primitive op, double a, double b) {
     case TG_OP_ROUND: return nearbyint(a);
     case TG_OP_SQRT: return sqrt(a);
     case TG_OP_EXP: return exp(a);
+    case TG_OP_EXPM1: return expm1(a);
     case TG_OP_LOG: return log(a);
+    case TG_OP_LOG1P: return log1p(a);
     case TG_OP_TANH: return tanh(a);
     case TG_OP_ERF: return erf(a);
+    case TG_OP_ERFC: return erfc(a);
+    case TG_OP_LGAMMA: return lgamma_r(a, &(int){0});
     case TG_OP_SIN: return sin(a);
     case TG_OP_COS: return cos(a);
     case TG_OP_ADD: return a + b;
@@ -35,6 +39,8 @@ static double float_result(tg_primitive op, double a, double b) {
     case TG_OP_DIV: return a / b;
     case TG_OP_REM: return fmod(a, b);
     case TG_OP_POW: return pow(a, b);
+    case TG_OP_ATAN2: return atan2(a, b);
+    case TG_OP_COPYSIGN: return copysign(a, b);
     default: __builtin_unreachable();
     }
 }

@@ -1,5 +1,6 @@
 /* Graph-to-graph passes. Each replaces module->main with an equivalent region, keeps every input and the order of
- * effects, and takes time near linear in the node count. Later stages are correct without any of the first two. */
+ * effects, and takes time near linear in the node count. Later stages are correct without resolving broadcasts or
+ * simplifying. */
 #ifndef TG_IR_PASSES_PASSES_H
 #define TG_IR_PASSES_PASSES_H
 
@@ -8,6 +9,9 @@
 /* Copies a module into a fresh one, with the same symbol numbers. The copy shares only tensors with the original.
  * `fixed` gives a value to each symbol for which it is not negative, and may be NULL. */
 tg_module *tg_module_clone(tg_arena *owner, const tg_module *from, const int64_t *fixed);
+
+/* Leaves no value of a paired dtype. Inputs and outputs of one become plain, with a last axis of size 2. */
+void tg_split_pairs(tg_module *module);
 
 /* Gives every operand of an elementwise node the node's own shape. */
 void tg_resolve_broadcasts(tg_module *module);

@@ -134,6 +134,7 @@ static tg_region *rewrite_region(const tg_rewriter *outer, const tg_region *old)
                      .renaming = outer->renaming};
     if (r.rules->prepare) r.state = r.rules->prepare(&r, old);
     tg_node **outputs = rewrite_nodes(&r, old, NULL);
+    for (int i = 0; r.rules->output && i < old->outputs.count; i++) outputs[i] = r.rules->output(&r, outputs[i]);
     for (int i = 0; i < old->outputs.count; i++) tg_region_add_output(&r.b, old->outputs.items[i].name, outputs[i]);
     tg_arena_deinit(r.scratch);
     return r.b.region;

@@ -13,6 +13,8 @@ typedef struct tg_rewrite_rules {
     /* Returns the new value of `old`. `proto` is a copy of it that has the new operands and sizes. NULL keeps every
      * node. */
     tg_node *(*rewrite)(tg_rewriter *r, const tg_node *old, tg_node *proto);
+    /* Returns what a region outputs, given the new value of an old output. May be NULL. */
+    tg_node *(*output)(tg_rewriter *r, tg_node *value);
     bool drops_unused;
     /* Where the old region belongs to another module: what stands for each of its symbols, and how many sizes it has.
      */

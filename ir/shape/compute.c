@@ -38,8 +38,12 @@ void tg_rule_elementwise(tg_builder *b, tg_node *node) {
     tg_expect_dtype(b, x, tg_primitives[node->op].dtypes);
     tg_type *result = &node->type;
     if (!tg_node_is(node, TG_GIVEN_DTYPE)) result->dtype = tg_node_is(node, TG_COMPARES) ? TG_BOOL : x->dtype;
+    if (node->op == TG_OP_FIRST || node->op == TG_OP_SECOND) result->dtype = tg_dtype_part(x->dtype);
+    if (node->op == TG_OP_CAST) tg_expect_dtype(b, result, TG_PLAIN);
+    if (node->op == TG_OP_PAIR && (result->dtype == x->dtype || tg_dtype_part(result->dtype) != x->dtype))
+        tg_reject(b, "%s is not a pair of %s", tg_dtype_name(result->dtype), tg_dtype_name(x->dtype));
     if (node->op == TG_OP_BITCAST &&
-        (result->dtype == TG_BOOL || tg_dtype_size(result->dtype) != tg_dtype_size(x->dtype)))
+        (!tg_dtype_is(result->dtype, TG_NUMBER) || tg_dtype_size(result->dtype) != tg_dtype_size(x->dtype)))
         tg_reject(b, "cannot read %T as %s: it takes a number of the same width", x, tg_dtype_name(result->dtype));
     result->shape = tg_broadcast_shapes(b, x, y);
     if (!selects) return;
@@ -67,7 +71,7 @@ void tg_rule_gather(tg_builder *b, tg_node *node) {
 
 void tg_rule_reduce(tg_builder *b, tg_node *node) {
     const tg_type *x = &node->in[0]->type;
-    if (node->op == TG_OP_REDUCE_SUM || node->op == TG_OP_REDUCE_PROD) tg_expect_dtype(b, x, TG_NUMBER);
+    tg_expect_dtype(b, x, node->op == TG_OP_REDUCE_SUM || node->op == TG_OP_REDUCE_PROD ? TG_NUMBER : TG_PLAIN);
     int kept_from = 0;
     for (int i = 0; i < node->int_count; i++) {
         int axis = tg_expect_axis(b, node->ints[i], x);

@@ -66,9 +66,13 @@ static double float_result(tg_primitive op, double x, double y) {
     case TG_OP_ROUND: return nearbyint(x);
     case TG_OP_SQRT: return sqrt(x);
     case TG_OP_EXP: return exp(x);
+    case TG_OP_EXPM1: return expm1(x);
     case TG_OP_LOG: return log(x);
+    case TG_OP_LOG1P: return log1p(x);
     case TG_OP_TANH: return tanh(x);
     case TG_OP_ERF: return erf(x);
+    case TG_OP_ERFC: return erfc(x);
+    case TG_OP_LGAMMA: return lgamma_r(x, &(int){0});
     case TG_OP_SIN: return sin(x);
     case TG_OP_COS: return cos(x);
     case TG_OP_ADD: return x + y;
@@ -77,6 +81,8 @@ static double float_result(tg_primitive op, double x, double y) {
     case TG_OP_DIV: return x / y;
     case TG_OP_REM: return fmod(x, y);
     case TG_OP_POW: return pow(x, y);
+    case TG_OP_ATAN2: return atan2(x, y);
+    case TG_OP_COPYSIGN: return copysign(x, y);
     case TG_OP_MIN: return x < y || isnan(x) ? x : y;
     case TG_OP_MAX: return x > y || isnan(x) ? x : y;
     case TG_OP_EQ: return x == y;
@@ -103,7 +109,9 @@ static tg_number expected(map_spec spec, const operands *in, int i) {
     return tg_number_cast((tg_number){.u = integer_result(spec.op, spec.from, x, y)}, TG_U64, spec.to);
 }
 
-static bool is_approximate(tg_primitive op) { return op == TG_OP_POW || (op >= TG_OP_EXP && op <= TG_OP_COS); }
+static bool is_approximate(tg_primitive op) {
+    return op == TG_OP_POW || op == TG_OP_ATAN2 || (op >= TG_OP_EXP && op <= TG_OP_COS);
+}
 
 static bool agree(map_spec spec, tg_number got, tg_number want) {
     if (got.u == want.u) return true;
@@ -164,7 +172,7 @@ static void check_everywhere(tg_arena *arena, map_spec spec, const operands *in)
 
 static bool is_tested_here(tg_primitive op, tg_dtype from, tg_dtype to) {
     const tg_primitive_info *info = &tg_primitives[op];
-    if (op < TG_OP_NEG || !tg_dtype_is(from, info->dtypes)) return false;
+    if (op < TG_OP_NEG || op == TG_OP_PAIR || !tg_dtype_is(from, info->dtypes)) return false;
     if (is_approximate(op) && !tg_dtype_is_half(from)) return false; /* see math_test.c */
     if (op == TG_OP_CAST) return true;
     if (op == TG_OP_BITCAST) return to != TG_BOOL && tg_dtype_size(from) == tg_dtype_size(to);

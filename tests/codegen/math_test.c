@@ -19,18 +19,27 @@ typedef struct function {
     double busy_range; /* most of what is interesting lies within this distance of 0 */
 } function;
 
+static int log_gamma(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
+    return mpfr_lgamma(result, &(int){0}, x, mode);
+}
+
 static const function functions[] = {
     {TG_OP_FLOOR, mpfr_rint_floor, NULL, 0, 100},
     {TG_OP_CEIL, mpfr_rint_ceil, NULL, 0, 100},
     {TG_OP_ROUND, mpfr_rint_roundeven, NULL, 0, 100},
     {TG_OP_SQRT, mpfr_sqrt, NULL, 0.5, 4},
     {TG_OP_EXP, mpfr_exp, NULL, 1.5, 750},
+    {TG_OP_EXPM1, mpfr_expm1, NULL, 2.5, 750},
     {TG_OP_LOG, mpfr_log, NULL, 1, 4},
+    {TG_OP_LOG1P, mpfr_log1p, NULL, 2, 4},
     {TG_OP_TANH, mpfr_tanh, NULL, 3, 20},
     {TG_OP_ERF, mpfr_erf, NULL, 4, 7},
+    {TG_OP_ERFC, mpfr_erfc, NULL, 5, 28},
+    {TG_OP_LGAMMA, log_gamma, NULL, 8, 20},
     {TG_OP_SIN, mpfr_sin, NULL, 2, 0x1p21},
     {TG_OP_COS, mpfr_cos, NULL, 2, 0x1p21},
     {TG_OP_POW, NULL, mpfr_pow, 1, 40},
+    {TG_OP_ATAN2, NULL, mpfr_atan2, 2.5, 4},
     {TG_OP_REM, NULL, mpfr_fmod, 0, 1e9},
 };
 
@@ -97,6 +106,8 @@ static reference compute_reference(const function *f, tg_dtype dtype, double x, 
     if (!mpfr_regular_p(result) || isinf(r.rounded)) return r;
     int last_place = dtype == TG_F32 ? (int)tg_max(mpfr_get_exp(result), FLT_MIN_EXP) - FLT_MANT_DIG
                                      : (int)tg_max(mpfr_get_exp(result), DBL_MIN_EXP) - DBL_MANT_DIG;
+    /* Between its poles lgamma is a difference of logarithms, whose error does not shrink with it. */
+    if (f->op == TG_OP_LGAMMA && x < 0) last_place = (int)tg_max(last_place, 3 - DBL_MANT_DIG);
     r.ulp = ldexp(1, last_place);
     mpfr_mul_2si(result, result, -last_place, MPFR_RNDN);
     r.high = mpfr_get_d(result, MPFR_RNDN);

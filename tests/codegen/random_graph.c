@@ -40,11 +40,14 @@ static random_value partner(generator *g, random_value x, tg_dtype dtype, bool m
 
 /* ---- Elementwise steps ---- */
 
+/* The bounds on errors do not cover these, which have poles, or jump with the sign of a zero. */
+static bool is_unbounded(tg_primitive op) { return op == TG_OP_LGAMMA || op == TG_OP_ATAN2 || op == TG_OP_COPYSIGN; }
+
 static tg_primitive random_elementwise(generator *g, int operand_count, tg_dtype dtype, bool compares) {
     for (;;) {
         tg_primitive op = (tg_primitive)random_below(g, TG_OP_COUNT);
         const tg_primitive_info *info = &tg_primitives[op];
-        if ((info->flags & (TG_IS_ELEMENTWISE | TG_GIVEN_DTYPE)) == TG_IS_ELEMENTWISE &&
+        if ((info->flags & (TG_IS_ELEMENTWISE | TG_GIVEN_DTYPE)) == TG_IS_ELEMENTWISE && !is_unbounded(op) &&
             info->operand_count == operand_count && tg_dtype_is(dtype, info->dtypes) &&
             compares == ((info->flags & TG_COMPARES) != 0))
             return op;

@@ -179,11 +179,14 @@ static random_value approximated(tg_node *node, double bound, double error) {
 
 random_value value_math(generator *g, tg_primitive op, random_value x) {
     x = value_tame(g, x);
-    if (op == TG_OP_LOG || op == TG_OP_SQRT) x = at_least_one(g, x);
+    if (op == TG_OP_LOG || op == TG_OP_LOG1P || op == TG_OP_SQRT) x = at_least_one(g, x);
     tg_node *node = tg_build_unary(&g->b, op, x.node);
     switch (op) {
     case TG_OP_SQRT: return rounded(node, sqrt(x.bound), 0, x.error / 2);
     case TG_OP_LOG: return approximated(node, log(x.bound), x.error);
+    case TG_OP_LOG1P: return approximated(node, log1p(x.bound), x.error);
+    case TG_OP_ERFC: return approximated(node, 2, M_2_SQRTPI * x.error);
+    case TG_OP_EXPM1:
     case TG_OP_EXP: return approximated(node, exp(x.bound), exp(x.bound) * x.error);
     default: return approximated(node, 1, M_2_SQRTPI * x.error); /* erf is the steepest of the rest */
     }

@@ -4,12 +4,15 @@
 #ifndef TENGRA_OPS_H
 #define TENGRA_OPS_H
 
+#include <tengra/ops/complex.h>
 #include <tengra/ops/control.h>
 #include <tengra/ops/creation.h>
 #include <tengra/ops/elementwise.h>
 #include <tengra/ops/gather.h>
+#include <tengra/ops/fourier.h>
 #include <tengra/ops/indexing.h>
 #include <tengra/ops/linalg.h>
+#include <tengra/ops/math.h>
 #include <tengra/ops/nn.h>
 #include <tengra/ops/ordered.h>
 #include <tengra/ops/rearrange.h>

@@ -5,4 +5,5 @@ from tengra.ops.elementwise import bitwise_or as bitwise_or
 from tengra.ops.elementwise import bitwise_xor as bitwise_xor
 from tengra.ops.elementwise import invert as invert
 from tengra.ops.elementwise import left_shift as left_shift
+from tengra.ops.elementwise import population_count as population_count
 from tengra.ops.elementwise import right_shift as right_shift

@@ -2,6 +2,8 @@
 
 from tengra.ops.elementwise import tanh as tanh
 from tengra.ops.indexing import embedding_lookup as embedding_lookup
+from tengra.ops.math import softplus as softplus
+from tengra.ops.math import softsign as softsign
 from tengra.ops.nn import gelu as gelu
 from tengra.ops.nn import layer_norm as layer_norm
 from tengra.ops.nn import log_softmax as log_softmax

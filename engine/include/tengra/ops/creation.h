@@ -26,8 +26,7 @@ TG_API tg_value tg_ones_like_at(tg_loc where, tg_graph *graph, tg_value x);
 TG_API tg_value tg_fill_at(tg_loc where, tg_graph *graph, tg_ints shape, tg_value value);
 #define tg_fill(...) tg_fill_at(TG_HERE, __VA_ARGS__)
 
-/* start, start + delta, ... up to but not including `limit`. Integer bounds may follow from sizes; `delta` and float
- * bounds are constants. */
+/* start, start + delta, ... up to but not including `limit`. */
 TG_API tg_value tg_range_at(tg_loc where, tg_graph *graph, tg_value start, tg_value limit, tg_value delta);
 #define tg_range(...) tg_range_at(TG_HERE, __VA_ARGS__)
 
@@ -44,5 +43,36 @@ TG_API tg_value tg_size_of_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtyp
 /* `x` itself. */
 TG_API tg_value tg_identity_at(tg_loc where, tg_graph *graph, tg_value x);
 #define tg_identity(...) tg_identity_at(TG_HERE, __VA_ARGS__)
+
+/* `num` evenly spaced values that include both ends, along a new axis. */
+TG_API tg_value tg_linspace_at(tg_loc where, tg_graph *graph, tg_value start, tg_value stop, int64_t num, int axis);
+#define tg_linspace(...) tg_linspace_at(TG_HERE, __VA_ARGS__)
+
+/* Identity matrices. */
+TG_API tg_value tg_eye_at(tg_loc where, tg_graph *graph, int64_t num_rows, int64_t num_columns, tg_ints batch_shape,
+                          tg_dtype dtype);
+#define tg_eye(...) tg_eye_at(TG_HERE, __VA_ARGS__)
+
+/* Adds a last axis that is true below each length. Its size is `maxlen`, or if that is NULL the greatest length. */
+TG_API tg_value tg_sequence_mask_at(tg_loc where, tg_graph *graph, tg_value lengths, tg_value maxlen, tg_dtype dtype);
+#define tg_sequence_mask(...) tg_sequence_mask_at(TG_HERE, __VA_ARGS__)
+
+/* The number of axes, as i32. */
+TG_API tg_value tg_rank_at(tg_loc where, tg_graph *graph, tg_value input);
+#define tg_rank(...) tg_rank_at(TG_HERE, __VA_ARGS__)
+
+/* The shape that two shapes broadcast to, all as vectors of integers. */
+TG_API tg_value tg_broadcast_dynamic_shape_at(tg_loc where, tg_graph *graph, tg_value shape_x, tg_value shape_y);
+#define tg_broadcast_dynamic_shape(...) tg_broadcast_dynamic_shape_at(TG_HERE, __VA_ARGS__)
+
+/* Its input, through which no gradient passes. */
+TG_API tg_value tg_stop_gradient_at(tg_loc where, tg_graph *graph, tg_value input);
+#define tg_stop_gradient(...) tg_stop_gradient_at(TG_HERE, __VA_ARGS__)
+
+/* Each of `count` vectors, repeated along the axes of all the others. `indexing` is "ij", or "xy" or NULL to swap the
+ * first two axes. */
+TG_API void tg_meshgrid_at(tg_loc where, tg_graph *graph, int count, const tg_value *vectors, const char *indexing,
+                           tg_value *out_results);
+#define tg_meshgrid(...) tg_meshgrid_at(TG_HERE, __VA_ARGS__)
 
 #endif

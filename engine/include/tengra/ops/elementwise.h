@@ -122,4 +122,16 @@ TG_API tg_value tg_cast_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtype d
 TG_API tg_value tg_bitcast_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtype dtype);
 #define tg_bitcast(...) tg_bitcast_at(TG_HERE, __VA_ARGS__)
 
+/* A cast that gives the nearest finite value of the dtype to one that it cannot hold. */
+TG_API tg_value tg_saturate_cast_at(tg_loc where, tg_graph *graph, tg_value value, tg_dtype dtype);
+#define tg_saturate_cast(...) tg_saturate_cast_at(TG_HERE, __VA_ARGS__)
+
+/* The number of bits that are set, as u8. */
+TG_API tg_value tg_population_count_at(tg_loc where, tg_graph *graph, tg_value x);
+#define tg_population_count(...) tg_population_count_at(TG_HERE, __VA_ARGS__)
+
+/* The float next to `x1` in the direction of `x2`. */
+TG_API tg_value tg_nextafter_at(tg_loc where, tg_graph *graph, tg_value x1, tg_value x2);
+#define tg_nextafter(...) tg_nextafter_at(TG_HERE, __VA_ARGS__)
+
 #endif

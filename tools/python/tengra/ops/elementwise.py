@@ -236,3 +236,28 @@ def cast(x: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
 def bitcast(input: TensorLike, type: DTypeLike, name: str | None = None) -> Tensor:
     """The same bytes, read as another dtype."""
     return apply("bitcast", input, type)
+
+
+def saturate_cast(value: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
+    """A cast that clamps to the finite range of the dtype."""
+    return apply("saturate_cast", value, dtype)
+
+
+def population_count(x: TensorLike, name: str | None = None) -> Tensor:
+    """The number of bits that are set, as uint8."""
+    return apply("population_count", x)
+
+
+def nextafter(x1: TensorLike, x2: TensorLike, name: str | None = None) -> Tensor:
+    """The float next to x1 in the direction of x2."""
+    return apply("nextafter", x1, x2)
+
+
+def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x / y, as divide."""
+    return apply("divide", x, y)
+
+
+def mod(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """x % y, as floormod."""
+    return apply("floormod", x, y)

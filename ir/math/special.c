@@ -1,0 +1,99 @@
+/* The inverses of erf, and the functions that are sums over 1 / (x + k). */
+#include "ir/math/formula.h"
+#include "ir/math/functions.h"
+
+/* ---- The inverses of erf ---- */
+
+/* Winitzki's closed form, within 0.4%. `depth` is -log(1 - erf(y)^2). */
+static tg_node *first_guess(tg_builder *b, tg_node *depth) {
+    const double shape = 0.147;
+    tg_node *middle = add_k(b, mul_k(b, depth, -0.5), M_2_PI / shape);
+    return sqrt_of(b, sub(b, sqrt_of(b, add(b, squared(b, middle), mul_k(b, depth, 1 / shape))), middle));
+}
+
+/* The y at which erfc is `tail`, for y > 0.4. Halley's method on log(erfc(y)), which is nearly a parabola. */
+static tg_node *invert_tail(tg_builder *b, tg_node *tail) {
+    tg_node *target = log_of(b, tail);
+    tg_node *y = first_guess(b, negated(b, add(b, target, log_of(b, add_k(b, negated(b, tail), 2)))));
+    for (int step = 0; step < 1 + (tail->type.dtype == TG_F64); step++) {
+        tg_node *reached = tg_build_unary(b, TG_OP_ERFC, y);
+        tg_node *descent = mul_k(b, over(b, exp_of(b, negated(b, squared(b, y))), reached), M_2_SQRTPI);
+        tg_node *excess = log1p_of(b, over(b, sub(b, reached, tail), tail));
+        tg_node *bend = mul(b, over(b, excess, descent), sub(b, mul_k(b, descent, 0.5), y));
+        tg_node *better = add(b, y, over(b, excess, mul(b, descent, add_k(b, bend, 1))));
+        y = pick(b, is_nan(b, better), y, better); /* erfc has underflowed */
+    }
+    return y;
+}
+
+/* For |x| <= 1/2: the first terms of the series, and Halley's method on erf. */
+static tg_node *invert_middle(tg_builder *b, tg_node *x) {
+    tg_node *u = mul_k(b, x, 1 / M_2_SQRTPI), *square = squared(b, u);
+    tg_node *series = add_k(b, mul(b, square, add_k(b, mul_k(b, square, 127.0 / 630), 7.0 / 30)), 1.0 / 3);
+    tg_node *y = add(b, u, mul(b, mul(b, u, square), series));
+    for (int step = 0; step < 1 + (x->type.dtype == TG_F64); step++) {
+        tg_node *excess = mul_k(b, sub(b, tg_build_unary(b, TG_OP_ERF, y), x), 1 / M_2_SQRTPI);
+        excess = mul(b, excess, exp_of(b, squared(b, y)));
+        y = sub(b, y, over(b, excess, add_k(b, mul(b, y, excess), 1)));
+    }
+    return y;
+}
+
+/* erfinv(x), given also 1 - |x|, which the caller may know more precisely. */
+static tg_node *invert_erf(tg_builder *b, tg_node *x, tg_node *tail) {
+    tg_node *is_middle = above_k(b, tail, 0.5);
+    tg_node *outer = unless_k(b, invert_tail(b, unless_k(b, tail, is_middle, 0.5)), equals_k(b, tail, 0), INFINITY);
+    tg_node *inner = invert_middle(b, pick(b, is_middle, x, like(b, x, 0)));
+    return pick(b, is_middle, inner, mul(b, outer, polarity(b, x)));
+}
+
+tg_node *tg_build_erfinv(tg_builder *b, tg_node *x) { return invert_erf(b, x, one_minus(b, abs_of(b, x))); }
+
+tg_node *tg_build_erfcinv(tg_builder *b, tg_node *x) {
+    return invert_erf(b, one_minus(b, x), pick(b, below_k(b, x, 1), x, sub(b, like(b, x, 2), x)));
+}
+
+tg_node *tg_build_ndtri(tg_builder *b, tg_node *x) {
+    tg_node *tail = pick(b, below_k(b, x, 0.5), x, one_minus(b, x));
+    return mul_k(b, invert_erf(b, add_k(b, add(b, x, x), -1), add(b, tail, tail)), M_SQRT2);
+}
+
+/* ---- digamma and zeta, in f64: ten terms of the sum, and Euler and Maclaurin's series for the rest ---- */
+
+enum { SUMMED_TERMS = 10 };
+/* B(2), B(4), ... */
+static const double bernoulli[] = {1.0 / 6,       -1.0 / 30, 1.0 / 42,      -1.0 / 30,     5.0 / 66,
+                                   -691.0 / 2730, 7.0 / 6,   -3617.0 / 510, 43867.0 / 798, -174611.0 / 330};
+
+static tg_node *positive_digamma(tg_builder *b, tg_node *x) {
+    tg_node *shifted = add_k(b, x, SUMMED_TERMS), *inverse = one_over(b, shifted), *z = squared(b, inverse);
+    tg_node *sum = like(b, x, 0);
+    for (int k = 7; k >= 1; k--) sum = mul(b, z, add_k(b, sum, bernoulli[k - 1] / (2 * k)));
+    sum = add(b, sum, mul_k(b, inverse, 0.5));
+    for (int k = SUMMED_TERMS - 1; k >= 0; k--) sum = add(b, sum, one_over(b, add_k(b, x, k)));
+    return sub(b, log_of(b, shifted), sum);
+}
+
+/* digamma(1 - x) - digamma(x) = pi / tan(pi x) */
+tg_node *tg_build_digamma(tg_builder *b, tg_node *x) {
+    tg_node *wide = tg_build_cast(b, x, TG_F64), *is_positive = above_k(b, wide, 0);
+    tg_node *direct = positive_digamma(b, pick(b, is_positive, wide, one_minus(b, wide)));
+    tg_node *offset = unless_k(b, sub(b, wide, tg_build_unary(b, TG_OP_ROUND, wide)), is_positive, 0.5);
+    tg_node *reflected = sub(b, direct, over(b, like(b, wide, M_PI), tg_build_tan(b, mul_k(b, offset, M_PI))));
+    reflected = unless_k(b, reflected, equals_k(b, offset, 0), NAN);
+    return tg_build_cast(b, pick(b, is_positive, direct, reflected), x->type.dtype);
+}
+
+tg_node *tg_build_zeta(tg_builder *b, tg_node *x, tg_node *q) {
+    tg_node *s = tg_build_cast(b, x, TG_F64), *start = tg_build_cast(b, q, TG_F64), *power = negated(b, s);
+    tg_node *end = add_k(b, start, SUMMED_TERMS), *z = one_over(b, squared(b, end)), *series = like(b, s, 0);
+    for (int k = TG_COUNT(bernoulli); k >= 1; k--) {
+        tg_node *rise = k == 1 ? over(b, s, end) : mul(b, z, mul(b, add_k(b, s, 2 * k - 3), add_k(b, s, 2 * k - 2)));
+        series = mul(b, rise, add_k(b, series, bernoulli[k - 1] / tgamma(2 * k + 1)));
+    }
+    tg_node *sum =
+        mul(b, add(b, add_k(b, series, 0.5), over(b, end, add_k(b, s, -1))), tg_build_binary(b, TG_OP_POW, end, power));
+    for (int k = SUMMED_TERMS - 1; k >= 0; k--)
+        sum = add(b, sum, tg_build_binary(b, TG_OP_POW, add_k(b, start, k), power));
+    return tg_build_cast(b, unless_k(b, sum, either(b, below_k(b, s, 1), below_k(b, start, 0)), NAN), x->type.dtype);
+}

@@ -1,0 +1,114 @@
+/* Replaces each value of a paired dtype by its two parts, so that fusion and the back ends meet only plain dtypes. What
+ * crosses the edge of a region is interleaved: a plain tensor with a last axis of 2, which is how pairs lie in memory.
+ * During the sweep a `pair` node holds each value's parts. Nothing uses it in the end, and a second sweep drops it. */
+#include "ir/passes/passes.h"
+#include "ir/passes/rewrite.h"
+
+static bool is_paired(const tg_node *node) { return tg_dtype_is(node->type.dtype, TG_PAIRED); }
+
+static tg_shape with_last_axis(tg_builder *b, tg_shape shape, int size) {
+    tg_shape_append(&b->module->sizes, &shape, tg_size_constant(&b->module->sizes, size));
+    return shape;
+}
+
+/* A plain operand, such as a gather's indices, serves both parts. */
+static tg_node *part_of(tg_builder *b, tg_node *x, int which) {
+    return is_paired(x) ? tg_build_broadcast(b, x->in[which], &x->type.shape) : x;
+}
+
+/* The state is a map from a pair to its interleaved form, so that what is only passed on is not copied. */
+static void **interleaved_form(tg_rewriter *r, const tg_node *pair) {
+    return tg_map_at(r->scratch, r->state, &pair->id, sizeof pair->id);
+}
+
+static tg_node *take_apart(tg_rewriter *r, tg_node *interleaved, tg_dtype dtype) {
+    tg_builder *b = &r->b;
+    tg_shape shape = interleaved->type.shape;
+    shape.rank--;
+    tg_shape column = with_last_axis(b, shape, 1);
+    tg_node *parts[2];
+    for (int which = 0; which < 2; which++) {
+        tg_size starts[TG_MAX_RANK];
+        int64_t steps[TG_MAX_RANK];
+        for (int axis = 0; axis < column.rank; axis++) {
+            starts[axis] = tg_size_constant(&b->module->sizes, axis == shape.rank ? which : 0);
+            steps[axis] = 1;
+        }
+        parts[which] = tg_build_reshape(b, tg_build_slice(b, interleaved, starts, steps, &column), &shape);
+    }
+    tg_node *pair = tg_build_pair(b, dtype, parts[0], parts[1]);
+    *interleaved_form(r, pair) = interleaved;
+    return pair;
+}
+
+static tg_node *interleave(tg_rewriter *r, tg_node *x) {
+    if (!is_paired(x)) return x;
+    void **form = interleaved_form(r, x);
+    if (*form) return *form;
+    tg_shape column = with_last_axis(&r->b, x->type.shape, 1);
+    tg_node *parts[2];
+    for (int which = 0; which < 2; which++) parts[which] = tg_build_reshape(&r->b, part_of(&r->b, x, which), &column);
+    return *form = tg_build_concat(&r->b, 2, parts, x->type.shape.rank);
+}
+
+static void release_tensor(void *tensor) { tg_tensor_release(tensor); }
+
+static tg_tensor *as_interleaved(tg_arena *arena, tg_tensor *pairs, const tg_type *type) {
+    int64_t dims[TG_MAX_RANK];
+    tg_shape_to_dims(&type->shape, dims);
+    tg_tensor *view = tg_tensor_wrap(type->dtype, type->shape.rank, dims, tg_tensor_data(pairs), release_tensor, pairs,
+                                     &arena->allocator, &arena->trap->error);
+    if (view) tg_tensor_retain(pairs);
+    return tg_arena_own_tensor(arena, view);
+}
+
+/* For inputs, constants, results, and the nodes that have those. */
+static tg_node *keep_interleaved(tg_rewriter *r, const tg_node *old, tg_node *proto) {
+    tg_node **operands = TG_NEW(r->scratch, tg_node *, old->in_count);
+    for (int i = 0; i < old->in_count; i++) operands[i] = interleave(r, proto->in[i]);
+    proto->in = operands;
+    if (!is_paired(old)) return tg_rewrite_keep(r, proto);
+    proto->type = (tg_type){tg_dtype_part(old->type.dtype), with_last_axis(&r->b, proto->type.shape, 2)};
+    if (old->tensor) proto->tensor = as_interleaved(r->scratch, old->tensor, &proto->type);
+    return take_apart(r, tg_rewrite_keep(r, proto), old->type.dtype);
+}
+
+static tg_node *move_each_part(tg_rewriter *r, const tg_node *proto) {
+    tg_node **operands = TG_NEW(r->scratch, tg_node *, proto->in_count), *parts[2], moved = *proto;
+    moved.in = operands;
+    for (int which = 0; which < 2; which++) {
+        for (int i = 0; i < proto->in_count; i++) operands[i] = part_of(&r->b, proto->in[i], which);
+        parts[which] = tg_node_add(&r->b, &moved);
+    }
+    return tg_build_pair(&r->b, proto->type.dtype, parts[0], parts[1]);
+}
+
+static tg_node *split(tg_rewriter *r, const tg_node *old, tg_node *proto) {
+    if (old->op == TG_OP_FIRST || old->op == TG_OP_SECOND) return part_of(&r->b, proto->in[0], old->op == TG_OP_SECOND);
+    if (old->in_count == 0 || old->op == TG_OP_RESULT || tg_node_is(old, TG_SEVERAL_RESULTS))
+        return keep_interleaved(r, old, proto);
+    return is_paired(old) && old->op != TG_OP_PAIR ? move_each_part(r, proto) : tg_rewrite_keep(r, proto);
+}
+
+static void *start_map(tg_rewriter *r, const tg_region *old) {
+    (void)old;
+    return TG_NEW(r->scratch, tg_map, 1);
+}
+
+static bool has_pairs(const tg_region *region) {
+    for (int id = 0; id < region->nodes.count; id++) {
+        const tg_node *node = region->nodes.items[id];
+        if (is_paired(node)) return true;
+        for (int i = 0; i < node->region_count; i++)
+            if (has_pairs(node->regions[i])) return true;
+    }
+    return false;
+}
+
+void tg_split_pairs(tg_module *module) {
+    if (!has_pairs(module->main)) return;
+    module->unsplit = module->main;
+    const tg_rewrite_rules rules = {.prepare = start_map, .rewrite = split, .output = interleave};
+    tg_region *plain = tg_rewrite(module, module->main, &rules);
+    module->main = tg_rewrite(module, plain, &(tg_rewrite_rules){.drops_unused = true});
+}
