@@ -151,9 +151,11 @@ static void check_true_count(tg_builder *b, tg_nodes predicates, bool needs_one,
     for (int i = 0; i < predicates.count; i++)
         count = tg_build_binary(b, TG_OP_ADD, count, tg_build_cast(b, predicates.items[i], TG_I64));
     if (needs_one)
-        tg_build_check(b, tg_compose_with_scalar(b, TG_OP_NE, count, 0), NULL, "no predicate is true, and there is no default", 0, NULL);
+        tg_build_check(b, tg_compose_with_scalar(b, TG_OP_NE, count, 0), NULL,
+                       "no predicate is true, and there is no default", 0, NULL);
     if (exclusive)
-        tg_build_check(b, tg_compose_with_scalar(b, TG_OP_LE, count, 1), NULL, "more than one of the exclusive predicates is true", 0, NULL);
+        tg_build_check(b, tg_compose_with_scalar(b, TG_OP_LE, count, 1), NULL,
+                       "more than one of the exclusive predicates is true", 0, NULL);
 }
 
 static tg_node *build_case(tg_builder *b, tg_op_call *call) {
@@ -196,7 +198,8 @@ static tg_nodes test_loop(tg_builder *b, void *user, tg_node *const *values) {
     tg_nodes given = tg_call_function(b, loop->condition, loop->count, values);
     if (given.count != 1) return given;
     tg_node *holds = tg_compose_truth(b, given.items[0]);
-    if (loop->limit) holds = tg_build_binary(b, TG_OP_AND, holds, tg_build_binary(b, TG_OP_LT, values[loop->count], loop->limit));
+    if (loop->limit)
+        holds = tg_build_binary(b, TG_OP_AND, holds, tg_build_binary(b, TG_OP_LT, values[loop->count], loop->limit));
     return tg_nodes_of(b, 1, &holds);
 }
 
@@ -211,17 +214,20 @@ static tg_nodes step_loop(tg_builder *b, void *user, tg_node *const *values) {
 
 static uint32_t read_invariant(tg_builder *b, int index, const tg_node *value, const tg_term *invariant) {
     if (invariant->kind == TG_TERM_NONE) return 0;
-    int rank = value->type.shape.rank;
-    if (invariant->kind != TG_TERM_LIST || invariant->count != rank)
-        tg_fail(b, TG_INVALID_ARGUMENT, "shape_invariants must list %d sizes for loop value %d, which is %s", rank, index, tg_type_of(b, value));
+    int rank = value->type.shape.rank, count = invariant->kind == TG_TERM_LIST ? invariant->count : -1;
+    bool leaves_rest = count > 0 && invariant->items[count - 1].kind == TG_TERM_ELLIPSIS;
+    if (leaves_rest ? --count > rank : count != rank)
+        tg_fail(b, TG_INVALID_ARGUMENT, "shape_invariants must list %d sizes for loop value %d, which is %s", rank,
+                index, tg_type_of(b, value));
     uint32_t varying = 0;
-    for (int axis = 0; axis < rank; axis++) {
+    for (int axis = 0; axis < count; axis++) {
         const tg_term *size = &invariant->items[axis];
         if (size->kind == TG_TERM_NONE || (size->kind == TG_TERM_SIZE && tg_size_is(size->size, -1)))
             varying |= 1u << axis;
         else if (size->kind == TG_TERM_SIZE)
-            tg_require(b, size->size, TG_EQUAL, value->type.shape.dims[axis], "loop value %d is %T, but shape_invariants gives axis %d the size %S",
-                       index, &value->type, axis, size->size);
+            tg_require(b, size->size, TG_EQUAL, value->type.shape.dims[axis],
+                       "loop value %d is %T, but shape_invariants gives axis %d the size %S", index, &value->type, axis,
+                       size->size);
         else
             tg_fail(b, TG_INVALID_ARGUMENT, "a size in shape_invariants is an integer or none");
     }
@@ -235,7 +241,8 @@ static tg_node *build_while_loop(tg_builder *b, tg_op_call *call) {
     if (invariants && (invariants->kind != TG_TERM_LIST || invariants->count != values->count))
         tg_fail(b, TG_INVALID_ARGUMENT, "shape_invariants must list %d shapes, one for each loop value", values->count);
     uint32_t *varying = TG_NEW(&b->module->arena, uint32_t, values->count + 1);
-    for (int i = 0; invariants && i < values->count; i++) varying[i] = read_invariant(b, i, values->nodes[i], &invariants->items[i]);
+    for (int i = 0; invariants && i < values->count; i++)
+        varying[i] = read_invariant(b, i, values->nodes[i], &invariants->items[i]);
     tg_flow_loop loop = {tg_nodes_of(b, values->count, values->nodes), varying, test_loop, step_loop, &user};
     if (limit->present) {
         user.limit = tg_compose_position(b, limit->node, "maximum_iterations");
@@ -247,8 +254,18 @@ static tg_node *build_while_loop(tg_builder *b, tg_op_call *call) {
 }
 
 const tg_op tg_control_ops[] = {
-    {"cond", build_cond, TG_PARAMETERS(TG_NEEDS("pred", TENSOR), TG_NEEDS("true_fn", FUNCTION), TG_NEEDS("false_fn", FUNCTION)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
-    {"case", build_case, TG_PARAMETERS(TG_NEEDS("pred_fn_pairs", TERM), TG_MAY_TAKE("default", FUNCTION), TG_DEFAULTS("exclusive", BOOL, false)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
-    {"switch_case", build_switch_case, TG_PARAMETERS(TG_NEEDS("branch_index", TENSOR), TG_NEEDS("branch_fns", TERM), TG_MAY_TAKE("default", FUNCTION)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
-    {"while_loop", build_while_loop, TG_PARAMETERS(TG_NEEDS("cond", FUNCTION), TG_NEEDS("body", FUNCTION), TG_NEEDS("loop_vars", TENSORS), TG_MAY_TAKE("shape_invariants", TERM), TG_MAY_TAKE("maximum_iterations", TENSOR)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
+    {"cond", build_cond,
+     TG_PARAMETERS(TG_NEEDS("pred", TENSOR), TG_NEEDS("true_fn", FUNCTION), TG_NEEDS("false_fn", FUNCTION)),
+     TG_ANY_DTYPE, TG_NO_PRIMITIVE},
+    {"case", build_case,
+     TG_PARAMETERS(TG_NEEDS("pred_fn_pairs", TERM), TG_MAY_TAKE("default", FUNCTION),
+                   TG_DEFAULTS("exclusive", BOOL, false)),
+     TG_ANY_DTYPE, TG_NO_PRIMITIVE},
+    {"switch_case", build_switch_case,
+     TG_PARAMETERS(TG_NEEDS("branch_index", TENSOR), TG_NEEDS("branch_fns", TERM), TG_MAY_TAKE("default", FUNCTION)),
+     TG_ANY_DTYPE, TG_NO_PRIMITIVE},
+    {"while_loop", build_while_loop,
+     TG_PARAMETERS(TG_NEEDS("cond", FUNCTION), TG_NEEDS("body", FUNCTION), TG_NEEDS("loop_vars", TENSORS),
+                   TG_MAY_TAKE("shape_invariants", TERM), TG_MAY_TAKE("maximum_iterations", TENSOR)),
+     TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {0}};

@@ -41,6 +41,10 @@ from tengra.dtypes import uint32 as uint32
 from tengra.dtypes import uint64 as uint64
 from tengra.functions import function as function
 from tengra.ops.complex import complex as complex
+from tengra.ops.control import case as case
+from tengra.ops.control import cond as cond
+from tengra.ops.control import switch_case as switch_case
+from tengra.ops.control import while_loop as while_loop
 from tengra.ops.creation import broadcast_dynamic_shape as broadcast_dynamic_shape
 from tengra.ops.creation import broadcast_static_shape as broadcast_static_shape
 from tengra.ops.creation import eye as eye
@@ -142,6 +146,11 @@ from tengra.ops.reduction import reduce_mean as reduce_mean
 from tengra.ops.reduction import reduce_min as reduce_min
 from tengra.ops.reduction import reduce_prod as reduce_prod
 from tengra.ops.reduction import reduce_sum as reduce_sum
+from tengra.ops.row_loops import foldl as foldl
+from tengra.ops.row_loops import foldr as foldr
+from tengra.ops.row_loops import map_fn as map_fn
+from tengra.ops.row_loops import scan as scan
+from tengra.ops.row_loops import vectorized_map as vectorized_map
 from tengra.ops.segment import histogram_fixed_width as histogram_fixed_width
 from tengra.ops.selection import boolean_mask as boolean_mask
 from tengra.ops.selection import dynamic_partition as dynamic_partition
@@ -168,6 +177,7 @@ from tengra.scopes import executing_eagerly as executing_eagerly
 from tengra.scopes import init_scope as init_scope
 from tengra.scopes import inside_function as inside_function
 from tengra.scopes import name_scope as name_scope
+from tengra.tensor_array import TensorArray as TensorArray
 from tengra.tensor_shape import TensorShape as TensorShape
 from tengra.tensor_spec import TensorSpec as TensorSpec
 
