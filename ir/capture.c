@@ -12,12 +12,21 @@ static void **stand_in_of(tg_builder *b, const tg_node *outer) {
     return tg_map_at(&b->module->arena, &b->region->frame->stand_ins, &outer->id, sizeof outer->id);
 }
 
+static bool is_exactly_known(const tg_node *node) { return node->known && node->known_is_exact; }
+
+/* A shape as i32 is not exact, since it may wrap, but it wraps in the same way when it is made again. */
+static bool can_be_rebuilt(const tg_node *node) {
+    return node->op == TG_OP_CONSTANT || is_exactly_known(node) ||
+           (node->op == TG_OP_CAST && is_exactly_known(node->in[0]));
+}
+
 /* An input would hide the value from the passes. */
 static tg_node *rebuild(tg_builder *b, const tg_node *outer) {
     if (outer->op == TG_OP_CONSTANT) return tg_build_constant(b, outer->tensor);
     int count = (int)tg_shape_static_elements(&outer->type.shape);
-    tg_node *sizes = tg_build_reshape(b, tg_build_sizes(b, count, outer->known), &outer->type.shape);
-    return tg_build_cast(b, sizes, outer->type.dtype);
+    const tg_node *exact = is_exactly_known(outer) ? outer : outer->in[0];
+    tg_node *sizes = tg_build_reshape(b, tg_build_sizes(b, count, exact->known), &outer->type.shape);
+    return tg_build_cast(b, tg_build_cast(b, sizes, exact->type.dtype), outer->type.dtype);
 }
 
 static void add_input(tg_builder b, tg_node *outer) {
@@ -36,7 +45,7 @@ static tg_node *stand_in(tg_module *module, tg_region *region, tg_node *node) {
     tg_builder b = {module, region, outer->origin};
     void **place = stand_in_of(&b, outer);
     if (*place) return *place;
-    if (outer->op == TG_OP_CONSTANT || (outer->known && outer->known_is_exact)) {
+    if (can_be_rebuilt(outer)) {
         *place = rebuild(&b, outer);
     } else {
         add_input(b, outer);

@@ -6,24 +6,14 @@
 
 static void release_variable(void *variable) { tg_variable_release(variable); }
 
-static tg_type type_of(tg_sizes *sizes, tg_variable *variable) {
-    tg_tensor *tensor = tg_variable_get(variable);
-    tg_type type = {.dtype = tg_tensor_dtype(tensor)};
-    int rank = tg_tensor_rank(tensor);
-    int64_t dims[TG_MAX_RANK];
-    for (int axis = 0; axis < rank; axis++) dims[axis] = tg_tensor_dims(tensor)[axis];
-    tg_tensor_release(tensor);
-    type.shape = tg_shape_from_dims(sizes, rank, dims);
-    return type;
-}
-
 static int index_of(tg_builder *b, tg_variable *variable) {
     tg_module *module = b->module;
     tg_arena *arena = &module->arena;
     void **index = tg_map_at(arena, &module->variable_indices, (const void *)&variable, sizeof(tg_variable *));
     if (!*index) {
         tg_arena_defer(arena, release_variable, tg_variable_retain(variable));
-        tg_type type = type_of(&module->sizes, variable);
+        tg_type type = {tg_variable_dtype(variable),
+                        tg_shape_from_dims(&module->sizes, tg_variable_rank(variable), tg_variable_dims(variable))};
         int next = module->variables.count;
         tg_builder outermost = {module, module->main, b->origin};
         tg_node *input = tg_build_input(&outermost, tg_arena_printf(arena, "variable:%d", next), &type);

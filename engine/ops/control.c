@@ -236,7 +236,7 @@ static uint32_t read_invariant(tg_builder *b, int index, const tg_node *value, c
 
 static tg_node *build_while_loop(tg_builder *b, tg_op_call *call) {
     const tg_argument *values = &call->in[2], *limit = &call->in[4];
-    const tg_term *invariants = call->in[3].present ? call->in[3].term : NULL;
+    const tg_term *invariants = call->in[3].present && call->in[3].term->kind != TG_TERM_NONE ? call->in[3].term : NULL;
     user_loop user = {call->in[0].function, call->in[1].function, values->count, NULL};
     if (invariants && (invariants->kind != TG_TERM_LIST || invariants->count != values->count))
         tg_fail(b, TG_INVALID_ARGUMENT, "shape_invariants must list %d shapes, one for each loop value", values->count);

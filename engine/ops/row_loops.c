@@ -102,7 +102,8 @@ static tg_node *build_map_fn(tg_builder *b, tg_op_call *call) {
     row_loop loop = start_loop(b, call);
     loop.stacks = true;
     call->results = run_loop(b, &loop);
-    if (call->in[2].present) check_signature(b, call->in[2].term, call->results);
+    if (call->in[2].present && call->in[2].term->kind != TG_TERM_NONE)
+        check_signature(b, call->in[2].term, call->results);
     return NULL;
 }
 

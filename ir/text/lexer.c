@@ -80,6 +80,8 @@ static tg_token_kind scan_number(tg_lexer *lexer) {
         skip_while(lexer, is_hex_digit);
     } else {
         kind = scan_decimal(lexer);
+        if (peek(lexer, 0) == 'j') kind = TG_TOKEN_IMAGINARY;
+        skip(lexer, kind == TG_TOKEN_IMAGINARY);
     }
     if (tg_is_word_char(peek(lexer, 0)) || peek(lexer, 0) == '.') return bad(lexer, "malformed number");
     return lexer->next - lexer->token.start > LONGEST_NUMBER ? bad(lexer, "the number is too long") : kind;
@@ -89,19 +91,21 @@ static tg_token_kind scan_number(tg_lexer *lexer) {
 static size_t escape_length(const tg_lexer *lexer) {
     if (is_one_of(peek(lexer, 1), "\"\\nt")) return 2;
     bool is_byte = peek(lexer, 1) == 'x' && is_hex_digit(peek(lexer, 2)) && is_hex_digit(peek(lexer, 3));
-    return is_byte && !starts_with(lexer, "\\x00") ? 4 : 0;
+    return is_byte ? 4 : 0;
 }
 
 static tg_token_kind scan_string(tg_lexer *lexer) {
+    tg_token_kind kind = TG_TOKEN_STRING;
     skip(lexer, 1);
     for (char c; (c = peek(lexer, 0)) != '"';) {
         if (!c || c == '\n') return bad(lexer, "the string is not closed");
         size_t length = c == '\\' ? escape_length(lexer) : 1;
         if (!length) return bad(lexer, "the string has an unknown escape; write a backslash as \\\\");
+        if (starts_with(lexer, "\\x00")) kind = TG_TOKEN_BYTES;
         skip(lexer, length);
     }
     skip(lexer, 1);
-    return TG_TOKEN_STRING;
+    return kind;
 }
 
 static tg_token_kind scan_mark(tg_lexer *lexer) {
@@ -151,9 +155,8 @@ bool tg_token_is(tg_token token, const char *spelling) {
     return token.length == strlen(spelling) && memcmp(token.start, spelling, token.length) == 0;
 }
 
-const char *tg_token_text(tg_arena *arena, tg_token token) {
+const char *tg_token_bytes(tg_arena *arena, tg_token token, size_t *out_count) {
     char *text = TG_NEW(arena, char, token.length + 1), *out = text;
-    if (token.kind != TG_TOKEN_STRING) return memcpy(text, token.start, token.length);
     for (const char *c = token.start + 1; *c != '"'; c++) {
         if (*c != '\\') {
             *out++ = *c;
@@ -164,7 +167,13 @@ const char *tg_token_text(tg_arena *arena, tg_token token) {
             *out++ = (char)(*c == 'n' ? '\n' : *c == 't' ? '\t' : *c);
         }
     }
+    *out_count = (size_t)(out - text);
     return text;
+}
+
+const char *tg_token_text(tg_arena *arena, tg_token token) {
+    if (token.kind == TG_TOKEN_STRING) return tg_token_bytes(arena, token, &(size_t){0});
+    return memcpy(TG_NEW(arena, char, token.length + 1), token.start, token.length);
 }
 
 static bool is_hex(tg_token token) { return token.length > 2 && token.start[1] == 'x'; }
@@ -182,7 +191,7 @@ bool tg_token_integer(tg_token token, uint64_t *out_value) {
 double tg_token_real(tg_token token) {
     enum { EXPONENT_ROOM = 32, HUGE_EXPONENT = 1000000 };
     char text[LONGEST_NUMBER + EXPONENT_ROOM] = "";
-    memcpy(text, token.start, token.length);
+    memcpy(text, token.start, token.length - (token.kind == TG_TOKEN_IMAGINARY));
     char *point = strchr(text, '.');
     if (point) {
         size_t places = strspn(point + 1, "0123456789");

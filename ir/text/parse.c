@@ -3,10 +3,9 @@
 #include <string.h>
 
 #include "ir/build.h"
+#include "ir/state.h"
 #include "ir/text/parser.h"
 #include "ir/text/spelling.h"
-
-typedef TG_LIST(tg_token) tokens;
 
 static bool at_keyword(const tg_parser *p, const char *keyword) {
     if (!tg_parser_at(p, keyword)) return false;
@@ -14,19 +13,19 @@ static bool at_keyword(const tg_parser *p, const char *keyword) {
     return !tg_token_is(next, "=") && !tg_token_is(next, ",");
 }
 
-static void skip_newlines(tg_parser *p) {
+void tg_parser_skip_newlines(tg_parser *p) {
     while (p->lexer.token.kind == TG_TOKEN_NEWLINE) tg_parser_take(p);
 }
 
 static void end_statement(tg_parser *p) {
     if (p->lexer.token.kind != TG_TOKEN_END && !tg_parser_at(p, "}"))
         tg_parser_expect_kind(p, TG_TOKEN_NEWLINE, "the end of the line");
-    skip_newlines(p);
+    tg_parser_skip_newlines(p);
 }
 
 static void parse_input(tg_parser *p) {
     tg_token at = tg_parser_take(p);
-    if (p->b->region->parent) tg_parser_fail(p, at, "an input is declared outside any block");
+    if (p->b->region->parent || p->scope->outer) tg_parser_fail(p, at, "an input is declared outside any block");
     tg_token name = tg_parser_expect_kind(p, TG_TOKEN_NAME, "the input's name");
     tg_parser_expect(p, ":");
     tg_type type = tg_parse_sized_type(p, TG_READ_INPUT_SIZES);
@@ -44,8 +43,9 @@ static tg_tensor *parse_load(tg_parser *p) {
     return p->hooks->load(p->hooks->user, p->b, path);
 }
 
-static void parse_const(tg_parser *p) {
-    tg_token at = tg_parser_take(p), name = tg_parser_expect_kind(p, TG_TOKEN_NAME, "the constant's name");
+/* A `const` or a `var`. */
+static void parse_declaration(tg_parser *p) {
+    tg_token at = tg_parser_take(p), name = tg_parser_expect_kind(p, TG_TOKEN_NAME, "a name");
     bool has_type = tg_parser_accept(p, ":");
     tg_token type_at = p->lexer.token;
     tg_type type = has_type ? tg_parse_sized_type(p, TG_READ_SIZES) : (tg_type){0};
@@ -54,9 +54,13 @@ static void parse_const(tg_parser *p) {
         tg_parser_fail(p, type_at, "these values need a type, as in: const b: f32[3] = [1, 2, 3]");
     tg_tensor *tensor = tg_parser_at(p, "load") ? parse_load(p) : tg_parse_values(p, &type);
     tg_parser_blame(p, at, "const");
-    tg_node *node = tg_build_constant(p->b, tensor);
-    if (has_type) tg_parser_check_type(p, type_at, node, &type);
-    tg_parser_bind(p, name, tg_value_term(node));
+    tg_term term = {.kind = TG_TERM_VARIABLE};
+    if (tg_token_is(at, "var"))
+        term.variable = tg_parser_add_variable(p, at, tg_token_text(p->scratch, name), tensor);
+    else
+        term = tg_value_term(tg_build_constant(p->b, tensor));
+    if (has_type) tg_parser_check_type(p, type_at, tg_parser_to_tensor(p, at, term), &type);
+    tg_parser_bind(p, name, term);
 }
 
 static void add_output(tg_parser *p, tg_token at, const char *name, tg_node *value) {
@@ -64,11 +68,9 @@ static void add_output(tg_parser *p, tg_token at, const char *name, tg_node *val
     tg_region_add_output(p->b, name, value);
 }
 
-static tg_nodes parse_if(tg_parser *p);
-
 static tg_nodes parse_if_with(tg_parser *p, int count) {
     tg_token at = p->lexer.token;
-    tg_nodes results = parse_if(p);
+    tg_nodes results = tg_parse_if(p);
     if (results.count != count) tg_parser_fail(p, at, "the if yields %d, for %d names", results.count, count);
     return results;
 }
@@ -79,7 +81,7 @@ static tg_node *parse_output_value(tg_parser *p) {
 
 static void parse_output(tg_parser *p) {
     tg_token at = tg_parser_take(p), name = p->lexer.token;
-    if (p->scope->branches) tg_parser_fail(p, at, "a block of an if ends with yield, and has no output");
+    if (p->scope->outer) tg_parser_fail(p, at, "a block ends with yield or return, and has no output");
     if (p->b->region->parent) {
         add_output(p, at, NULL, tg_parse_tensor(p));
         return;
@@ -94,8 +96,8 @@ static void parse_output(tg_parser *p) {
     if (defines) tg_parser_bind(p, name, tg_value_term(value));
 }
 
-static tokens parse_targets(tg_parser *p) {
-    tokens names = {0};
+static tg_tokens parse_targets(tg_parser *p) {
+    tg_tokens names = {0};
     do {
         if (p->lexer.token.kind != TG_TOKEN_NAME && p->lexer.token.kind != TG_TOKEN_NODE)
             tg_parser_unexpected(p, names.count ? "a name" : "a statement");
@@ -110,16 +112,18 @@ static bool at_call(const tg_parser *p) {
 }
 
 static void parse_assignment(tg_parser *p) {
-    tokens names = parse_targets(p);
+    tg_tokens names = parse_targets(p);
     tg_token at = p->lexer.token;
-    if (tg_parser_at(p, "if")) {
-        tg_nodes results = parse_if_with(p, names.count);
+    if (tg_parser_at(p, "if") || tg_parser_at(p, "while")) {
+        tg_nodes results = tg_parser_at(p, "if") ? parse_if_with(p, names.count) : tg_parse_while(p, names);
         for (int i = 0; i < names.count; i++) tg_parser_bind(p, names.items[i], tg_value_term(results.items[i]));
     } else if (names.count > 1) {
         tg_term list = tg_parse_expression(p);
         int count = list.kind == TG_TERM_LIST ? list.count : 1;
         if (count != names.count) tg_parser_fail(p, at, "this gives %d, for %d names", count, names.count);
         for (int i = 0; i < count; i++) tg_parser_bind(p, names.items[i], list.items[i]);
+    } else if (tg_parser_at(p, "var") && tg_parser_peek(p).kind == TG_TOKEN_STRING) {
+        tg_parser_bind(p, names.items[0], tg_value_term(tg_build_read(p->b, tg_parse_printed_variable(p))));
     } else if (names.items[0].kind == TG_TOKEN_NODE && at.kind == TG_TOKEN_NAME && !at_call(p)) {
         tg_node *node = tg_parse_primitive(p);
         if (tg_node_is(node, TG_EFFECT)) tg_parser_fail(p, at, "%s has no result", tg_primitives[node->op].name);
@@ -134,12 +138,18 @@ static void parse_statement(tg_parser *p) {
         parse_output(p);
     else if (at_keyword(p, "if"))
         parse_if_with(p, 0);
+    else if (at_keyword(p, "while"))
+        tg_parse_while(p, (tg_tokens){0});
     else if (at_call(p))
         tg_parse_expression(p);
     else if (at_keyword(p, "input"))
         parse_input(p);
-    else if (at_keyword(p, "const"))
-        parse_const(p);
+    else if (at_keyword(p, "const") || at_keyword(p, "var"))
+        parse_declaration(p);
+    else if (at_keyword(p, "def"))
+        tg_parse_def(p);
+    else if (at_keyword(p, "store"))
+        tg_parse_store(p);
     else if (at_keyword(p, "require") || at_keyword(p, "check") || at_keyword(p, "bind"))
         tg_parse_primitive(p);
     else
@@ -147,68 +157,29 @@ static void parse_statement(tg_parser *p) {
     end_statement(p);
 }
 
-static void parse_yield(tg_parser *p) {
-    tg_token at = p->lexer.token;
-    tg_parser_expect(p, "yield");
+static tg_terms parse_ending(tg_parser *p, const char *keyword) {
+    tg_terms listed = {0};
+    tg_parser_expect(p, keyword);
     if (p->lexer.token.kind != TG_TOKEN_NEWLINE && !tg_parser_at(p, "}")) {
-        do add_output(p, at, NULL, tg_parse_tensor(p));
+        do TG_PUSH(p->scratch, &listed, tg_parse_expression(p));
         while (tg_parser_accept(p, ","));
     }
     end_statement(p);
+    return listed;
 }
 
-/* Returns the scope that was current. */
-static tg_scope *switch_scope(tg_parser *p, tg_scope *scope) {
-    tg_scope *previous = p->scope;
-    p->scope = scope;
-    p->b->region = scope->region;
-    return previous;
+static bool at_block_end(const tg_parser *p) {
+    return p->lexer.token.kind == TG_TOKEN_END || tg_parser_at(p, "}") || at_keyword(p, "yield") ||
+           at_keyword(p, "return");
 }
 
-void tg_parse_block(tg_parser *p, tg_scope *scope) {
-    tg_parser_nest(p);
-    tg_scope *previous = switch_scope(p, scope);
+tg_terms tg_parse_block(tg_parser *p, const char *ending) {
     tg_parser_expect(p, "{");
-    skip_newlines(p);
-    while (p->lexer.token.kind != TG_TOKEN_END && !tg_parser_at(p, "}") && !at_keyword(p, "yield")) parse_statement(p);
-    if (scope->branches) parse_yield(p);
+    tg_parser_skip_newlines(p);
+    while (!at_block_end(p)) parse_statement(p);
+    tg_terms listed = ending ? parse_ending(p, ending) : (tg_terms){0};
     tg_parser_expect(p, "}");
-    switch_scope(p, previous);
-    p->depth--;
-}
-
-/* "else if" is an else block that yields the results of the next `if`. */
-static void parse_else_if(tg_parser *p, tg_scope *scope) {
-    tg_parser_nest(p);
-    tg_scope *previous = switch_scope(p, scope);
-    tg_token at = p->lexer.token;
-    tg_nodes results = parse_if(p);
-    for (int i = 0; i < results.count; i++) add_output(p, at, NULL, results.items[i]);
-    switch_scope(p, previous);
-    p->depth--;
-}
-
-static tg_nodes parse_if(tg_parser *p) {
-    tg_token at = tg_parser_take(p);
-    tg_branches branches = {0};
-    tg_node *predicate = tg_parse_tensor(p);
-    TG_PUSH(p->scratch, &branches.operands, predicate);
-    tg_scope scopes[2];
-    for (int i = 0; i < 2; i++) {
-        branches.regions[i] = tg_region_create(p->b->module, p->b->region);
-        scopes[i] = (tg_scope){.region = branches.regions[i], .outer = p->scope, .branches = &branches};
-    }
-    tg_parse_block(p, &scopes[0]);
-    skip_newlines(p);
-    tg_parser_expect(p, "else");
-    (tg_parser_at(p, "if") ? parse_else_if : tg_parse_block)(p, &scopes[1]);
-
-    tg_parser_blame(p, at, "if");
-    tg_node *cond =
-        tg_build_cond(p->b, branches.operands.count, branches.operands.items, branches.regions[0], branches.regions[1]);
-    tg_nodes results = {0};
-    for (int i = 0; i < tg_node_result_count(cond); i++) TG_PUSH(p->scratch, &results, tg_build_result(p->b, cond, i));
-    return results;
+    return listed;
 }
 
 static void parse_version(tg_parser *p) {
@@ -237,7 +208,7 @@ static void bind_existing_symbols(tg_parser *p) {
 static void parse_file(void *parser) {
     tg_parser *p = parser;
     bind_existing_symbols(p);
-    skip_newlines(p);
+    tg_parser_skip_newlines(p);
     if (at_keyword(p, "tengra")) parse_version(p);
     while (p->lexer.token.kind != TG_TOKEN_END) parse_statement(p);
 }
@@ -254,7 +225,7 @@ static _Noreturn void rethrow_with_place(const tg_parser *p, tg_trap *trap) {
 void tg_parse(tg_builder *b, const char *name, const char *text, size_t length, const tg_parse_hooks *hooks) {
     tg_trap *trap = b->module->arena.trap;
     tg_builder before = *b;
-    tg_scope scope = {.region = b->region};
+    tg_scope scope = {0};
     tg_parser p = {.b = b,
                    .hooks = hooks,
                    .name = name,
@@ -268,7 +239,7 @@ void tg_parse(tg_builder *b, const char *name, const char *text, size_t length, 
 }
 
 tg_type tg_parse_type(tg_builder *b, const char *text) {
-    tg_scope scope = {.region = b->region};
+    tg_scope scope = {0};
     tg_parser p = {.b = b,
                    .text = text,
                    .scratch = tg_arena_child(&b->module->arena),

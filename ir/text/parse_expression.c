@@ -3,21 +3,16 @@
 #include <math.h>
 #include <string.h>
 
+#include "ir/state.h"
 #include "ir/text/parser.h"
 
-typedef TG_LIST(tg_term) terms;
-
-enum { LOOSEST = 1, NEGATION = 4, MOST_LIST_ITEMS = 1 << 20 };
+enum { LOOSEST = 1, SUM = 2, NEGATION = 4, MOST_LIST_ITEMS = 1 << 20 };
 
 typedef struct infix {
     const char *spelling, *op;
     int precedence;
     tg_size (*on_sizes)(tg_sizes *, tg_size, tg_size);
 } infix;
-
-static tg_term string_term(const char *string) {
-    return (tg_term){.kind = TG_TERM_STRING, .count = (int)strlen(string), .string = string};
-}
 
 static const infix infixes[] = {
     {"==", "equal", 1, NULL},
@@ -40,7 +35,7 @@ static tg_sizes *sizes_of(const tg_parser *p) { return &p->b->module->sizes; }
 static tg_term size_term(tg_size size) { return (tg_term){.kind = TG_TERM_SIZE, .size = size}; }
 static tg_term integer_term(tg_parser *p, int64_t value) { return size_term(tg_size_constant(sizes_of(p), value)); }
 static tg_term float_term(double real) { return (tg_term){.kind = TG_TERM_FLOAT, .real = real}; }
-static tg_term list_term(terms list) {
+static tg_term list_term(tg_terms list) {
     return (tg_term){.kind = TG_TERM_LIST, .count = list.count, .items = list.items};
 }
 
@@ -48,13 +43,18 @@ static bool is_integer(tg_term term) { return term.kind == TG_TERM_SIZE && tg_si
 static bool is_number(tg_term term) { return term.kind == TG_TERM_FLOAT || is_integer(term); }
 static double real_of(tg_term term) { return term.size ? (double)term.size->value : term.real; }
 
+static bool is_complex(tg_term term) { return term.kind == TG_TERM_COMPLEX; }
+static tg_term complex_term(double real, double imaginary) {
+    return (tg_term){.kind = TG_TERM_COMPLEX, .real = real, .imaginary = imaginary};
+}
+
 /* The results of a public op, as a list. */
 static tg_term apply(tg_parser *p, tg_token at, const char *op, const tg_term *arguments, int count) {
     if (p->reading != TG_READ_TERMS) tg_parser_fail(p, at, "%s does not give a size", op);
     if (!p->hooks) tg_parser_fail(p, at, "%s is a public op, and only primitives are accepted here", op);
     tg_parser_blame(p, at, op);
     tg_nodes nodes = p->hooks->apply(p->hooks->user, p->b, op, arguments, count);
-    terms results = {0};
+    tg_terms results = {0};
     for (int i = 0; i < nodes.count; i++) TG_PUSH(p->scratch, &results, tg_value_term(nodes.items[i]));
     return list_term(results);
 }
@@ -82,11 +82,15 @@ static tg_term apply_infix(tg_parser *p, tg_token at, const infix *f, tg_term x,
         if (tg_token_is(at, "/")) return float_term(real_of(x) / real_of(y));
         if (tg_token_is(at, "**")) return float_term(pow(real_of(x), real_of(y)));
     }
+    if (f->precedence == SUM && (is_complex(x) || is_number(x)) && (is_complex(y) || is_number(y))) {
+        double sign = tg_token_is(at, "-") ? -1 : 1;
+        return complex_term(real_of(x) + sign * real_of(y), x.imaginary + sign * y.imaginary);
+    }
     return one_term(apply(p, at, f->op, (tg_term[]){x, y}, 2));
 }
 
 /* NULL unless the call is one of the functions that sizes print with. */
-static tg_size call_on_sizes(tg_parser *p, tg_token name, terms arguments) {
+static tg_size call_on_sizes(tg_parser *p, tg_token name, tg_terms arguments) {
     const tg_term *a = arguments.items;
     if (arguments.count < 2) return NULL;
     for (int i = 0; i < arguments.count; i++)
@@ -103,8 +107,8 @@ static tg_size call_on_sizes(tg_parser *p, tg_token name, terms arguments) {
     return size;
 }
 
-static terms parse_arguments(tg_parser *p) {
-    terms arguments = {0};
+static tg_terms parse_arguments(tg_parser *p) {
+    tg_terms arguments = {0};
     tg_parser_expect(p, "(");
     while (tg_parser_next_item(p, arguments.count, ")")) {
         const char *keyword = NULL;
@@ -121,19 +125,25 @@ static terms parse_arguments(tg_parser *p) {
     return arguments;
 }
 
+/* Through names, a short text could make a list too deep or too long to walk. */
+static void weigh(tg_parser *p, tg_token at, const tg_term *term, int depth, int *total) {
+    if (depth > TG_MAX_NESTING || ++*total > MOST_LIST_ITEMS) tg_parser_fail(p, at, "the list is too large");
+    for (int i = 0; term->items && i < term->count; i++) weigh(p, at, &term->items[i], depth + 1, total);
+}
+
 static tg_term parse_call(tg_parser *p) {
     tg_token name = tg_parser_take(p);
-    terms arguments = parse_arguments(p);
+    tg_terms arguments = parse_arguments(p);
+    const tg_term *named = p->reading == TG_READ_TERMS ? tg_parser_find(p, name) : NULL;
+    if (named && named->kind == TG_TERM_FUNCTION) {
+        tg_term results = list_term(tg_parser_inline(p, name, named->function, arguments));
+        weigh(p, name, &results, 0, &(int){0});
+        return one_term(results);
+    }
     tg_size size = call_on_sizes(p, name, arguments);
     if (size) return size_term(size);
     if (tg_token_is(name, "load")) tg_parser_fail(p, name, "a file is loaded by: const NAME = load(\"FILE\")");
     return one_term(apply(p, name, tg_token_text(&p->b->module->arena, name), arguments.items, arguments.count));
-}
-
-/* Through names, a short text could make a list too deep or too long to walk. */
-static void weigh(tg_parser *p, tg_token at, const tg_term *term, int depth, int *total) {
-    if (depth > TG_MAX_NESTING || ++*total > MOST_LIST_ITEMS) tg_parser_fail(p, at, "the list is too large");
-    for (int i = 0; i < term->count; i++) weigh(p, at, &term->items[i], depth + 1, total);
 }
 
 static tg_term parse_bound(tg_parser *p) {
@@ -156,7 +166,7 @@ static tg_term parse_item(tg_parser *p) {
 
 static tg_term parse_list(tg_parser *p) {
     tg_token at = tg_parser_take(p);
-    terms items = {0};
+    tg_terms items = {0};
     for (int total = 0; tg_parser_next_item(p, items.count, "]");) {
         tg_term item = parse_item(p);
         weigh(p, at, &item, 1, &total);
@@ -203,8 +213,9 @@ static tg_term parse_name(tg_parser *p) {
 static tg_term parse_integer(tg_parser *p, bool negative) {
     tg_token token = tg_parser_take(p);
     tg_number value;
-    if (!tg_token_integer(token, &value.u) || value.u > (uint64_t)INT64_MAX + negative)
-        tg_parser_fail(p, token, "the integer does not fit in i64");
+    if (!tg_token_integer(token, &value.u) || (negative && value.u > (uint64_t)INT64_MAX + 1))
+        tg_parser_fail(p, token, "the integer does not fit in 64 bits");
+    if (!negative && value.u > INT64_MAX) return (tg_term){.kind = TG_TERM_NATURAL, .natural = value.u};
     if (negative) value.u = 0 - value.u;
     return integer_term(p, value.i);
 }
@@ -216,23 +227,31 @@ static tg_term parse_negation(tg_parser *p) {
     if (p->lexer.token.kind == TG_TOKEN_INTEGER && !tg_token_is(tg_parser_peek(p), "**")) return parse_integer(p, true);
     tg_term x = parse_operators(p, NEGATION);
     if (x.kind == TG_TERM_FLOAT) return float_term(-x.real);
+    if (is_complex(x)) return complex_term(-x.real, -x.imaginary);
     if (x.kind == TG_TERM_SIZE) return size_term(tg_size_sub(sizes_of(p), tg_size_constant(sizes_of(p), 0), x.size));
     return one_term(apply(p, at, "negative", &x, 1));
+}
+
+static tg_term parse_string(tg_parser *p) {
+    tg_token token = tg_parser_take(p);
+    size_t count;
+    const char *string = tg_token_bytes(&p->b->module->arena, token, &count);
+    if (count > INT32_MAX) tg_parser_fail(p, token, "the string is too long");
+    return (tg_term){.kind = TG_TERM_STRING, .count = (int)count, .string = string};
 }
 
 static tg_term parse_operand(tg_parser *p) {
     tg_token token = p->lexer.token;
     switch (token.kind) {
     case TG_TOKEN_INTEGER: return parse_integer(p, false);
-    case TG_TOKEN_FLOAT: {
+    case TG_TOKEN_FLOAT:
+    case TG_TOKEN_IMAGINARY: {
         double real = tg_token_real(tg_parser_take(p));
         if (isinf(real)) tg_parser_fail(p, token, "the number does not fit in f64");
-        return float_term(real);
+        return token.kind == TG_TOKEN_FLOAT ? float_term(real) : complex_term(0, real);
     }
-    case TG_TOKEN_STRING:
-        tg_parser_take(p);
-        if (p->reading != TG_READ_TERMS) return parse_symbol(p, token);
-        return string_term(tg_token_text(&p->b->module->arena, token));
+    case TG_TOKEN_STRING: return p->reading == TG_READ_TERMS ? parse_string(p) : parse_symbol(p, tg_parser_take(p));
+    case TG_TOKEN_BYTES: return parse_string(p);
     case TG_TOKEN_NAME: return tg_token_is(tg_parser_peek(p), "(") ? parse_call(p) : parse_name(p);
     case TG_TOKEN_NODE: return parse_name(p);
     default: break;
@@ -247,11 +266,21 @@ static tg_term parse_operand(tg_parser *p) {
     return inner;
 }
 
+/* One integer picks an item of a list, which need not make a tensor. */
+static tg_term index_term(tg_parser *p, tg_token at, tg_term x, tg_term key) {
+    if (x.kind != TG_TERM_LIST || key.count != 1 || !is_integer(key.items[0]))
+        return one_term(apply(p, at, "index", (tg_term[]){x, key}, 2));
+    int64_t index = key.items[0].size->value;
+    if (index < -x.count || index >= x.count)
+        tg_parser_fail(p, at, "the index is out of range for a list of %d", x.count);
+    return x.items[index < 0 ? index + x.count : index];
+}
+
 static tg_term parse_indexed(tg_parser *p) {
     tg_term x = parse_operand(p);
     while (p->reading == TG_READ_TERMS && tg_parser_at(p, "[")) {
         tg_token at = p->lexer.token;
-        x = one_term(apply(p, at, "index", (tg_term[]){x, parse_list(p)}, 2));
+        x = index_term(p, at, x, parse_list(p));
     }
     return x;
 }
@@ -277,13 +306,17 @@ static tg_term parse_operators(tg_parser *p, int lowest) {
 
 tg_term tg_parse_expression(tg_parser *p) { return parse_operators(p, LOOSEST); }
 
-tg_node *tg_parse_tensor(tg_parser *p) {
-    tg_token at = p->lexer.token;
-    tg_term term = tg_parse_expression(p);
+tg_node *tg_parser_to_tensor(tg_parser *p, tg_token at, tg_term term) {
+    if (term.kind == TG_TERM_VARIABLE) return tg_build_read(p->b, term.variable);
     if (term.kind == TG_TERM_LIST && term.count && term.items[0].kind == TG_TERM_VALUE)
         tg_parser_fail(p, at, "expected one tensor, found a list of %d", term.count);
     if (term.kind != TG_TERM_VALUE) term = one_term(apply(p, at, "identity", &term, 1));
     return term.node;
+}
+
+tg_node *tg_parse_tensor(tg_parser *p) {
+    tg_token at = p->lexer.token;
+    return tg_parser_to_tensor(p, at, tg_parse_expression(p));
 }
 
 tg_size tg_parse_size(tg_parser *p, tg_reading reading) {

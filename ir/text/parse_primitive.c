@@ -23,8 +23,9 @@ static void parse_operands(tg_parser *p, tg_node *proto) {
         if (name.kind != TG_TOKEN_NODE && name.kind != TG_TOKEN_NAME) tg_parser_unexpected(p, "an operand");
         const tg_term *term = tg_parser_find(p, tg_parser_take(p));
         if (!term) tg_parser_fail(p, name, "unknown name '%s'", tg_token_text(p->scratch, name));
-        if (term->kind != TG_TERM_VALUE) tg_parser_fail(p, name, "an operand must be a tensor");
-        TG_PUSH(p->scratch, &operands, term->node);
+        if (term->kind != TG_TERM_VALUE && term->kind != TG_TERM_VARIABLE)
+            tg_parser_fail(p, name, "an operand must be a tensor");
+        TG_PUSH(p->scratch, &operands, tg_parser_to_tensor(p, name, *term));
     } while (tg_parser_accept(p, ","));
     proto->in = operands.items;
     proto->in_count = operands.count;
@@ -91,22 +92,21 @@ static void prepend_int(tg_parser *p, tg_node *proto, int64_t first) {
     proto->int_count++;
 }
 
-static void close_symbols(tg_parser *p, const tg_region *region) {
-    for (int id = 0; id < region->nodes.count; id++) {
-        const tg_node *node = region->nodes.items[id];
-        for (int i = 0; i < node->binding_count; i++)
-            *tg_map_at(p->scratch, &p->closed, &node->bindings[i].symbol->id, sizeof(int)) = p;
-    }
-}
-
 static void parse_regions(tg_parser *p, tg_node *proto, int count) {
-    tg_region **regions = TG_NEW(p->scratch, tg_region *, count);
+    tg_region **regions = TG_NEW(p->scratch, tg_region *, count), *outer = p->b->region;
+    tg_scope *scope = p->scope;
+    tg_parser_nest(p);
     for (int i = 0; i < count; i++) {
         if (i) tg_parser_expect(p, "else");
         regions[i] = tg_region_create(p->b->module, p->b->region);
-        tg_parse_block(p, &(tg_scope){.region = regions[i]});
-        close_symbols(p, regions[i]);
+        p->b->region = regions[i];
+        tg_parser_open_scope(p, NULL);
+        tg_parse_block(p, NULL);
+        p->b->region = outer;
+        tg_parser_close_symbols(p, regions[i], 0);
     }
+    p->scope = scope;
+    p->depth--;
     proto->regions = regions;
     proto->region_count = count;
 }
@@ -132,7 +132,7 @@ static void parse_results(tg_parser *p, tg_node *proto) {
 }
 
 /* The values come before the type that says how to read them. */
-static tg_tensor *parse_constant(tg_parser *p) {
+tg_tensor *tg_parse_typed_values(tg_parser *p) {
     tg_lexer at_values = p->lexer;
     tg_parser_skip_values(p);
     tg_parser_expect(p, ":");
@@ -157,8 +157,8 @@ tg_node *tg_parse_primitive(tg_parser *p) {
     tg_token at = p->lexer.token;
     tg_node proto = {.op = parse_primitive_name(p)};
     const char *name = tg_primitives[proto.op].name;
-    if (proto.op == TG_OP_INPUT && p->scope->branches) tg_parser_fail(p, at, "a block of an if has no inputs");
-    if (proto.op == TG_OP_CONSTANT) proto.tensor = parse_constant(p);
+    if (proto.op == TG_OP_INPUT && p->scope->outer) tg_parser_fail(p, at, "an input is declared outside any block");
+    if (proto.op == TG_OP_CONSTANT) proto.tensor = tg_parse_typed_values(p);
     tg_primitive combiner = tg_node_is(&proto, TG_COMBINES) ? parse_combiner(p) : TG_OP_COUNT;
     parse_operands(p, &proto);
     if (p->lexer.token.kind == TG_TOKEN_STRING) proto.text = tg_token_text(p->scratch, tg_parser_take(p));

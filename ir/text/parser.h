@@ -5,19 +5,12 @@
 #include "ir/text/lexer.h"
 #include "ir/text/tg.h"
 
-/* The two regions of an `if`. A tensor from outside becomes an input of both when either first uses it. */
-typedef struct tg_branches {
-    tg_region *regions[2];
-    tg_nodes operands; /* the predicate, and then what was captured */
-    tg_map inputs;     /* captured node -> its input in each region */
-} tg_branches;
+typedef TG_LIST(tg_term) tg_terms;
+typedef TG_LIST(tg_token) tg_tokens;
 
 typedef struct tg_scope {
-    tg_region *region;
-    tg_map names; /* -> tg_term */
-    /* Only the blocks of an `if` see outer names. */
-    struct tg_scope *outer;
-    tg_branches *branches;
+    tg_map names;                 /* -> tg_term */
+    const struct tg_scope *outer; /* of a block or a function. A primitive's region sees no outer names. */
 } tg_scope;
 
 /* What a name, a string or "/" means in an expression. */
@@ -40,6 +33,7 @@ typedef struct tg_parser {
     tg_map closed;  /* those of them whose region has ended */
     tg_reading reading;
     int depth;
+    size_t reread_bytes; /* of functions and loops, whose text is read again each time that they are built */
 } tg_parser;
 
 enum { TG_MAX_NESTING = 100 };
@@ -66,6 +60,10 @@ bool tg_parser_next_item(tg_parser *p, int index, const char *closer);
 /* Limits recursion. Undo it with p->depth--. */
 void tg_parser_nest(tg_parser *p);
 
+/* Undo it by restoring p->scope, and with tg_parser_close_symbols(). */
+void tg_parser_open_scope(tg_parser *p, const tg_scope *outer);
+/* Ends the use of the symbols that the region's nodes bind, from that one on. */
+void tg_parser_close_symbols(tg_parser *p, const tg_region *region, int first_id);
 void tg_parser_bind(tg_parser *p, tg_token name, tg_term term);
 /* NULL if nothing has the name. */
 const tg_term *tg_parser_find(tg_parser *p, tg_token name);
@@ -74,6 +72,8 @@ static inline tg_term tg_value_term(tg_node *node) { return (tg_term){.kind = TG
 /* ---- parse_expression.c ---- */
 
 tg_term tg_parse_expression(tg_parser *p);
+/* A number, a variable or the like as a tensor. */
+tg_node *tg_parser_to_tensor(tg_parser *p, tg_token at, tg_term term);
 /* An expression that must give a tensor. */
 tg_node *tg_parse_tensor(tg_parser *p);
 tg_size tg_parse_size(tg_parser *p, tg_reading reading);
@@ -89,6 +89,8 @@ void tg_parser_skip_values(tg_parser *p);
 
 /* ---- parse_primitive.c ---- */
 
+/* Reads the values of "VALUES : TYPE", and stops before the type. */
+tg_tensor *tg_parse_typed_values(tg_parser *p);
 /* From the primitive's name on. */
 tg_node *tg_parse_primitive(tg_parser *p);
 /* Throws unless the node has the type that was written at `at`. */
@@ -96,7 +98,26 @@ void tg_parser_check_type(tg_parser *p, tg_token at, const tg_node *node, const 
 
 /* ---- parse.c ---- */
 
-/* "{", the statements of `scope`, and "}". */
-void tg_parse_block(tg_parser *p, tg_scope *scope);
+void tg_parser_skip_newlines(tg_parser *p);
+/* "{", statements in the current scope, the statement that starts with `ending` unless that is NULL, and "}". Returns
+ * what that statement lists. */
+tg_terms tg_parse_block(tg_parser *p, const char *ending);
+
+/* ---- parse_flow.c ---- */
+
+/* Each starts at its keyword. The first two give their results. */
+tg_nodes tg_parse_if(tg_parser *p);
+tg_nodes tg_parse_while(tg_parser *p, tg_tokens names);
+void tg_parse_def(tg_parser *p);
+/* Builds a `def` in place, and gives what it returns. */
+tg_terms tg_parser_inline(tg_parser *p, tg_token at, const tg_callable *function, tg_terms arguments);
+
+/* ---- parse_variable.c ---- */
+
+/* One that starts with the tensor, and that the module lists and owns. */
+tg_variable *tg_parser_add_variable(tg_parser *p, tg_token at, const char *name, tg_tensor *initial);
+/* The printer's two statements, from "var" and from "store" on. */
+tg_variable *tg_parse_printed_variable(tg_parser *p);
+void tg_parse_store(tg_parser *p);
 
 #endif

@@ -42,6 +42,15 @@ static void print_values(tg_text *text, const tg_tensor *tensor, int axis, int64
     tg_text_printf(text, "]");
 }
 
+static bool is_shown(const tg_tensor *tensor, int64_t max_elements) {
+    return max_elements == 0 || tg_tensor_element_count(tensor) <= max_elements;
+}
+
+static void print_tensor(tg_text *text, const tg_tensor *tensor, int64_t max_elements) {
+    tg_text_printf(text, "%s", is_shown(tensor, max_elements) ? " " : " ...");
+    if (is_shown(tensor, max_elements)) print_values(text, tensor, 0, &(int64_t){0});
+}
+
 static void print_ints(tg_text *text, const tg_node *node) {
     bool is_one_per_axis = node->op == TG_OP_TRANSPOSE || node->op == TG_OP_SLICE ||
                            (tg_node_is(node, TG_REDUCTION) && node->op != TG_OP_ARGMAX && node->op != TG_OP_ARGMIN);
@@ -70,11 +79,7 @@ void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements) {
     tg_text_printf(text, "%s", tg_primitives[node->op].name);
     if (tg_node_is(node, TG_COMBINES)) tg_text_printf(text, " %s", tg_combiner_name((tg_primitive)node->ints[0]));
     for (int i = 0; i < node->in_count; i++) tg_text_printf(text, "%s %%%d", i ? "," : "", node->in[i]->id);
-    if (node->tensor) {
-        bool is_shown = max_elements == 0 || tg_tensor_element_count(node->tensor) <= max_elements;
-        tg_text_printf(text, "%s", is_shown ? " " : " ...");
-        if (is_shown) print_values(text, node->tensor, 0, &(int64_t){0});
-    }
+    if (node->tensor) print_tensor(text, node->tensor, max_elements);
     if (node->text) {
         tg_text_printf(text, " ");
         tg_text_quote(text, node->text);
@@ -98,14 +103,32 @@ void tg_node_print_results(tg_text *text, const tg_node *node) {
     }
 }
 
-static void print_region(tg_text *text, const tg_region *region, int indent, int64_t max_elements) {
+static void print_variable(tg_text *text, const tg_variable_use *use, int64_t max_elements) {
+    tg_arena *scratch = tg_arena_child(text->arena);
+    tg_tensor *tensor = tg_arena_own_tensor(scratch, tg_variable_get(use->variable));
+    if (tg_tensor_device(tensor) && is_shown(tensor, max_elements))
+        tensor = tg_arena_own_tensor(scratch, tg_tensor_to_host(tensor, &scratch->allocator, &scratch->trap->error));
+    tg_text_printf(text, "%%%d = var ", use->input->id);
+    tg_text_quote(text, tg_variable_name(use->variable));
+    print_tensor(text, tensor, max_elements);
+    tg_text_printf(text, " : ");
+    tg_type_print(text, &use->input->type);
+    tg_arena_deinit(scratch);
+}
+
+static void print_region(tg_text *text, const tg_module *module, const tg_region *region, int indent,
+                         int64_t max_elements) {
+    int variable_count = 0;
     for (int id = 0; id < region->nodes.count; id++) {
         const tg_node *node = region->nodes.items[id];
         tg_text_printf(text, "%*s", indent, "");
-        tg_node_print(text, node, max_elements);
+        if (variable_count < module->variables.count && module->variables.items[variable_count].input == node)
+            print_variable(text, &module->variables.items[variable_count++], max_elements);
+        else
+            tg_node_print(text, node, max_elements);
         for (int i = 0; i < node->region_count; i++) {
             tg_text_printf(text, "%s {\n", i ? " else" : "");
-            print_region(text, node->regions[i], indent + 4, max_elements);
+            print_region(text, module, node->regions[i], indent + 4, max_elements);
             tg_text_printf(text, "%*s}", indent, "");
         }
         tg_node_print_results(text, node);
@@ -121,5 +144,9 @@ static void print_region(tg_text *text, const tg_region *region, int indent, int
 
 void tg_module_print(tg_text *text, const tg_module *module, int64_t max_elements) {
     tg_text_printf(text, "tengra %d\n", TG_TEXT_VERSION);
-    print_region(text, module->main, 0, max_elements);
+    print_region(text, module, module->main, 0, max_elements);
+    for (int i = 0; i < module->variables.count; i++) {
+        const tg_variable_use *use = &module->variables.items[i];
+        if (use->current != use->input) tg_text_printf(text, "store %%%d, %%%d\n", use->input->id, use->current->id);
+    }
 }

@@ -1,5 +1,6 @@
 /* The text form: what prints parses back, what is written by hand reaches the hooks as it was meant, and anything else
  * is an error with a place. */
+#include <inttypes.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -101,6 +102,13 @@ static void print_term(tg_text *text, const tg_term *term) {
     case TG_TERM_BOOL: tg_text_printf(text, "%s", term->boolean ? "true" : "false"); break;
     case TG_TERM_DTYPE: tg_text_printf(text, "%s", tg_dtype_name(term->dtype)); break;
     case TG_TERM_STRING: tg_text_quote(text, term->string); break;
+    case TG_TERM_NATURAL: tg_text_printf(text, "%" PRIu64 "u", term->natural); break;
+    case TG_TERM_COMPLEX: tg_text_printf(text, "%g%+gj", term->real, term->imaginary); break;
+    case TG_TERM_VARIABLE: tg_text_printf(text, "var %s", tg_variable_name(term->variable)); break;
+    case TG_TERM_FUNCTION: tg_text_printf(text, "def"); break;
+    case TG_TERM_ELLIPSIS: tg_text_printf(text, "..."); break;
+    case TG_TERM_NONE: tg_text_printf(text, "none"); break;
+    case TG_TERM_SLICE:
     case TG_TERM_LIST:
         tg_text_printf(text, "[");
         for (int i = 0; i < term->count; i++) {
@@ -150,6 +158,12 @@ static const struct {
     {"f(f16, \"a\\tb\",\n  [[], [true]], # why\n  axis=-1,\n)", "f[f16, \"a\\x09b\", [[], [true]], axis=-1]"},
     {"a, b = split(x, 2)\nx = f(b, a)\nf(x, split(x))", "split[%0, 2] f[%2, %1] split[%3] f[%3, [%4, %5]]"},
     {"input = 3\noutput, const = [input, 2 * input]\nf(output, const)", "f[3, 6]"},
+    {"f(2j, 1 - .5j, -1e1j, 9223372036854775808, none)", "f[0+2j, 1-0.5j, -0-10j, 9223372036854775808u, none]"},
+    {"y = x[1:, ::-1, ..., none, n]", "index[%0, [[1, none, none], [none, none, -1], ..., none, n]]"},
+    {"f(split(x)[-1], [\"a\", 2][0])", "split[%0] f[%2, \"a\"]"},
+    {"def g(a, b) { return a - b, 2 }\na, b = g(b=x, a=1)\nf(a, b, g)", "subtract[1, %0] f[%1, 2, def]"},
+    {"def g(x) {\nk = x + k\nreturn k\n}\nk = 3\nf(g(4), k, x)", "f[7, 3, %0]"},
+    {"var v: f32[2] = 0\nf(v)", "f[var v]"},
     {"output y = 1.5\nf(y)", "identity[1.5f] f[%1]"},
 };
 
@@ -185,15 +199,15 @@ START_TEST(if_passes_what_it_uses_as_operands) {
                                      "%2 = constant [[1.0, 2.0], [3.0, -4.0]] : f32[2, 2]\n"
                                      "%3 = neg %0 : f32[n, _0, 2]\n"
                                      "%4 = constant true : bool[]\n"
-                                     "%5 = cond %4, %0, %3 {\n"
+                                     "%5 = cond %4, %3, %0 {\n"
                                      "    %0 = input : f32[n, _0, 2]\n"
                                      "    %1 = input : f32[n, _0, 2]\n"
-                                     "    output %0\n"
+                                     "    output %1\n"
                                      "} else {\n"
-                                     "    %0 = input : f32[n, _0, 2]\n"
-                                     "    %1 = constant true : bool[]\n"
+                                     "    %0 = constant true : bool[]\n"
+                                     "    %1 = input : f32[n, _0, 2]\n"
                                      "    %2 = input : f32[n, _0, 2]\n"
-                                     "    %3 = cond %1, %2, %0 {\n"
+                                     "    %3 = cond %0, %1, %2 {\n"
                                      "        %0 = input : f32[n, _0, 2]\n"
                                      "        %1 = input : f32[n, _0, 2]\n"
                                      "        output %0\n"
@@ -208,6 +222,30 @@ START_TEST(if_passes_what_it_uses_as_operands) {
                                      "%6 = result %5 index=0 : f32[n, _0, 2]\n"
                                      "output \"y\" %6\n");
     ck_assert_str_eq(result.module.main->nodes.items[3]->origin.place, "test.tg:8:6");
+    tg_module_deinit(&result.module);
+}
+END_TEST
+
+START_TEST(functions_cannot_expand_without_end) {
+    char text[4096] = "def f0(a) { return a }\n";
+    for (int i = 1; i <= 24; i++)
+        snprintf(text + strlen(text), sizeof text - strlen(text), "def f%d(a) { return f%d(f%d(a)) }\n", i, i - 1,
+                 i - 1);
+    snprintf(text + strlen(text), sizeof text - strlen(text), "f24(1)");
+    parsed result;
+    ck_assert_int_eq(parse_by_hand(&result, text, strlen(text), &(tg_text){0}, NULL), TG_BAD_FILE);
+    assert_contains(result.trap.error.message, "expand to more than");
+    tg_module_deinit(&result.module);
+}
+END_TEST
+
+START_TEST(variables_print_and_parse_back) {
+    static const char text[] = "%0 = var \"a b\" [1.0, 2.0] : f32[2]\n%1 = var \"n\" 3 : i32[]\n%2 = neg %0 : f32[2]\n"
+                               "output \"y\" %1\nstore %0, %2\n";
+    parsed result;
+    expect_parsed(&result, text, (parse_settings){0});
+    ck_assert_str_eq(result.printed, text);
+    ck_assert_int_eq(result.module.variables.count, 2);
     tg_module_deinit(&result.module);
 }
 END_TEST
@@ -240,7 +278,7 @@ static const struct {
     {"y = 1 2", "1:7: expected the end of the line, found '2'"},
     {"y = 1.2.3", "1:5: malformed number"},
     {"y = 1e999", "1:5: the number does not fit in f64"},
-    {"y = 9223372036854775808", "1:5: the integer does not fit in i64"},
+    {"y = 18446744073709551616", "1:5: the integer does not fit in 64 bits"},
     {"y = 4611686018427387904 * 4", "1:28: "},
     {"y = 1 // 0", "1:7: division by zero"},
     {"y = \"open", "1:5: the string is not closed"},
@@ -276,6 +314,19 @@ static const struct {
     {"%0 = f()\n%1 = not %0 : bool[1]", "2:15: the type is bool[], not bool[1]"},
     {"%0 = f()\n%1 = cond %0 { output %0 } else { output %0 }", "2:23: unknown name '%0'"},
     {"y = if f() { z = 1 } else { yield }", "1:20: expected 'yield', found '}'"},
+    {"def g() { return g() }\ng()", "1:18: g calls itself"},
+    {"def g(h) { return h(h) }\ng(g)", "1:19: g calls itself"},
+    {"def g(a) { return a }\ng(1, 2)", "2:1: g takes 1 arguments, not 2"},
+    {"def g(a) { return a }\ng(b=1)", "2:1: g has no parameter 'b'"},
+    {"def g(a, b) { return a }\ng(1, a=1)", "2:1: 'a' is given twice"},
+    {"def g() { yield }\ng()", "1:11: expected 'return', found 'yield'"},
+    {"def g() { output y = 1 }\ng()", "1:11: a block ends with yield or return"},
+    {"def g() { {", "1:12: expected '}'"},
+    {"a = while f() { yield a }", "1:1: 'a' needs a value before the loop"},
+    {"a = f()\na = while a { yield }", "2:13: the loop yields 0, for 1 names"},
+    {"if f() { var v: f32[] = 0 }", "1:10: a variable is declared outside any block"},
+    {"a = f()\nstore a, a", "2:7: expected the node of a variable"},
+    {"y = [1, 2][2]", "1:11: the index is out of range for a list of 2"},
     {"y = if f() { yield f() }", "1:25: expected 'else'"},
     {"y = if f() { yield } else { yield }", "1:5: the if yields 0, for 1 names"},
     {"if f() { input x: f32[] }", "1:10: an input is declared outside any block"},
@@ -365,6 +416,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, constants_keep_every_bit);
     tcase_add_loop_test(tests, expression_calls_public_ops, 0, TG_COUNT(expressions));
     tcase_add_test(tests, if_passes_what_it_uses_as_operands);
+    tcase_add_test(tests, functions_cannot_expand_without_end);
+    tcase_add_test(tests, variables_print_and_parse_back);
     tcase_add_test(tests, if_still_knows_an_outer_shape);
     tcase_add_loop_test(tests, error_has_a_place, 0, TG_COUNT(errors));
     tcase_add_loop_test(tests, growth_is_limited, 0, TG_COUNT(runaways));
