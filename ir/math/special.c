@@ -11,17 +11,28 @@ static tg_node *first_guess(tg_builder *b, tg_node *depth) {
     return sqrt_of(b, sub(b, sqrt_of(b, add(b, squared(b, middle), mul_k(b, depth, 1 / shape))), middle));
 }
 
+/* e^(y^2) erfc(y), by its asymptotic series, for where erfc nears underflow. */
+static tg_node *scaled_far_tail(tg_builder *b, tg_node *y) {
+    tg_node *z = over(b, like(b, y, -0.5), squared(b, y)), *sum = like(b, y, 1);
+    for (int odd = 11; odd >= 1; odd -= 2) sum = add_k(b, mul(b, mul_k(b, z, odd), sum), 1);
+    return over(b, mul_k(b, sum, M_2_SQRTPI / 2), y);
+}
+
 /* The y at which erfc is `tail`, for y > 0.4. Halley's method on log(erfc(y)), which is nearly a parabola. */
 static tg_node *invert_tail(tg_builder *b, tg_node *tail) {
-    tg_node *target = log_of(b, tail);
+    bool is_f64 = tail->type.dtype == TG_F64;
+    tg_node *target = log_of(b, tail), *is_far = below_k(b, tail, is_f64 ? 1e-290 : 1e-30);
     tg_node *y = first_guess(b, negated(b, add(b, target, log_of(b, add_k(b, negated(b, tail), 2)))));
-    for (int step = 0; step < 1 + (tail->type.dtype == TG_F64); step++) {
-        tg_node *reached = tg_build_unary(b, TG_OP_ERFC, y);
-        tg_node *descent = mul_k(b, over(b, exp_of(b, negated(b, squared(b, y))), reached), M_2_SQRTPI);
-        tg_node *excess = log1p_of(b, over(b, sub(b, reached, tail), tail));
-        tg_node *bend = mul(b, over(b, excess, descent), sub(b, mul_k(b, descent, 0.5), y));
-        tg_node *better = add(b, y, over(b, excess, mul(b, descent, add_k(b, bend, 1))));
-        y = pick(b, is_nan(b, better), y, better); /* erfc has underflowed */
+    tail = unless_k(b, tail, is_far, 1);
+    for (int step = 0; step < 1 + is_f64; step++) {
+        tg_node *near = unless_k(b, y, is_far, 0), *reached = tg_build_unary(b, TG_OP_ERFC, near);
+        tg_node *far = scaled_far_tail(b, pick(b, is_far, y, like(b, y, 10)));
+        tg_node *excess = pick(b, is_far, sub(b, log_of(b, far), add(b, squared(b, y), target)),
+                               log1p_of(b, over(b, sub(b, reached, tail), tail)));
+        tg_node *scaled = pick(b, is_far, far, mul(b, reached, exp_of(b, squared(b, near))));
+        tg_node *newton = mul_k(b, mul(b, excess, scaled), 1 / M_2_SQRTPI);
+        tg_node *bend = sub(b, mul_k(b, excess, 0.5), mul(b, newton, y));
+        y = add(b, y, over(b, newton, add_k(b, bend, 1)));
     }
     return y;
 }

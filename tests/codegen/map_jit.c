@@ -58,14 +58,39 @@ static LLVMValueRef load_operand(tg_emitter *e, map_spec spec, int index, LLVMVa
     return tg_emit_from_memory(e, dtype, tg_emit_load(e, element, spec.lanes, address, NULL));
 }
 
+static LLVMValueRef emit_op(tg_emitter *e, map_spec spec, LLVMValueRef position) {
+    LLVMValueRef operands[3];
+    for (int k = 0; k < tg_primitives[spec.op].operand_count; k++) operands[k] = load_operand(e, spec, k, position);
+    return tg_emit_elementwise(e, spec.op, spec.from, spec.to, operands);
+}
+
+static LLVMValueRef emit_formula(tg_emitter *e, map_spec spec, const tg_region *formula, LLVMValueRef position) {
+    LLVMValueRef *values = TG_NEW(e->arena, LLVMValueRef, formula->nodes.count), operands[3];
+    for (int id = 0; id < formula->nodes.count; id++) {
+        const tg_node *node = formula->nodes.items[id];
+        tg_dtype dtype = node->type.dtype;
+        for (int k = 0; k < node->in_count; k++) operands[k] = values[node->in[k]->id];
+        if (node->op == TG_OP_INPUT)
+            values[id] = load_operand(e, spec, id, position);
+        else if (node->op == TG_OP_CONSTANT)
+            values[id] = tg_emit_number(e, dtype, tg_number_load(dtype, tg_tensor_data(node->tensor), 0));
+        else
+            values[id] = tg_emit_elementwise(e, node->op, node->in[node->in_count - 1]->type.dtype, dtype, operands);
+    }
+    return values[formula->outputs.items[0].value->id];
+}
+
 map_fn *compile_map(tg_arena *arena, const tg_target *target, map_spec spec) {
+    return compile_formula(arena, target, spec, NULL);
+}
+
+map_fn *compile_formula(tg_arena *arena, const tg_target *target, map_spec spec, const tg_region *formula) {
     tg_emitter *e = tg_emitter_create(arena, target);
     LLVMTypeRef parameters[] = {e->pointer, e->pointer, e->pointer, e->pointer, e->i64};
-    LLVMValueRef map = tg_emit_function(e, "map", e->none, parameters, TG_COUNT(parameters)), operands[3];
+    LLVMValueRef map = tg_emit_function(e, "map", e->none, parameters, TG_COUNT(parameters));
     tg_loop i = tg_emit_for(e, "i", tg_i64(e, 0), LLVMGetParam(map, 4), tg_i64(e, tg_max(spec.lanes, 1)));
     {
-        for (int k = 0; k < tg_primitives[spec.op].operand_count; k++) operands[k] = load_operand(e, spec, k, i.index);
-        LLVMValueRef result = tg_emit_elementwise(e, spec.op, spec.from, spec.to, operands);
+        LLVMValueRef result = formula ? emit_formula(e, spec, formula, i.index) : emit_op(e, spec, i.index);
         LLVMValueRef address = tg_emit_address(e, tg_memory_type(e, spec.to), LLVMGetParam(map, 3), i.index);
         tg_emit_store(e, tg_emit_to_memory(e, spec.to, result), address, NULL);
     }

@@ -25,5 +25,7 @@ typedef struct map_spec {
 /* Arrays are padded to a multiple of the lanes. Operands that the op lacks are not read. */
 typedef void map_fn(const void *first, const void *second, const void *third, void *out, int64_t count);
 map_fn *compile_map(tg_arena *arena, const tg_target *target, map_spec spec);
+/* The same for a region of elementwise nodes and scalar constants, in place of the op. */
+map_fn *compile_formula(tg_arena *arena, const tg_target *target, map_spec spec, const tg_region *formula);
 
 #endif

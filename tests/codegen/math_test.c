@@ -6,13 +6,17 @@
 
 #include <mpfr.h>
 
+#include "ir/build.h"
+#include "ir/math/functions.h"
 #include "tests/codegen/map_jit.h"
 #include "tests/support/test.h"
 
 enum { REFERENCE_BITS = 96 };
 
 typedef struct function {
+    const char *name;
     tg_primitive op;
+    tg_function_builder *composite; /* in place of the op */
     int (*unary)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t);
     int (*binary)(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpfr_rnd_t);
     double bound_ulps;
@@ -23,24 +27,86 @@ static int log_gamma(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
     return mpfr_lgamma(result, &(int){0}, x, mode);
 }
 
+static int digamma(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
+    if (mpfr_zero_p(x)) return mpfr_set_d(result, NAN, mode); /* as TensorFlow has it */
+    return mpfr_digamma(result, x, mode);
+}
+
+/* The y >= 0 at which erf, or erfc, is `target`: by bisection of its bits, and then a step of Newton's method. */
+static void solve(mpfr_ptr y, double target, bool of_complement) {
+    union {
+        uint64_t bits;
+        double value;
+    } guess = {0};
+    for (int bit = 62; bit >= 0; bit--) {
+        guess.bits ^= UINT64_C(1) << bit;
+        if (!(of_complement ? erfcl(guess.value) >= target : erfl(guess.value) <= target)) guess.bits ^= UINT64_C(1) << bit;
+    }
+    long double root = guess.value, slope = M_2_SQRTPI * expl(-root * root);
+    long double excess = of_complement ? target - erfcl(root) : erfl(root) - target;
+    mpfr_set_ld(y, target > 0 ? root - excess / slope : target < 0 ? NAN : of_complement ? INFINITY : 0, MPFR_RNDN);
+}
+
+/* MPFR lacks these three, so their reference is the C library's long double. */
+static int inverse_erf(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
+    double a = fabs(mpfr_get_d(x, mode));
+    if (isnan(a)) return mpfr_set(result, x, mode);
+    solve(result, a < 0.5 ? a : 1 - a, a >= 0.5);
+    return mpfr_copysign(result, result, x, mode);
+}
+
+static int inverse_erfc(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
+    double q = mpfr_get_d(x, mode);
+    if (q >= 0 && q < 0.5) {
+        solve(result, q, true);
+        return 0;
+    }
+    mpfr_set_d(result, q < 0 ? NAN : 1 - q, mode);
+    MPFR_DECL_INIT(rest, DBL_MANT_DIG);
+    mpfr_set(rest, result, mode);
+    return inverse_erf(result, rest, mode);
+}
+
+static int normal_quantile(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
+    MPFR_DECL_INIT(factor, REFERENCE_BITS);
+    mpfr_mul_2si(factor, x, 1, mode);
+    inverse_erfc(result, factor, mode);
+    mpfr_sqrt_ui(factor, 2, mode);
+    mpfr_mul(result, result, factor, mode);
+    return mpfr_zero_p(result) ? 0 : mpfr_neg(result, result, mode);
+}
+
 static const function functions[] = {
-    {TG_OP_FLOOR, mpfr_rint_floor, NULL, 0, 100},
-    {TG_OP_CEIL, mpfr_rint_ceil, NULL, 0, 100},
-    {TG_OP_ROUND, mpfr_rint_roundeven, NULL, 0, 100},
-    {TG_OP_SQRT, mpfr_sqrt, NULL, 0.5, 4},
-    {TG_OP_EXP, mpfr_exp, NULL, 1.5, 750},
-    {TG_OP_EXPM1, mpfr_expm1, NULL, 2.5, 750},
-    {TG_OP_LOG, mpfr_log, NULL, 1, 4},
-    {TG_OP_LOG1P, mpfr_log1p, NULL, 2, 4},
-    {TG_OP_TANH, mpfr_tanh, NULL, 3, 20},
-    {TG_OP_ERF, mpfr_erf, NULL, 4, 7},
-    {TG_OP_ERFC, mpfr_erfc, NULL, 5, 28},
-    {TG_OP_LGAMMA, log_gamma, NULL, 8, 20},
-    {TG_OP_SIN, mpfr_sin, NULL, 2, 0x1p21},
-    {TG_OP_COS, mpfr_cos, NULL, 2, 0x1p21},
-    {TG_OP_POW, NULL, mpfr_pow, 1, 40},
-    {TG_OP_ATAN2, NULL, mpfr_atan2, 2.5, 4},
-    {TG_OP_REM, NULL, mpfr_fmod, 0, 1e9},
+    {"floor", TG_OP_FLOOR, NULL, mpfr_rint_floor, NULL, 0, 100},
+    {"ceil", TG_OP_CEIL, NULL, mpfr_rint_ceil, NULL, 0, 100},
+    {"round", TG_OP_ROUND, NULL, mpfr_rint_roundeven, NULL, 0, 100},
+    {"sqrt", TG_OP_SQRT, NULL, mpfr_sqrt, NULL, 0.5, 4},
+    {"exp", TG_OP_EXP, NULL, mpfr_exp, NULL, 1.5, 750},
+    {"expm1", TG_OP_EXPM1, NULL, mpfr_expm1, NULL, 2.5, 750},
+    {"log", TG_OP_LOG, NULL, mpfr_log, NULL, 1, 4},
+    {"log1p", TG_OP_LOG1P, NULL, mpfr_log1p, NULL, 2, 4},
+    {"tanh", TG_OP_TANH, NULL, mpfr_tanh, NULL, 3, 20},
+    {"erf", TG_OP_ERF, NULL, mpfr_erf, NULL, 4, 7},
+    {"erfc", TG_OP_ERFC, NULL, mpfr_erfc, NULL, 5, 28},
+    {"lgamma", TG_OP_LGAMMA, NULL, log_gamma, NULL, 8, 20},
+    {"sin", TG_OP_SIN, NULL, mpfr_sin, NULL, 2, 0x1p21},
+    {"cos", TG_OP_COS, NULL, mpfr_cos, NULL, 2, 0x1p21},
+    {"pow", TG_OP_POW, NULL, NULL, mpfr_pow, 1, 40},
+    {"atan2", TG_OP_ATAN2, NULL, NULL, mpfr_atan2, 2.5, 4},
+    {"rem", TG_OP_REM, NULL, NULL, mpfr_fmod, 0, 1e9},
+    {"tan", TG_OP_COUNT, tg_build_tan, mpfr_tan, NULL, 4, 0x1p21},
+    {"asin", TG_OP_COUNT, tg_build_asin, mpfr_asin, NULL, 3.5, 1},
+    {"acos", TG_OP_COUNT, tg_build_acos, mpfr_acos, NULL, 3.5, 1},
+    {"atan", TG_OP_COUNT, tg_build_atan, mpfr_atan, NULL, 2.5, 4},
+    {"sinh", TG_OP_COUNT, tg_build_sinh, mpfr_sinh, NULL, 4, 750},
+    {"cosh", TG_OP_COUNT, tg_build_cosh, mpfr_cosh, NULL, 4, 750},
+    {"asinh", TG_OP_COUNT, tg_build_asinh, mpfr_asinh, NULL, 3, 20},
+    {"acosh", TG_OP_COUNT, tg_build_acosh, mpfr_acosh, NULL, 3.5, 20},
+    {"atanh", TG_OP_COUNT, tg_build_atanh, mpfr_atanh, NULL, 3, 1},
+    {"erfinv", TG_OP_COUNT, tg_build_erfinv, inverse_erf, NULL, 5, 1},
+    {"erfcinv", TG_OP_COUNT, tg_build_erfcinv, inverse_erfc, NULL, 5, 2},
+    {"ndtri", TG_OP_COUNT, tg_build_ndtri, normal_quantile, NULL, 6, 1},
+    {"digamma", TG_OP_COUNT, tg_build_digamma, digamma, NULL, 4, 20},
 };
 
 /* Each is tried with both signs. */
@@ -106,8 +172,8 @@ static reference compute_reference(const function *f, tg_dtype dtype, double x, 
     if (!mpfr_regular_p(result) || isinf(r.rounded)) return r;
     int last_place = dtype == TG_F32 ? (int)tg_max(mpfr_get_exp(result), FLT_MIN_EXP) - FLT_MANT_DIG
                                      : (int)tg_max(mpfr_get_exp(result), DBL_MIN_EXP) - DBL_MANT_DIG;
-    /* Between its poles lgamma is a difference of logarithms, whose error does not shrink with it. */
-    if (f->op == TG_OP_LGAMMA && x < 0) last_place = (int)tg_max(last_place, 3 - DBL_MANT_DIG);
+    /* Between its poles lgamma is a difference, as digamma always is, whose error does not shrink with it. */
+    if ((f->op == TG_OP_LGAMMA && x < 0) || f->unary == digamma) last_place = (int)tg_max(last_place, 3 - DBL_MANT_DIG);
     r.ulp = ldexp(1, last_place);
     mpfr_mul_2si(result, result, -last_place, MPFR_RNDN);
     r.high = mpfr_get_d(result, MPFR_RNDN);
@@ -154,23 +220,36 @@ static double largest_error(const function *f, tg_dtype dtype, const sample *s, 
     for (int i = 0; i < s->count; i++) {
         double got = element(dtype, out, i), error = error_in_ulps(got, s->want[i]);
         if (error > f->bound_ulps)
-            ck_abort_msg("%s %s(%a, %a) on %s is %a, not %a: %.2f ULP", tg_dtype_name(dtype), tg_primitives[f->op].name,
+            ck_abort_msg("%s %s(%a, %a) on %s is %a, not %a: %.2f ULP", tg_dtype_name(dtype), f->name,
                          element(dtype, s->x, i), element(dtype, s->y, i), cpu, got, s->want[i].rounded, error);
         largest = fmax(largest, error);
     }
     return largest;
 }
 
+static void deinit_module(void *module) { tg_module_deinit(module); }
+
+static const tg_region *formula_of(tg_arena *arena, const function *f, tg_dtype dtype) {
+    if (!f->composite) return NULL;
+    tg_module *module = TG_NEW(arena, tg_module, 1);
+    tg_arena_defer(arena, deinit_module, module);
+    tg_module_init(module, NULL, arena->trap);
+    tg_builder *b = &(tg_builder){.module = module, .region = module->main};
+    tg_region_add_output(b, "y", f->composite(b, tg_build_input(b, "x", &(tg_type){.dtype = dtype})));
+    return module->main;
+}
+
 static void check_function(tg_arena *arena, int row) {
     const function *f = &functions[row / 2];
     tg_dtype dtype = row % 2 ? TG_F64 : TG_F32;
     sample s = draw_sample(arena, f, dtype);
+    const tg_region *formula = formula_of(arena, f, dtype);
     double *scalar_out = TG_NEW(arena, double, s.count), *vector_out = TG_NEW(arena, double, s.count + MOST_LANES);
     for (int cpu = 0; cpu < CPU_COUNT; cpu++) {
         const tg_target *target = tg_target_create_cpu(arena, cpu_names[cpu]);
         int lanes = target->vector_bytes / (int)tg_dtype_size(dtype);
-        map_fn *scalar = compile_map(arena, target, (map_spec){f->op, dtype, dtype, 0, NULL});
-        map_fn *vector = compile_map(arena, target, (map_spec){f->op, dtype, dtype, lanes, NULL});
+        map_fn *scalar = compile_formula(arena, target, (map_spec){f->op, dtype, dtype, 0, NULL}, formula);
+        map_fn *vector = compile_formula(arena, target, (map_spec){f->op, dtype, dtype, lanes, NULL}, formula);
         if (!target->runs_here) continue;
         scalar(s.x, s.y, NULL, scalar_out, s.count);
         vector(s.x, s.y, NULL, vector_out, s.count);
@@ -181,7 +260,7 @@ static void check_function(tg_arena *arena, int row) {
                 ck_abort_msg("element %d on %s is %a alone and %a in a vector", i, target->name, alone, in_vector);
         }
         if (testing_in_full())
-            printf("%s %s on %s: %.2f ULP\n", tg_dtype_name(dtype), tg_primitives[f->op].name, target->name, error);
+            printf("%s %s on %s: %.2f ULP\n", tg_dtype_name(dtype), f->name, target->name, error);
     }
 }
 
