@@ -196,7 +196,7 @@ const tg_op tg_gather_ops[] = {
      TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"tensor_scatter_nd_update", scatter_into_tensor, into_tensor, TG_ANY_DTYPE, TG_REPLACE},
     {"tensor_scatter_nd_add", scatter_into_tensor, into_tensor, TG_ANY_DTYPE, TG_OP_ADD},
-    {"tensor_scatter_nd_sub", scatter_into_tensor, into_tensor, TG_NUMBER, TG_OP_SUB},
+    {"tensor_scatter_nd_sub", scatter_into_tensor, into_tensor, TG_ARITHMETIC, TG_OP_SUB},
     {"tensor_scatter_nd_min", scatter_into_tensor, into_tensor, TG_NUMBER, TG_OP_MIN},
     {"tensor_scatter_nd_max", scatter_into_tensor, into_tensor, TG_NUMBER, TG_OP_MAX},
     {"dynamic_stitch", dynamic_stitch, TG_PARAMETERS(TG_NEEDS("indices", TENSORS), TG_NEEDS("data", OPERANDS)),

@@ -60,7 +60,7 @@ const tg_op tg_linalg_ops[] = {
     {"matmul", matmul,
      TG_PARAMETERS(TG_NEEDS("a", OPERAND), TG_NEEDS("b", OPERAND), TG_DEFAULTS("transpose_a", BOOL, false),
                    TG_DEFAULTS("transpose_b", BOOL, false)),
-     TG_NUMBER, TG_NO_PRIMITIVE},
+     TG_ARITHMETIC, TG_NO_PRIMITIVE},
     {0},
 };
 

@@ -132,8 +132,8 @@ static const tg_parameter running[] = {TG_NEEDS("x", OPERAND),
     TG_NEEDS("values", OPERAND), TG_DEFAULTS("axis", INT, -1), TG_CHOOSES("direction", "ASCENDING|DESCENDING")
 
 const tg_op tg_ordered_ops[] = {
-    {"cumsum", cumulative, running, TG_NUMBER, TG_OP_REDUCE_SUM},
-    {"cumprod", cumulative, running, TG_NUMBER, TG_OP_REDUCE_PROD},
+    {"cumsum", cumulative, running, TG_ARITHMETIC, TG_OP_REDUCE_SUM},
+    {"cumprod", cumulative, running, TG_ARITHMETIC, TG_OP_REDUCE_PROD},
     {"cumulative_logsumexp", cumulative_logsumexp, running, TG_FLOAT, TG_NO_PRIMITIVE},
     {"sort", sort, TG_PARAMETERS(SORTING), TG_NUMBER, TG_NO_PRIMITIVE},
     {"argsort", sort, TG_PARAMETERS(SORTING, TG_DEFAULTS("stable", BOOL, false)), TG_NUMBER, TG_OP_ARGSORT},

@@ -9,7 +9,7 @@ tg_node *tg_compose_reduce(tg_builder *b, tg_primitive op, tg_node *x, uint32_t 
 }
 
 tg_node *tg_compose_mean(tg_builder *b, tg_node *x, uint32_t axes, bool keepdims) {
-    tg_expect_dtype(b, &x->type, TG_NUMBER);
+    tg_expect_dtype(b, &x->type, TG_ARITHMETIC);
     if (!axes) return x;
     tg_dtype dtype = x->type.dtype;
     tg_size count = tg_fixed_size(b, 1);
@@ -43,9 +43,9 @@ static const tg_parameter over_axis[] = {
     TG_NEEDS("input", OPERAND), TG_DEFAULTS("axis", INT, 0), TG_DEFAULTS("output_type", DTYPE, TG_I64), {0}};
 
 const tg_op tg_reduction_ops[] = {
-    {"reduce_sum", reduce, over_axes, TG_NUMBER, TG_OP_REDUCE_SUM},
-    {"reduce_prod", reduce, over_axes, TG_NUMBER, TG_OP_REDUCE_PROD},
-    {"reduce_mean", mean, over_axes, TG_NUMBER, TG_NO_PRIMITIVE},
+    {"reduce_sum", reduce, over_axes, TG_ARITHMETIC, TG_OP_REDUCE_SUM},
+    {"reduce_prod", reduce, over_axes, TG_ARITHMETIC, TG_OP_REDUCE_PROD},
+    {"reduce_mean", mean, over_axes, TG_ARITHMETIC, TG_NO_PRIMITIVE},
     {"reduce_max", reduce, over_axes, TG_NUMBER, TG_OP_REDUCE_MAX},
     {"reduce_min", reduce, over_axes, TG_NUMBER, TG_OP_REDUCE_MIN},
     {"reduce_all", reduce, over_axes, TG_BOOLEAN, TG_OP_REDUCE_MIN},

@@ -58,8 +58,9 @@ tg_node *tg_build_asinh(tg_builder *b, tg_node *x) {
 
 tg_node *tg_build_acosh(tg_builder *b, tg_node *x) {
     if (tg_is_complex(x)) return tg_complex_acosh(b, x);
-    tg_node *t = add_k(b, x, -1), *root = mul(b, sqrt_of(b, t), sqrt_of(b, add_k(b, x, 1)));
-    return log_of_sum(b, above_k(b, x, large_argument), x, add(b, t, root));
+    tg_node *is_large = above_k(b, x, large_argument), *t = unless_k(b, add_k(b, x, -1), is_large, 1);
+    tg_node *root = sqrt_of(b, add(b, add(b, t, t), squared(b, t)));
+    return unless_k(b, log_of_sum(b, is_large, x, add(b, t, root)), below_k(b, x, 1), NAN);
 }
 
 tg_node *tg_build_atanh(tg_builder *b, tg_node *x) {

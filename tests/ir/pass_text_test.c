@@ -12,6 +12,7 @@ static const struct {
 } passes[] = {
     {"broadcast", tg_resolve_broadcasts},
     {"simplify", tg_simplify},
+    {"split-pairs", tg_split_pairs},
     {"split-reductions", tg_split_reductions},
 };
 

@@ -120,10 +120,11 @@ static uint16_t random_half(tg_dtype dtype, unsigned short state[3]) {
 static void randomise(tg_tensor *tensor, unsigned short state[3]) {
     tg_dtype dtype = tg_tensor_dtype(tensor);
     void *data = tg_tensor_data(tensor);
-    for (int64_t i = 0, count = tg_tensor_element_count(tensor); i < count; i++) {
-        if (dtype == TG_F64)
+    int parts = dtype == TG_C64 || dtype == TG_C128 ? 2 : 1;
+    for (int64_t i = 0, count = parts * tg_tensor_element_count(tensor); i < count; i++) {
+        if (dtype == TG_F64 || dtype == TG_C128)
             ((double *)data)[i] = 2 * erand48(state) - 1;
-        else if (dtype == TG_F32)
+        else if (dtype == TG_F32 || dtype == TG_C64)
             ((float *)data)[i] = (float)(2 * erand48(state) - 1);
         else if (dtype == TG_F16 || dtype == TG_BF16)
             ((uint16_t *)data)[i] = random_half(dtype, state);
