@@ -5,7 +5,7 @@
 
 #include "ir/term.h"
 
-/* Each returns its results, in a list in the module's arena. */
+/* Each returns its results, in a list in the module's arena. A cond's blocks get the very builder that it was given. */
 typedef tg_nodes tg_block(tg_builder *b, void *user, tg_node *const *arguments);
 
 tg_nodes tg_nodes_of(tg_builder *b, int count, tg_node *const *nodes);

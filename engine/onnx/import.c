@@ -4,16 +4,24 @@
 
 #include "engine/onnx/importer.h"
 #include "engine/onnx/onnx.h"
+#include "ir/capture.h"
 
-enum { OLDEST_OPSET = 6, NEWEST_OPSET = 29 };
+enum { OLDEST_OPSET = 6, NEWEST_OPSET = 29, MOST_NESTING = 100 };
+
+/* The names of one graph. A subgraph sees those around it too. */
+typedef struct scope {
+    const struct scope *outer;
+    tg_map values; /* name -> named_value */
+    int depth;
+} scope;
 
 typedef struct importer {
     tg_onnx_model model;
-    tg_map ops;    /* name -> tg_onnx_op */
-    tg_map values; /* name -> named_value */
+    tg_map ops; /* name -> tg_onnx_op */
+    scope *scope;
 } importer;
 
-/* An initializer is read when it is first used. */
+/* An initializer is read when it is first used, and again if that was in a branch that has ended. */
 typedef struct named_value {
     tg_node *node;
     tg_wire initializer;
@@ -45,7 +53,8 @@ static int read_opset(tg_builder *b, tg_wire proto) {
 
 static void index_ops(importer *im) {
     static const tg_onnx_op *const families[] = {tg_onnx_elementwise_ops, tg_onnx_creation_ops,  tg_onnx_shape_ops,
-                                                 tg_onnx_indexing_ops,    tg_onnx_reduction_ops, tg_onnx_nn_ops};
+                                                 tg_onnx_indexing_ops,    tg_onnx_reduction_ops, tg_onnx_nn_ops,
+                                                 tg_onnx_control_ops};
     for (int i = 0; i < TG_COUNT(families); i++)
         for (const tg_onnx_op *op = families[i]; op->name; op++)
             *tg_map_at(im->model.scratch, &im->ops, op->name, strlen(op->name)) = (void *)op;
@@ -86,16 +95,17 @@ static void refuse_missing_ops(importer *im, tg_wire main_graph) {
 }
 
 static void define(importer *im, const char *name, named_value value) {
-    void **place = tg_map_at(im->model.scratch, &im->values, name, strlen(name));
+    void **place = tg_map_at(im->model.scratch, &im->scope->values, name, strlen(name));
     if (*place) tg_fail(im->model.b, TG_BAD_FILE, "'%s' is defined twice", name);
     *place = tg_arena_copy(im->model.scratch, &value, sizeof value);
 }
 
 static tg_node *look_up(importer *im, const char *name) {
     tg_builder *b = im->model.b;
-    named_value *value = tg_map_get(&im->values, name, strlen(name));
+    named_value *value = NULL;
+    for (const scope *s = im->scope; s && !value; s = s->outer) value = tg_map_get(&s->values, name, strlen(name));
     if (!value) tg_fail(b, TG_BAD_FILE, "'%s' is not an input, an initializer or the output of an earlier node", name);
-    if (!value->node) {
+    if (!value->node || !tg_is_in_scope(b, value->node)) {
         tg_origin user = b->origin;
         blame(&im->model, "initializer", name);
         value->node = tg_build_constant(b, tg_onnx_tensor(&im->model, value->initializer));
@@ -129,7 +139,7 @@ static void import_sources(importer *im, tg_wire graph) {
         define(im, tg_wire_string(tensor, ONNX_TENSOR_NAME), (named_value){.initializer = tensor});
     for (tg_wire input; tg_wire_next(&graph, ONNX_GRAPH_INPUT, &input);) {
         const char *name = tg_wire_string(input, ONNX_VALUE_NAME);
-        const named_value *earlier = tg_map_get(&im->values, name, strlen(name));
+        const named_value *earlier = tg_map_get(&im->scope->values, name, strlen(name));
         if (earlier && earlier->initializer.next) continue;
         blame(&im->model, "input", name);
         tg_type type = read_type(b, tg_wire_message(input, ONNX_VALUE_TYPE));
@@ -196,12 +206,31 @@ static void import_outputs(importer *im, tg_wire graph) {
     if (!count) tg_fail(im->model.b, TG_BAD_FILE, "the graph has no output");
 }
 
+tg_nodes tg_onnx_subgraph(tg_onnx_model *model, tg_wire graph) {
+    importer *im = (importer *)model;
+    tg_builder *b = model->b;
+    tg_origin owner = b->origin;
+    scope *outer = im->scope, inner = {outer, .depth = outer->depth + 1};
+    if (inner.depth > MOST_NESTING) tg_fail(b, TG_UNSUPPORTED, "subgraphs nest more than %d deep", MOST_NESTING);
+    if (tg_wire_message(graph, ONNX_GRAPH_INPUT).next) tg_fail(b, TG_BAD_FILE, "a branch cannot have inputs");
+    im->scope = &inner;
+    import_sources(im, graph);
+    for (tg_wire rest = graph, node; tg_wire_next(&rest, ONNX_GRAPH_NODE, &node);) import_node(im, node);
+    b->origin = owner;
+    tg_nodes results = {0};
+    for (tg_wire output; tg_wire_next(&graph, ONNX_GRAPH_OUTPUT, &output);)
+        TG_PUSH(&b->module->arena, &results, look_up(im, tg_wire_string(output, ONNX_VALUE_NAME)));
+    im->scope = outer;
+    return results;
+}
+
 void tg_onnx_import(tg_builder *b, const char *path) {
     tg_arena *scratch = tg_arena_child(&b->module->arena);
     tg_mapping *mapping = tg_mapping_open(scratch, path);
     importer im = {.model = {.b = b,
                              .scratch = scratch,
                              .file = {scratch, tg_arena_printf(&b->module->arena, "%s", path), mapping}}};
+    im.scope = TG_NEW(scratch, scope, 1);
     blame_file(&im.model);
 
     tg_wire proto = {&im.model.file, mapping->bytes, mapping->bytes + mapping->size_bytes};

@@ -6,6 +6,7 @@
 #include "engine/onnx/schema.h"
 #include "engine/onnx/wire.h"
 #include "engine/ops/ops.h"
+#include "ir/term.h"
 
 typedef struct tg_onnx_model {
     tg_builder *b;
@@ -14,6 +15,11 @@ typedef struct tg_onnx_model {
     int opset;
     tg_map external_files; /* location -> tg_mapping */
 } tg_onnx_model;
+
+/* ---- import.c ---- */
+
+/* Builds a GraphProto that has no inputs in model->b's region, and returns its outputs. */
+tg_nodes tg_onnx_subgraph(tg_onnx_model *model, tg_wire graph);
 
 /* ---- tensor.c ---- */
 
@@ -108,6 +114,6 @@ typedef struct tg_onnx_op {
 
 /* Each ends with a row of zeros. */
 extern const tg_onnx_op tg_onnx_elementwise_ops[], tg_onnx_creation_ops[], tg_onnx_shape_ops[], tg_onnx_indexing_ops[],
-    tg_onnx_reduction_ops[], tg_onnx_nn_ops[];
+    tg_onnx_reduction_ops[], tg_onnx_nn_ops[], tg_onnx_control_ops[];
 
 #endif

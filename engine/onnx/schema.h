@@ -42,6 +42,7 @@ enum {
     ONNX_KIND_INT = 2,
     ONNX_KIND_STRING = 3,
     ONNX_KIND_TENSOR = 4,
+    ONNX_KIND_GRAPH = 5,
     ONNX_KIND_FLOATS = 6,
     ONNX_KIND_INTS = 7
 };

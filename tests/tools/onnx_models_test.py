@@ -170,7 +170,7 @@ def test_opset_6_broadcasts_at_an_axis(tmp_path: Path) -> None:
     ("opset", "nodes", "message"),
     [
         (13, "a = Det(x)  b = my.Op(a)  y = Det(b)", r"unsupported ops \(opset 13\): ai.onnx.Det, my.Op\n"),
-        (13, "y = If<then_branch = t () => (z) { z = Det(x) }>(x)", "ai.onnx.If, ai.onnx.Det\n"),
+        (13, "y = If<then_branch = t () => (z) { z = Det(x) }>(x)", "13.: ai.onnx.Det\n"),
         (5, "y = Relu(x)", "opset 5 is not supported"),
         (13, "y = Gelu(x)", "does not exist in opset 13"),
         (13, "y = Relu<leak = 1>(x)", "model.onnx: node 'y': Relu: attribute 'leak' is not supported"),
@@ -233,3 +233,17 @@ def test_bad_external_data(key: str, value: str, message: str, tmp_path: Path) -
     path.write_bytes(model.SerializeToString())
     with pytest.raises(RefusalError, match=f"initializer 'v': .*{message}"):
         tengra("info", path)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("first", [2, -1, -9])
+def test_branches_use_outer_values(first: int, mode: str, tmp_path: Path) -> None:
+    graph = """(float[n] x) => (float[m] y) <float zero = {0}, float two = {2}> {
+        total = ReduceSum<keepdims = 0>(x)  least = ReduceMin<keepdims = 0>(x)
+        is_positive = Greater(total, zero)  has_negative = Less(least, zero)
+        z = If<then_branch = a () => (float[m] r) {
+                   r = If<then_branch = c () => (float[m] s) { s = Mul(x, two) },
+                          else_branch = d () => (float[m] s) { s = Concat<axis = 0>(x, x) }>(has_negative) },
+               else_branch = b () => (float[m] r) { r = Sub(x, two) }>(is_positive)
+        y = Add(z, two) }"""
+    compare(save(tmp_path, 13, graph), {"x": np.array([first, 1, 3], np.float32)}, tmp_path, mode, 0)
