@@ -216,7 +216,7 @@ static void collect_sizes(tg_builder *b, size_list *sizes, const char *name, con
         for (int i = 0; i < term->count; i++) collect_sizes(b, sizes, name, &term->items[i], rank, depth + 1);
     } else if (term->kind == TG_TERM_VALUE && depth + term->node->type.shape.rank <= rank) {
         const tg_shape *shape = &term->node->type.shape;
-        if (shape->rank > 0 && depth + shape->rank == 2 && !tg_size_is(shape->dims[shape->rank - 1], 2))
+        if (shape->rank > 0 && depth + shape->rank == 2 && tg_static_size(b, shape->dims[shape->rank - 1], name) != 2)
             fail_kind(b, name, "pairs", term);
         int count;
         const tg_size *known = tg_known_elements(b, term->node, tg_arena_printf(arena, "'%s'", name), &count);

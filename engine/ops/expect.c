@@ -84,8 +84,10 @@ const tg_size *tg_known_elements(tg_builder *b, const tg_node *x, const char *wh
     *out_count = (int)count;
     if (x->known) return x->known;
     tg_size *elements = TG_NEW(&b->module->arena, tg_size, count);
+    tg_node *list = (tg_node *)x;
+    if (!tg_size_is_constant(length)) list = tg_build_reshape(b, list, &(tg_shape){1, {tg_fixed_size(b, count)}});
     for (int i = 0; i < count; i++)
-        elements[i] = is_constant ? tg_fixed_size(b, element(x->tensor, i)) : tg_build_bind_element(b, (tg_node *)x, i);
+        elements[i] = is_constant ? tg_fixed_size(b, element(x->tensor, i)) : tg_build_bind_element(b, list, i);
     return elements;
 }
 

@@ -13,8 +13,7 @@ tg_node *tg_compose_gather_nd(tg_builder *b, tg_node *x, tg_node *indices, int b
 /* The combiner is as tg_build_scatter()'s. */
 tg_node *tg_compose_scatter_nd(tg_builder *b, tg_primitive combiner, tg_node *target, tg_node *indices,
                                tg_node *updates);
-/* As tg_build_scatter(), for i64 `rows` of any rank, with which the shape of `updates` starts. Sums and products of
- * f16 and bf16 are rounded at each step, so widen them first where many meet. */
+/* As tg_build_scatter(), for i64 `rows` of any rank, with which the shape of `updates` starts. */
 tg_node *tg_compose_scatter_rows(tg_builder *b, tg_primitive combiner, tg_node *target, tg_node *rows,
                                  tg_node *updates);
 /* The size of an axis that all the integers index: one more than the largest, or 0. */

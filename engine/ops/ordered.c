@@ -110,8 +110,13 @@ static tg_node *in_top_k(tg_builder *b, tg_op_call *c) {
 static tg_node *searchsorted(tg_builder *b, tg_op_call *c) {
     tg_node *rows = c->in[0].node, *values = c->in[1].node;
     tg_expect_axes(b, rows, "the sorted sequence", 1);
-    tg_expect_rank(b, values, "the values", tg_rank_of(rows));
-    tg_node *positions = tg_build_search(b, rows, values, c->in[2].integer);
+    tg_expect_axes(b, values, "the values", 1);
+    tg_shape shape = values->type.shape;
+    if (tg_rank_of(rows) != shape.rank) {
+        rows = tg_compose_merge_axes(b, rows, 0, tg_rank_of(rows) - 1);
+        values = tg_compose_merge_axes(b, values, 0, shape.rank - 1);
+    }
+    tg_node *positions = tg_build_reshape(b, tg_build_search(b, rows, values, c->in[2].integer), &shape);
     return tg_narrow_positions(b, positions, c->in[3].dtype, tg_dim_of(rows, tg_rank_of(rows) - 1));
 }
 

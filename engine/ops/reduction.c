@@ -50,8 +50,8 @@ const tg_op tg_reduction_ops[] = {
     {"reduce_min", reduce, over_axes, TG_NUMBER, TG_OP_REDUCE_MIN},
     {"reduce_all", reduce, over_axes, TG_BOOLEAN, TG_OP_REDUCE_MIN},
     {"reduce_any", reduce, over_axes, TG_BOOLEAN, TG_OP_REDUCE_MAX},
-    {"argmax", arg_reduce, over_axis, TG_ANY_DTYPE, TG_OP_ARGMAX},
-    {"argmin", arg_reduce, over_axis, TG_ANY_DTYPE, TG_OP_ARGMIN},
+    {"argmax", arg_reduce, over_axis, TG_PLAIN, TG_OP_ARGMAX},
+    {"argmin", arg_reduce, over_axis, TG_PLAIN, TG_OP_ARGMIN},
     {0},
 };
 

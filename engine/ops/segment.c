@@ -17,9 +17,8 @@ tg_node *tg_compose_segments(tg_builder *b, tg_primitive combiner, tg_node *data
     tg_require_axes(b, data, "the data", 0, &ids->type.shape);
     tg_shape shape = {1, {count}};
     tg_append_dims(b, &shape, &data->type.shape, tg_rank_of(ids), tg_rank_of(data));
-    tg_node *wide = tg_compose_widen(b, data);
-    tg_node *start = tg_build_broadcast(b, identity_of(b, combiner, wide->type.dtype), &shape);
-    return tg_build_cast(b, tg_compose_scatter_rows(b, combiner, start, ids, wide), data->type.dtype);
+    tg_node *start = tg_build_broadcast(b, identity_of(b, combiner, data->type.dtype), &shape);
+    return tg_compose_scatter_rows(b, combiner, start, ids, data);
 }
 
 typedef struct segments {
@@ -128,8 +127,7 @@ static tg_node *bincount(tg_builder *b, tg_op_call *c) {
     tg_node *values = in[ARR].node, *weights = in[WEIGHTS].node;
     if (weights && in[BINARY_OUTPUT].boolean) tg_reject(b, "takes 'weights' or 'binary_output', not both");
     if (in[AXIS].integer != 0 && in[AXIS].integer != -1) tg_reject(b, "'axis' is 0 or -1, not %L", in[AXIS].integer);
-    if (tg_shape_static_elements(&values->type.shape) == 0) values = tg_build_cast(b, values, TG_I64);
-    values = tg_checked_integers(b, values, "the values", tg_fixed_size(b, 0), NULL);
+    values = tg_checked_integers(b, tg_build_cast(b, values, TG_I64), "the values", tg_fixed_size(b, 0), NULL);
     tg_size count = count_bins(b, values, &in[MINLENGTH], &in[MAXLENGTH]);
     tg_node *result;
     if (in[AXIS].integer == -1 && tg_rank_of(values) > 1) {

@@ -74,8 +74,12 @@ tg_node *tg_compose_boolean_mask(tg_builder *b, tg_node *x, tg_node *mask, int64
     return tg_build_gather(b, tg_compose_merge_axes(b, x, first, first + tg_rank_of(mask)), positions, first, 0);
 }
 
+static tg_node *is_nonzero(tg_builder *b, tg_node *x) {
+    return x->type.dtype == TG_BOOL ? x : tg_compose_with_scalar(b, TG_OP_NE, x, 0);
+}
+
 static tg_node *boolean_mask(tg_builder *b, tg_op_call *c) {
-    return tg_compose_boolean_mask(b, c->in[0].node, c->in[1].node, c->in[2].integer);
+    return tg_compose_boolean_mask(b, c->in[0].node, is_nonzero(b, c->in[1].node), c->in[2].integer);
 }
 
 static tg_node *choose_or_find(tg_builder *b, tg_op_call *c) {
@@ -85,8 +89,7 @@ static tg_node *choose_or_find(tg_builder *b, tg_op_call *c) {
         expect_bool(b, condition, "the condition");
         return tg_build_select(b, condition, c->in[1].node, c->in[2].node);
     }
-    if (condition->type.dtype != TG_BOOL) condition = tg_compose_with_scalar(b, TG_OP_NE, condition, 0);
-    return tg_compose_coordinates(b, tg_compose_true_positions(b, condition), &condition->type.shape);
+    return tg_compose_coordinates(b, tg_compose_true_positions(b, is_nonzero(b, condition)), &condition->type.shape);
 }
 
 static tg_node *unravel_index(tg_builder *b, tg_op_call *c) {

@@ -12,10 +12,19 @@ static const char *list_string(tg_builder *b, int count, const tg_size *sizes) {
 }
 
 static tg_size product_without_zeros(tg_sizes *sizes, const tg_shape *shape) {
-    tg_size product = tg_size_constant(sizes, 1);
+    tg_size one = tg_size_constant(sizes, 1), product = one;
     for (int axis = 0; axis < shape->rank; axis++)
-        if (!tg_size_is(shape->dims[axis], 0)) product = tg_size_mul(sizes, product, shape->dims[axis]);
+        product = tg_size_mul(sizes, product, tg_size_max(sizes, shape->dims[axis], one));
     return product;
+}
+
+/* Empty axes cancel, as in TensorFlow and as symbols do: [0, 3, 4] as [0, -1] is [0, 12]. */
+static tg_size missing_size(tg_sizes *sizes, const tg_shape *old, const tg_shape *given) {
+    tg_size total = tg_shape_elements(sizes, old), covered = tg_shape_elements(sizes, given);
+    tg_size rest = tg_size_div(sizes, total, covered);
+    if (covered->lowest > 0 || (!tg_size_is(total, 0) && tg_size_mul(sizes, rest, covered) == total)) return rest;
+    tg_size if_empty = tg_size_div(sizes, product_without_zeros(sizes, old), product_without_zeros(sizes, given));
+    return tg_size_select(sizes, covered, if_empty, rest);
 }
 
 /* The sizes, with the one that is or may turn out to be -1 worked out. */
@@ -35,14 +44,9 @@ static tg_shape infer_rest(tg_builder *b, const tg_shape *old, int rank, const t
     for (int axis = 0; axis < rank; axis++)
         if (!are_settled || tg_size_is(dims[axis], -1)) given.dims[axis] = tg_size_or_rest(b, dims[axis], one);
     tg_shape shape = tg_checked_shape(b, rank, given.dims);
-    for (int axis = 0; axis < rank; axis++) {
-        if (given.dims[axis] == dims[axis]) continue;
-        /* Empty axes cancel, as in TensorFlow and as symbols do: [0, 3, 4] as [0, -1] is [0, 12]. */
-        bool empty = tg_size_is(tg_shape_elements(sizes, &given), 0);
-        tg_size rest =
-            tg_size_div(sizes, empty ? product_without_zeros(sizes, old) : total, product_without_zeros(sizes, &given));
-        shape.dims[axis] = tg_size_or_rest(b, dims[axis], rest);
-    }
+    for (int axis = 0; axis < rank; axis++)
+        if (given.dims[axis] != dims[axis])
+            shape.dims[axis] = tg_size_or_rest(b, dims[axis], missing_size(sizes, old, &given));
     return shape;
 }
 
@@ -80,7 +84,7 @@ tg_node *tg_compose_squeeze(tg_builder *b, tg_node *x, uint32_t axes) {
 uint32_t tg_unit_axes(tg_builder *b, const tg_node *x) {
     uint32_t axes = 0;
     for (int axis = 0; axis < tg_rank_of(x); axis++)
-        if (tg_static_is_one(b, tg_dim_of(x, axis), "a size that may be squeezed")) axes |= 1U << axis;
+        if (tg_static_is_one(b, tg_dim_of(x, axis), "a size that may be 1")) axes |= 1U << axis;
     return axes;
 }
 
@@ -169,6 +173,7 @@ static tg_node *broadcast_to(tg_builder *b, tg_op_call *c) {
 
 static tg_node *concat(tg_builder *b, tg_op_call *c) {
     const tg_argument *parts = &c->in[0];
+    if (parts->count == 1 && tg_rank_of(parts->nodes[0]) == 0) return parts->nodes[0];
     return tg_build_concat(b, parts->count, parts->nodes,
                            tg_resolve_axis(b, c->in[1].integer, parts->nodes[0]->type.shape.rank));
 }

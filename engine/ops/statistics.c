@@ -8,9 +8,7 @@
 #include "engine/typed.h"
 
 /* The magnitude, which of a complex number is real. */
-static tg_node *magnitude(tg_builder *b, tg_node *x) {
-    return tg_op_apply(b, "abs", &(tg_term){.kind = TG_TERM_VALUE, .node = x}, 1).items[0];
-}
+static tg_node *magnitude(tg_builder *b, tg_node *x) { return tg_build_unary(b, TG_OP_ABS, x); }
 
 static tg_node *squared_magnitude(tg_builder *b, tg_node *x) {
     if (tg_dtype_is(x->type.dtype, TG_COMPLEX)) x = magnitude(b, x);
@@ -44,11 +42,17 @@ static tg_node *spread(tg_builder *b, tg_op_call *c) {
     return wide == x ? result : tg_build_cast(b, result, x->type.dtype);
 }
 
+/* That of complex numbers is complex, as in TensorFlow. */
+static tg_node *root_of_squares(tg_builder *b, tg_node *x, uint32_t axes, bool keepdims) {
+    return tg_build_cast(b, tg_build_unary(b, TG_OP_SQRT, sum(b, squared_magnitude(b, x), axes, keepdims)),
+                         x->type.dtype);
+}
+
 static tg_node *euclidean_norm(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     tg_node *wide = tg_dtype_is(x->type.dtype, TG_INTEGER) ? tg_build_cast(b, x, TG_F64) : tg_compose_widen(b, x);
-    tg_node *total = sum(b, squared_magnitude(b, wide), tg_reduced_axes(b, x, &c->in[1]), c->in[2].boolean);
-    return tg_build_cast(b, tg_build_unary(b, TG_OP_SQRT, total), x->type.dtype);
+    return tg_build_cast(b, root_of_squares(b, wide, tg_reduced_axes(b, x, &c->in[1]), c->in[2].boolean),
+                         x->type.dtype);
 }
 
 static tg_node *count_nonzero(tg_builder *b, tg_op_call *c) {
@@ -61,11 +65,11 @@ static tg_node *zero_fraction(tg_builder *b, tg_op_call *c) {
     return tg_build_cast(b, tg_compose_mean(b, ones, tg_all_axes(tg_rank_of(x)), false), TG_F32);
 }
 
-/* These three keep their axes. */
+/* The norms keep their axes until the end. */
 static tg_node *vector_norm(tg_builder *b, tg_node *x, uint32_t axes, double order) {
     if (order == 1) return sum(b, magnitude(b, x), axes, true);
     if (isinf(order)) return tg_compose_reduce(b, TG_OP_REDUCE_MAX, magnitude(b, x), axes, true);
-    if (order == 2) return tg_build_unary(b, TG_OP_SQRT, sum(b, squared_magnitude(b, x), axes, true));
+    if (order == 2) return root_of_squares(b, x, axes, true);
     tg_node *powers = tg_compose_with_scalar(b, TG_OP_POW, magnitude(b, x), order);
     return tg_compose_with_scalar(b, TG_OP_POW, sum(b, powers, axes, true), 1 / order);
 }
@@ -97,7 +101,8 @@ static tg_node *norm(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     const tg_argument *axis = &c->in[2];
     if (axis->present && axis->count != 1 && axis->count != 2) tg_reject(b, "takes 1 or 2 axes, not %d", axis->count);
-    tg_node *result = tg_build_cast(b, norm_of_order(b, tg_compose_widen(b, x), &c->in[1], axis), x->type.dtype);
+    tg_node *wide = tg_compose_widen(b, x), *result = norm_of_order(b, wide, &c->in[1], axis);
+    if (wide != x) result = tg_build_cast(b, result, x->type.dtype);
     return c->in[3].boolean ? result : tg_compose_squeeze(b, result, tg_reduced_axes(b, x, axis));
 }
 

@@ -23,17 +23,6 @@ static void assert_failed(tg_graph *g, tg_status status, const char *message) {
     tg_graph_destroy(g);
 }
 
-/* The op cases vouch for the text, so a typed function need only agree with it. */
-static void assert_same(tg_value value, const char *source) {
-    tg_graph *reference = create_case_graph(source, true, false);
-    ck_assert_msg(value && tg_graph_status(reference) == TG_OK, "%s: %s", source, tg_graph_error(reference));
-    char got[1024], want[1024];
-    tg_tensor_format(tg_value_tensor(value), 0, got, sizeof got);
-    tg_tensor_format(tg_value_tensor(tg_graph_output(reference, 0, NULL)), 0, want, sizeof want);
-    ck_assert_msg(!strcmp(got, want), "%s is %s, not %s", source, got, want);
-    tg_graph_destroy(reference);
-}
-
 #define UNARY(name, x) assert_same(tg_##name(g, x), #name "(" #x ")")
 #define BINARY(name, x, y) assert_same(tg_##name(g, x, y), #name "(" #x ", " #y ")")
 #define REDUCTION(name, x) assert_same(tg_##name(g, x, TG_INTS(-1), true), #name "(" #x ", -1, true)")
@@ -210,7 +199,7 @@ START_TEST(values_show_their_types) {
               tg_value_dim(y, 1) == 6);
     ck_assert(!tg_value_tensor(y) && !tg_graph_output(g, 1, &name) && !name);
     tg_squeeze(g, x, TG_DEFAULT_INTS);
-    assert_failed(g, TG_UNSUPPORTED, "whether axis 0 of i16[batch, 3, 4] has size 1 is known only at run time");
+    assert_failed(g, TG_UNSUPPORTED, "must be constant, and batch is known only at run time");
 }
 END_TEST
 

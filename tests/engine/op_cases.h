@@ -37,5 +37,7 @@ tg_graph *create_fed_graph(const tg_graph_options *options);
 tg_graph *create_case_graph(const char *source, bool eager, bool symbolic);
 /* Floats may be off by a few units in the last place, but zeros have the right sign. */
 void assert_tensor(const char *label, const tg_tensor *tensor, const char *type, const char *values);
+/* The op cases vouch for the text, so a typed function need only agree with it. */
+void assert_same(tg_value value, const char *source);
 
 #endif

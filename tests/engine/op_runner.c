@@ -85,3 +85,13 @@ void assert_tensor(const char *label, const tg_tensor *tensor, const char *type,
     }
     ck_assert_str_eq(values, "");
 }
+
+void assert_same(tg_value value, const char *source) {
+    tg_graph *reference = create_case_graph(source, true, false);
+    ck_assert_msg(value && tg_graph_status(reference) == TG_OK, "%s: %s", source, tg_graph_error(reference));
+    char got[1024], want[1024];
+    tg_tensor_format(tg_value_tensor(value), 0, got, sizeof got);
+    tg_tensor_format(tg_value_tensor(tg_graph_output(reference, 0, NULL)), 0, want, sizeof want);
+    ck_assert_msg(!strcmp(got, want), "%s is %s, not %s", source, got, want);
+    tg_graph_destroy(reference);
+}
