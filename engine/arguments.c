@@ -281,6 +281,21 @@ static tg_dtype operand_dtype(tg_builder *b, const tg_op *op, const tg_term *con
     return surveyed_dtype(&s);
 }
 
+/* A number, or a scalar constant such as NumPy's scalars make. */
+static bool is_real_constant(const tg_term *term, double *out_value) {
+    const tg_node *node = term->kind == TG_TERM_VALUE ? term->node : NULL;
+    if (node && node->op == TG_OP_CONSTANT && node->type.shape.rank == 0 &&
+        tg_dtype_is(node->type.dtype, TG_BOOLEAN | TG_INTEGER | TG_FLOAT))
+        *out_value = tg_tensor_get(node->tensor, 0);
+    else if (term->kind == TG_TERM_SIZE && tg_size_is_constant(term->size))
+        *out_value = (double)term->size->value;
+    else if (term->kind == TG_TERM_FLOAT || term->kind == TG_TERM_BOOL)
+        *out_value = term->kind == TG_TERM_BOOL ? term->boolean : term->real;
+    else
+        return false;
+    return true;
+}
+
 static tg_argument convert(tg_builder *b, const tg_parameter *parameter, const tg_term *term, tg_dtype dtype) {
     const char *name = parameter->name;
     tg_argument out = {.present = true, .term = term};
@@ -300,13 +315,12 @@ static tg_argument convert(tg_builder *b, const tg_parameter *parameter, const t
     case TG_TAKES_SIZES:
     case TG_TAKES_PAIRS: convert_integers(b, parameter, term, &out); break;
     case TG_TAKES_FLOAT:
-        if (term->kind != TG_TERM_FLOAT && !(term->kind == TG_TERM_SIZE && tg_size_is_constant(term->size)))
-            fail_kind(b, name, "a number", term);
-        out.real = to_number(b, term, TG_F64).f;
+        if (!is_real_constant(term, &out.real) || term->kind == TG_TERM_BOOL) fail_kind(b, name, "a number", term);
         break;
     case TG_TAKES_BOOL:
-        if (term->kind != TG_TERM_BOOL) fail_kind(b, name, "true or false", term);
-        out.boolean = term->boolean;
+        if (!is_real_constant(term, &out.real) || (out.real != 0 && out.real != 1))
+            fail_kind(b, name, "true or false", term);
+        out.boolean = out.real != 0;
         break;
     case TG_TAKES_DTYPE:
     case TG_TAKES_OPERAND_DTYPE: out.dtype = to_dtype(b, name, term); break;

@@ -8,6 +8,7 @@
 
 /* In elements. Up to SMALL_WORK, evaluating costs about what finding and calling a program does. */
 enum { SMALL_OPERAND = 64, SMALL_WORK = 2048 };
+enum { MANY_PARTS = 16 };
 
 typedef struct request {
     tg_term_maker maker;
@@ -67,6 +68,11 @@ static double work_of(const tg_region *region) {
     return work;
 }
 
+/* Such a program would serve only that number of parts, and take far longer to compile than the copies take. */
+static bool joins_many(tg_nodes results) {
+    return results.count == 1 && results.items[0]->op == TG_OP_CONCAT && results.items[0]->in_count > MANY_PARTS;
+}
+
 static tg_evaluator evaluator_of(tg_execution *e) {
     tg_module *module = e->b.module;
     return (tg_evaluator){.trap = module->arena.trap,
@@ -122,7 +128,7 @@ static void execute(void *argument) {
     tg_nodes results = tg_op_expand(&e->b, &e->call);
     if (tg_execute_as_views(e, results)) return;
     bool is_small = work_of(e->b.region) <= SMALL_WORK;
-    if (executor->device || !(is_small || executor->options.reference)) {
+    if (executor->device || !(is_small || joins_many(results) || executor->options.reference)) {
         tg_execute_compiled(e);
         return;
     }

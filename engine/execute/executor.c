@@ -102,11 +102,12 @@ tg_tensor *tg_executor_reach(const tg_executor *executor, tg_arena *arena, tg_te
 
 tg_context *tg_executor_create_context(tg_executor *executor, tg_program *program) {
     bool on_gpu = executor->device != NULL;
-    tg_context *context =
-        tg_context_create(program,
-                          TG_OPTIONS(tg_context_options, .threads = 1, .allocator = &executor->allocator,
-                                     .stream = on_gpu ? TG_DEFAULT_STREAM : NULL, .device_outputs = on_gpu),
-                          &executor->trap.error);
+    tg_context *context = tg_context_create(
+        program,
+        TG_OPTIONS(tg_context_options, .threads = 1, .allocator = &executor->allocator,
+                   .stream = on_gpu ? TG_DEFAULT_STREAM : NULL, .device_outputs = on_gpu,
+                   .should_stop = executor->options.should_stop, .should_stop_user = executor->options.user),
+        &executor->trap.error);
     if (!context) tg_rethrow(&executor->trap);
     return context;
 }
