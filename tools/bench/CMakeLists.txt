@@ -20,6 +20,9 @@ target_link_libraries(tengra_bench_jit PRIVATE tengra)
 
 add_custom_target(tengra_bench DEPENDS tengra tengra_cli tengra_bench_repeat tengra_bench_limits tengra_bench_jit
                                        tengra_bench_onnxruntime)
+if(TENGRA_PYTHON)
+  add_dependencies(tengra_bench tengra_python)
+endif()
 
 # Python cannot load a library that was built with the sanitizers.
 if(TENGRA_PYTHON AND NOT TENGRA_SANITIZE)

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
+import calls
 import deploy
 from contenders import CONTENDERS, PEERS, OnnxRuntime, Settings
 from formulas import Array, Formula
@@ -185,6 +186,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--threads", type=positive, default=len(os.sched_getaffinity(0)), help="for each contender (default: all cores)"
     )
+    add("--tensorflow", metavar="PYTHON", help="a Python that has TensorFlow, the peer of the calls group")
     add("--rounds", type=positive, default=5, help="turns that each contender gets at a workload (default: 5)")
     add("--quick", action="store_true", help="tiny sizes, one round and no download: only shows that everything runs")
     add("--eager", action="store_true", help="time Tengra's reference evaluator in place of compiled code")
@@ -213,10 +215,10 @@ def main() -> None:
     arguments = parse_arguments()
     everything = all_workloads(arguments.quick, arguments.device is not None)
     chosen = {index: workload for index, workload in enumerate(everything) if arguments.filter in workload.name}
-    deployments = [deploy.NAME] if arguments.device is None and not arguments.eager else []
-    deploying = any(arguments.filter in name for name in deployments)
-    if not chosen and not deploying:
-        names = [*(workload.name for workload in everything), *deployments]
+    groups = [calls.NAME, deploy.NAME] if arguments.device is None and not arguments.eager else []
+    chosen_groups = [name for name in groups if arguments.filter in name]
+    if not chosen and not chosen_groups:
+        names = [*(workload.name for workload in everything), *groups]
         sys.exit("\n  ".join([f"no workload's name contains {arguments.filter!r}:", *names]))
 
     # The workers inherit both. The affinity mask is the only limit on threads that XLA heeds.
@@ -234,11 +236,14 @@ def main() -> None:
         print(benchmark.describe_machine())
         if chosen:
             benchmark.print_table(chosen)
-        if deploying:
+        for group in chosen_groups:
             try:
-                deploy.print_table(settings, any(w.name == "onnxruntime" for w in workers), benchmark.rounds)
+                if group == calls.NAME:
+                    calls.print_table(settings, arguments.tensorflow, benchmark.rounds)
+                else:
+                    deploy.print_table(settings, any(w.name == "onnxruntime" for w in workers), benchmark.rounds)
             except WorkerError as error:
-                benchmark.problems.append(f"{deploy.NAME}: {error}")
+                benchmark.problems.append(f"{group}: {error}")
     if benchmark.problems:
         sys.exit("\n".join(["", *benchmark.problems]))
 
