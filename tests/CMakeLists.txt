@@ -79,3 +79,28 @@ if(TENGRA_PYTHON)
     tengra_use_standin(${name})
   endforeach()
 endif()
+
+# Each tests/python/NAME_test.py runs under pytest, with the package that this build made.
+if(TENGRA_PYTHON)
+  file(GLOB scripts CONFIGURE_DEPENDS python/*_test.py)
+  set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python TENGRA=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tengra
+                  TENGRA_CLANG=${TENGRA_CLANG})
+  set(selection "")
+  if(TENGRA_SANITIZE) # these reach all of the extension. Python itself leaks, and only GCC's runtime can be preloaded.
+    list(FILTER scripts INCLUDE REGEX "/(tensor|exchange|function)_test")
+    if(NOT CMAKE_C_COMPILER_ID STREQUAL GNU)
+      set(scripts "")
+    endif()
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan
+                    OUTPUT_STRIP_TRAILING_WHITESPACE)
+    list(APPEND environment LD_PRELOAD=${asan}:libstdc++.so.6 ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc)
+    set(selection -k "not torch and not jax")
+  endif()
+  foreach(script ${scripts})
+    string(REGEX REPLACE ".*/(.*)_test\\.py$" "python_\\1" name ${script})
+    add_test(NAME ${name} COMMAND ${TENGRA_PYTHON} -m pytest -q ${selection} ${script}
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
+    tengra_use_standin(${name})
+  endforeach()
+endif()

@@ -17,6 +17,8 @@ from tengra import signal as signal
 from tengra._core import Tensor as Tensor
 from tengra.conversion import constant as constant
 from tengra.conversion import convert_to_tensor as convert_to_tensor
+from tengra.conversion import get_static_value as get_static_value
+from tengra.conversion import is_symbolic_tensor as is_symbolic_tensor
 from tengra.conversion import is_tensor as is_tensor
 from tengra.devices import device as device
 from tengra.dtypes import DType as DType
@@ -174,14 +176,18 @@ from tengra.ops.shape import tile as tile
 from tengra.ops.shape import transpose as transpose
 from tengra.scopes import control_dependencies as control_dependencies
 from tengra.scopes import executing_eagerly as executing_eagerly
+from tengra.scopes import group as group
 from tengra.scopes import init_scope as init_scope
 from tengra.scopes import inside_function as inside_function
 from tengra.scopes import name_scope as name_scope
+from tengra.scopes import no_op as no_op
 from tengra.tensor_array import TensorArray as TensorArray
 from tengra.tensor_shape import TensorShape as TensorShape
 from tengra.tensor_spec import TensorSpec as TensorSpec
 
 __version__ = _core.version
 newaxis = None
+# Every op imports dtypes, which therefore cannot import these.
+vars(dtypes).update(cast=cast, complex=complex, saturate_cast=saturate_cast)
 
 _missing.explain_missing_names()

@@ -35,3 +35,11 @@ def name_scope(name: str) -> contextlib.AbstractContextManager[str]:
 def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.AbstractContextManager[None]:
     """Has no effect, since assignments and checks always happen in the order in which they are written."""
     return contextlib.nullcontext()
+
+
+def group(*inputs: Any, name: str | None = None) -> None:
+    """Has no effect, since its inputs have run already, or will when the traced function does."""
+
+
+def no_op(name: str | None = None) -> None:
+    """Does nothing."""
