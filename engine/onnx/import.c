@@ -54,7 +54,7 @@ static int read_opset(tg_builder *b, tg_wire proto) {
 static void index_ops(importer *im) {
     static const tg_onnx_op *const families[] = {tg_onnx_elementwise_ops, tg_onnx_creation_ops,  tg_onnx_shape_ops,
                                                  tg_onnx_indexing_ops,    tg_onnx_reduction_ops, tg_onnx_nn_ops,
-                                                 tg_onnx_control_ops};
+                                                 tg_onnx_convolution_ops, tg_onnx_control_ops};
     for (int i = 0; i < TG_COUNT(families); i++)
         for (const tg_onnx_op *op = families[i]; op->name; op++)
             *tg_map_at(im->model.scratch, &im->ops, op->name, strlen(op->name)) = (void *)op;

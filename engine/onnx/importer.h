@@ -114,6 +114,6 @@ typedef struct tg_onnx_op {
 
 /* Each ends with a row of zeros. */
 extern const tg_onnx_op tg_onnx_elementwise_ops[], tg_onnx_creation_ops[], tg_onnx_shape_ops[], tg_onnx_indexing_ops[],
-    tg_onnx_reduction_ops[], tg_onnx_nn_ops[], tg_onnx_control_ops[];
+    tg_onnx_reduction_ops[], tg_onnx_nn_ops[], tg_onnx_convolution_ops[], tg_onnx_control_ops[];
 
 #endif

@@ -38,6 +38,8 @@ REFUSALS = {
     r"test_training_dropout(_default)?(_mask)?": "training mode",
     r"test_(blackman|hamming|hann)window.*_expanded": "Range: the bounds must be constants",
     r"test_center_crop_pad_.*_expanded": "Pad: input 'pads' depends on data",
+    r"test_batchnorm_.*_training_mode": "training mode",
+    r"test_maxpool_with_argmax_.*": "the output Indices is not supported",
     r"test_not_\dd": "opset 1 is not supported",
 }
 

@@ -6,6 +6,7 @@
 
 #include <tengra/ops/complex.h>
 #include <tengra/ops/control.h>
+#include <tengra/ops/convolution.h>
 #include <tengra/ops/creation.h>
 #include <tengra/ops/elementwise.h>
 #include <tengra/ops/gather.h>

@@ -7,6 +7,7 @@ from tengra import debugging as debugging
 from tengra import dtypes as dtypes
 from tengra import errors as errors
 from tengra import experimental as experimental
+from tengra import image as image
 from tengra import linalg as linalg
 from tengra import math as math
 from tengra import nest as nest
@@ -114,7 +115,9 @@ from tengra.ops.indexing import tensor_scatter_nd_min as tensor_scatter_nd_min
 from tengra.ops.indexing import tensor_scatter_nd_sub as tensor_scatter_nd_sub
 from tengra.ops.indexing import tensor_scatter_nd_update as tensor_scatter_nd_update
 from tengra.ops.indexing import unstack as unstack
+from tengra.ops.linalg import einsum as einsum
 from tengra.ops.linalg import matmul as matmul
+from tengra.ops.linalg import tensordot as tensordot
 from tengra.ops.math import acos as acos
 from tengra.ops.math import acosh as acosh
 from tengra.ops.math import add_n as add_n

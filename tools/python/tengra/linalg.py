@@ -1,6 +1,37 @@
 """tf.linalg: linear algebra."""
 
 from tengra.ops.creation import eye as eye
+from tengra.ops.linalg import adjoint as adjoint
+from tengra.ops.linalg import band_part as band_part
+from tengra.ops.linalg import cholesky as cholesky
+from tengra.ops.linalg import cholesky_solve as cholesky_solve
+from tengra.ops.linalg import cross as cross
+from tengra.ops.linalg import det as det
+from tengra.ops.linalg import diag as diag
+from tengra.ops.linalg import diag_part as diag_part
+from tengra.ops.linalg import eigh as eigh
+from tengra.ops.linalg import eigvalsh as eigvalsh
+from tengra.ops.linalg import einsum as einsum
+from tengra.ops.linalg import inv as inv
+from tengra.ops.linalg import logdet as logdet
+from tengra.ops.linalg import lstsq as lstsq
+from tengra.ops.linalg import lu as lu
 from tengra.ops.linalg import matmul as matmul
+from tengra.ops.linalg import matrix_rank as matrix_rank
+from tengra.ops.linalg import matrix_transpose as matrix_transpose
+from tengra.ops.linalg import matvec as matvec
+from tengra.ops.linalg import normalize as normalize
+from tengra.ops.linalg import pinv as pinv
+from tengra.ops.linalg import qr as qr
+from tengra.ops.linalg import set_diag as set_diag
+from tengra.ops.linalg import slogdet as slogdet
+from tengra.ops.linalg import solve as solve
+from tengra.ops.linalg import svd as svd
+from tengra.ops.linalg import tensor_diag as tensor_diag
+from tengra.ops.linalg import tensor_diag_part as tensor_diag_part
+from tengra.ops.linalg import tensordot as tensordot
+from tengra.ops.linalg import trace as trace
+from tengra.ops.linalg import triangular_solve as triangular_solve
 from tengra.ops.math import global_norm as global_norm
+from tengra.ops.nn import l2_normalize as l2_normalize
 from tengra.ops.reduction import norm as norm

@@ -81,6 +81,7 @@ from tengra.ops.math import xdivy as xdivy
 from tengra.ops.math import xlog1py as xlog1py
 from tengra.ops.math import xlogy as xlogy
 from tengra.ops.math import zeta as zeta
+from tengra.ops.nn import l2_normalize as l2_normalize
 from tengra.ops.nn import log_softmax as log_softmax
 from tengra.ops.nn import sigmoid as sigmoid
 from tengra.ops.nn import softmax as softmax

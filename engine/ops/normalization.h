@@ -1,0 +1,14 @@
+/* Normalising by statistics that are given. */
+#ifndef TG_ENGINE_OPS_NORMALIZATION_H
+#define TG_ENGINE_OPS_NORMALIZATION_H
+
+#include "ir/graph.h"
+
+/* Floats of any width that broadcast with the data. `offset` and `scale` may be NULL. */
+typedef struct tg_batch_statistics {
+    tg_node *mean, *variance, *offset, *scale, *epsilon;
+} tg_batch_statistics;
+
+tg_node *tg_compose_batch_normalization(tg_builder *b, tg_node *x, const tg_batch_statistics *statistics);
+
+#endif
