@@ -148,3 +148,9 @@ def test_a_loop_follows_new_sizes():
     for count in (3, 5, 1, 9):
         x = np.arange(2 * count, dtype=np.float32).reshape(count, 2) - 1
         assert fn(tf.constant(x)).numpy().tolist() == x[1:].tolist()
+
+
+def test_a_function_returns_an_array():
+    fn = tf.function(lambda x: (x, tf.TensorArray(tf.float32, 0, dynamic_size=True).unstack(x)))
+    array = fn(tf.constant(X))[1].write(3, [7, 8])
+    assert array.stack().numpy().tolist() == [*X.tolist(), [7, 8]]

@@ -59,7 +59,7 @@ def with_parts(structure: Any, parts: Iterable[Tensor]) -> Any:
 def expect_callable(function: Any, what: str) -> Callable[..., Any]:
     if not callable(function):
         raise TypeError(at_user_line(f"{what} must be callable, not {type(function).__name__}"))
-    return function  # type: ignore[no-any-return]
+    return function
 
 
 def refuse_stopped_gradient(op: str, back_prop: bool) -> None:

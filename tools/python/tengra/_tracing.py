@@ -14,6 +14,7 @@ import numpy as np
 from tengra import _core, nest
 from tengra._core import Graph, Tensor
 from tengra._methods import Reference
+from tengra.tensor_array import TensorArray
 from tengra.tensor_spec import TensorSpec
 
 Packer = Callable[[list[Tensor]], Any]
@@ -80,11 +81,24 @@ class _Slot:
     """Where an input or an output goes."""
 
     spec: TensorSpec | None = None
+    array: TensorArray | None = None  # an empty one of the kind that the outputs here make
+
+    def take(self, given: Iterator[Tensor]) -> Any:
+        return next(given) if self.array is None else self.array._with_parts(given)
+
+
+def _result_slot(leaf: Any) -> _Slot | None:
+    if isinstance(leaf, TensorArray):
+        with building(None):
+            return _Slot(array=TensorArray(leaf.dtype, 0, leaf.dynamic_size, element_shape=leaf.element_shape))
+    return None if leaf is None else _Slot()
 
 
 def _fill(template: Any, tensors: list[Tensor]) -> Any:
     given = iter(tensors)
-    return nest.pack_sequence_as(template, [next(given) if isinstance(x, _Slot) else x for x in nest.flatten(template)])
+    return nest.pack_sequence_as(
+        template, [x.take(given) if isinstance(x, _Slot) else x for x in nest.flatten(template)]
+    )
 
 
 def _trace(function: Callable[[Any], Any], template: Any, graph: Graph, inputs: list[Tensor]) -> Packer | None:
@@ -93,13 +107,17 @@ def _trace(function: Callable[[Any], Any], template: Any, graph: Graph, inputs: 
         is_named = isinstance(result, Mapping) or hasattr(result, "_fields")
         names = _distinct(_paths(result, "" if is_named else "output"))
         for name, leaf in zip(names, nest.flatten(result), strict=True):
-            if leaf is not None:
+            if isinstance(leaf, TensorArray):
+                for part_name, part in zip((name, f"{name}_size"), leaf._parts(), strict=False):
+                    graph.output(part_name, part)
+            elif leaf is not None:
                 graph.output(name, leaf)
-    if result is not None and not nest.is_nested(result):
+    slots = nest.map_structure(_result_slot, result)
+    if slots == _Slot():
         return None
-    if type(result) in (tuple, list) and not any(leaf is None or nest.is_nested(leaf) for leaf in result):
+    if type(result) in (tuple, list) and all(slot == _Slot() for slot in slots):
         return type(result)
-    return functools.partial(_fill, nest.map_structure(lambda leaf: leaf if leaf is None else _Slot(), result))
+    return functools.partial(_fill, slots)
 
 
 class Traced:
