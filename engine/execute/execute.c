@@ -69,8 +69,11 @@ static double work_of(const tg_region *region) {
 }
 
 /* Such a program would serve only that number of parts, and take far longer to compile than the copies take. */
-static bool joins_many(tg_nodes results) {
-    return results.count == 1 && results.items[0]->op == TG_OP_CONCAT && results.items[0]->in_count > MANY_PARTS;
+static bool joins_many(const tg_region *region, tg_nodes results) {
+    int parts = 0;
+    for (int id = 0; id < region->nodes.count; id++)
+        if (region->nodes.items[id]->op == TG_OP_CONCAT) parts += region->nodes.items[id]->in_count;
+    return results.count == 1 && results.items[0]->op == TG_OP_CONCAT && parts > MANY_PARTS;
 }
 
 static tg_evaluator evaluator_of(tg_execution *e) {
@@ -128,7 +131,7 @@ static void execute(void *argument) {
     tg_nodes results = tg_op_expand(&e->b, &e->call);
     if (tg_execute_as_views(e, results)) return;
     bool is_small = work_of(e->b.region) <= SMALL_WORK;
-    if (executor->device || !(is_small || joins_many(results) || executor->options.reference)) {
+    if (executor->device || !(is_small || joins_many(e->b.region, results) || executor->options.reference)) {
         tg_execute_compiled(e);
         return;
     }

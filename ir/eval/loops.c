@@ -119,10 +119,13 @@ void tg_eval_pad(tg_tensor *result, const tg_tensor *x, const tg_tensor *fill, c
 }
 
 void tg_eval_concat(tg_tensor *result, tg_tensor *const *parts, int count, int axis) {
-    int64_t corner[TG_MAX_RANK] = {0};
+    if (tg_tensor_element_count(result) == 0) return;
+    int64_t whole = elements_from(result, axis), rows = tg_tensor_element_count(result) / whole, start = 0;
     for (int i = 0; i < count; i++) {
-        place(result, parts[i], corner);
-        corner[axis] += dim_of(parts[i], axis);
+        int64_t length = tg_tensor_element_count(parts[i]) / rows;
+        for (int64_t row = 0; row < rows; row++)
+            copy_elements(result, row * whole + start, parts[i], row * length, length);
+        start += length;
     }
 }
 
