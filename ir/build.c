@@ -46,6 +46,11 @@ tg_node *tg_build_binary(tg_builder *b, tg_primitive op, tg_node *x, tg_node *y)
     return tg_node_add(b, &(tg_node){.op = op, .in = (tg_node *[]){x, y}, .in_count = 2});
 }
 
+tg_node *tg_build_philox(tg_builder *b, tg_dtype dtype, tg_node *key, tg_node *low, tg_node *high, tg_node *position) {
+    tg_node *operands[] = {key, low, high, position};
+    return tg_node_add(b, &(tg_node){.op = TG_OP_PHILOX, .type.dtype = dtype, .in = operands, .in_count = 4});
+}
+
 tg_node *tg_build_select(tg_builder *b, tg_node *condition, tg_node *x, tg_node *y) {
     return tg_node_add(b, &(tg_node){.op = TG_OP_SELECT, .in = (tg_node *[]){condition, x, y}, .in_count = 3});
 }

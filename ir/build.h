@@ -21,6 +21,7 @@ tg_node *tg_build_select(tg_builder *b, tg_node *condition, tg_node *x, tg_node 
 tg_node *tg_build_pair(tg_builder *b, tg_dtype dtype, tg_node *first, tg_node *second);
 tg_node *tg_build_first(tg_builder *b, tg_node *x);
 tg_node *tg_build_second(tg_builder *b, tg_node *x);
+tg_node *tg_build_philox(tg_builder *b, tg_dtype dtype, tg_node *key, tg_node *low, tg_node *high, tg_node *position);
 
 /* These return `x` itself where they would change nothing. */
 tg_node *tg_build_cast(tg_builder *b, tg_node *x, tg_dtype dtype);

@@ -39,6 +39,8 @@ typedef struct tg_primitive_info {
     int cycles;
 } tg_primitive_info;
 
+enum { TG_MOST_ELEMENTWISE_OPERANDS = 4 };
+
 extern const tg_primitive_info tg_primitives[TG_OP_COUNT];
 
 /* What a reduction or a contraction starts from, given the dtype of its elements. */

@@ -2,6 +2,8 @@
 #include "codegen/emit/aligned.h"
 #include "codegen/emit/point.h"
 #include "codegen/math/elementwise.h"
+#include "codegen/math/philox.h"
+#include "ir/eval/philox.h"
 
 enum { BUFFER_ALIGNMENT = 16 };
 
@@ -100,7 +102,23 @@ static LLVMValueRef emit_load(tg_point *point, tg_expr load) {
     return load_lanes(&r, guard);
 }
 
+/* Neighbouring lanes that draw on one stream share its blocks. NULL if these do not. */
+static LLVMValueRef emit_philox_run(tg_point *point, tg_expr op) {
+    tg_expr position = op->in[3];
+    tg_size step = position->kind == TG_EXPR_INDEX ? lane_stride(point, position->index) : NULL;
+    if (!step || !(tg_size_is(step, 1) || tg_size_is(step, 2)) || point->lanes * step->value % TG_PHILOX_WORDS ||
+        tg_varies_along(op->in[0]->axes | op->in[1]->axes | op->in[2]->axes, point->lane_axis))
+        return NULL;
+    tg_philox_stream stream = {.key = tg_emit_expr(point, op->in[0])};
+    stream.low = tg_emit_expr(point, op->in[1]);
+    stream.high = tg_emit_expr(point, op->in[2]);
+    return tg_emit_philox_run(point->frame->e, op->dtype, stream, tg_emit_size(point, position->index),
+                              (int)step->value, point->lanes);
+}
+
 static LLVMValueRef emit_op(tg_point *point, tg_expr op) {
+    LLVMValueRef shared = op->op == TG_OP_PHILOX ? emit_philox_run(point, op) : NULL;
+    if (shared) return shared;
     LLVMValueRef operands[TG_COUNT(op->in)];
     int count = tg_primitives[op->op].operand_count;
     for (int i = 0; i < count; i++) operands[i] = tg_emit_expr(point, op->in[i]);

@@ -29,7 +29,7 @@ struct tg_expr_node {
     int buffer;
     tg_number number;
     tg_size index;
-    tg_expr in[3];
+    tg_expr in[TG_MOST_ELEMENTWISE_OPERANDS];
 
     /* These follow from the fields above. */
     tg_axis_set axes;       /* the loop counters that its value depends on */

@@ -6,6 +6,7 @@
 
 #include "codegen/math/half.h"
 #include "codegen/math/math.h"
+#include "codegen/math/philox.h"
 #include "codegen/math/real.h"
 
 static int bits_of(tg_dtype dtype) { return 8 * (int)tg_dtype_size(dtype); }
@@ -197,6 +198,8 @@ static LLVMValueRef float_op(tg_emitter *e, tg_primitive op, tg_dtype dtype, LLV
 LLVMValueRef tg_emit_elementwise(tg_emitter *e, tg_primitive op, tg_dtype from, tg_dtype to,
                                  const LLVMValueRef *operands) {
     if (op == TG_OP_SELECT) return tg_emit_select(e, operands[0], operands[1], operands[2]);
+    if (op == TG_OP_PHILOX)
+        return tg_emit_philox(e, to, (tg_philox_stream){operands[0], operands[1], operands[2]}, operands[3]);
     if (op == TG_OP_CAST) return cast(e, operands[0], from, to);
     if (op == TG_OP_BITCAST) return bitcast(e, operands[0], from, to);
     LLVMValueRef pair[] = {operands[0], operands[tg_primitives[op].operand_count == 2]};

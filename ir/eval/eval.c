@@ -71,6 +71,7 @@ static void fill(tg_tensor *result, const tg_node *node, tg_tensor *const *in, c
     case TG_OP_PAIR: tg_eval_pair(result, in[0], in[1]); break;
     case TG_OP_FIRST:
     case TG_OP_SECOND: tg_eval_part(result, in[0], node->op == TG_OP_SECOND); break;
+    case TG_OP_PHILOX: tg_eval_philox(result, in); break;
     case TG_OP_SELECT: tg_eval_select(result, in[0], in[1], in[2]); break;
     default:
         if (tg_node_is(node, TG_REDUCTION))

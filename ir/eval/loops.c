@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "ir/eval/philox.h"
 #include "ir/eval/scalar.h"
 
 /* Visits a box of indices in row-major order, and then starts over. `at` is a position in some tensor. */
@@ -262,6 +263,19 @@ void tg_eval_select(tg_tensor *result, const tg_tensor *condition, const tg_tens
         int64_t x_at = next(&in_x), y_at = next(&in_y);
         bool flag = flags[next(&in_flags)];
         copy_elements(result, i, flag ? x : y, flag ? x_at : y_at, 1);
+    }
+}
+
+void tg_eval_philox(tg_tensor *result, tg_tensor *const *operands) {
+    enum { KEY, LOW, HIGH, POSITION, COUNT };
+    cursor cursors[COUNT];
+    for (int i = 0; i < COUNT; i++) cursors[i] = broadcast_cursor(result, operands[i]);
+    for (int64_t at = 0, count = tg_tensor_element_count(result); at < count; at++) {
+        uint64_t in[COUNT];
+        for (int i = 0; i < COUNT; i++) in[i] = ((const uint64_t *)tg_tensor_data(operands[i]))[next(&cursors[i])];
+        tg_number bits = {.u = tg_philox_pair(in[KEY], in[LOW], in[HIGH], in[POSITION])};
+        if (tg_tensor_dtype(result) == TG_U32) bits.u >>= in[POSITION] % 2 * 32;
+        tg_number_store(tg_tensor_dtype(result), tg_tensor_data(result), at, bits);
     }
 }
 

@@ -19,6 +19,7 @@ void tg_eval_contract(tg_tensor *result, const tg_tensor *x, const tg_tensor *y,
 void tg_eval_pair(tg_tensor *result, const tg_tensor *first, const tg_tensor *second);
 void tg_eval_part(tg_tensor *result, const tg_tensor *x, int which);
 void tg_eval_select(tg_tensor *result, const tg_tensor *condition, const tg_tensor *x, const tg_tensor *y);
+void tg_eval_philox(tg_tensor *result, tg_tensor *const *operands);
 /* A cast, or what tg_eval_scalar() takes. */
 void tg_eval_elementwise(tg_tensor *result, tg_primitive op, const tg_tensor *x, const tg_tensor *y);
 

@@ -4,8 +4,8 @@
 
 #include "ir/graph.h"
 
-/* Any elementwise primitive but select, cast and bitcast, on operands of `dtype`. A unary one ignores `b`. The result
- * is wide: storing it wraps or rounds it. */
+/* Any elementwise primitive but philox, select, cast and bitcast, on operands of `dtype`. A unary one ignores `b`. The
+ * result is wide: storing it wraps or rounds it. */
 tg_number tg_eval_scalar(tg_primitive op, tg_dtype dtype, tg_number a, tg_number b);
 
 #endif

@@ -25,7 +25,7 @@ static tg_node *resolve(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     if (old->op != TG_OP_BROADCAST && !tg_node_is(old, TG_IS_ELEMENTWISE)) return tg_rewrite_keep(r, proto);
     tg_shape shape = tg_merged_shape(&r->b, &proto->type.shape);
     if (old->op == TG_OP_BROADCAST) return expand(&r->b, proto->in[0], &shape);
-    tg_node *operands[3];
+    tg_node *operands[TG_MOST_ELEMENTWISE_OPERANDS];
     for (int i = 0; i < old->in_count; i++) operands[i] = expand(&r->b, proto->in[i], &shape);
     tg_node resolved = *proto;
     resolved.in = operands;

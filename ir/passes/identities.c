@@ -132,7 +132,7 @@ static tg_node *compute_before_broadcast(tg_rewriter *r, tg_node *node) {
     tg_shape small;
     if (!tg_node_is(node, TG_IS_ELEMENTWISE) || !varying_shape(node, tg_size_constant(&r->b.module->sizes, 1), &small))
         return NULL;
-    tg_node *operands[3], proto = *node;
+    tg_node *operands[TG_MOST_ELEMENTWISE_OPERANDS], proto = *node;
     for (int i = 0; i < node->in_count; i++)
         operands[i] = tg_simplified_view(r, TG_OP_BROADCAST, node->in[i]->in[0], &small);
     proto.in = operands;

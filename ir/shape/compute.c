@@ -31,7 +31,22 @@ tg_shape tg_broadcast_shapes(tg_builder *b, const tg_type *x, const tg_type *y) 
     return tg_merged_shape(b, &shape);
 }
 
+static void infer_philox(tg_builder *b, tg_node *node) {
+    if (node->type.dtype != TG_U32 && node->type.dtype != TG_U64)
+        tg_reject(b, "it gives u32 or u64, not %s", tg_dtype_name(node->type.dtype));
+    tg_type whole = {.dtype = TG_I64};
+    for (int i = 0; i < node->in_count; i++) {
+        tg_expect_same_dtype(b, &whole, &node->in[i]->type);
+        whole.shape = tg_broadcast_shapes(b, &whole, &node->in[i]->type);
+    }
+    node->type.shape = whole.shape;
+}
+
 void tg_rule_elementwise(tg_builder *b, tg_node *node) {
+    if (node->op == TG_OP_PHILOX) {
+        infer_philox(b, node);
+        return;
+    }
     bool selects = node->op == TG_OP_SELECT;
     const tg_type *x = &node->in[selects]->type, *y = &node->in[node->in_count - 1]->type;
     tg_expect_same_dtype(b, x, y);
