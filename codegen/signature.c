@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "ir/passes/passes.h"
+#include "ir/ports.h"
 
 static tg_port describe(tg_arena *arena, const char *name, const tg_type *compiled, tg_dtype dtype) {
     tg_type *type = &(tg_type){dtype, compiled->shape};
@@ -36,26 +37,48 @@ static bool sizes_follow_data(const tg_region *region) {
     return false;
 }
 
+static void describe_variables(tg_arena *arena, const tg_module *module, tg_program_parts *parts) {
+    const tg_variable_ports *all = &module->variable_ports;
+    tg_variable_port *ports = TG_NEW(arena, tg_variable_port, all->count);
+    tg_variable **variables = TG_NEW(arena, tg_variable *, all->count);
+    tg_map names = {0};
+    for (int i = 0; i < all->count; i++) {
+        variables[i] = tg_arena_own_variable(arena, tg_variable_retain(all->variables[i]));
+        const tg_type *type = &module->main->inputs.items[parts->input_count + i]->type;
+        ports[i] = (tg_variable_port){describe(arena, tg_unique_variable_name(arena, &names, variables[i]), type,
+                                               tg_variable_dtype(variables[i])),
+                                      i < all->assigned_count && all->in_place && all->in_place[i], .number = -1};
+    }
+    parts->variable_ports = ports;
+    parts->variables = variables;
+    parts->variable_count = all->count;
+    parts->assigned_count = all->assigned_count;
+}
+
 tg_program_parts tg_describe_signature(tg_arena *arena, const tg_module *module) {
     const tg_region *region = module->main, *unsplit = module->unsplit ? module->unsplit : region;
-    tg_port *inputs = TG_NEW(arena, tg_port, region->inputs.count);
-    tg_port *outputs = TG_NEW(arena, tg_port, region->outputs.count);
-    const int **input_symbols = TG_NEW(arena, const int *, region->inputs.count);
-    for (int i = 0; i < region->inputs.count; i++) {
+    int input_count = region->inputs.count - module->variable_ports.count;
+    int output_count = region->outputs.count - module->variable_ports.assigned_count;
+    tg_port *inputs = TG_NEW(arena, tg_port, input_count);
+    tg_port *outputs = TG_NEW(arena, tg_port, output_count);
+    const int **input_symbols = TG_NEW(arena, const int *, input_count);
+    for (int i = 0; i < input_count; i++) {
         const tg_node *input = region->inputs.items[i];
         inputs[i] = describe(arena, input->text, &input->type, unsplit->inputs.items[i]->type.dtype);
         input_symbols[i] = bound_symbols(arena, &input->type.shape);
     }
-    for (int i = 0; i < region->outputs.count; i++)
+    for (int i = 0; i < output_count; i++)
         outputs[i] = describe(arena, region->outputs.items[i].name, &region->outputs.items[i].value->type,
                               unsplit->outputs.items[i].value->type.dtype);
-    return (tg_program_parts){.inputs = inputs,
+    tg_program_parts parts = {.inputs = inputs,
                               .outputs = outputs,
-                              .input_count = region->inputs.count,
-                              .output_count = region->outputs.count,
+                              .input_count = input_count,
+                              .output_count = output_count,
                               .input_symbols = input_symbols,
                               .sizes_follow_data = sizes_follow_data(region),
                               .symbol_count = module->sizes.symbols.count};
+    describe_variables(arena, module, &parts);
+    return parts;
 }
 
 static const tg_node *find_input(tg_arena *arena, const tg_region *region, const char *shape, size_t length) {

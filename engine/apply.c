@@ -71,7 +71,7 @@ static void apply(void *argument) {
 
 int tg_graph_build_op(tg_loc where, tg_graph *graph, const char *op, const tg_arg *arguments, int count,
                       const tg_value **out_results) {
-    application a = {{NULL, node_of, function_of}, graph, op, arguments, count, {0}};
+    application a = {{NULL, node_of, function_of, NULL}, graph, op, arguments, count, {0}};
     bool succeeded = tg_graph_run(graph, where, "apply", apply, &a);
     if (out_results) *out_results = succeeded ? a.results.items : NULL;
     return succeeded ? a.results.count : -1;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "engine/ops/ops.h"
+#include "ir/state.h"
 
 static const char *describe(tg_builder *b, const tg_term *term) {
     switch (term->kind) {
@@ -269,12 +270,32 @@ static tg_dtype to_dtype(tg_builder *b, const char *name, const tg_term *term) {
     return term->dtype;
 }
 
+static bool has_variable(const tg_term *term) {
+    for (int i = 0; (term->kind == TG_TERM_LIST || term->kind == TG_TERM_SLICE) && i < term->count; i++)
+        if (has_variable(&term->items[i])) return true;
+    return term->kind == TG_TERM_VARIABLE;
+}
+
+const tg_term *tg_read_variables(tg_builder *b, const tg_term *term) {
+    if (!has_variable(term)) return term;
+    tg_term *read = tg_arena_copy(&b->module->arena, term, sizeof *term);
+    if (term->kind == TG_TERM_VARIABLE) {
+        *read = (tg_term){.kind = TG_TERM_VALUE, .name = term->name, .node = tg_build_read(b, term->variable)};
+        return read;
+    }
+    tg_term *items = TG_NEW(&b->module->arena, tg_term, term->count);
+    for (int i = 0; i < term->count; i++) items[i] = *tg_read_variables(b, &term->items[i]);
+    read->items = items;
+    return read;
+}
+
 static tg_dtype operand_dtype(tg_builder *b, const tg_op *op, const tg_term *const *terms) {
     survey s = {0};
     for (int i = 0; op->parameters[i].name; i++) {
         const tg_parameter *parameter = &op->parameters[i];
         if (!terms[i]) continue;
         if (parameter->kind == TG_TAKES_OPERAND_DTYPE) return to_dtype(b, parameter->name, terms[i]);
+        if (i == 0 && terms[i]->kind == TG_TERM_VARIABLE) return tg_variable_dtype(terms[i]->variable);
         if (parameter->kind == TG_TAKES_OPERAND || parameter->kind == TG_TAKES_OPERANDS)
             survey_term(b, &s, parameter->name, terms[i], 0);
     }

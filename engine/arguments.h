@@ -11,4 +11,7 @@ tg_node *tg_term_to_tensor(tg_builder *b, const char *name, const tg_term *term,
 /* Whether it is made of numbers and arrays, of a kind that the dtype can stand for. */
 bool tg_term_adapts_to(tg_builder *b, const char *name, const tg_term *term, tg_dtype dtype);
 
+/* The term, with each variable in it replaced by what that holds. */
+const tg_term *tg_read_variables(tg_builder *b, const tg_term *term);
+
 #endif

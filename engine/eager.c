@@ -5,7 +5,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "engine/graph.h"
+#include "ir/build.h"
 #include "ir/eval/eval.h"
+#include "ir/state.h"
 
 enum { UNBOUND = -1 };
 
@@ -16,12 +19,19 @@ typedef struct slot {
     bool kept;
 } slot;
 
+/* The node that a variable last agreed with, and the tensor that it held then. */
+typedef struct agreement {
+    const tg_node *node;
+    tg_tensor *tensor;
+} agreement;
+
 struct tg_eager {
     tg_module *module;
     tg_map feeds; /* name -> tensor */
     TG_LIST(int64_t) symbols;
     TG_LIST(slot) slots; /* by node id */
     TG_LIST(tg_tensor *) operands;
+    TG_LIST(agreement) agreements; /* as the module's variables */
     int evaluated_count, bound_input_count;
 };
 
@@ -80,7 +90,44 @@ static _Noreturn void fail_input(tg_builder *b, const tg_node *input, const tg_t
             tg_type_string(arena, &fed), reason);
 }
 
+static void bind_variable(tg_eager *eager, const tg_node *input, tg_variable *variable) {
+    tg_arena *arena = &eager->module->arena;
+    tg_tensor *held = tg_arena_own_tensor(arena, tg_variable_get(variable));
+    TG_PUSH(arena, &eager->agreements, (agreement){input, held});
+    eager->slots.items[input->id].results[0] = tg_tensor_retain(tg_tensor_on_host(arena, held));
+}
+
+void tg_eager_refresh(tg_eager *eager) {
+    tg_module *module = eager->module;
+    for (int i = 0; i < eager->agreements.count; i++) {
+        tg_variable_use *use = &module->variables.items[i];
+        agreement *agreed = &eager->agreements.items[i];
+        tg_tensor *held = tg_variable_get(use->variable);
+        if (held == agreed->tensor || use->current != agreed->node) {
+            tg_tensor_release(held);
+            continue;
+        }
+        agreed->tensor = tg_arena_own_tensor(&module->arena, held);
+        agreed->node = use->current = tg_build_host_constant(&(tg_builder){module, module->main, {0}}, held);
+    }
+}
+
+static void assign_variables(tg_eager *eager) {
+    for (int i = 0; i < eager->agreements.count; i++) {
+        const tg_variable_use *use = &eager->module->variables.items[i];
+        agreement *agreed = &eager->agreements.items[i];
+        if (use->current == agreed->node) continue;
+        *agreed = (agreement){use->current, tg_eager_tensor(eager, use->current)};
+        tg_variable_set(use->variable, agreed->tensor, NULL);
+    }
+}
+
 static void bind_input(tg_eager *eager, const tg_node *input) {
+    tg_variable *variable = tg_variable_of_input(eager->module, input);
+    if (variable) {
+        bind_variable(eager, input, variable);
+        return;
+    }
     tg_builder b = {eager->module, eager->module->main, {.place = input->origin.place}};
     tg_tensor *tensor = tg_map_get(&eager->feeds, input->text, strlen(input->text));
     if (!tensor)
@@ -126,10 +173,12 @@ void tg_eager_advance(tg_eager *eager) {
     tg_module *module = eager->module;
     const tg_region *main = module->main;
     add_slots(eager);
+    for (int i = 0; i < module->variables.count; i++) tg_eager_keep(eager, module->variables.items[i].current);
     while (eager->symbols.count < module->sizes.symbols.count) TG_PUSH(&module->arena, &eager->symbols, UNBOUND);
     while (eager->bound_input_count < main->inputs.count)
         bind_input(eager, main->inputs.items[eager->bound_input_count++]);
     while (eager->evaluated_count < main->nodes.count) evaluate(eager, main->nodes.items[eager->evaluated_count++]);
+    assign_variables(eager);
 }
 
 tg_tensor *tg_eager_tensor(const tg_eager *eager, const tg_node *node) {

@@ -14,7 +14,9 @@ void tg_eager_feed(tg_eager *eager, const char *name, tg_tensor *tensor);
 void tg_eager_keep(tg_eager *eager, const tg_node *node);
 /* Keeps every node that is yet to be evaluated, for an op that goes on building after tg_eager_advance(). */
 void tg_eager_keep_pending(tg_eager *eager);
-/* Evaluates the nodes that were added since the last call. */
+/* Has later reads see what others have assigned to variables. */
+void tg_eager_refresh(tg_eager *eager);
+/* Evaluates the nodes that were added since the last call, and makes their assignments. */
 void tg_eager_advance(tg_eager *eager);
 /* Borrowed. NULL unless the node was kept and has been evaluated. */
 tg_tensor *tg_eager_tensor(const tg_eager *eager, const tg_node *node);

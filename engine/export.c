@@ -40,7 +40,7 @@ static tg_status check_arguments(const call *c, tg_error *error) {
         if (!f->name) return tg_error_set(error, TG_INVALID_ARGUMENT, "a function's name is NULL");
         if (tg_graph_status(f->graph) != TG_OK)
             return tg_error_set(error, tg_graph_status(f->graph), "%s", tg_graph_error(f->graph));
-        if (!tg_graph_output_count(f->graph))
+        if (!tg_graph_output_count(f->graph) && !f->graph->module.variables.count)
             return tg_error_set(error, TG_INVALID_ARGUMENT, "the graph of \"%s\" has no outputs", f->name);
     }
     return TG_OK;

@@ -6,6 +6,7 @@
 #include "engine/function/recording.h"
 #include "ir/build.h"
 #include "ir/capture.h"
+#include "ir/state.h"
 #include "ir/text/tg.h"
 
 /* Errors from below the builders, such as a size that overflows, do not know whom to blame. */
@@ -91,8 +92,10 @@ static const char *intern_place(tg_graph *graph, tg_loc where) {
 static void wrap_new_ports(tg_graph *graph) {
     const tg_region *main = graph->module.main;
     tg_arena *arena = &graph->module.arena;
-    while (graph->inputs.count < main->inputs.count)
-        TG_PUSH(arena, &graph->inputs, tg_graph_wrap(graph, main->inputs.items[graph->inputs.count]));
+    while (graph->seen_input_count < main->inputs.count) {
+        tg_node *input = main->inputs.items[graph->seen_input_count++];
+        if (!tg_variable_of_input(&graph->module, input)) TG_PUSH(arena, &graph->inputs, tg_graph_wrap(graph, input));
+    }
     while (graph->outputs.count < main->outputs.count)
         TG_PUSH(arena, &graph->outputs, tg_graph_wrap(graph, main->outputs.items[graph->outputs.count].value));
 }
@@ -109,6 +112,7 @@ static void run_call(void *argument) {
     const public_call *call = argument;
     tg_graph *graph = call->graph;
     graph->builder.origin = (tg_origin){intern_place(graph, call->where), call->op};
+    if (graph->eager && !graph->builder.region->parent) tg_eager_refresh(graph->eager);
     call->body(call->argument);
     wrap_new_ports(graph);
     if (graph->eager) tg_eager_advance(graph->eager);

@@ -29,9 +29,10 @@ struct tg_graph {
     struct tg_recording *recording; /* where its public calls are noted, or NULL */
     int value_count;
     tg_values inputs, outputs;
-    tg_map files;    /* file name -> map from line to place */
-    tg_eager *eager; /* or NULL */
-    tg_arena dump;   /* holds the text of the last tg_dump() */
+    int seen_input_count; /* with those of variables */
+    tg_map files;         /* file name -> map from line to place */
+    tg_eager *eager;      /* or NULL */
+    tg_arena dump;        /* holds the text of the last tg_dump() */
 };
 
 /* Runs `body(argument)` unless the graph is NULL or has failed, with graph->builder blaming `where` and `op`. An eager

@@ -78,7 +78,9 @@ static void print_fallback(tg_text *text, const tg_parameter *parameter) {
         tg_number_format(parameter->kind == TG_TAKES_BOOL ? TG_BOOL : TG_I64,
                          (tg_number){.i = (int64_t)parameter->fallback}, number);
     tg_text_printf(text, "=%s",
-                   parameter->kind == TG_TAKES_DTYPE ? tg_dtype_name((tg_dtype)parameter->fallback) : number);
+                   parameter->kind == TG_TAKES_DTYPE || parameter->kind == TG_TAKES_OPERAND_DTYPE
+                       ? tg_dtype_name((tg_dtype)parameter->fallback)
+                       : number);
 }
 
 void tg_op_print_signature(tg_text *text, const tg_op *op) {
@@ -125,6 +127,7 @@ static tg_term fallback_term(tg_builder *b, const tg_parameter *parameter) {
     switch (parameter->kind) {
     case TG_TAKES_FLOAT: return (tg_term){.kind = TG_TERM_FLOAT, .real = fallback};
     case TG_TAKES_BOOL: return (tg_term){.kind = TG_TERM_BOOL, .boolean = fallback != 0};
+    case TG_TAKES_OPERAND_DTYPE:
     case TG_TAKES_DTYPE: return (tg_term){.kind = TG_TERM_DTYPE, .dtype = (tg_dtype)fallback};
     case TG_TAKES_CHOICE:
         return (tg_term){
@@ -139,6 +142,7 @@ void tg_op_prepare(tg_builder *b, const tg_op *op, const tg_term *arguments, int
     match_arguments(b, op, arguments, count, terms);
     for (int i = 0; op->parameters[i].name; i++) {
         const tg_parameter *parameter = &op->parameters[i];
+        if (terms[i] && parameter->kind != TG_TAKES_VARIABLE) terms[i] = tg_read_variables(b, terms[i]);
         if (terms[i] || parameter->presence == TG_OPTIONAL) continue;
         if (parameter->presence == TG_REQUIRED) fail_call(b, op, "missing argument", parameter->name);
         tg_term fallback = fallback_term(b, parameter);

@@ -23,7 +23,7 @@ typedef enum tg_parameter_kind {
     TG_TAKES_OPERAND_DTYPE, /* dtype: the one that numbers among the operands take */
     TG_TAKES_STRING,        /* string, count */
     TG_TAKES_CHOICE,        /* integer: the position of a string among the parameter's `choices` */
-    TG_TAKES_VARIABLE,      /* variable, whose dtype the operands take */
+    TG_TAKES_VARIABLE,      /* variable. If it comes first, the operands take its dtype. */
     TG_TAKES_FUNCTION,      /* function */
     TG_TAKES_TERM,          /* only `term`, for the builder to make sense of */
 } tg_parameter_kind;

@@ -56,7 +56,9 @@ static tg_term to_term(tg_term_maker *maker, const tg_arg *arg, const char *name
             .kind = TG_TERM_VALUE, .node = maker->node(maker, arg, name), .adapts = arg->kind == TG_ARG_ARRAY};
     case TG_ARG_VARIABLE:
         expect_items(b, arg->as.variable, 1, name);
-        return (tg_term){.kind = TG_TERM_VARIABLE, .variable = arg->as.variable};
+        if (!maker->read) return (tg_term){.kind = TG_TERM_VARIABLE, .variable = arg->as.variable};
+        return to_term(maker, &(tg_arg){.kind = TG_ARG_TENSOR, .as.tensor = maker->read(maker, arg->as.variable)}, name,
+                       depth);
     case TG_ARG_UINT:
         if (arg->as.natural > INT64_MAX) return (tg_term){.kind = TG_TERM_NATURAL, .natural = arg->as.natural};
         __attribute__((fallthrough));
@@ -80,13 +82,22 @@ static tg_term to_term(tg_term_maker *maker, const tg_arg *arg, const char *name
     tg_fail(b, TG_INVALID_ARGUMENT, "'%s' is of no kind: %d", name, (int)arg->kind);
 }
 
+static bool is_taken_as_variable(const tg_op *op, const char *name, const tg_arg *arg) {
+    if (arg->kind != TG_ARG_VARIABLE || !arg->as.variable || !name) return false;
+    for (const tg_parameter *parameter = op->parameters; parameter->name; parameter++)
+        if (parameter->kind == TG_TAKES_VARIABLE && !strcmp(parameter->name, name)) return true;
+    return false;
+}
+
 const tg_term *tg_make_terms(tg_term_maker *maker, const tg_op *op, const tg_arg *arguments, int count) {
     expect_items(maker->b, arguments, count, "arguments");
     tg_term *terms = TG_NEW(&maker->b->module->arena, tg_term, count);
     const tg_parameter *parameter = op->parameters;
     for (int i = 0; i < count; i++, parameter += parameter->name != NULL) {
         const char *name = arguments[i].name ? arguments[i].name : parameter->name;
-        terms[i] = to_term(maker, &arguments[i], name ? name : "an argument", 0);
+        terms[i] = is_taken_as_variable(op, name, &arguments[i])
+                       ? (tg_term){.kind = TG_TERM_VARIABLE, .variable = arguments[i].as.variable}
+                       : to_term(maker, &arguments[i], name ? name : "an argument", 0);
         terms[i].name = arguments[i].name;
     }
     return terms;

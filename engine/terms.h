@@ -19,6 +19,8 @@ typedef struct tg_term_maker {
     /* For a value, a tensor or an array. */
     tg_node *(*node)(struct tg_term_maker *self, const tg_arg *arg, const char *name);
     const tg_callable *(*function)(struct tg_term_maker *self, const tg_arg *arg, const char *name);
+    /* What a variable holds now, for where an op takes a tensor. If this is NULL, the op reads it. */
+    tg_tensor *(*read)(struct tg_term_maker *self, tg_variable *variable);
 } tg_term_maker;
 
 /* In the module's arena. Throws on a mistake. */

@@ -143,6 +143,13 @@ typedef struct tg_specializer {
     int64_t (*pin)(struct tg_specializer *self, tg_size size, bool only_if_one, const char *what);
 } tg_specializer;
 
+/* A copy of a module has this in place of those: see ports.h. The first `assigned_count` have an output. */
+typedef struct tg_variable_ports {
+    tg_variable **variables;
+    int count, assigned_count;
+    const bool *in_place; /* by tg_plan_memory(): which outputs may be given the memory of their inputs */
+} tg_variable_ports;
+
 /* Must not move once it is initialised. */
 typedef struct tg_module {
     tg_arena arena;
@@ -153,6 +160,7 @@ typedef struct tg_module {
     tg_specializer *specializer;        /* or NULL */
     TG_LIST(tg_variable_use) variables; /* in the order of first use */
     tg_map variable_indices;
+    tg_variable_ports variable_ports;
 } tg_module;
 
 /* May throw, and tg_module_deinit() is safe if it did. */

@@ -4,14 +4,12 @@
 #include "ir/build.h"
 #include "ir/capture.h"
 
-static void release_variable(void *variable) { tg_variable_release(variable); }
-
 static int index_of(tg_builder *b, tg_variable *variable) {
     tg_module *module = b->module;
     tg_arena *arena = &module->arena;
     void **index = tg_map_at(arena, &module->variable_indices, (const void *)&variable, sizeof(tg_variable *));
     if (!*index) {
-        tg_arena_defer(arena, release_variable, tg_variable_retain(variable));
+        tg_arena_own_variable(arena, tg_variable_retain(variable));
         tg_type type = {tg_variable_dtype(variable),
                         tg_shape_from_dims(&module->sizes, tg_variable_rank(variable), tg_variable_dims(variable))};
         int next = module->variables.count;
@@ -57,4 +55,18 @@ void tg_build_assign(tg_builder *b, tg_variable *variable, tg_node *value) {
         follow(b, index)->current = value;
     else
         b->module->variables.items[index].current = value;
+}
+
+tg_variable *tg_variable_of_input(const tg_module *module, const tg_node *input) {
+    int begin = 0, end = module->variables.count;
+    while (begin < end) {
+        int middle = begin + (end - begin) / 2;
+        const tg_variable_use *use = &module->variables.items[middle];
+        if (use->input == input) return use->variable;
+        if (use->input->id < input->id)
+            begin = middle + 1;
+        else
+            end = middle;
+    }
+    return NULL;
 }

@@ -10,4 +10,7 @@ tg_node *tg_build_read(tg_builder *b, tg_variable *variable);
 /* `value` has the variable's type. */
 void tg_build_assign(tg_builder *b, tg_variable *variable, tg_node *value);
 
+/* The variable that an input of the main region stands for, or NULL. */
+tg_variable *tg_variable_of_input(const tg_module *module, const tg_node *input);
+
 #endif

@@ -11,6 +11,8 @@ typedef struct tg_backend tg_backend;
 struct tg_device {
     int ordinal;
     char name[24];
+    /* tg_tensor_to_host(), for code that does not link it. */
+    tg_tensor *(*copy_to_host)(const tg_tensor *tensor, const tg_allocator *allocator, tg_error *error);
 };
 
 /* How a program's state on a device starts. */
@@ -29,6 +31,8 @@ struct tg_backend {
     tg_entry_fn *run;
     bool (*synchronize)(tg_context *context);
     tg_tensor *(*allocate_output)(tg_context *context, const tg_port *port, const int64_t *dims);
+    /* The tensor, if kernels can use it where it is, and else a copy that they can. NULL on failure. */
+    tg_tensor *(*bring)(tg_context *context, tg_tensor *tensor);
     /* The context is about to drop a device tensor that its queue may still be using. */
     void (*let_go)(tg_context *context, const tg_tensor *tensor);
 };

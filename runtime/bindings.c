@@ -90,6 +90,30 @@ tg_status tg_context_set_output(tg_context *context, const char *name, tg_tensor
     return fits ? TG_OK : defer_error(context);
 }
 
+static bool check_variable(const tg_port *port, const tg_variable *variable, tg_error *error) {
+    tg_dtype dtype = tg_variable_dtype(variable);
+    bool fits = dtype == port->dtype && tg_variable_rank(variable) == port->rank;
+    for (int axis = 0; fits && axis < port->rank; axis++) fits = tg_variable_dims(variable)[axis] == port->dims[axis];
+    if (fits) return true;
+    tg_error_set(error, TG_INVALID_ARGUMENT, "variable \"%s\" must be %s, but is ", port->name, port->type);
+    tg_error_append_type(error, dtype, tg_variable_rank(variable), tg_variable_dims(variable));
+    return false;
+}
+
+tg_status tg_context_set_variable(tg_context *context, const char *name, tg_variable *variable) {
+    if (!context) return TG_INVALID_ARGUMENT;
+    const tg_program_parts *parts = context->parts;
+    for (int i = 0; name && i < parts->variable_count; i++) {
+        const tg_port *port = &parts->variable_ports[i].port;
+        if (strcmp(port->name, name) != 0) continue;
+        if (variable && !check_variable(port, variable, &context->error)) return defer_error(context);
+        tg_context_bind_variable(context, i, variable ? variable : parts->variables[i]);
+        return TG_OK;
+    }
+    tg_error_set(&context->error, TG_INVALID_ARGUMENT, "there is no variable named \"%s\"", name ? name : "");
+    return defer_error(context);
+}
+
 tg_tensor *tg_context_output(tg_context *context, const char *name) {
     if (!context) return NULL;
     int index = find_port(outputs_of(context), name, &context->error);

@@ -46,7 +46,9 @@ tg_tensor *tg_context_choose_output(tg_context *context, int64_t index, const in
 }
 
 static void *serve_output(tg_call *call, int64_t index, const int64_t *dims) {
-    const tg_tensor *result = tg_context_choose_output(tg_context_of(call), index, dims);
+    tg_context *context = tg_context_of(call);
+    if (index >= context->parts->output_count) return tg_context_variable_output(context, index);
+    const tg_tensor *result = tg_context_choose_output(context, index, dims);
     return result ? result->data : NULL;
 }
 
@@ -108,10 +110,12 @@ static void lay_out(tg_context *layout, tg_context *block) {
     size_t used_bytes = sizeof *layout;
     layout->symbols = carve(block, &used_bytes, parts->symbol_count, sizeof(int64_t));
     layout->inputs = (tg_tensor **)carve(block, &used_bytes, parts->input_count, sizeof(tg_tensor *));
-    layout->input_data = (void **)carve(block, &used_bytes, parts->input_count, sizeof(void *));
+    layout->input_data = (void **)carve(block, &used_bytes, parts->input_count + parts->variable_count, sizeof(void *));
     layout->constant_data = (void **)carve(block, &used_bytes, parts->constant_count, sizeof(void *));
     layout->outputs = carve(block, &used_bytes, parts->output_count, sizeof(tg_output_state));
     layout->slots = carve(block, &used_bytes, parts->slot_count, sizeof(tg_reusable));
+    layout->variables = carve(block, &used_bytes, parts->variable_count, sizeof(tg_variable_state));
+    layout->lock_order = carve(block, &used_bytes, parts->variable_count, sizeof(int64_t));
     layout->size_bytes = used_bytes;
 }
 
@@ -136,6 +140,7 @@ static tg_context *create(tg_program *program, const tg_context_options *options
     context->call =
         (tg_call){&services, context->symbols, context->input_data, context->constant_data, parts->code, threads};
     context->program = tg_program_retain(program);
+    tg_context_reset_variables(context);
     context->pool = tg_pool_create(threads, allocator, error);
     if (context->pool) tg_pool_delegate(context->pool, options->parallel_for, options->parallel_for_user);
     if (context->pool && (!loaded || loaded->backend->attach(context, options, error))) return context;
@@ -174,6 +179,7 @@ void tg_context_destroy(tg_context *context) {
         tg_context_drop(context, context->outputs[i].own[0]);
         tg_context_drop(context, context->outputs[i].own[1]);
     }
+    tg_context_drop_variables(context);
     if (context->loaded) context->loaded->backend->detach(context);
     for (int i = 0; i < parts->slot_count; i++) tg_reusable_deinit(&context->slots[i], &context->allocator);
     tg_program_release(context->program);
@@ -201,11 +207,17 @@ static tg_status call_entry(tg_context *context) {
     return TG_OK;
 }
 
+static tg_status call_with_variables(tg_context *context) {
+    tg_status status = tg_context_read_variables(context) ? call_entry(context) : context->error.status;
+    tg_context_finish_variables(context, status == TG_OK);
+    return status;
+}
+
 tg_status tg_context_run(tg_context *context) {
     if (!context) return TG_INVALID_ARGUMENT;
     forget_results(context);
     tg_status status = tg_context_check_bindings(context);
-    if (status == TG_OK) status = call_entry(context);
+    if (status == TG_OK) status = context->parts->variable_count ? call_with_variables(context) : call_entry(context);
     if (status != TG_OK) forget_results(context);
     return status;
 }

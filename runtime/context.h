@@ -5,6 +5,7 @@
 
 #include "runtime/backend.h"
 #include "runtime/pool.h"
+#include "runtime/state.h"
 #include "runtime/tensor.h"
 
 typedef struct tg_output_state {
@@ -33,8 +34,10 @@ struct tg_context {
     int64_t *symbols;
     tg_output_state *outputs;
     tg_reusable *slots;
-    size_t size_bytes; /* of this struct and the arrays above, which follow it */
-    bool bindings_checked;
+    tg_variable_state *variables;
+    int64_t *lock_order; /* their indices, by address */
+    size_t size_bytes;   /* of this struct and the arrays above, which follow it */
+    bool bindings_checked, variables_ordered;
     tg_error error;
     tg_error binding_error; /* the first since the last run, for the next run to report */
 };

@@ -70,6 +70,7 @@ int pthread_join(libc_thread thread, void **out_result);
 int pthread_mutex_init(libc_mutex *mutex, const void *attributes);
 int pthread_mutex_destroy(libc_mutex *mutex);
 int pthread_mutex_lock(libc_mutex *mutex);
+int pthread_mutex_trylock(libc_mutex *mutex);
 int pthread_mutex_unlock(libc_mutex *mutex);
 int pthread_cond_init(libc_condition *condition, const void *attributes);
 int pthread_cond_destroy(libc_condition *condition);

@@ -4,7 +4,7 @@
 
 #include "runtime/backend.h"
 #include "runtime/libc.h"
-#include "runtime/support.h"
+#include "runtime/tensor.h"
 
 /* It is read twice: once to check it and measure the result, with `block` NULL, and once to fill that in. */
 typedef struct reader {
@@ -102,6 +102,23 @@ static const tg_device_code *take_device_code(reader *r) {
     return kept;
 }
 
+static void take_variables(reader *r, tg_program_parts *parts, int64_t weights_bytes) {
+    parts->variable_count = take_count(r);
+    parts->assigned_count = (int)take(r, 0, parts->variable_count);
+    tg_variable_port *ports = carve(r, parts->variable_count, sizeof *ports);
+    for (int i = 0; i < parts->variable_count; i++) {
+        tg_variable_port variable = {.port = take_port(r)};
+        const tg_port *port = &variable.port;
+        size_t size_bytes = 0;
+        r->damaged = r->damaged || !tg_tensor_measure(port->dtype, port->rank, port->dims, &size_bytes, NULL);
+        variable.in_place = take(r, false, true);
+        variable.number = take(r, -1, INT32_MAX - 1);
+        variable.offset = take(r, 0, variable.number < 0 ? 0 : weights_bytes - (int64_t)size_bytes);
+        if (ports) ports[i] = variable;
+    }
+    parts->variable_ports = ports;
+}
+
 static tg_manifest_function take_function(reader *r, int64_t weights_bytes) {
     tg_manifest_function function = {.name = take_string(r)};
     tg_program_parts *parts = &function.parts;
@@ -118,6 +135,7 @@ static tg_manifest_function take_function(reader *r, int64_t weights_bytes) {
     function.constants = (const tg_weight_range *)r->next;
     for (int i = 0; i < parts->constant_count; i++) take(r, 0, weights_bytes - take(r, 0, weights_bytes));
     parts->device = take_device_code(r);
+    take_variables(r, parts, weights_bytes);
     return function;
 }
 
@@ -172,25 +190,54 @@ typedef struct bound_function {
     tg_manifest_binding binding;
     tg_allocator allocator;
     tg_device_code device;
-    int constant_count;
+    int constant_count, variable_count;
+    tg_variable **variables; /* after the constants */
     tg_tensor *constants[];
 } bound_function;
 
-static size_t bound_bytes(int constant_count) {
-    return sizeof(bound_function) + (size_t)constant_count * sizeof(tg_tensor *);
+static size_t bound_bytes(int constant_count, int variable_count) {
+    return sizeof(bound_function) + (size_t)constant_count * sizeof(tg_tensor *) +
+           (size_t)variable_count * sizeof(tg_variable *);
 }
 
 static void release_bound(void *code) {
     bound_function *bound = code, head = *bound;
     for (int i = 0; i < head.constant_count; i++) tg_tensor_release(bound->constants[i]);
-    tg_deallocate(&head.allocator, bound, bound_bytes(head.constant_count));
+    for (int i = 0; i < head.variable_count; i++) tg_variable_release(bound->variables[i]);
+    tg_deallocate(&head.allocator, bound, bound_bytes(head.constant_count, head.variable_count));
     if (head.binding.release) head.binding.release(head.binding.owner);
+}
+
+static tg_variable *load_variable(const bound_function *bound, const tg_variable_port *stored, tg_error *error) {
+    if (stored->number < 0) {
+        tg_error_set(error, TG_BAD_FILE, "variable \"%s\" has no initial value", stored->port.name);
+        return NULL;
+    }
+    const tg_port *port = &stored->port;
+    char *data = bound->binding.weights ? (char *)bound->binding.weights + stored->offset : NULL;
+    tg_tensor *initial =
+        bound->binding.lends_weights
+            ? tg_tensor_wrap(port->dtype, port->rank, port->dims, data, NULL, NULL, &bound->allocator, error)
+            : tg_tensor_create(port->dtype, port->rank, port->dims, data, &bound->allocator, error);
+    tg_variable *variable = initial ? tg_variable_create(initial, port->name, error) : NULL;
+    tg_tensor_release(initial);
+    return variable;
+}
+
+static bool bind_variables(bound_function *bound, const tg_variable_port *ports, tg_error *error) {
+    tg_variable *const *given = bound->binding.variables;
+    for (int i = 0; i < bound->variable_count; i++) {
+        bound->variables[i] = given ? tg_variable_retain(given[i]) : load_variable(bound, &ports[i], error);
+        if (!bound->variables[i]) return false;
+    }
+    return true;
 }
 
 tg_program *tg_manifest_program(const tg_manifest_function *function, const tg_manifest_binding *binding,
                                 const tg_allocator *allocator, tg_error *error) {
     tg_program_parts parts = function->parts;
-    bound_function *bound = tg_allocate_zeros(allocator, bound_bytes(parts.constant_count), error);
+    bound_function *bound =
+        tg_allocate_zeros(allocator, bound_bytes(parts.constant_count, parts.variable_count), error);
     if (!bound) {
         if (binding->release) binding->release(binding->owner);
         return NULL;
@@ -198,6 +245,12 @@ tg_program *tg_manifest_program(const tg_manifest_function *function, const tg_m
     bound->binding = *binding;
     bound->allocator = tg_allocator_or_default(allocator);
     bound->constant_count = parts.constant_count;
+    bound->variable_count = parts.variable_count;
+    bound->variables = (tg_variable **)(bound->constants + parts.constant_count);
+    if (!bind_variables(bound, parts.variable_ports, error)) {
+        release_bound(bound);
+        return NULL;
+    }
     for (int i = 0; i < parts.constant_count; i++) {
         const tg_weight_range *range = &function->constants[i];
         char *data = range->size_bytes ? (char *)binding->weights + range->offset : NULL;
@@ -212,6 +265,7 @@ tg_program *tg_manifest_program(const tg_manifest_function *function, const tg_m
         parts.device = &bound->device;
     }
     parts.constants = bound->constants;
+    parts.variables = bound->variables;
     parts.entry = binding->entry;
     parts.code = bound;
     parts.release_code = release_bound;

@@ -17,7 +17,7 @@ typedef struct tg_weight_range {
 
 typedef struct tg_manifest_function {
     const char *name;
-    tg_program_parts parts; /* without constants, entry and code; a device's ordinal is 0 */
+    tg_program_parts parts; /* without constants, variables, entry and code; a device's ordinal is 0 */
     const tg_weight_range *constants;
 } tg_manifest_function;
 
@@ -38,6 +38,8 @@ void tg_manifest_destroy(tg_manifest *manifest);
 typedef struct tg_manifest_binding {
     tg_entry_fn *entry;
     const void *weights;
+    tg_variable *const *variables;    /* the program's; or NULL, for new ones that start as the weights say */
+    bool lends_weights;               /* they outlive all that is read from those, which so need no copy */
     int ordinal;                      /* of the GPU, if the function is for one */
     const struct tg_backend *backend; /* for such a function, and else NULL; see backend.h */
     void *owner;                      /* keeps the manifest, the code and the weights alive; may be NULL */

@@ -64,3 +64,13 @@ const tg_port *tg_program_input(const tg_program *program, int index) {
 const tg_port *tg_program_output(const tg_program *program, int index) {
     return index >= 0 && index < tg_program_output_count(program) ? &program->parts.outputs[index] : NULL;
 }
+
+int tg_program_variable_count(const tg_program *program) { return program ? program->parts.variable_count : 0; }
+
+const tg_port *tg_program_variable_port(const tg_program *program, int index) {
+    return tg_program_variable(program, index) ? &program->parts.variable_ports[index].port : NULL;
+}
+
+tg_variable *tg_program_variable(const tg_program *program, int index) {
+    return index >= 0 && index < tg_program_variable_count(program) ? program->parts.variables[index] : NULL;
+}

@@ -25,6 +25,14 @@ tg_status tg_device_parse(const char *name, int *out_ordinal, tg_error *error);
 /* The compute capability, such as 86. Fails if there is no driver or no such device, or the card is too old. */
 tg_status tg_device_capability(int ordinal, int *out_sm, tg_error *error);
 
+typedef struct tg_variable_port {
+    tg_port port;
+    bool in_place; /* the code allows its output to be the memory of its input */
+    /* In a compiled library: its position among the variables of all functions, and its first value's in the weights.
+     */
+    int64_t number, offset;
+} tg_variable_port;
+
 typedef struct tg_program_parts {
     const tg_port *inputs, *outputs;
     int input_count, output_count;
@@ -33,6 +41,10 @@ typedef struct tg_program_parts {
     bool sizes_follow_data; /* an output's size is known only once kernels have run */
     tg_tensor *const *constants;
     int constant_count;
+    /* To the code, variables are further inputs, and the first `assigned_count` of them are further outputs. */
+    const tg_variable_port *variable_ports;
+    tg_variable *const *variables;
+    int variable_count, assigned_count;
     int slot_count;
     const tg_device_code *device; /* NULL for the CPU */
     tg_entry_fn *entry;

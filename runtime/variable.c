@@ -1,12 +1,14 @@
 /* Variables. One holds a reference to a tensor, and a tensor that anybody else holds is never written: so reading is
  * taking another reference, and assigning is swapping the pointer. */
 #include "runtime/variable.h"
+#include "runtime/backend.h"
 #include "runtime/libc.h"
 
 struct tg_variable {
     libc_mutex mutex;
     tg_tensor *tensor;
     atomic_long references;
+    atomic_int gpu; /* the tensor's, for those who do not hold the lock */
     tg_allocator allocator;
     size_t size_bytes; /* with the name, which follows */
     tg_dtype dtype;
@@ -14,6 +16,11 @@ struct tg_variable {
     int64_t dims[TG_MAX_RANK];
     char name[];
 };
+
+static void note_place(tg_variable *variable) {
+    const tg_device *device = variable->tensor->device;
+    atomic_store_explicit(&variable->gpu, device ? device->ordinal : TG_HOST, memory_order_relaxed);
+}
 
 tg_variable *tg_variable_create(tg_tensor *initial, const char *name, tg_error *error) {
     if (!initial) {
@@ -26,6 +33,7 @@ tg_variable *tg_variable_create(tg_tensor *initial, const char *name, tg_error *
     if (!variable) return NULL;
     pthread_mutex_init(&variable->mutex, NULL);
     variable->tensor = tg_tensor_retain(initial);
+    note_place(variable);
     atomic_init(&variable->references, 1);
     variable->allocator = initial->allocator;
     variable->size_bytes = sizeof *variable + name_bytes;
@@ -48,6 +56,10 @@ void tg_variable_release(tg_variable *variable) {
     tg_deallocate(&variable->allocator, variable, variable->size_bytes);
 }
 
+bool tg_variable_is_shared(tg_variable *variable) {
+    return atomic_load_explicit(&variable->references, memory_order_acquire) > 1;
+}
+
 const char *tg_variable_name(const tg_variable *variable) { return variable ? variable->name : ""; }
 
 tg_dtype tg_variable_dtype(const tg_variable *variable) { return variable ? variable->dtype : TG_BOOL; }
@@ -56,12 +68,23 @@ int tg_variable_rank(const tg_variable *variable) { return variable ? variable->
 
 const int64_t *tg_variable_dims(const tg_variable *variable) { return variable ? variable->dims : NULL; }
 
+int tg_variable_gpu(const tg_variable *variable) {
+    return variable ? atomic_load_explicit(&variable->gpu, memory_order_relaxed) : TG_HOST;
+}
+
 tg_tensor **tg_variable_lock(tg_variable *variable) {
     pthread_mutex_lock(&variable->mutex);
     return &variable->tensor;
 }
 
-void tg_variable_unlock(tg_variable *variable) { pthread_mutex_unlock(&variable->mutex); }
+tg_tensor **tg_variable_try_lock(tg_variable *variable) {
+    return pthread_mutex_trylock(&variable->mutex) == 0 ? &variable->tensor : NULL;
+}
+
+void tg_variable_unlock(tg_variable *variable) {
+    note_place(variable);
+    pthread_mutex_unlock(&variable->mutex);
+}
 
 tg_tensor *tg_variable_get(tg_variable *variable) {
     if (!variable) return NULL;

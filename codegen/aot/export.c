@@ -10,6 +10,7 @@
 #include "codegen/aot/library.h"
 #include "codegen/aot/linker.h"
 #include "ir/passes/passes.h"
+#include "ir/ports.h"
 #include "ir/shape/shape.h"
 #include "runtime/library/image.h"
 
@@ -104,10 +105,20 @@ static void drop_folders(tg_arena *arena, tg_region *region) {
     }
 }
 
-static const tg_export_request *without_folders(tg_arena *arena, const tg_export_request *request) {
+static void freeze_variables(tg_module *module, const char *function) {
+    if (module->variable_ports.assigned_count)
+        tg_throw(module->arena.trap, TG_UNSUPPORTED,
+                 "a freestanding object keeps nothing between calls, but \"%s\" assigns to variable \"%s\": make that "
+                 "an input and an output",
+                 function, tg_variable_name(module->variable_ports.variables[0]));
+    tg_freeze_variables(module);
+}
+
+static const tg_export_request *with_copies(tg_arena *arena, const tg_export_request *request) {
     tg_named_module *functions = TG_NEW(arena, tg_named_module, request->function_count);
     for (int i = 0; i < request->function_count; i++) {
         tg_module *copy = tg_module_clone(arena, request->functions[i].module, NULL);
+        if (request->freestanding) freeze_variables(copy, request->functions[i].name);
         drop_folders(arena, copy->main);
         functions[i] = (tg_named_module){request->functions[i].name, copy};
     }
@@ -166,7 +177,7 @@ void tg_modules_export(tg_arena *arena, const tg_export_request *request) {
     check_functions(arena->trap, request);
     check_outputs(arena->trap, request);
     const char *name = tg_file_name(request->path);
-    exporter x = {arena, without_folders(arena, request), name, tg_c_prefix(arena, name), {.arena = arena}};
+    exporter x = {arena, with_copies(arena, request), name, tg_c_prefix(arena, name), {.arena = arena}};
     if (request->freestanding)
         export_freestanding(&x);
     else

@@ -76,6 +76,26 @@ static const char contexts[] =
     "/* The CPU whose code this machine runs, or NULL if it can run none of the library's. */\n"
     "const char *$_cpu(void);\n";
 
+static const char variables[] =
+    " * Each context has its own, which start with the values that they had when the library was compiled. Its calls\n"
+    " * share them. */\n"
+    "/* The name of each in turn, and then NULL. */\n"
+    "const char *$_variable_name(const $_context *context, int64_t index);\n"
+    "/* -1 if there is none of that name. */\n"
+    "int64_t $_variable_bytes(const $_context *context, const char *name);\n"
+    "/* These copy all of one, so `size_bytes` must be its size. */\n"
+    "$_status $_variable_get($_context *context, const char *name, void *out_data, int64_t size_bytes);\n"
+    "$_status $_variable_set($_context *context, const char *name, const void *data, int64_t size_bytes);\n";
+
+static void write_variables(tg_c_writer *w, const tg_manifest *manifest) {
+    tg_port_list list = tg_list_variables(w->arena, manifest);
+    if (!list.count) return;
+    tg_c_write(w, "\n/* The variables:\n");
+    for (int i = 0; i < list.count; i++)
+        tg_text_printf(&w->text, " *   %s: %s\n", tg_c_string(w->arena, list.items[i]->name), list.items[i]->type);
+    tg_c_write(w, variables);
+}
+
 static void write_example(tg_c_writer *w, const tg_signature *s) {
     const tg_program_parts *parts = &s->function->parts;
     tg_c_list arguments = {0};
@@ -189,6 +209,7 @@ tg_text tg_interface_header(tg_arena *arena, const char *name, const tg_manifest
     tg_c_write_opening(&w);
     tg_c_write(&w, types);
     tg_c_write(&w, contexts);
+    write_variables(&w, manifest);
     for (int i = 0; i < manifest->function_count; i++) write_function(&w, &signatures[i]);
     tg_c_write_closing(&w);
     return w.text;

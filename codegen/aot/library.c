@@ -68,6 +68,7 @@ static void add_function(builder *b, int function) {
     const tg_named_module *source = &b->request->functions[function];
     tg_program_parts parts = add_code(b, b->arena, function, 0);
     tg_bundle_add(b->bundle, source->name, source->module, tg_arena_copy(b->arena, &parts, sizeof parts));
+    tg_bundle_add_variables(b->bundle);
     if (!b->request->weights && b->bundle->weights_bytes > TG_MOST_EMBEDDED_BYTES)
         tg_throw(b->arena->trap, TG_UNSUPPORTED,
                  "the weights take at least %" PRId64 " bytes, and a library can embed only 1 GB: "

@@ -3,9 +3,11 @@
 #include "codegen/aot/c_text.h"
 
 /* What header.c declares in every header, after the prefix. */
-static const char *const own_names[] = {"status",         "allocator",       "parallel_for", "options",  "context",
-                                        "context_create", "context_destroy", "error",        "shutdown", "version",
-                                        "target",         "model_hash",      "cpu"};
+static const char *const own_names[] = {"status",      "allocator",      "parallel_for",    "options",
+                                        "context",     "context_create", "context_destroy", "error",
+                                        "shutdown",    "version",        "target",          "model_hash",
+                                        "cpu",         "variable_name",  "variable_bytes",  "variable_get",
+                                        "variable_set"};
 static const char *const own_constants[] = {"TENGRA_H", "OPTIONS_INIT", "OK",       "INVALID_ARGUMENT", "UNSUPPORTED",
                                             "BAD_FILE", "IO_ERROR",     "INTERNAL", "OUT_OF_MEMORY",    "DEVICE_ERROR"};
 static const char *const variants[] = {"_shapes", "_alloc", "_free", "_outputs", NULL};
@@ -54,4 +56,14 @@ const tg_signature *tg_name_functions(tg_arena *arena, const char *prefix, const
     }
     for (int i = 0; i < manifest->function_count; i++) name_parameters(&file, &signatures[i]);
     return signatures;
+}
+
+tg_port_list tg_list_variables(tg_arena *arena, const tg_manifest *manifest) {
+    tg_port_list list = {0};
+    for (int function = 0; function < manifest->function_count; function++) {
+        const tg_program_parts *parts = &manifest->functions[function].parts;
+        for (int i = 0; i < parts->variable_count; i++)
+            if (parts->variable_ports[i].number == list.count) TG_PUSH(arena, &list, &parts->variable_ports[i].port);
+    }
+    return list;
 }

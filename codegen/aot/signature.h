@@ -21,4 +21,9 @@ typedef struct tg_signature {
 /* One for each of the manifest's functions. */
 const tg_signature *tg_name_functions(tg_arena *arena, const char *prefix, const tg_manifest *manifest);
 
+typedef TG_LIST(const tg_port *) tg_port_list;
+
+/* Those of all functions, each once, by number. */
+tg_port_list tg_list_variables(tg_arena *arena, const tg_manifest *manifest);
+
 #endif

@@ -23,14 +23,12 @@ static LLVMValueRef call_runtime(tg_emitter *e, const char *what, LLVMTypeRef re
     return tg_emit_call(e, callee, arguments, count);
 }
 
-/* Starts a function that takes pointers, but for `size_count` sizes after the first. Returns its parameters. */
-static LLVMValueRef *begin_export(exporter *x, const char *stem, const char *suffix, LLVMTypeRef result,
-                                  int pointer_count, int size_count) {
+/* Starts a function, and returns its parameters. They are pointers, but for `size_count` sizes from `first_size` on. */
+static LLVMValueRef *begin_export_with(exporter *x, const char *name, LLVMTypeRef result, int count, int first_size,
+                                       int size_count) {
     tg_emitter *e = x->e;
-    int count = pointer_count + size_count;
     LLVMTypeRef *types = TG_NEW(e->arena, LLVMTypeRef, count);
-    for (int i = 0; i < count; i++) types[i] = i >= 1 && i <= size_count ? e->i64 : e->pointer;
-    const char *name = tg_arena_printf(e->arena, "%s%s", stem, suffix);
+    for (int i = 0; i < count; i++) types[i] = i >= first_size && i < first_size + size_count ? e->i64 : e->pointer;
     LLVMValueRef function = tg_emit_function(e, name, result, types, count);
     LLVMSetLinkage(function, LLVMExternalLinkage);
     TG_PUSH(e->arena, &x->names, name);
@@ -39,11 +37,20 @@ static LLVMValueRef *begin_export(exporter *x, const char *stem, const char *suf
     return parameters;
 }
 
-static void export_forward(exporter *x, const char *what, LLVMTypeRef result, int pointer_count) {
+/* The sizes follow the first pointer. */
+static LLVMValueRef *begin_export(exporter *x, const char *stem, const char *suffix, LLVMTypeRef result,
+                                  int pointer_count, int size_count) {
+    const char *name = tg_arena_printf(x->e->arena, "%s%s", stem, suffix);
+    return begin_export_with(x, name, result, pointer_count + size_count, 1, size_count);
+}
+
+/* The sizes follow all pointers. */
+static void export_forward(exporter *x, const char *what, LLVMTypeRef result, int pointer_count, int size_count) {
     tg_emitter *e = x->e;
-    LLVMValueRef *parameters =
-        begin_export(x, x->prefix, tg_arena_printf(e->arena, "_%s", what), result, pointer_count, 0);
-    LLVMValueRef value = call_runtime(e, what, result, parameters, pointer_count);
+    int count = pointer_count + size_count;
+    const char *name = tg_arena_printf(e->arena, "%s_%s", x->prefix, what);
+    LLVMValueRef value =
+        call_runtime(e, what, result, begin_export_with(x, name, result, count, pointer_count, size_count), count);
     LLVMBuildRet(e->builder, result == e->none ? NULL : value);
 }
 
@@ -108,11 +115,17 @@ static void export_function(exporter *x, const tg_signature *signature, int numb
 
 tg_symbol_list tg_interface_emit(tg_emitter *e, const char *name, const tg_manifest *manifest) {
     exporter x = {.e = e, .prefix = tg_c_prefix(e->arena, name)};
-    export_forward(&x, "context_create", e->i32, 2);
-    export_forward(&x, "context_destroy", e->none, 1);
-    export_forward(&x, "error", e->pointer, 1);
-    export_forward(&x, "shutdown", e->i32, 0);
-    export_forward(&x, "cpu", e->pointer, 0);
+    export_forward(&x, "context_create", e->i32, 2, 0);
+    export_forward(&x, "context_destroy", e->none, 1, 0);
+    export_forward(&x, "error", e->pointer, 1, 0);
+    export_forward(&x, "shutdown", e->i32, 0, 0);
+    export_forward(&x, "cpu", e->pointer, 0, 0);
+    if (tg_list_variables(e->arena, manifest).count) {
+        export_forward(&x, "variable_name", e->pointer, 1, 1);
+        export_forward(&x, "variable_bytes", e->i64, 2, 0);
+        export_forward(&x, "variable_get", e->i32, 3, 1);
+        export_forward(&x, "variable_set", e->i32, 3, 1);
+    }
     export_text(&x, "_version", manifest->version);
     export_text(&x, "_model_hash", manifest->model_hash);
     export_text(&x, "_target", manifest->target);

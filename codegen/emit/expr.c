@@ -102,18 +102,28 @@ static LLVMValueRef emit_load(tg_point *point, tg_expr load) {
     return load_lanes(&r, guard);
 }
 
+/* The expression as an index, if it only adds and multiplies such, to that depth; or NULL. */
+static tg_size as_index(tg_sizes *sizes, tg_expr expr, int depth) {
+    if (expr->kind == TG_EXPR_INDEX) return expr->index;
+    if (expr->kind == TG_EXPR_NUMBER)
+        return expr->number.u <= UINT16_MAX ? tg_size_constant(sizes, expr->number.i) : NULL;
+    if (!depth || expr->kind != TG_EXPR_OP || (expr->op != TG_OP_ADD && expr->op != TG_OP_MUL)) return NULL;
+    tg_size x = as_index(sizes, expr->in[0], depth - 1), y = x ? as_index(sizes, expr->in[1], depth - 1) : NULL;
+    return y ? (expr->op == TG_OP_ADD ? tg_size_add : tg_size_mul)(sizes, x, y) : NULL;
+}
+
 /* Neighbouring lanes that draw on one stream share its blocks. NULL if these do not. */
 static LLVMValueRef emit_philox_run(tg_point *point, tg_expr op) {
-    tg_expr position = op->in[3];
-    tg_size step = position->kind == TG_EXPR_INDEX ? lane_stride(point, position->index) : NULL;
+    tg_size position = as_index(point->frame->sizes, op->in[3], 2),
+            step = position ? lane_stride(point, position) : NULL;
     if (!step || !(tg_size_is(step, 1) || tg_size_is(step, 2)) || point->lanes * step->value % TG_PHILOX_WORDS ||
         tg_varies_along(op->in[0]->axes | op->in[1]->axes | op->in[2]->axes, point->lane_axis))
         return NULL;
     tg_philox_stream stream = {.key = tg_emit_expr(point, op->in[0])};
     stream.low = tg_emit_expr(point, op->in[1]);
     stream.high = tg_emit_expr(point, op->in[2]);
-    return tg_emit_philox_run(point->frame->e, op->dtype, stream, tg_emit_size(point, position->index),
-                              (int)step->value, point->lanes);
+    return tg_emit_philox_run(point->frame->e, op->dtype, stream, tg_emit_size(point, position), (int)step->value,
+                              point->lanes);
 }
 
 static LLVMValueRef emit_op(tg_point *point, tg_expr op) {

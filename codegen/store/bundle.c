@@ -6,6 +6,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "ir/ports.h"
 #include "ir/text/tg.h"
 
 static const char *hexadecimal(tg_arena *arena, XXH128_hash_t hash) {
@@ -26,7 +27,7 @@ static void hash_constants(XXH3_state_t *state, const tg_region *region) {
 
 const char *tg_module_hash(tg_arena *arena, const tg_module *module) {
     tg_text text = {.arena = tg_arena_child(arena)};
-    tg_module_print(&text, module, 1);
+    tg_module_print(&text, module, TG_NO_VALUES);
     XXH3_state_t state = {0};
     XXH3_128bits_reset(&state);
     XXH3_128bits_update(&state, text.chars, text.length);
@@ -55,6 +56,33 @@ void tg_bundle_add(tg_bundle *bundle, const char *name, const tg_module *source,
     TG_PUSH(bundle->arena, &bundle->functions, (tg_manifest_function){name, *parts, ranges});
     bundle->model_hashes.arena = bundle->arena;
     tg_text_printf(&bundle->model_hashes, "%s", tg_module_hash(bundle->arena, source));
+}
+
+static const tg_variable_port *store_variable(tg_bundle *bundle, tg_variable *variable) {
+    tg_arena *arena = bundle->arena;
+    void **known = tg_map_at(arena, &bundle->variables, (const void *)&variable, sizeof(tg_variable *));
+    if (*known) return *known;
+    tg_variable_port *stored = *known = TG_NEW(arena, tg_variable_port, 1);
+    const tg_tensor *value = tg_variable_on_host(arena, variable);
+    stored->port.name = tg_unique_variable_name(arena, &bundle->variable_names, variable);
+    stored->number = (int64_t)bundle->variables.count - 1;
+    stored->offset = add_weight(bundle, value).offset;
+    tg_text_printf(&bundle->model_hashes, "%s",
+                   tg_bytes_hash(arena, tg_tensor_data(value), tg_tensor_size_bytes(value)));
+    return stored;
+}
+
+void tg_bundle_add_variables(tg_bundle *bundle) {
+    tg_program_parts *parts = &bundle->functions.items[bundle->functions.count - 1].parts;
+    tg_variable_port *ports = TG_NEW(bundle->arena, tg_variable_port, parts->variable_count);
+    for (int i = 0; i < parts->variable_count; i++) {
+        const tg_variable_port *stored = store_variable(bundle, parts->variables[i]);
+        ports[i] = parts->variable_ports[i];
+        ports[i].port.name = stored->port.name;
+        ports[i].number = stored->number;
+        ports[i].offset = stored->offset;
+    }
+    parts->variable_ports = ports;
 }
 
 typedef void byte_sink(void *user, const void *bytes, size_t size_bytes);

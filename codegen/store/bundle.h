@@ -14,10 +14,13 @@ typedef struct tg_bundle {
     int64_t weights_bytes;
     tg_map by_content;
     tg_text model_hashes;
+    tg_map variables, variable_names;
 } tg_bundle;
 
 /* Constants with the same bytes are stored once. `parts`, and what it points to, must outlive the bundle. */
 void tg_bundle_add(tg_bundle *bundle, const char *name, const tg_module *source, const tg_program_parts *parts);
+/* Stores what the last function's variables hold now, once for all functions that share one. */
+void tg_bundle_add_variables(tg_bundle *bundle);
 
 tg_manifest tg_bundle_manifest(const tg_bundle *bundle, const char *target);
 /* The bytes that tg_manifest_read() takes. Their length is a multiple of 8. */
@@ -25,7 +28,7 @@ tg_text tg_manifest_encode(tg_arena *arena, const tg_manifest *manifest);
 /* Writes exactly `weights_bytes`. */
 void tg_bundle_write_weights(const tg_bundle *bundle, tg_output_file *file);
 
-/* 32 hexadecimal digits that change with any node or constant. */
+/* 32 hexadecimal digits that change with any node or constant, and not with what a variable holds. */
 const char *tg_module_hash(tg_arena *arena, const tg_module *module);
 const char *tg_bytes_hash(tg_arena *arena, const void *bytes, size_t size_bytes);
 

@@ -9,6 +9,7 @@
 #include "codegen/package.h"
 #include "codegen/store/bundle.h"
 #include "codegen/store/folder.h"
+#include "ir/ports.h"
 #include "ir/support/mapping.h"
 
 enum { HASH_CHARS = 32 };
@@ -140,6 +141,10 @@ static void read_entry(void *argument) {
     tg_manifest_binding binding = {.weights = file->bytes + weights_at, .ordinal = t->entry->ordinal};
     if (!has_hash(arena, binding.weights, (size_t)manifest->weights_bytes, manifest->weights_hash)) return;
 
+    tg_variable_ports ports;
+    tg_main_with_variables(t->scratch, t->entry->source, &ports);
+    if (ports.count != manifest->functions[0].parts.variable_count) return;
+    binding.variables = ports.variables;
     tg_object object = {(const char *)(head + 1) + head->manifest_bytes, head->object_bytes};
     binding.entry = (tg_entry_fn *)tg_jit_load(arena, object, TG_ENTRY_NAME);
     t->program = tg_package_finish_stored(package, &manifest->functions[0], binding);

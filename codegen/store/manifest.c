@@ -13,16 +13,20 @@ static void put_string(tg_text *out, const char *text) {
     tg_text_append(out, zeros, sizeof zeros - length % sizeof zeros);
 }
 
+static void put_port(tg_text *out, const tg_port *port) {
+    put_string(out, port->name);
+    put_string(out, port->type);
+    put(out, port->dtype);
+    put(out, port->rank);
+    for (int axis = 0; axis < port->rank; axis++) put(out, port->dims[axis]);
+    for (int axis = 0; axis < port->rank; axis++) put_string(out, port->dim_names[axis]);
+}
+
 static void put_ports(tg_text *out, const tg_port *ports, int count, const int *const *symbols) {
     put(out, count);
     for (int i = 0; i < count; i++) {
         const tg_port *port = &ports[i];
-        put_string(out, port->name);
-        put_string(out, port->type);
-        put(out, port->dtype);
-        put(out, port->rank);
-        for (int axis = 0; axis < port->rank; axis++) put(out, port->dims[axis]);
-        for (int axis = 0; axis < port->rank; axis++) put_string(out, port->dim_names[axis]);
+        put_port(out, port);
         for (int axis = 0; symbols && axis < port->rank; axis++) put(out, symbols[i][axis]);
     }
 }
@@ -40,6 +44,18 @@ static void put_device_code(tg_text *out, const tg_device_code *code) {
     }
 }
 
+static void put_variables(tg_text *out, const tg_program_parts *parts) {
+    put(out, parts->variable_count);
+    put(out, parts->assigned_count);
+    for (int i = 0; i < parts->variable_count; i++) {
+        const tg_variable_port *variable = &parts->variable_ports[i];
+        put_port(out, &variable->port);
+        put(out, variable->in_place);
+        put(out, variable->number);
+        put(out, variable->offset);
+    }
+}
+
 static void put_function(tg_text *out, const tg_manifest_function *function) {
     const tg_program_parts *parts = &function->parts;
     put_string(out, function->name);
@@ -54,6 +70,7 @@ static void put_function(tg_text *out, const tg_manifest_function *function) {
         put(out, function->constants[i].size_bytes);
     }
     put_device_code(out, parts->device);
+    put_variables(out, parts);
 }
 
 tg_text tg_manifest_encode(tg_arena *arena, const tg_manifest *manifest) {

@@ -41,6 +41,10 @@ static const tg_callable *refuse_function(tg_term_maker *maker, const tg_arg *ar
     tg_fail(maker->b, TG_UNSUPPORTED, "'%s' is a body, which only a graph can build", name);
 }
 
+static tg_tensor *read_variable(tg_term_maker *maker, tg_variable *variable) {
+    return tg_execution_read(&((request *)maker)->execution, variable);
+}
+
 static const tg_op *find_op(tg_execution *e, const char *name) {
     if (!name) tg_fail(&e->b, TG_INVALID_ARGUMENT, "'op' is NULL");
     const tg_op *op = tg_map_get(&e->executor->ops, name, strlen(name));
@@ -104,7 +108,11 @@ static void evaluate(tg_execution *e, tg_nodes results) {
     for (int i = 0; i < e->inputs.count; i++)
         e->inputs.items[i] = tg_tensor_on_host(&e->b.module->arena, e->inputs.items[i]);
     tg_evaluator evaluator = evaluator_of(e);
-    tg_eval_region(&evaluator, region, e->inputs.items, tg_executor_add_results(e->executor, results.count));
+    tg_tensor **outputs = tg_executor_add_results(e->executor, results.count);
+    if (e->b.module->variables.count)
+        tg_evaluate_with_variables(e, &evaluator, outputs);
+    else
+        tg_eval_region(&evaluator, region, e->inputs.items, outputs);
 }
 
 static void prepare(request *r, int64_t small_operand) {
@@ -112,7 +120,7 @@ static void prepare(request *r, int64_t small_operand) {
     tg_module_init(&r->module, &e->executor->allocator, &e->executor->trap);
     e->b = (tg_builder){.module = &r->module, .region = r->module.main};
     e->inputs = (tg_tensors){0};
-    r->maker = (tg_term_maker){&e->b, node_of, refuse_function};
+    r->maker = (tg_term_maker){&e->b, node_of, refuse_function, read_variable};
     r->small_operand = small_operand;
     const tg_op *op = find_op(e, r->op);
     e->b.origin.op = op->name;
@@ -129,7 +137,7 @@ static void execute(void *argument) {
         prepare(r, INT64_MAX);
     }
     tg_nodes results = tg_op_expand(&e->b, &e->call);
-    if (tg_execute_as_views(e, results)) return;
+    if (tg_execute_as_views(e, results) || tg_execute_as_assignment(e, results)) return;
     bool is_small = work_of(e->b.region) <= SMALL_WORK;
     if (executor->device || !(is_small || joins_many(e->b.region, results) || executor->options.reference)) {
         tg_execute_compiled(e);

@@ -7,6 +7,7 @@
 
 #include "codegen/compile.h"
 #include "engine/terms.h"
+#include "ir/eval/eval.h"
 #include "runtime/pool.h"
 
 typedef TG_LIST(tg_tensor *) tg_tensors;
@@ -34,6 +35,7 @@ typedef struct tg_execution {
     tg_builder b;
     tg_tensors inputs; /* of the scratch module */
     tg_op_call call;
+    bool reads_variable;
 } tg_execution;
 
 /* Runs `body` as one public call. Returns how many results it adds, or -1 if it throws. */
@@ -56,7 +58,13 @@ bool tg_executor_run(tg_executor *executor, tg_context *context, tg_tensor *cons
 
 /* Gives the results if they need no computing, being known or sharing an operand's memory. */
 bool tg_execute_as_views(tg_execution *e, tg_nodes results);
-/* Gives them from a compiled program that serves all calls like this one. */
+/* Does an op that only has a variable hold one of its operands. */
+bool tg_execute_as_assignment(tg_execution *e, tg_nodes results);
+/* tg_eval_region(), for a scratch module that uses variables. */
+void tg_evaluate_with_variables(tg_execution *e, const tg_evaluator *evaluator, tg_tensor **out_results);
+/* tg_variable_get(). The module owns the tensor. */
+tg_tensor *tg_execution_read(tg_execution *e, tg_variable *variable);
+/* Gives the results from a compiled program that serves all calls like this one. */
 void tg_execute_compiled(tg_execution *e);
 /* What a node of the scratch module holds, where it already is, or else on the host. The module owns it. */
 tg_tensor *tg_execution_tensor(tg_execution *e, const tg_node *node);

@@ -3,9 +3,12 @@
 #include <string.h>
 
 #include "engine/execute/executor.h"
+#include "runtime/context.h"
 
 /* A short axis, such as a filter's, is worth code of its own. */
 enum { LONGEST_FIXED_AXIS = 7, MOST_KERNELS = 1024 };
+
+typedef TG_LIST(tg_variable *) variables;
 
 typedef struct walk {
     tg_execution *execution;
@@ -15,11 +18,14 @@ typedef struct walk {
     tg_text key;
     tg_tensors inputs;
     TG_LIST(int64_t) symbols; /* their values */
+    variables used;
+    variables stand_ins; /* one for each, while building */
 } walk;
 
 typedef struct kernel {
     tg_context *context; /* NULL if such calls must be exact */
     int result_count;
+    const int *uses; /* for each of the program's variables, the position of the call's that it stands for */
 } kernel;
 
 static void note(walk *w, int64_t word) { tg_text_append(&w->key, (const char *)&word, sizeof word); }
@@ -77,6 +83,33 @@ static tg_node *walk_node(walk *w, const tg_node *node) {
     return w->b ? tg_build_constant(w->b, tensor) : NULL;
 }
 
+/* It has the type and no data, so that a program keeps no variable of the user's alive. */
+static tg_variable *stand_in_for(tg_arena *arena, const tg_variable *variable) {
+    tg_error *error = &arena->trap->error;
+    tg_tensor *hollow = tg_tensor_create_header(tg_variable_dtype(variable), tg_variable_rank(variable),
+                                                tg_variable_dims(variable), &arena->allocator, error);
+    tg_arena_own_tensor(arena, hollow)->wraps = true;
+    return tg_arena_own_variable(arena, tg_variable_create(hollow, NULL, error));
+}
+
+static int position_among(const variables *list, const tg_variable *variable) {
+    int position = 0;
+    while (position < list->count && list->items[position] != variable) position++;
+    return position;
+}
+
+static tg_variable *walk_variable(walk *w, tg_variable *variable) {
+    int position = position_among(&w->used, variable);
+    note(w, position);
+    note(w, tg_variable_dtype(variable));
+    note_bytes(w, tg_variable_dims(variable), (size_t)tg_variable_rank(variable) * sizeof(int64_t));
+    if (position == w->used.count) {
+        TG_PUSH(w->arena, &w->used, variable);
+        if (w->b) TG_PUSH(w->arena, &w->stand_ins, stand_in_for(w->arena, variable));
+    }
+    return w->b ? w->stand_ins.items[position] : variable;
+}
+
 static void note_real(walk *w, double real) { note_bytes(w, &real, sizeof real); }
 
 static tg_term walk_term(walk *w, const tg_term *term, bool is_step) {
@@ -86,7 +119,6 @@ static tg_term walk_term(walk *w, const tg_term *term, bool is_step) {
     note(w, (int64_t)term->natural + term->boolean + term->adapts + term->dtype);
     note_real(w, term->real);
     note_real(w, term->imaginary);
-    note(w, (intptr_t)term->variable);
     if (term->kind == TG_TERM_STRING) note_bytes(w, term->string, (size_t)term->count);
     if (term->kind == TG_TERM_VALUE) copy.node = walk_node(w, term->node);
     if (term->kind == TG_TERM_SIZE) copy.size = walk_size(w, term->size->value, is_step ? INT64_MAX : 1);
@@ -112,7 +144,7 @@ static void walk_argument(walk *w, tg_parameter_kind kind, tg_argument *argument
     note(w, argument->count);
     note(w, argument->integer);
     note_real(w, argument->real);
-    note(w, (intptr_t)argument->variable);
+    if (argument->variable) argument->variable = walk_variable(w, argument->variable);
     if (argument->string) note_bytes(w, argument->string, (size_t)argument->count);
     if (argument->node) argument->node = walk_node(w, argument->node);
     if (argument->nodes) {
@@ -149,7 +181,7 @@ static void add_symbol_inputs(walk *w) {
 static tg_op_call walk_call(walk *w) {
     tg_op_call call = w->execution->call;
     w->key = (tg_text){.arena = w->arena};
-    w->inputs.count = w->symbols.count = 0;
+    w->inputs.count = w->symbols.count = w->used.count = 0;
     note(w, (intptr_t)call.op + w->exact);
     for (int i = 0; call.op->parameters[i].name; i++) walk_argument(w, call.op->parameters[i].kind, &call.in[i]);
     add_symbol_inputs(w);
@@ -186,7 +218,10 @@ static kernel compile(walk *w) {
     tg_arena_defer(w->arena, release_program, program);
     tg_context *context = tg_executor_create_context(executor, program);
     tg_arena_defer(&executor->kernel_arena, destroy_context, context);
-    return (kernel){context, tg_program_output_count(program)};
+    int *uses = TG_NEW(&executor->kernel_arena, int, tg_program_variable_count(program));
+    for (int i = 0; i < tg_program_variable_count(program); i++)
+        uses[i] = position_among(&builder.stand_ins, tg_program_variable(program, i));
+    return (kernel){context, tg_program_output_count(program), uses};
 }
 
 static const kernel *find_kernel(walk *w) {
@@ -213,5 +248,10 @@ void tg_execute_compiled(tg_execution *e) {
     for (int i = 0; i < w.inputs.count; i++)
         w.inputs.items[i] = tg_executor_reach(e->executor, w.arena, w.inputs.items[i]);
     tg_tensor **results = tg_executor_add_results(e->executor, found->result_count);
-    if (!tg_executor_run(e->executor, found->context, w.inputs.items, results)) tg_rethrow(w.arena->trap);
+    tg_context *context = found->context;
+    for (int i = 0; i < context->parts->variable_count; i++)
+        tg_context_bind_variable(context, i, w.used.items[found->uses[i]]);
+    bool succeeded = tg_executor_run(e->executor, context, w.inputs.items, results);
+    tg_context_reset_variables(context);
+    if (!succeeded) tg_rethrow(w.arena->trap);
 }

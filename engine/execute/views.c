@@ -45,11 +45,13 @@ static tg_tensor *view_of(tg_execution *e, tg_tensor *source, int64_t start, con
 
 bool tg_execute_as_views(tg_execution *e, tg_nodes results) {
     int64_t start;
-    if (e->b.region->has_effect || results.count == 0) return false;
+    if (e->b.region->has_effect || e->b.module->variables.count || results.count == 0) return false;
     for (int i = 0; i < results.count; i++) {
         const tg_node *source = source_of(results.items[i], &start);
         if (!source || (source != results.items[i] && tg_tensor_device(tg_execution_tensor(e, source)))) return false;
     }
+    for (int i = 0; e->reads_variable && i < results.count; i++) /* a view would have its next update copy all of it */
+        if (source_of(results.items[i], &start) != results.items[i]) return false;
     tg_tensor **views = tg_executor_add_results(e->executor, results.count);
     for (int i = 0; i < results.count; i++) {
         const tg_node *result = results.items[i], *source = source_of(result, &start);

@@ -65,15 +65,14 @@ static void record_body(tg_graph *graph, void *user, int count, const tg_value *
     graph->recording = outer;
 }
 
-static void release_variable(void *variable) { tg_variable_release(variable); }
-
 static void keep_argument(void *user, tg_arg *arg) {
     entry *e = user;
     tg_arena *arena = &e->graph->module.arena;
     if (arg->kind == TG_ARG_VALUE && arg->as.value) e->hides_rank |= arg->as.value->hides_rank;
     if ((arg->kind == TG_ARG_TENSOR || arg->kind == TG_ARG_ARRAY) && arg->as.tensor)
         arg->as.tensor = tg_tensor_on_host(arena, tg_arena_own_tensor(arena, tg_tensor_retain(arg->as.tensor)));
-    if (arg->kind == TG_ARG_VARIABLE) tg_arena_defer(arena, release_variable, tg_variable_retain(arg->as.variable));
+    if (arg->kind == TG_ARG_VARIABLE && arg->as.variable)
+        tg_arena_own_variable(arena, tg_variable_retain(arg->as.variable));
     if (arg->kind != TG_ARG_BODY || !arg->as.body.build) return;
     tg_recorded_body *body = TG_NEW(arena, tg_recorded_body, 1);
     *body = (tg_recorded_body){.build = arg->as.body.build, .user = arg->as.body.user};

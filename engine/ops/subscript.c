@@ -11,7 +11,6 @@
 #define BEYOND_ANY_AXIS (INT64_C(1) << 61)
 
 /* One for each axis of the input, one for each of the result, and an ellipsis. */
-enum { MOST_ENTRIES = 2 * TG_MAX_RANK + 1 };
 
 typedef struct entry {
     enum { RANGE, POSITION, ELLIPSIS, NEW_AXIS } kind;
@@ -20,7 +19,7 @@ typedef struct entry {
 
 typedef struct entries {
     int count;
-    entry items[MOST_ENTRIES];
+    entry items[TG_MOST_SUBSCRIPTS];
 } entries;
 
 /* The part of a tensor that entries pick: along each axis, `counts` elements. */
@@ -175,7 +174,7 @@ static entry to_entry(tg_builder *b, const tg_term *term) {
 static entries to_entries(tg_builder *b, const tg_node *x, const tg_term *indices) {
     bool is_list = indices->kind == TG_TERM_LIST;
     entries list = {.count = is_list ? indices->count : 1};
-    if (list.count > MOST_ENTRIES) fail_too_many(b, x, list.count);
+    if (list.count > TG_MOST_SUBSCRIPTS) fail_too_many(b, x, list.count);
     for (int i = 0; i < list.count; i++) list.items[i] = to_entry(b, is_list ? &indices->items[i] : indices);
     return list;
 }
@@ -236,7 +235,7 @@ static tg_node *strided_slice(tg_builder *b, tg_op_call *c) {
     entries list = {.count = in[BEGIN].count};
     if (in[END].count != list.count || (in[STRIDES].present && in[STRIDES].count != list.count))
         tg_reject(b, "'begin', 'end' and 'strides' must be equally long");
-    if (list.count > MOST_ENTRIES) fail_too_many(b, in[INPUT].node, list.count);
+    if (list.count > TG_MOST_SUBSCRIPTS) fail_too_many(b, in[INPUT].node, list.count);
     for (int i = 0; i < list.count; i++) {
         if (in[ELLIPSIS_MASK].integer >> i & 1)
             list.items[i] = (entry){.kind = ELLIPSIS};
@@ -267,18 +266,14 @@ const tg_op tg_subscript_ops[] = {
     {0},
 };
 
-typedef struct subscript_arguments {
-    tg_arg items[MOST_ENTRIES], bounds[MOST_ENTRIES][3];
-} subscript_arguments;
-
 static tg_arg give_bound(const tg_subscript *subscript, int i) {
     if (subscript->values[i]) return tg_give(subscript->values[i]);
     return subscript->numbers[i] == TG_OPEN ? tg_give_nothing() : tg_give_int(subscript->numbers[i]);
 }
 
 /* A list that cannot be read goes on without its items, to be refused. */
-static tg_arg give_subscripts(subscript_arguments *room, int count, const tg_subscript *subscripts) {
-    if (!subscripts || count > MOST_ENTRIES) return (tg_arg){.kind = TG_ARG_LIST, .count = count};
+tg_arg tg_give_subscripts(tg_subscript_arguments *room, int count, const tg_subscript *subscripts) {
+    if (!subscripts || count > TG_MOST_SUBSCRIPTS) return (tg_arg){.kind = TG_ARG_LIST, .count = count};
     for (int i = 0; i < count; i++) {
         for (int bound = 0; bound < 3; bound++) room->bounds[i][bound] = give_bound(&subscripts[i], bound);
         tg_arg_kind kind = subscripts[i].kind;
@@ -290,14 +285,14 @@ static tg_arg give_subscripts(subscript_arguments *room, int count, const tg_sub
 }
 
 tg_value tg_index_at(tg_loc where, tg_graph *graph, tg_value x, int count, const tg_subscript *subscripts) {
-    subscript_arguments room;
-    return TG_APPLY(where, graph, "index", tg_give(x), give_subscripts(&room, count, subscripts));
+    tg_subscript_arguments room;
+    return TG_APPLY(where, graph, "index", tg_give(x), tg_give_subscripts(&room, count, subscripts));
 }
 
 tg_value tg_index_update_at(tg_loc where, tg_graph *graph, tg_value x, int count, const tg_subscript *subscripts,
                             tg_value value) {
-    subscript_arguments room;
-    return TG_APPLY(where, graph, "index_update", tg_give(x), give_subscripts(&room, count, subscripts),
+    tg_subscript_arguments room;
+    return TG_APPLY(where, graph, "index_update", tg_give(x), tg_give_subscripts(&room, count, subscripts),
                     tg_give(value));
 }
 

@@ -2,6 +2,8 @@
 #ifndef TG_ENGINE_OPS_SUBSCRIPT_H
 #define TG_ENGINE_OPS_SUBSCRIPT_H
 
+#include <tengra/ops/indexing.h>
+
 #include "engine/ops/ops.h"
 #include "ir/term.h"
 
@@ -11,5 +13,14 @@ tg_node *tg_compose_index(tg_builder *b, tg_node *x, const tg_term *indices);
 /* `x`, with `value` broadcast into the part that `indices` picks. It is one scatter, whose work follows the size of
  * that part. Takes no mask. */
 tg_node *tg_compose_index_update(tg_builder *b, tg_node *x, const tg_term *indices, tg_node *value);
+
+enum { TG_MOST_SUBSCRIPTS = 2 * TG_MAX_RANK + 1 };
+
+typedef struct tg_subscript_arguments {
+    tg_arg items[TG_MOST_SUBSCRIPTS], bounds[TG_MOST_SUBSCRIPTS][3];
+} tg_subscript_arguments;
+
+/* For a typed function. The result points into `room`. */
+tg_arg tg_give_subscripts(tg_subscript_arguments *room, int count, const tg_subscript *subscripts);
 
 #endif

@@ -1,6 +1,7 @@
 /* Copies a module, so that compiling leaves the user's graph as it was. */
 #include "ir/passes/passes.h"
 #include "ir/passes/rewrite.h"
+#include "ir/ports.h"
 
 typedef struct copier {
     tg_module *to;
@@ -35,6 +36,13 @@ static tg_node *copy_node(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     return tg_rewrite_keep(r, proto);
 }
 
+static void keep_variables(tg_arena *arena, tg_variable_ports *ports) {
+    tg_variable **kept = TG_NEW(arena, tg_variable *, ports->count);
+    for (int i = 0; i < ports->count; i++)
+        kept[i] = tg_arena_own_variable(arena, tg_variable_retain(ports->variables[i]));
+    ports->variables = kept;
+}
+
 static void deinit_module(void *module) { tg_module_deinit(module); }
 
 tg_module *tg_module_clone(tg_arena *owner, const tg_module *from, const int64_t *fixed) {
@@ -51,7 +59,9 @@ tg_module *tg_module_clone(tg_arena *owner, const tg_module *from, const int64_t
     }
     tg_rewrite_rules rules = {
         .rewrite = copy_node, .symbols = symbols, .symbol_count = count, .size_count = from->sizes.count, .user = &c};
-    to->main = tg_rewrite(to, from->main, &rules);
+    const tg_region *main = tg_main_with_variables(c.scratch, from, &to->variable_ports);
+    keep_variables(&to->arena, &to->variable_ports);
+    to->main = tg_rewrite(to, main, &rules);
     tg_arena_deinit(c.scratch);
     return to;
 }

@@ -6,8 +6,9 @@
 
 #include "ir/graph.h"
 
-/* Copies a module into a fresh one, with the same symbol numbers. The copy shares only tensors with the original.
- * `fixed` gives a value to each symbol for which it is not negative, and may be NULL. */
+/* Copies a module into a fresh one, with the same symbol numbers. The copy shares only tensors and variables with the
+ * original, and has the form of ports.h. `fixed` gives a value to each symbol for which it is not negative, and may be
+ * NULL. */
 tg_module *tg_module_clone(tg_arena *owner, const tg_module *from, const int64_t *fixed);
 
 /* Leaves no value of a paired dtype. Inputs and outputs of one become plain, with a last axis of size 2. */

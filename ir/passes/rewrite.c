@@ -121,6 +121,8 @@ static tg_node **rewrite_nodes(tg_rewriter *r, const tg_region *old, tg_node *co
     for (int id = 0; id < old->nodes.count; id++)
         if (!slots[id].value && (slots[id].is_used || !r->rules->drops_unused))
             rewrite_node(r, old->nodes.items[id], slots);
+    for (int i = 0; !inputs && !r->b.region->parent && i < old->inputs.count; i++) /* variables stay last */
+        r->b.region->inputs.items[i] = slots[old->inputs.items[i]->id].value;
     tg_node **outputs = TG_NEW(r->scratch, tg_node *, old->outputs.count);
     for (int i = 0; i < old->outputs.count; i++) outputs[i] = slots[old->outputs.items[i].value->id].value;
     return outputs;

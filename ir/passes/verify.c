@@ -32,8 +32,9 @@ static void verify_links(tg_module *module, const tg_region *region, const scope
         scope here = {node, outer};
         expect(module, tg_node_all_symbols(node, is_in_scope, &here), "uses a symbol that is not bound there", id);
         if (node->op == TG_OP_INPUT) {
-            expect(module, inputs < region->inputs.count && region->inputs.items[inputs] == node,
-                   "is not listed as the next input", id);
+            bool is_next = inputs < region->inputs.count && region->inputs.items[inputs] == node;
+            bool is_reordered = !region->parent && module->variable_ports.count; /* see ports.h */
+            expect(module, is_next || is_reordered, "is not listed as the next input", id);
             inputs++;
         }
         for (int i = 0; i < node->region_count; i++) {

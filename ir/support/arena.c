@@ -143,3 +143,11 @@ void *tg_list_reserve(tg_arena *arena, void *items, int count, int *capacity, si
     *capacity = grown;
     return moved;
 }
+
+static void release_variable(void *variable) { tg_variable_release(variable); }
+
+tg_variable *tg_arena_own_variable(tg_arena *arena, tg_variable *variable) {
+    if (!variable) tg_rethrow(arena->trap);
+    tg_arena_defer(arena, release_variable, variable);
+    return variable;
+}

@@ -4,6 +4,7 @@
 #define TG_IR_SUPPORT_ARENA_H
 
 #include <setjmp.h>
+#include <tengra/variable.h>
 
 #include "runtime/support.h"
 
@@ -43,6 +44,7 @@ char *tg_arena_printf(tg_arena *arena, const char *format, ...) TG_PRINTF(2) __a
 void tg_arena_defer(tg_arena *arena, void (*cleanup)(void *), void *resource);
 /* Takes over one reference. Rethrows if `tensor` is NULL, so it can wrap a call that was given &trap->error. */
 tg_tensor *tg_arena_own_tensor(tg_arena *arena, tg_tensor *tensor) __attribute__((returns_nonnull));
+tg_variable *tg_arena_own_variable(tg_arena *arena, tg_variable *variable);
 
 /* A list that grows in an arena. All zeros is empty. `item` must not push to the same list. */
 #define TG_LIST(type)        \

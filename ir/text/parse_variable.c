@@ -2,14 +2,11 @@
 #include "ir/state.h"
 #include "ir/text/parser.h"
 
-static void release_variable(void *variable) { tg_variable_release(variable); }
-
 tg_variable *tg_parser_add_variable(tg_parser *p, tg_token at, const char *name, tg_tensor *initial) {
     if (p->scope->outer || p->b->region->parent) tg_parser_fail(p, at, "a variable is declared outside any block");
     tg_parser_blame(p, at, "var");
     tg_variable *variable = tg_variable_create(initial, name, &p->scratch->trap->error);
-    if (!variable) tg_rethrow(p->scratch->trap);
-    tg_arena_defer(p->scratch, release_variable, variable);
+    tg_arena_own_variable(p->scratch, variable);
     tg_build_read(p->b, variable);
     return variable;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "ir/ports.h"
 #include "ir/text/spelling.h"
 #include "ir/text/tg.h"
 
@@ -103,32 +104,30 @@ void tg_node_print_results(tg_text *text, const tg_node *node) {
     }
 }
 
-static void print_variable(tg_text *text, const tg_variable_use *use, int64_t max_elements) {
+static void print_variable(tg_text *text, tg_variable *variable, const tg_node *input, int64_t max_elements) {
     tg_arena *scratch = tg_arena_child(text->arena);
-    tg_tensor *tensor = tg_arena_own_tensor(scratch, tg_variable_get(use->variable));
-    if (tg_tensor_device(tensor) && is_shown(tensor, max_elements))
-        tensor = tg_arena_own_tensor(scratch, tg_tensor_to_host(tensor, &scratch->allocator, &scratch->trap->error));
-    tg_text_printf(text, "%%%d = var ", use->input->id);
-    tg_text_quote(text, tg_variable_name(use->variable));
-    print_tensor(text, tensor, max_elements);
+    tg_tensor *tensor = tg_arena_own_tensor(scratch, tg_variable_get(variable));
+    tg_text_printf(text, "%%%d = var ", input->id);
+    tg_text_quote(text, tg_variable_name(variable));
+    print_tensor(text, is_shown(tensor, max_elements) ? tg_variable_on_host(scratch, variable) : tensor, max_elements);
     tg_text_printf(text, " : ");
-    tg_type_print(text, &use->input->type);
+    tg_type_print(text, &input->type);
     tg_arena_deinit(scratch);
 }
 
-static void print_region(tg_text *text, const tg_module *module, const tg_region *region, int indent,
+/* `variables` is by id, and may be NULL. */
+static void print_region(tg_text *text, const tg_region *region, tg_variable *const *variables, int indent,
                          int64_t max_elements) {
-    int variable_count = 0;
     for (int id = 0; id < region->nodes.count; id++) {
         const tg_node *node = region->nodes.items[id];
         tg_text_printf(text, "%*s", indent, "");
-        if (variable_count < module->variables.count && module->variables.items[variable_count].input == node)
-            print_variable(text, &module->variables.items[variable_count++], max_elements);
+        if (variables && variables[id])
+            print_variable(text, variables[id], node, max_elements);
         else
             tg_node_print(text, node, max_elements);
         for (int i = 0; i < node->region_count; i++) {
             tg_text_printf(text, "%s {\n", i ? " else" : "");
-            print_region(text, module, node->regions[i], indent + 4, max_elements);
+            print_region(text, node->regions[i], NULL, indent + 4, max_elements);
             tg_text_printf(text, "%*s}", indent, "");
         }
         tg_node_print_results(text, node);
@@ -144,9 +143,14 @@ static void print_region(tg_text *text, const tg_module *module, const tg_region
 
 void tg_module_print(tg_text *text, const tg_module *module, int64_t max_elements) {
     tg_text_printf(text, "tengra %d\n", TG_TEXT_VERSION);
-    print_region(text, module, module->main, 0, max_elements);
-    for (int i = 0; i < module->variables.count; i++) {
-        const tg_variable_use *use = &module->variables.items[i];
-        if (use->current != use->input) tg_text_printf(text, "store %%%d, %%%d\n", use->input->id, use->current->id);
-    }
+    tg_variable_ports ports;
+    tg_region main = *tg_main_with_variables(text->arena, module, &ports);
+    main.inputs.count -= ports.count;
+    main.outputs.count -= ports.assigned_count;
+    tg_variable **variables = ports.count ? TG_NEW(text->arena, tg_variable *, main.nodes.count) : NULL;
+    for (int i = 0; i < ports.count; i++) variables[main.inputs.items[main.inputs.count + i]->id] = ports.variables[i];
+    print_region(text, &main, variables, 0, max_elements);
+    for (int i = 0; i < ports.assigned_count; i++)
+        tg_text_printf(text, "store %%%d, %%%d\n", main.inputs.items[main.inputs.count + i]->id,
+                       main.outputs.items[main.outputs.count + i].value->id);
 }

@@ -6,6 +6,7 @@
 
 /* Prints text that parses back to the same graph. A constant of more than `max_elements` is shown without its values,
  * and the parser then refuses it; 0 prints every value. A node is called "%" and its id. */
+enum { TG_NO_VALUES = -1 };
 void tg_module_print(tg_text *text, const tg_module *module, int64_t max_elements);
 /* One node's line, without the indentation, the newline or the bodies of its regions. */
 void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements);

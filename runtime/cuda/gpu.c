@@ -96,7 +96,7 @@ tg_gpu *tg_gpu_open(int ordinal, const tg_allocator *allocator, tg_error *error)
     if (find_supported_card(&c, ordinal, error) != TG_OK) return NULL;
     tg_gpu *gpu = tg_allocate(allocator, sizeof *gpu, error);
     if (!gpu) return NULL;
-    *gpu = (tg_gpu){.device.ordinal = ordinal,
+    *gpu = (tg_gpu){.device = {.ordinal = ordinal, .copy_to_host = tg_tensor_to_host},
                     .allocator = tg_allocator_or_default(allocator),
                     .driver = c.driver,
                     .handle = c.handle,

@@ -49,6 +49,7 @@ static void *locate(tg_context *context, const tg_tensor *tensor, tg_gpu_buffer 
 
 static void *serve_output(tg_call *call, int64_t index, const int64_t *dims) {
     tg_context *context = tg_context_of(call);
+    if (index >= context->parts->output_count) return tg_context_variable_output(context, index);
     const tg_tensor *result = tg_context_choose_output(context, index, dims);
     return result ? locate(context, result, &context->queue->outputs[index]) : NULL;
 }
@@ -103,6 +104,23 @@ static const tg_services services = {.output = serve_output,
                                      .read_device = serve_read,
                                      .copy_device = serve_copy};
 
+static tg_tensor *bring(tg_context *context, tg_tensor *tensor) {
+    tg_device *device = context->loaded->device;
+    bool is_here = tensor->device && tensor->device->ordinal == device->ordinal;
+    if (is_here && (uintptr_t)tensor->data % ALIGNMENT == 0) return tensor;
+    return tg_tensor_to_device(tensor, device, &context->error);
+}
+
+static bool claim_variables(tg_context *context) {
+    for (int i = 0; i < context->parts->variable_count; i++) {
+        const tg_variable_state *state = &context->variables[i];
+        if (!claim(context->queue, state->current, &context->error) ||
+            !claim(context->queue, state->next, &context->error))
+            return false;
+    }
+    return true;
+}
+
 static bool bring_inputs(tg_context *context, bool *out_uploads) {
     tg_queue *queue = context->queue;
     for (int i = 0; i < context->parts->input_count; i++) {
@@ -136,7 +154,7 @@ static bool deliver_outputs(tg_context *context, bool *out_downloads) {
 static bool reclaim_inputs(tg_context *context) {
     for (int i = 0; i < context->parts->input_count; i++)
         if (!claim(context->queue, context->inputs[i], &context->error)) return false;
-    return true;
+    return claim_variables(context);
 }
 
 /* The caller may change its host memory once a run returns, so the run waits until the GPU is done with that. */
@@ -153,7 +171,7 @@ static bool run(tg_call *call) {
     const tg_queue *queue = context->queue;
     if (!tg_gpu_enter(queue->gpu, &context->error)) return false;
     bool uploads = false, downloads = false;
-    bool done = bring_inputs(context, &uploads) && context->parts->entry(call) &&
+    bool done = claim_variables(context) && bring_inputs(context, &uploads) && context->parts->entry(call) &&
                 deliver_outputs(context, &downloads) && reclaim_inputs(context) &&
                 release_host_memory(context, uploads, downloads);
     if (!done) tg_gpu_finish(queue->gpu, queue->stream, NULL);
@@ -249,4 +267,5 @@ const tg_backend tg_cuda_backend = {.load = tg_gpu_load,
                                     .run = run,
                                     .synchronize = synchronize,
                                     .allocate_output = allocate_output,
+                                    .bring = bring,
                                     .let_go = let_go};

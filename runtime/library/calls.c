@@ -108,10 +108,6 @@ static tg_library_function *begin(tg_library_context *context, int64_t number) {
     return function;
 }
 
-static tg_status last_status(const tg_library_context *context) {
-    return context ? context->last_error->status : TG_INVALID_ARGUMENT;
-}
-
 static bool check_results(tg_context *context, const tg_result_word *results) {
     if (!results) tg_error_set(&context->error, TG_INVALID_ARGUMENT, "the pointer for the outputs is NULL");
     return results;
@@ -123,14 +119,14 @@ tg_status tg_library_run(tg_library_context *context, int64_t function, const in
     if (f && size_inputs(f, sizes) && size_outputs(f) && point_at_inputs(f->context, inputs) &&
         point_at_outputs(f->context, outputs))
         return tg_context_run(f->context);
-    return last_status(context);
+    return tg_library_status(context);
 }
 
 tg_status tg_library_shapes(tg_library_context *context, int64_t function, const int64_t *sizes,
                             tg_result_word *results) {
     tg_library_function *f = begin(context, function);
     if (!f || !check_results(f->context, results) || !size_inputs(f, sizes) || !size_outputs(f))
-        return last_status(context);
+        return tg_library_status(context);
     tg_result_word *next = results + 1;
     for (int i = 0; i < f->context->parts->output_count; i++) next = describe(next, f->context->outputs[i].given, NULL);
     return TG_OK;
@@ -170,10 +166,10 @@ tg_status tg_library_alloc(tg_library_context *context, int64_t function, const 
                            tg_result_word *results) {
     tg_library_function *f = begin(context, function);
     if (!f || !check_results(f->context, results) || !size_inputs(f, sizes) || !point_at_inputs(f->context, inputs))
-        return last_status(context);
+        return tg_library_status(context);
     int count = f->context->parts->output_count;
     held_outputs *held = tg_allocate(&context->allocator, held_bytes(count), &f->context->error);
-    if (!held) return last_status(context);
+    if (!held) return tg_library_status(context);
     held->allocator = context->allocator;
     held->count = count;
     tg_status status = run_into(f->context, held);

@@ -34,6 +34,7 @@ static void destroy_functions(tg_library_context *context) {
                   (size_t)context->function_count * sizeof *context->functions);
     context->functions = NULL;
     context->function_count = 0;
+    tg_library_destroy_variables(context);
 }
 
 static bool create_functions(tg_library_context *context, const tg_library_options *options, tg_error *error) {
@@ -59,7 +60,7 @@ static bool create_functions(tg_library_context *context, const tg_library_optio
         }
         if (!bind_views(inner, error)) return false;
     }
-    return true;
+    return tg_library_create_variables(context, error);
 }
 
 /* After a failure, `out_options` still has an allocator that can be used. */
@@ -86,11 +87,11 @@ tg_status tg_library_context_create(const tg_library_options *options, tg_librar
     tg_library_context *context = *out_context = tg_allocate_zeros(chosen.allocator, sizeof *context, NULL);
     if (!context) return TG_OUT_OF_MEMORY;
     context->allocator = tg_allocator_or_default(chosen.allocator);
-    context->last_error = &context->creation_error;
+    context->last_error = &context->own_error;
     tg_library_count_users(1);
     if (valid && create_functions(context, &chosen, &error)) return TG_OK;
     destroy_functions(context);
-    context->creation_error = error;
+    context->own_error = error;
     return error.status;
 }
 

@@ -16,7 +16,17 @@ struct tg_library_context {
     tg_library_function *functions; /* NULL if creating the context failed */
     int function_count;
     const tg_error *last_error;
-    tg_error creation_error;
+    tg_error own_error; /* of a call that belongs to no function */
+    tg_variable **variables;
+    int variable_count;
 };
+
+static inline tg_status tg_library_status(const tg_library_context *context) {
+    return context ? context->last_error->status : TG_INVALID_ARGUMENT;
+}
+
+/* The second accepts a context for which the first has failed, or was not called. */
+bool tg_library_create_variables(tg_library_context *context, tg_error *error);
+void tg_library_destroy_variables(tg_library_context *context);
 
 #endif

@@ -23,6 +23,11 @@ const char *tg_library_error(const tg_library_context *context);
 tg_status tg_library_shutdown(void);
 const char *tg_library_cpu(void);
 
+const char *tg_library_variable_name(const tg_library_context *context, int64_t index);
+int64_t tg_library_variable_bytes(const tg_library_context *context, const char *name);
+tg_status tg_library_variable_get(tg_library_context *context, const char *name, void *out_data, int64_t size_bytes);
+tg_status tg_library_variable_set(tg_library_context *context, const char *name, const void *data, int64_t size_bytes);
+
 /* NAME_FUNCTION_outputs is a word for its memory, and then for each output these words and its sizes. */
 enum { TG_RESULT_DATA, TG_RESULT_COUNT, TG_RESULT_SHAPE };
 

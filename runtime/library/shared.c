@@ -51,6 +51,7 @@ static tg_library_programs *create_programs(const tg_library_options *options, t
     for (int i = 0; i < count; i++) {
         tg_manifest_binding binding = {.entry = tg_image.entries[i * tg_image.level_count + shared.level],
                                        .weights = shared.weights.data,
+                                       .lends_weights = true,
                                        .ordinal = options->gpu,
                                        .backend = tg_image.backend};
         programs->items[i] = tg_manifest_program(&shared.manifest->functions[i], &binding, options->allocator, error);

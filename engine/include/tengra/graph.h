@@ -77,6 +77,9 @@ TG_API int64_t tg_value_dim(tg_value value, int axis);
 TG_API const char *tg_value_type(tg_value value);
 /* What a value of an eager graph holds, or else NULL. Borrowed from the graph. */
 TG_API tg_tensor *tg_value_tensor(tg_value value);
+/* Computes a value that depends on no input, with what variables hold now, and assigns nothing. Gives a reference for
+ * the caller to release, or NULL. A failure does not stick to the graph. */
+TG_API tg_tensor *tg_value_evaluate(tg_value value, tg_error *error);
 
 /* Adds a model's inputs, ops and outputs to the graph. The file's extension is .tg or .onnx. */
 TG_API tg_status tg_graph_load(tg_graph *graph, const char *path);

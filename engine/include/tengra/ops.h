@@ -9,18 +9,20 @@
 #include <tengra/ops/convolution.h>
 #include <tengra/ops/creation.h>
 #include <tengra/ops/elementwise.h>
-#include <tengra/ops/gather.h>
 #include <tengra/ops/fourier.h>
+#include <tengra/ops/gather.h>
 #include <tengra/ops/indexing.h>
 #include <tengra/ops/linalg.h>
 #include <tengra/ops/math.h>
 #include <tengra/ops/nn.h>
 #include <tengra/ops/ordered.h>
+#include <tengra/ops/random.h>
 #include <tengra/ops/rearrange.h>
 #include <tengra/ops/reduction.h>
 #include <tengra/ops/segment.h>
 #include <tengra/ops/selection.h>
 #include <tengra/ops/shape.h>
 #include <tengra/ops/tensor_array.h>
+#include <tengra/ops/variable.h>
 
 #endif

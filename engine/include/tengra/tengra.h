@@ -24,6 +24,7 @@
 #include <tengra/library.h>
 #include <tengra/ops.h>
 #include <tengra/program.h>
+#include <tengra/seeds.h>
 #include <tengra/tensor.h>
 #include <tengra/variable.h>
 

@@ -30,7 +30,7 @@ typedef enum tg_status {
     TG_OUT_OF_MEMORY,
     TG_INTERNAL,       /* a bug in Tengra */
     TG_DEVICE_ERROR,   /* there is no GPU or no driver, or the driver failed */
-    TG_BAD_CONVERSION, /* numbers or lists make no tensor of the dtype that is needed */
+    TG_BAD_CONVERSION, /* a value makes no tensor of the type that is needed */
     TG_CANCELLED
 } tg_status;
 

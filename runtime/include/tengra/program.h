@@ -4,6 +4,7 @@
 #define TENGRA_PROGRAM_H
 
 #include <tengra/device.h>
+#include <tengra/variable.h>
 
 typedef struct tg_program tg_program;
 typedef struct tg_context tg_context;
@@ -29,6 +30,12 @@ TG_API int tg_program_input_count(const tg_program *program);
 TG_API int tg_program_output_count(const tg_program *program);
 TG_API const tg_port *tg_program_input(const tg_program *program, int index);
 TG_API const tg_port *tg_program_output(const tg_program *program, int index);
+
+/* The variables that its runs read or assign. The port's name is the variable's own, with a number added if two have
+ * the same. The variable is borrowed. Each is NULL if `index` is out of range. */
+TG_API int tg_program_variable_count(const tg_program *program);
+TG_API const tg_port *tg_program_variable_port(const tg_program *program, int index);
+TG_API tg_variable *tg_program_variable(const tg_program *program, int index);
 
 /* Calls task(argument, index) once for each index below `count`, on any threads and in any order, and returns when all
  * have. No task waits for another. */
@@ -72,6 +79,10 @@ TG_API tg_status tg_context_set_input(tg_context *context, const char *name, tg_
  * input or output. NULL returns to letting the context allocate it. A program on a GPU takes tensors on the host and on
  * that GPU. */
 TG_API tg_status tg_context_set_output(tg_context *context, const char *name, tg_tensor *tensor);
+
+/* Has this context's runs use another variable, of the same type, in place of one of the program's. The context holds a
+ * reference. NULL returns to the program's own. */
+TG_API tg_status tg_context_set_variable(tg_context *context, const char *name, tg_variable *variable);
 
 /* Runs the program. After a failure there are no outputs, and the context stays usable. */
 TG_API tg_status tg_context_run(tg_context *context);

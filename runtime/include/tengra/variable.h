@@ -18,6 +18,8 @@ TG_API const char *tg_variable_name(const tg_variable *variable);
 TG_API tg_dtype tg_variable_dtype(const tg_variable *variable);
 TG_API int tg_variable_rank(const tg_variable *variable);
 TG_API const int64_t *tg_variable_dims(const tg_variable *variable);
+/* The ordinal of the GPU that it is on, or -1. A run moves the variables that it uses to its own device. */
+TG_API int tg_variable_gpu(const tg_variable *variable);
 
 /* A reference, for the caller to release, to what it holds now, which may be on a GPU. Later assignments do not change
  * that tensor. Like tg_variable_set(), this waits for a run that is assigning to the variable. */

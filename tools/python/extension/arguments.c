@@ -49,12 +49,16 @@ static bool convert_operand(tgpy_arguments *arguments, const tgpy_operand *opera
         *out = (tg_arg){.kind = TG_ARG_VALUE, .as.value = operand->value};
         return true;
     }
+    if (operand->variable) {
+        if (arguments->device == TGPY_CPU) arguments->device = tg_variable_gpu(operand->variable);
+        *out = (tg_arg){.kind = TG_ARG_VARIABLE, .as.variable = operand->variable};
+        return true;
+    }
     tg_tensor *tensor = tgpy_operand_tensor(operand);
     if (!tensor) return false;
     note_device(arguments, tensor);
     tg_tensor_release(tensor);
-    *out = operand->variable ? (tg_arg){.kind = TG_ARG_VARIABLE, .as.variable = operand->variable}
-                             : (tg_arg){.kind = TG_ARG_TENSOR, .as.tensor = operand->tensor};
+    *out = (tg_arg){.kind = TG_ARG_TENSOR, .as.tensor = operand->tensor};
     return true;
 }
 

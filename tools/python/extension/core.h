@@ -23,6 +23,7 @@ typedef struct tgpy_globals {
     PyTypeObject *dtype_type, *array_type, *scalar_type; /* DType, and NumPy's ndarray and generic */
     PyObject *dtypes[TGPY_MOST_DTYPES];                  /* by tg_dtype */
     PyObject *hooks;                                     /* tengra._hooks: what is easier said in Python */
+    tg_seeds *seeds;
 } tgpy_globals;
 
 extern tgpy_globals tgpy;
@@ -46,6 +47,7 @@ void *tgpy_raise(tg_status status, const char *message, tgpy_stage stage);
 typedef struct tgpy_graph {
     PyObject ob_base;
     tg_graph *graph;
+    int64_t seeded_ops; /* for tg_seeds_for_graph() */
 } tgpy_graph;
 
 bool tgpy_add_graph(PyObject *module);
@@ -95,6 +97,10 @@ bool tgpy_add_dlpack(PyObject *module);
 /* program.c */
 
 bool tgpy_add_program(PyObject *module);
+
+/* seeds.c */
+
+bool tgpy_add_seeds(PyObject *module);
 
 /* thread.c */
 

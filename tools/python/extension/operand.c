@@ -9,9 +9,17 @@ tgpy_operand *tgpy_as_operand(PyObject *object) {
     return is_operand ? (tgpy_operand *)object : NULL;
 }
 
+/* A run that holds the variable may be waiting for the GIL. */
+static tg_tensor *read_variable(tg_variable *variable) {
+    PyThreadState *waiting = PyEval_SaveThread();
+    tg_tensor *tensor = tg_variable_get(variable);
+    PyEval_RestoreThread(waiting);
+    return tensor;
+}
+
 tg_tensor *tgpy_operand_tensor(const tgpy_operand *operand) {
     if (operand->tensor) return tg_tensor_retain(operand->tensor);
-    if (operand->variable) return tg_variable_get(operand->variable);
+    if (operand->variable) return read_variable(operand->variable);
     if (operand->value)
         PyErr_Format(PyExc_TypeError,
                      "%R was made while a function was traced, so it has no value, and is out of scope elsewhere. "
@@ -23,8 +31,8 @@ tg_tensor *tgpy_operand_tensor(const tgpy_operand *operand) {
 }
 
 bool tgpy_operand_dtype(const tgpy_operand *operand, tg_dtype *out_dtype) {
-    if (operand->value) {
-        *out_dtype = tg_value_dtype(operand->value);
+    if (operand->value || operand->variable) {
+        *out_dtype = operand->value ? tg_value_dtype(operand->value) : tg_variable_dtype(operand->variable);
         return true;
     }
     tg_tensor *tensor = tgpy_operand_tensor(operand);

@@ -187,6 +187,10 @@ from tengra.scopes import no_op as no_op
 from tengra.tensor_array import TensorArray as TensorArray
 from tengra.tensor_shape import TensorShape as TensorShape
 from tengra.tensor_spec import TensorSpec as TensorSpec
+from tengra.variables import IndexedSlices as IndexedSlices
+from tengra.variables import Variable as Variable
+from tengra.variables import VariableAggregation as VariableAggregation
+from tengra.variables import VariableSynchronization as VariableSynchronization
 
 __version__ = _core.version
 newaxis = None

@@ -109,3 +109,11 @@ class VariableBase(Operand):
     def __init__(self, initial: Operand, name: str | None = None) -> None: ...
     def _snapshot(self) -> Tensor:
         """What it holds now, even while a graph is being traced."""
+
+def set_seed(seed: int | None, /) -> None: ...
+def random_state(op: str, dtype: Any, seed: int | None, /) -> VariableBase:
+    """What one random op draws from, eagerly or in the graph that is being traced."""
+
+def unseeded_state() -> VariableBase: ...
+def evaluate(traced: Tensor, /) -> Tensor:
+    """The value of a traced tensor that depends on no input."""

@@ -16,6 +16,7 @@ from tengra._core import Graph, Tensor
 from tengra._methods import Reference
 from tengra.tensor_array import TensorArray
 from tengra.tensor_spec import TensorSpec
+from tengra.variables import expect_kept_variables
 
 Packer = Callable[[list[Tensor]], Any]
 
@@ -102,7 +103,7 @@ def _fill(template: Any, tensors: list[Tensor]) -> Any:
 
 
 def _trace(function: Callable[[Any], Any], template: Any, graph: Graph, inputs: list[Tensor]) -> Packer | None:
-    with building(graph):
+    with expect_kept_variables(), building(graph):
         result = function(_fill(template, inputs))
         is_named = isinstance(result, Mapping) or hasattr(result, "_fields")
         names = _distinct(_paths(result, "" if is_named else "output"))

@@ -1,5 +1,6 @@
 """tf.nn: the ops of neural networks."""
 
+from tengra import _nn_experimental
 from tengra.ops.convolution import atrous_conv2d as atrous_conv2d
 from tengra.ops.convolution import avg_pool as avg_pool
 from tengra.ops.convolution import avg_pool1d as avg_pool1d
@@ -51,6 +52,7 @@ from tengra.ops.nn import weighted_cross_entropy_with_logits as weighted_cross_e
 from tengra.ops.nn import weighted_moments as weighted_moments
 from tengra.ops.ordered import in_top_k as in_top_k
 from tengra.ops.ordered import top_k as top_k
+from tengra.ops.random import dropout as dropout
 from tengra.ops.reduction import zero_fraction as zero_fraction
 from tengra.ops.shape import depth_to_space as depth_to_space
 from tengra.ops.shape import space_to_batch as space_to_batch
@@ -58,3 +60,4 @@ from tengra.ops.shape import space_to_depth as space_to_depth
 
 lrn = local_response_normalization
 swish = silu
+experimental = _nn_experimental

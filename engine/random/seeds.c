@@ -1,0 +1,182 @@
+/* Which stream a random op draws from. With any seed, the key is the global one and the counter's high half the op's.
+ */
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/random.h>
+#include <tengra/seeds.h>
+
+#include "engine/random/twister.h"
+#include "ir/support/map.h"
+#include "runtime/variable.h"
+
+enum { STATE_SIZE = 3, DEFAULT_GLOBAL_SEED = 87654321 };
+
+typedef struct graph_state {
+    tg_variable *variable;
+    tg_tensor *start;
+} graph_state;
+
+struct tg_seeds {
+    pthread_mutex_t mutex;
+    tg_allocator allocator;
+    tg_trap trap;
+    bool is_set;
+    int64_t global_seed;
+    tg_twister op_seeds;
+    tg_variable *unseeded; /* for every eager call that has no seed; made when it is first needed */
+    tg_arena call_arena, graph_arena;
+    tg_map call_states;
+    TG_LIST(graph_state) graph_states;
+    int swept_count; /* how many of those the last sweep left */
+};
+
+static tg_variable *create_state(const int64_t words[STATE_SIZE], const tg_allocator *allocator, tg_error *error) {
+    tg_tensor *tensor = tg_tensor_create(TG_I64, 1, (int64_t[]){STATE_SIZE}, words, allocator, error);
+    tg_variable *variable = tensor ? tg_variable_create(tensor, "random_state", error) : NULL;
+    tg_tensor_release(tensor);
+    return variable;
+}
+
+tg_variable *tg_random_state_create(const int64_t *seed, const tg_allocator *allocator, tg_error *error) {
+    int64_t words[STATE_SIZE];
+    if (seed) {
+        words[0] = *seed;
+        words[1] = words[2] = *seed < 0 ? -1 : 0;
+    } else if (getentropy(words, sizeof words) != 0) {
+        tg_error_set(error, TG_IO_ERROR, "cannot get entropy from the system: %s", strerror(errno));
+        return NULL;
+    }
+    return create_state(words, allocator, error);
+}
+
+tg_seeds *tg_seeds_create(const tg_allocator *allocator, tg_error *error) {
+    tg_seeds *seeds = tg_allocate_zeros(allocator, sizeof *seeds, error);
+    if (!seeds) return NULL;
+    pthread_mutex_init(&seeds->mutex, NULL);
+    seeds->allocator = tg_allocator_or_default(allocator);
+    tg_arena_init(&seeds->call_arena, &seeds->allocator, &seeds->trap);
+    tg_arena_init(&seeds->graph_arena, &seeds->allocator, &seeds->trap);
+    return seeds;
+}
+
+static void release_graph_state(graph_state state) {
+    tg_variable_release(state.variable);
+    tg_tensor_release(state.start);
+}
+
+void tg_seeds_destroy(tg_seeds *seeds) {
+    if (!seeds) return;
+    for (int i = 0; i < seeds->graph_states.count; i++) release_graph_state(seeds->graph_states.items[i]);
+    tg_variable_release(seeds->unseeded);
+    tg_arena_deinit(&seeds->call_arena);
+    tg_arena_deinit(&seeds->graph_arena);
+    pthread_mutex_destroy(&seeds->mutex);
+    tg_allocator allocator = seeds->allocator;
+    tg_deallocate(&allocator, seeds, sizeof *seeds);
+}
+
+/* Forgets the states of graphs that are gone. */
+static void sweep(tg_seeds *seeds) {
+    graph_state *states = seeds->graph_states.items;
+    seeds->swept_count = 0;
+    for (int i = 0; i < seeds->graph_states.count; i++)
+        if (tg_variable_is_shared(states[i].variable))
+            states[seeds->swept_count++] = states[i];
+        else
+            release_graph_state(states[i]);
+    seeds->graph_states.count = seeds->swept_count;
+}
+
+tg_status tg_seeds_set(tg_seeds *seeds, const int64_t *global_seed, tg_error *error) {
+    if (!seeds) return tg_error_set(error, TG_INVALID_ARGUMENT, "'seeds' is NULL");
+    pthread_mutex_lock(&seeds->mutex);
+    seeds->is_set = global_seed;
+    if (global_seed) tg_twister_init(&seeds->op_seeds, seeds->global_seed = *global_seed);
+    tg_arena_deinit(&seeds->call_arena);
+    seeds->call_states = (tg_map){0};
+    sweep(seeds);
+    for (int i = 0; i < seeds->graph_states.count; i++)
+        tg_variable_set(seeds->graph_states.items[i].variable, seeds->graph_states.items[i].start, NULL);
+    pthread_mutex_unlock(&seeds->mutex);
+    return TG_OK;
+}
+
+typedef struct request {
+    tg_seeds *seeds;
+    const char *op;
+    tg_dtype dtype;
+    const int64_t *op_seed;
+    int64_t *position;
+    tg_variable *state;
+} request;
+
+static int64_t truncated(int64_t seed) { return (seed % INT32_MAX + INT32_MAX) % INT32_MAX; }
+
+static tg_variable *seeded_state(tg_seeds *seeds, int64_t op_seed) {
+    int64_t key = seeds->is_set ? truncated(seeds->global_seed) : DEFAULT_GLOBAL_SEED, high = truncated(op_seed);
+    return create_state((int64_t[]){0, key || high ? high : INT32_MAX, key}, &seeds->allocator, &seeds->trap.error);
+}
+
+static tg_variable *continued_state(const request *r) {
+    tg_arena *arena = &r->seeds->call_arena;
+    struct {
+        int64_t op_seed, dtype;
+        char op[48];
+    } key = {truncated(*r->op_seed), r->dtype, ""};
+    memcpy(key.op, r->op, strnlen(r->op, sizeof key.op));
+    void **known = tg_map_at(arena, &r->seeds->call_states, &key, sizeof key);
+    if (!*known) *known = tg_arena_own_variable(arena, seeded_state(r->seeds, *r->op_seed));
+    return tg_variable_retain(*known);
+}
+
+static void find_for_call(void *argument) {
+    request *r = argument;
+    tg_seeds *seeds = r->seeds;
+    if (r->op_seed) {
+        r->state = continued_state(r);
+    } else if (seeds->is_set) {
+        r->state = seeded_state(seeds, tg_twister_next(&seeds->op_seeds));
+    } else {
+        if (!seeds->unseeded) seeds->unseeded = tg_random_state_create(NULL, &seeds->allocator, &seeds->trap.error);
+        r->state = tg_variable_retain(seeds->unseeded);
+    }
+}
+
+static void find_for_graph(void *argument) {
+    request *r = argument;
+    tg_seeds *seeds = r->seeds;
+    if (!r->op_seed && !seeds->is_set) {
+        r->state = tg_random_state_create(NULL, &seeds->allocator, &seeds->trap.error);
+        return;
+    }
+    if (seeds->graph_states.count > 2 * seeds->swept_count) sweep(seeds);
+    TG_PUSH(&seeds->graph_arena, &seeds->graph_states, (graph_state){0});
+    r->state = seeded_state(seeds, r->op_seed ? *r->op_seed : (*r->position)++);
+    seeds->graph_states.count--;
+    if (r->state)
+        seeds->graph_states.items[seeds->graph_states.count++] =
+            (graph_state){tg_variable_retain(r->state), tg_variable_get(r->state)};
+}
+
+static tg_variable *serve(request *r, void (*body)(void *), const void *needed, const char *name, tg_error *error) {
+    if (!r->seeds || !needed) {
+        tg_error_set(error, TG_INVALID_ARGUMENT, "'%s' is NULL", r->seeds ? name : "seeds");
+        return NULL;
+    }
+    pthread_mutex_lock(&r->seeds->mutex);
+    tg_try(&r->seeds->trap, body, r);
+    if (!r->state && error) *error = r->seeds->trap.error;
+    pthread_mutex_unlock(&r->seeds->mutex);
+    return r->state;
+}
+
+tg_variable *tg_seeds_for_call(tg_seeds *seeds, const char *op, tg_dtype dtype, const int64_t *op_seed,
+                               tg_error *error) {
+    return serve(&(request){seeds, .op = op, .dtype = dtype, .op_seed = op_seed}, find_for_call, op, "op", error);
+}
+
+tg_variable *tg_seeds_for_graph(tg_seeds *seeds, int64_t *position, const int64_t *op_seed, tg_error *error) {
+    return serve(&(request){seeds, .op_seed = op_seed, .position = position}, find_for_graph, position, "position",
+                 error);
+}
