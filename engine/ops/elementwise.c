@@ -30,7 +30,9 @@ static tg_node *square(tg_builder *b, tg_op_call *c) {
     return tg_build_binary(b, TG_OP_MUL, c->in[0].node, c->in[0].node);
 }
 static tg_node *clip(tg_builder *b, tg_op_call *c) {
-    return tg_compose_clip(b, c->in[0].node, c->in[1].node, c->in[2].node);
+    const tg_shape *shape = &c->in[0].node->type.shape; /* which the bounds may not enlarge */
+    tg_node *lowest = tg_build_broadcast(b, c->in[1].node, shape);
+    return tg_compose_clip(b, c->in[0].node, lowest, tg_build_broadcast(b, c->in[2].node, shape));
 }
 
 static tg_node *squared_difference(tg_builder *b, tg_op_call *c) {

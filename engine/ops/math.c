@@ -59,6 +59,12 @@ static tg_node *magnitude_test(tg_builder *b, tg_op_call *c) {
 }
 
 static tg_node *zeta(tg_builder *b, tg_op_call *c) { return tg_build_zeta(b, c->in[0].node, c->in[1].node); }
+static tg_node *igamma(tg_builder *b, tg_op_call *c) { return tg_build_igamma(b, c->in[0].node, c->in[1].node, false); }
+static tg_node *igammac(tg_builder *b, tg_op_call *c) { return tg_build_igamma(b, c->in[0].node, c->in[1].node, true); }
+static tg_node *bessel_i0(tg_builder *b, tg_op_call *c) { return tg_build_bessel_i(b, c->in[0].node, 0, false); }
+static tg_node *bessel_i0e(tg_builder *b, tg_op_call *c) { return tg_build_bessel_i(b, c->in[0].node, 0, true); }
+static tg_node *bessel_i1(tg_builder *b, tg_op_call *c) { return tg_build_bessel_i(b, c->in[0].node, 1, false); }
+static tg_node *bessel_i1e(tg_builder *b, tg_op_call *c) { return tg_build_bessel_i(b, c->in[0].node, 1, true); }
 
 static tg_node *lbeta(tg_builder *b, tg_op_call *c) {
     tg_node *x = tg_compose_widen(b, c->in[0].node);
@@ -195,6 +201,7 @@ static tg_node *clip_by_global_norm(tg_builder *b, tg_op_call *c) {
 
 static const tg_parameter one[] = {TG_NEEDS("x", OPERAND), {0}};
 static const tg_parameter two[] = {TG_NEEDS("x", OPERAND), TG_NEEDS("y", OPERAND), {0}};
+static const tg_parameter incomplete[] = {TG_NEEDS("a", OPERAND), TG_NEEDS("x", OPERAND), {0}};
 static const tg_parameter features[] = {TG_NEEDS("features", OPERAND), {0}};
 
 const tg_op tg_math_ops[] = {
@@ -221,6 +228,12 @@ const tg_op tg_math_ops[] = {
     {"rint", primitive, one, TG_FLOAT, TG_OP_ROUND},
     {"atan2", primitive, TG_PARAMETERS(TG_NEEDS("y", OPERAND), TG_NEEDS("x", OPERAND)), TG_FLOAT, TG_OP_ATAN2},
     {"zeta", zeta, TG_PARAMETERS(TG_NEEDS("x", OPERAND), TG_NEEDS("q", OPERAND)), TG_FLOAT, TG_NO_PRIMITIVE},
+    {"igamma", igamma, incomplete, TG_FLOAT, TG_NO_PRIMITIVE},
+    {"igammac", igammac, incomplete, TG_FLOAT, TG_NO_PRIMITIVE},
+    {"bessel_i0", bessel_i0, one, TG_FLOAT, TG_NO_PRIMITIVE},
+    {"bessel_i0e", bessel_i0e, one, TG_FLOAT, TG_NO_PRIMITIVE},
+    {"bessel_i1", bessel_i1, one, TG_FLOAT, TG_NO_PRIMITIVE},
+    {"bessel_i1e", bessel_i1e, one, TG_FLOAT, TG_NO_PRIMITIVE},
     {"lbeta", lbeta, one, TG_FLOAT, TG_NO_PRIMITIVE},
     {"is_nan", nan_test, one, TG_FLOAT, TG_NO_PRIMITIVE},
     {"is_inf", magnitude_test, one, TG_FLOAT, TG_OP_EQ},

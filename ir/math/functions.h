@@ -17,5 +17,9 @@ tg_node *tg_build_hypot(tg_builder *b, tg_node *x, tg_node *y);
 tg_function_builder tg_build_erfinv, tg_build_erfcinv, tg_build_ndtri, tg_build_digamma;
 /* Hurwitz's: the sum of (q + k)^-x over k = 0, 1, ... */
 tg_node *tg_build_zeta(tg_builder *b, tg_node *x, tg_node *q);
+/* The regularised lower incomplete gamma function, or with `upper` 1 less that. */
+tg_node *tg_build_igamma(tg_builder *b, tg_node *a, tg_node *x, bool upper);
+/* The modified Bessel function of order 0 or 1, or with `scaled` its product with e^-|x|. */
+tg_node *tg_build_bessel_i(tg_builder *b, tg_node *x, int order, bool scaled);
 
 #endif

@@ -21,6 +21,7 @@ static const struct {
     {DICT("<i2", "False", "(2,)"), DATA("\1\2\xff\xff"), TG_OK, "i16 2 : 513 -1"},
     {DICT(">i2", "False", "(2,)"), DATA("\1\2\xff\xfe"), TG_OK, "i16 2 : 258 -2"},
     {DICT(">f4", "False", "()"), DATA("\x3f\xc0\0\0"), TG_OK, "f32 : 1.5"},
+    {DICT(">c8", "False", "()"), DATA("\x3f\xc0\0\0\x40\0\0\0"), TG_OK, "c64 : 1.5"},
     {DICT("|u1", "True", "(2, 3)"), DATA("\1\4\2\5\3\6"), TG_OK, "u8 2 3 : 1 2 3 4 5 6"},
     {DICT("|b1", "False", "(3L,)"), DATA("\0\1\7"), TG_OK, "bool 3 : 0 1 1"},
     {DICT("<f8", "True", "(4, 0)"), DATA(""), TG_OK, "f64 4 0 :"},

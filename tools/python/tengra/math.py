@@ -53,6 +53,10 @@ from tengra.ops.math import asinh as asinh
 from tengra.ops.math import atan as atan
 from tengra.ops.math import atan2 as atan2
 from tengra.ops.math import atanh as atanh
+from tengra.ops.math import bessel_i0 as bessel_i0
+from tengra.ops.math import bessel_i0e as bessel_i0e
+from tengra.ops.math import bessel_i1 as bessel_i1
+from tengra.ops.math import bessel_i1e as bessel_i1e
 from tengra.ops.math import cosh as cosh
 from tengra.ops.math import digamma as digamma
 from tengra.ops.math import divide_no_nan as divide_no_nan
@@ -60,6 +64,8 @@ from tengra.ops.math import erfc as erfc
 from tengra.ops.math import erfcinv as erfcinv
 from tengra.ops.math import erfinv as erfinv
 from tengra.ops.math import expm1 as expm1
+from tengra.ops.math import igamma as igamma
+from tengra.ops.math import igammac as igammac
 from tengra.ops.math import is_finite as is_finite
 from tengra.ops.math import is_inf as is_inf
 from tengra.ops.math import is_nan as is_nan

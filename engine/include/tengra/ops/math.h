@@ -68,6 +68,22 @@ TG_API tg_value tg_atan2_at(tg_loc where, tg_graph *graph, tg_value y, tg_value 
 TG_API tg_value tg_zeta_at(tg_loc where, tg_graph *graph, tg_value x, tg_value q);
 #define tg_zeta(...) tg_zeta_at(TG_HERE, __VA_ARGS__)
 
+/* The regularised incomplete gamma functions, lower and upper, for a > 0 and x >= 0. */
+TG_API tg_value tg_igamma_at(tg_loc where, tg_graph *graph, tg_value a, tg_value x);
+TG_API tg_value tg_igammac_at(tg_loc where, tg_graph *graph, tg_value a, tg_value x);
+#define tg_igamma(...) tg_igamma_at(TG_HERE, __VA_ARGS__)
+#define tg_igammac(...) tg_igammac_at(TG_HERE, __VA_ARGS__)
+
+/* The modified Bessel functions of order 0 and 1. Those that end in e are multiplied by exp(-|x|). */
+TG_API tg_value tg_bessel_i0_at(tg_loc where, tg_graph *graph, tg_value x);
+TG_API tg_value tg_bessel_i0e_at(tg_loc where, tg_graph *graph, tg_value x);
+TG_API tg_value tg_bessel_i1_at(tg_loc where, tg_graph *graph, tg_value x);
+TG_API tg_value tg_bessel_i1e_at(tg_loc where, tg_graph *graph, tg_value x);
+#define tg_bessel_i0(...) tg_bessel_i0_at(TG_HERE, __VA_ARGS__)
+#define tg_bessel_i0e(...) tg_bessel_i0e_at(TG_HERE, __VA_ARGS__)
+#define tg_bessel_i1(...) tg_bessel_i1_at(TG_HERE, __VA_ARGS__)
+#define tg_bessel_i1e(...) tg_bessel_i1e_at(TG_HERE, __VA_ARGS__)
+
 /* x / y without promoting integers; the quotient rounded toward 0; and its remainder, which has the sign of `x`. */
 TG_API tg_value tg_realdiv_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y);
 TG_API tg_value tg_truncatediv_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y);

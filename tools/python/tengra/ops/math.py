@@ -230,3 +230,33 @@ def clip_by_global_norm(
     """The tensors, scaled alike so that their global norm is at most clip_norm, and that norm as it was."""
     results = iter(apply_many("clip_by_global_norm", [t for t in t_list if t is not None], clip_norm, use_norm))
     return [None if t is None else next(results) for t in t_list], next(results)
+
+
+def igamma(a: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
+    """The regularised lower incomplete gamma function."""
+    return apply("igamma", a, x)
+
+
+def igammac(a: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
+    """The regularised upper incomplete gamma function."""
+    return apply("igammac", a, x)
+
+
+def bessel_i0(x: TensorLike, name: str | None = None) -> Tensor:
+    """The modified Bessel function of order 0."""
+    return apply("bessel_i0", x)
+
+
+def bessel_i0e(x: TensorLike, name: str | None = None) -> Tensor:
+    """The modified Bessel function of order 0, times exp(-abs(x))."""
+    return apply("bessel_i0e", x)
+
+
+def bessel_i1(x: TensorLike, name: str | None = None) -> Tensor:
+    """The modified Bessel function of order 1."""
+    return apply("bessel_i1", x)
+
+
+def bessel_i1e(x: TensorLike, name: str | None = None) -> Tensor:
+    """The modified Bessel function of order 1, times exp(-abs(x))."""
+    return apply("bessel_i1e", x)
