@@ -42,7 +42,8 @@ static reader *open_reader(tg_arena *arena, const char *path, const tg_mapping *
     fill_fopen64_filefunc(&io);
     io.zopen64_file = open_mapping;
     io.opaque = (voidpf)file;
-    if (!(r->zip = unzOpen2_64(path, &io))) fail_reading(r, "it has no list of entries");
+    r->zip = unzOpen2_64(path, &io);
+    if (!r->zip) fail_reading(r, "it has no list of entries");
     return r;
 }
 

@@ -47,7 +47,7 @@ def test_a_large_op_lets_other_threads_run():
 
 
 def test_an_endless_loop_can_be_interrupted():
-    started = []
+    started: list[object] = []
 
     def interrupt(*_):
         if started and tf.executing_eagerly():

@@ -11,7 +11,7 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "LD_LIBRARY_PATH")}
-BUILD = [sys.executable, "-m", "build", "--no-isolation", SOURCE, "--outdir"]
+BUILD = [sys.executable, "-m", "build", "--no-isolation", str(SOURCE), "--outdir"]
 PROGRAM = """
 x = tf.ones([200, 200])
 assert tf.function(lambda x: tf.reduce_sum(x @ x))(x) == 200**3

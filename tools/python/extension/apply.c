@@ -49,8 +49,10 @@ static PyObject *build(const call *c, tgpy_graph *graph) {
 }
 
 static bool name_keywords(tg_arg *args, PyObject *names, Py_ssize_t count) {
-    for (Py_ssize_t i = 0; i < count; i++)
-        if (!(args[i].name = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(names, i), NULL))) return false;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        args[i].name = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(names, i), NULL);
+        if (!args[i].name) return false;
+    }
     return true;
 }
 

@@ -128,7 +128,8 @@ static bool yield_all(tgpy_graph *graph, PyObject *results) {
     bool converted = true;
     for (Py_ssize_t i = 0; converted && i < PyTuple_Size(results); i++) {
         tg_value value = tgpy_to_value(graph, where, PyTuple_GetItem(results, i));
-        if ((converted = value)) tg_yield_at(where, graph->graph, value);
+        converted = value;
+        if (value) tg_yield_at(where, graph->graph, value);
     }
     Py_DECREF(owner);
     return converted;
@@ -164,7 +165,6 @@ static bool convert_rare(tgpy_arguments *arguments, PyObject *object, tg_arg *ou
 
 static bool convert(tgpy_arguments *arguments, PyObject *object, tg_arg *out, int depth) {
     const PyTypeObject *type = Py_TYPE(object);
-    const tgpy_operand *operand;
     if (depth > MOST_NESTING) {
         tgpy_raise(TG_BAD_CONVERSION, "the lists are nested too deeply", TGPY_EAGER);
         return false;
@@ -177,8 +177,8 @@ static bool convert(tgpy_arguments *arguments, PyObject *object, tg_arg *out, in
         *out = (tg_arg){.kind = object == Py_None ? TG_ARG_NONE : TG_ARG_ELLIPSIS};
     } else if (type == &PyBool_Type) {
         *out = (tg_arg){.kind = TG_ARG_BOOL, .as.boolean = object == Py_True};
-    } else if ((operand = tgpy_as_operand(object))) {
-        return convert_operand(arguments, operand, out);
+    } else if (tgpy_as_operand(object)) {
+        return convert_operand(arguments, (tgpy_operand *)object, out);
     } else if (PyTuple_Check(object)) {
         return convert_items(arguments, object, TG_ARG_LIST, out, depth);
     } else if (PyList_Check(object)) { /* copied, since another thread may change it while the op runs */

@@ -95,9 +95,9 @@ int tgpy_get_buffer(PyObject *self, Py_buffer *view, int flags) {
     }
     loan *lent = view->internal = PyMem_Calloc(1, sizeof *lent);
     if (!lent) return PyErr_NoMemory(), -1;
-    if ((lent->tensor = on_host((tgpy_operand *)self)) &&
-        PyBuffer_FillInfo(view, self, tg_tensor_data(lent->tensor), (Py_ssize_t)tg_tensor_size_bytes(lent->tensor),
-                          true, flags) == 0) {
+    lent->tensor = on_host((tgpy_operand *)self);
+    if (lent->tensor && PyBuffer_FillInfo(view, self, tg_tensor_data(lent->tensor),
+                                          (Py_ssize_t)tg_tensor_size_bytes(lent->tensor), true, flags) == 0) {
         view->internal = lent;
         describe(view, lent, flags);
         if ((flags & PyBUF_F_CONTIGUOUS) != PyBUF_F_CONTIGUOUS || PyBuffer_IsContiguous(view, 'F')) return 0;

@@ -48,14 +48,13 @@ PyTypeObject *tgpy_import_type(const char *module_name, const char *name) {
 }
 
 static bool import_globals(void) {
-    if (!(tgpy.hooks = PyImport_ImportModule("tengra._hooks"))) return false;
-    if (!(tgpy.dtype_type = tgpy_import_type("tengra.dtypes", "DType"))) return false;
-    if (!(tgpy.array_type = tgpy_import_type("numpy", "ndarray"))) return false;
-    if (!(tgpy.scalar_type = tgpy_import_type("numpy", "generic"))) return false;
-    for (int i = 0; tg_dtype_name((tg_dtype)i); i++)
-        if (!(tgpy.dtypes[i] = PyObject_CallMethod(tgpy.hooks, "as_dtype", "s", tg_dtype_name((tg_dtype)i))))
-            return false;
-    return true;
+    bool imported = (tgpy.hooks = PyImport_ImportModule("tengra._hooks")) &&
+                    (tgpy.dtype_type = tgpy_import_type("tengra.dtypes", "DType")) &&
+                    (tgpy.array_type = tgpy_import_type("numpy", "ndarray")) &&
+                    (tgpy.scalar_type = tgpy_import_type("numpy", "generic"));
+    for (int i = 0; imported && tg_dtype_name((tg_dtype)i); i++)
+        imported = (tgpy.dtypes[i] = PyObject_CallMethod(tgpy.hooks, "as_dtype", "s", tg_dtype_name((tg_dtype)i)));
+    return imported;
 }
 
 static bool (*const parts[])(PyObject *module) = {
