@@ -15,8 +15,8 @@ typedef struct request {
 
 static tg_program *load(tg_arena *arena, const tg_lowered *lowered) {
     tg_package *package = tg_package_create(arena);
-    tg_any_fn *entry = tg_jit_load(&package->arena, lowered->object, TG_ENTRY_NAME);
-    return tg_package_finish(package, lowered->module, &lowered->parts, (tg_entry_fn *)entry);
+    tg_entry_fn *entry = tg_package_load(package, lowered->object, lowered->module);
+    return tg_package_finish(package, lowered->module, &lowered->parts, entry);
 }
 
 static void compile(void *argument) {

@@ -1,6 +1,8 @@
 #include "codegen/package.h"
 
+#include "codegen/host/host.h"
 #include "codegen/signature.h"
+#include "ir/routines.h"
 #include "runtime/backend.h"
 
 /* Two hold a package for a while: the compilation, and then the program. */
@@ -24,6 +26,15 @@ tg_package *tg_package_create(tg_arena *owner) {
     tg_arena_init(&shared->package.arena, &owner->allocator, owner->trap);
     tg_arena_defer(owner, release_package, shared);
     return &shared->package;
+}
+
+tg_entry_fn *tg_package_load(tg_package *package, tg_object object, const tg_module *source) {
+    tg_arena *arena = &package->arena;
+    tg_calls calls = tg_list_calls(arena, source->main);
+    tg_import *imports = TG_NEW(arena, tg_import, calls.count);
+    for (int i = 0; i < calls.count; i++)
+        imports[i] = (tg_import){tg_routine_symbol(arena, calls.items[i]), (tg_any_fn *)calls.items[i]->routine};
+    return (tg_entry_fn *)tg_jit_load(arena, object, TG_ENTRY_NAME, imports, calls.count);
 }
 
 static const tg_device_code *keep_device_code(tg_arena *arena, const tg_device_code *code) {

@@ -3,6 +3,7 @@
 #define TG_CODEGEN_PACKAGE_H
 
 #include "codegen/compile.h"
+#include "codegen/llvm/object.h"
 #include "runtime/manifest.h"
 
 typedef struct tg_package {
@@ -12,6 +13,8 @@ typedef struct tg_package {
 
 /* `owner` holds it for the time being, and the program that is made of it does too. */
 tg_package *tg_package_create(tg_arena *owner);
+/* Links the object that was compiled from `source` with the routines that it calls. */
+tg_entry_fn *tg_package_load(tg_package *package, tg_object object, const tg_module *source);
 
 /* Copies the module's signature, and the constants, slots and device code of `given`. The arena owns the entry. */
 tg_program *tg_package_finish(tg_package *package, const tg_module *module, const tg_program_parts *given,

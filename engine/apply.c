@@ -25,8 +25,8 @@ static tg_nodes build_body(const tg_callable *callable, tg_builder *b, int count
     graph->builder = outer;
     *b = own;
     if (graph->error.status == TG_OK) return yielded;
-    graph->trap.error = graph->error;
-    tg_rethrow(&graph->trap);
+    b->module->arena.trap->error = graph->error;
+    tg_rethrow(b->module->arena.trap);
 }
 
 static const tg_tensor *evaluate(const tg_callable *callable, tg_node *node) {

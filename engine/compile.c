@@ -13,8 +13,8 @@ typedef struct request {
 
 static tg_compile_settings read_settings(const request *r) {
     tg_compile_options options;
-    if (tg_options_read(&options, sizeof options, r->options, &r->graph->trap.error) != TG_OK)
-        tg_rethrow(&r->graph->trap);
+    if (tg_options_read(&options, sizeof options, r->options, &r->graph->module.arena.trap->error) != TG_OK)
+        tg_rethrow(r->graph->module.arena.trap);
     return (tg_compile_settings){.eager = options.eager,
                                  .verify = options.verify,
                                  .disable = options.disable,

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "engine/custom/custom.h"
 #include "engine/function/recording.h"
 #include "ir/build.h"
 #include "ir/capture.h"
@@ -12,7 +13,7 @@
 /* Errors from below the builders, such as a size that overflows, do not know whom to blame. */
 static void record_error(tg_graph *graph) {
     if (graph->error.status != TG_OK) return;
-    const tg_error *thrown = &graph->trap.error;
+    const tg_error *thrown = &graph->module.arena.trap->error;
     const tg_origin *origin = &graph->builder.origin;
     if (origin->place && origin->op && strncmp(thrown->message, origin->place, strlen(origin->place)) != 0)
         tg_error_set(&graph->error, thrown->status, "%s: %s: %s", origin->place, origin->op, thrown->message);
@@ -21,7 +22,7 @@ static void record_error(tg_graph *graph) {
 }
 
 static bool attempt(tg_graph *graph, void (*body)(void *), void *argument) {
-    bool succeeded = tg_try(&graph->trap, body, argument) == TG_OK;
+    bool succeeded = tg_try(graph->module.arena.trap, body, argument) == TG_OK;
     if (!succeeded) record_error(graph);
     graph->builder.origin = (tg_origin){0};
     return succeeded;
@@ -29,7 +30,7 @@ static bool attempt(tg_graph *graph, void (*body)(void *), void *argument) {
 
 typedef struct creation {
     tg_graph *graph;
-    bool eager;
+    tg_graph_options options;
 } creation;
 
 static void initialise(void *argument) {
@@ -37,7 +38,8 @@ static void initialise(void *argument) {
     tg_graph *graph = c->graph;
     tg_module_init(&graph->module, &graph->allocator, &graph->trap);
     graph->builder = (tg_builder){.module = &graph->module, .region = graph->module.main};
-    if (c->eager) graph->eager = tg_eager_create(&graph->module);
+    tg_module_use_ops(&graph->module, c->options.custom_ops);
+    if (c->options.eager) graph->eager = tg_eager_create(&graph->module);
 }
 
 tg_graph *tg_graph_create(const tg_graph_options *options) {
@@ -50,7 +52,8 @@ tg_graph *tg_graph_create(const tg_graph_options *options) {
     graph->references = 1;
     graph->allocator = allocator;
     tg_arena_init(&graph->dump, &allocator, &graph->trap);
-    attempt(graph, initialise, &(creation){graph, valid && read.eager});
+    graph->module.arena.trap = &graph->trap;
+    attempt(graph, initialise, &(creation){graph, valid ? read : (tg_graph_options){0}});
     if (!valid) graph->error = error;
     return graph;
 }

@@ -25,8 +25,9 @@ struct tg_graph {
     tg_trap trap;
     tg_module module;
     tg_builder builder;
-    tg_nodes *yielded;              /* by the body that is being built, if one is */
-    struct tg_recording *recording; /* where its public calls are noted, or NULL */
+    tg_nodes *yielded;                    /* by the body that is being built, if one is */
+    struct tg_declared_results *declared; /* by the shape rule of a custom kernel, if one is running */
+    struct tg_recording *recording;       /* where its public calls are noted, or NULL */
     int value_count;
     tg_values inputs, outputs;
     int seen_input_count; /* with those of variables */

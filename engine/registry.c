@@ -5,6 +5,7 @@
 #include <tengra/apply.h>
 
 #include "engine/arguments.h"
+#include "engine/custom/custom.h"
 
 const tg_op *const tg_op_families[] = {
 #define TG_FAMILY(name) tg_##name##_ops,
@@ -60,6 +61,8 @@ const tg_op *tg_op_find(tg_builder *b, const char *name) {
     for (const tg_op *const *family = tg_op_families; *family; family++)
         for (const tg_op *op = *family; op->name; op++)
             if (op->name[0] == name[0] && !strcmp(op->name, name)) return op;
+    const tg_op *custom = tg_op_set_find(b->module->custom_ops, name);
+    if (custom) return custom;
     b->origin.op = NULL;
     const char *nearest = nearest_op(name);
     if (nearest) tg_fail(b, TG_INVALID_ARGUMENT, "unknown op '%s': did you mean '%s'?", name, nearest);

@@ -251,6 +251,22 @@ tg_node *tg_build_while(tg_builder *b, int count, tg_node *const *operands, int 
                                      .regions = &body});
 }
 
+tg_node **tg_build_call(tg_builder *b, const tg_call_arguments *call) {
+    tg_node *node = tg_node_add(b, &(tg_node){.op = TG_OP_CALL,
+                                              .text = call->routine,
+                                              .in = call->inputs,
+                                              .in_count = call->input_count,
+                                              .sizes = call->integers,
+                                              .size_count = call->integer_count,
+                                              .strings = call->strings,
+                                              .string_count = call->string_count,
+                                              .results = call->results,
+                                              .result_count = call->result_count});
+    tg_node **results = TG_NEW(&b->module->arena, tg_node *, call->result_count);
+    for (int i = 0; i < call->result_count; i++) results[i] = tg_build_result(b, node, i);
+    return results;
+}
+
 tg_node *tg_build_result(tg_builder *b, tg_node *node, int index) {
     return tg_node_add(
         b, &(tg_node){.op = TG_OP_RESULT, .in = &node, .in_count = 1, .int_count = 1, .ints = &(int64_t){index}});

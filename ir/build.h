@@ -79,6 +79,19 @@ tg_node *tg_build_cond(tg_builder *b, int count, tg_node *const *operands, tg_re
  * fresh symbol, as joined pieces have for axis 0. Any other size of a loop value is required to stay as it is.
  * The other sizes of a piece are tested to be the same in all rounds; where only a round can tell, none gives 0. */
 tg_node *tg_build_while(tg_builder *b, int count, tg_node *const *operands, int carried_count, tg_region *body);
+/* All but the name may be left out. A size of a result that is a fresh symbol, from tg_size_symbol(sizes, NULL), is the
+ * routine's to decide. */
+typedef struct tg_call_arguments {
+    const char *routine; /* of runtime/routines/routines.def, or a custom op's symbol */
+    tg_node *const *inputs;
+    const tg_size *integers;
+    const tg_bytes *strings;
+    const tg_type *results;
+    int input_count, integer_count, string_count, result_count;
+} tg_call_arguments;
+
+/* Returns the `result` nodes, in the module's arena. */
+tg_node **tg_build_call(tg_builder *b, const tg_call_arguments *call);
 tg_node *tg_build_result(tg_builder *b, tg_node *node, int index);
 
 /* The shape that two values broadcast to, with whatever that requires. */

@@ -32,7 +32,7 @@ tg_region *tg_region_create(tg_module *module, const tg_region *parent) {
 bool tg_node_has_effect(const tg_node *node) {
     for (int i = 0; i < node->region_count; i++)
         if (node->regions[i]->has_effect) return true;
-    return tg_node_is(node, TG_EFFECT);
+    return tg_node_is(node, TG_EFFECT) || (node->op == TG_OP_CALL && node->int_count);
 }
 
 static void claim_name(tg_builder *b, tg_map *names, const char *what, const char *name) {
@@ -57,6 +57,13 @@ static tg_node *keep(tg_builder *b, const tg_node *draft) {
     tg_size *sizes = copy_array(arena, draft->sizes, draft->size_count, sizeof(tg_size));
     for (int i = 0; node->op != TG_OP_REQUIRE && i < node->size_count; i++) sizes[i] = tg_merged_size(b, sizes[i]);
     node->sizes = sizes;
+    tg_bytes *strings = copy_array(arena, draft->strings, draft->string_count, sizeof(tg_bytes));
+    for (int i = 0; i < node->string_count; i++) {
+        tg_text copy = {.arena = arena};
+        tg_text_append(&copy, strings[i].length ? strings[i].data : "", (size_t)strings[i].length);
+        strings[i].data = copy.chars;
+    }
+    node->strings = strings;
     if (draft->text) node->text = tg_arena_copy(arena, draft->text, strlen(draft->text) + 1);
     if (draft->tensor) tg_arena_own_tensor(arena, tg_tensor_retain(draft->tensor));
     node->region = b->region;
@@ -69,7 +76,8 @@ static void capture_operands(tg_builder *b, tg_node *draft) {
     tg_node **operands = NULL;
     for (int i = 0; i < draft->in_count; i++) {
         if (draft->in[i]->region == b->region) continue;
-        if (!operands) draft->in = operands = copy_array(&b->module->arena, draft->in, draft->in_count, sizeof(tg_node *));
+        if (!operands)
+            draft->in = operands = copy_array(&b->module->arena, draft->in, draft->in_count, sizeof(tg_node *));
         operands[i] = tg_capture(b, operands[i]);
     }
 }

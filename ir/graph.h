@@ -6,6 +6,8 @@
 
 #include <tengra/variable.h>
 
+#include <tengra/routine.h>
+
 #include "ir/type.h"
 
 typedef enum tg_primitive {
@@ -80,12 +82,14 @@ struct tg_node {
     int in_count;
 
     /* Attributes: primitives.def says what they mean. */
-    int int_count, size_count, region_count;
+    int int_count, size_count, region_count, string_count;
     const int64_t *ints;
     const tg_size *sizes;
     const char *text;
     tg_tensor *tensor;
     tg_region *const *regions;
+    const tg_bytes *strings;
+    tg_routine *routine; /* found by its name, if it is not given */
 
     /* Of a node that has several results. A size that is a symbol which is not yet bound is bound by this node. Where
      * the shape rule infers the types, any that are given only name the new symbols. */
@@ -103,7 +107,7 @@ struct tg_node {
 };
 
 static inline bool tg_node_is(const tg_node *node, unsigned flags) { return tg_primitives[node->op].flags & flags; }
-/* True for require and check, and for a node whose regions hold one. */
+/* True for require, check and a call that has one, and for a node whose regions hold one. */
 bool tg_node_has_effect(const tg_node *node);
 /* Of a node that has several results. */
 static inline int tg_node_result_count(const tg_node *node) { return node->result_count; }
@@ -150,11 +154,18 @@ typedef struct tg_variable_ports {
     const bool *in_place; /* by tg_plan_memory(): which outputs may be given the memory of their inputs */
 } tg_variable_ports;
 
+typedef struct tg_routine_info {
+    tg_routine *routine;
+    bool has_effect;
+} tg_routine_info;
+
 /* Must not move once it is initialised. */
 typedef struct tg_module {
     tg_arena arena;
     tg_sizes sizes;
     tg_region *main;
+    const struct tg_op_set *custom_ops; /* or NULL, as is the next */
+    const tg_map *custom_routines;      /* symbol -> tg_routine_info */
     const tg_region
         *unsplit; /* once pairs are split, what `main` was before: its ports have the dtypes that users see */
     tg_specializer *specializer;        /* or NULL */

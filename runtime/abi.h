@@ -3,12 +3,25 @@
 #ifndef TG_RUNTIME_ABI_H
 #define TG_RUNTIME_ABI_H
 
-#include <tengra/base.h>
+#include <tengra/routine.h>
 
 typedef struct tg_call tg_call;
 
 /* Does work items [begin, end). Results do not depend on how items are grouped into calls. */
 typedef void tg_kernel_fn(const void *arguments, int64_t begin, int64_t end, void *scratch);
+
+/* One call of a routine. A view is four words, the last of which holds the dtype and, in its upper half, the rank. */
+typedef struct tg_call_site {
+    tg_routine *routine;
+    const char *origin; /* goes before a failure's message */
+    /* The inputs and then the outputs, whose data and sizes are filled in. Sizes that the routine decides are negative,
+     * and those with the same number must turn out equal. */
+    tg_view *views;
+    const int64_t *integers;
+    const tg_bytes *strings;
+    int64_t input_count, output_count, integer_count, string_count;
+    const int64_t *slots; /* for the outputs */
+} tg_call_site;
 
 /* A service that fails records why in the context, and the host program then returns false at once. */
 typedef struct tg_services {
@@ -25,6 +38,8 @@ typedef struct tg_services {
     /* A loop calls this after its first round, and then after as many as the last call returned, which it passes as
      * `rounds`. Returns 0 if the run is cancelled. */
     int64_t (*poll)(tg_call *call, int64_t rounds);
+    /* Runs a routine on the host. It asks for the outputs' slots. */
+    bool (*call)(tg_call *call, const tg_call_site *site);
 
     /* The rest serve programs for a GPU. For those, all memory is the device's, and is aligned to 16 bytes. */
 

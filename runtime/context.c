@@ -67,6 +67,21 @@ void tg_serve_fail(tg_call *call, const char *message, const int64_t *values) {
     tg_error_set_values(tg_call_error(call), TG_INVALID_ARGUMENT, message, values);
 }
 
+static void *obtain_slot(tg_invocation *invocation, int output, int64_t size_bytes) {
+    return serve_workspace(invocation->user, invocation->site->slots[output], size_bytes);
+}
+
+bool tg_serve_call(tg_call *call, const tg_call_site *site) {
+    tg_context *context = tg_context_of(call);
+    return tg_invoke(&(tg_invocation){.site = site,
+                                      .obtain = obtain_slot,
+                                      .user = call,
+                                      .pool = context->pool,
+                                      .scratch = &context->scratch,
+                                      .allocator = &context->allocator,
+                                      .error = &context->error});
+}
+
 bool tg_call_should_stop(void *call) {
     const tg_context *context = tg_context_of(call);
     return context->should_stop && context->should_stop(context->should_stop_user);
@@ -96,7 +111,8 @@ static const tg_services services = {.output = serve_output,
                                      .workspace = serve_workspace,
                                      .launch = tg_serve_launch,
                                      .fail = tg_serve_fail,
-                                     .poll = tg_serve_poll};
+                                     .poll = tg_serve_poll,
+                                     .call = tg_serve_call};
 
 /* The next array in the context's block. With a NULL context, this only measures. */
 static void *carve(tg_context *context, size_t *used_bytes, int count, size_t element_bytes) {
@@ -182,6 +198,7 @@ void tg_context_destroy(tg_context *context) {
     tg_context_drop_variables(context);
     if (context->loaded) context->loaded->backend->detach(context);
     for (int i = 0; i < parts->slot_count; i++) tg_reusable_deinit(&context->slots[i], &context->allocator);
+    tg_scratch_deinit(&context->scratch, &context->allocator);
     tg_program_release(context->program);
     tg_deallocate(&context->allocator, context, context->size_bytes);
 }

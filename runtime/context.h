@@ -4,7 +4,7 @@
 #define TG_RUNTIME_CONTEXT_H
 
 #include "runtime/backend.h"
-#include "runtime/pool.h"
+#include "runtime/invoke.h"
 #include "runtime/state.h"
 #include "runtime/tensor.h"
 
@@ -33,7 +33,8 @@ struct tg_context {
     void **input_data, **constant_data;
     int64_t *symbols;
     tg_output_state *outputs;
-    tg_reusable *slots;
+    tg_reusable *slots; /* on the host. For a GPU, routines write their outputs here first. */
+    tg_scratch scratch;
     tg_variable_state *variables;
     int64_t *lock_order; /* their indices, by address */
     size_t size_bytes;   /* of this struct and the arrays above, which follow it */
@@ -54,12 +55,16 @@ tg_tensor *tg_context_choose_output(tg_context *context, int64_t index, const in
 bool tg_serve_launch(tg_call *call, tg_kernel_fn *kernel, const void *arguments, int64_t items, int64_t item_cycles,
                      int64_t scratch_bytes);
 void tg_serve_fail(tg_call *call, const char *message, const int64_t *values);
+/* For views whose data is on the host. */
+bool tg_serve_call(tg_call *call, const tg_call_site *site);
 int64_t tg_serve_poll(tg_call *call, int64_t rounds);
 
 /* What a caller that has many contexts lends to each for one run. */
 typedef struct tg_loan {
     tg_pool *pool;
     int threads;
+    bool (*should_stop)(void *user);
+    void *user;
 } tg_loan;
 
 /* Binds the inputs in order, runs, and gives the caller each output. The context keeps none of them. */

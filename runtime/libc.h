@@ -23,8 +23,16 @@ char *strchr(const char *text, int character);
 char *strrchr(const char *text, int character);
 char *strerror(int code);
 long long strtoll(const char *text, char **out_end, int base);
+float strtof(const char *text, char **out_end);
+double strtod(const char *text, char **out_end);
 int snprintf(char *buffer, size_t capacity, const char *format, ...);
 int vsnprintf(char *buffer, size_t capacity, const char *format, va_list arguments);
+
+/* Only the print routine uses these. */
+typedef struct libc_file libc_file;
+extern libc_file *stdout, *stderr;
+size_t fwrite(const void *items, size_t item_bytes, size_t count, libc_file *file);
+int fflush(libc_file *file);
 
 int *__errno_location(void); /* NOLINT(*-reserved-identifier, cert-dcl*): errno, in glibc and in musl */
 

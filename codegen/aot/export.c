@@ -11,6 +11,7 @@
 #include "codegen/aot/linker.h"
 #include "ir/passes/passes.h"
 #include "ir/ports.h"
+#include "ir/routines.h"
 #include "ir/shape/shape.h"
 #include "runtime/library/image.h"
 
@@ -145,11 +146,20 @@ static void write_weights(tg_output_file *file, const tg_library *library) {
     tg_bundle_write_weights(library->archive.bundle, file);
 }
 
+static bool calls_custom_kernels(const exporter *x) {
+    for (int i = 0; i < x->request->function_count; i++) {
+        tg_calls calls = tg_list_calls(x->arena, x->request->functions[i].module->main);
+        for (int j = 0; j < calls.count; j++)
+            if (!tg_is_built_in_routine(calls.items[j]->text)) return true;
+    }
+    return false;
+}
+
 static void write_shared(exporter *x, const tg_library *library) {
     tg_output_file *shared = tg_file_set_add(&x->files, output_path(x, "lib", ".so"));
     tg_output_file *archive = tg_output_open(x->arena, shared->path); /* never committed */
     tg_archive_write(&library->archive, archive);
-    tg_link_shared(shared, archive, library->triple);
+    tg_link_shared(shared, archive, library->triple, calls_custom_kernels(x));
 }
 
 static void export_library(exporter *x) {

@@ -73,7 +73,7 @@ static int run(const words *command, outcome *out_outcome) {
     return code;
 }
 
-void tg_link_shared(tg_output_file *library, const tg_output_file *archive, const char *triple) {
+void tg_link_shared(tg_output_file *library, const tg_output_file *archive, const char *triple, bool calls_kernels) {
     tg_arena *arena = library->arena;
     /* clang-format off */
     const char *arguments[] = {
@@ -81,7 +81,8 @@ void tg_link_shared(tg_output_file *library, const tg_output_file *archive, cons
         "-Xlinker", tg_arena_printf(arena, "-soname=%s", tg_file_name(library->path)),
         "-Wl,-Bsymbolic", /* another library's symbols never stand in for this one's */
         "-Wl,--whole-archive", as_operand(arena, archive->temporary_path), "-Wl,--no-whole-archive",
-        "-Wl,--no-undefined", "-Wl,--as-needed", "-pthread", "-lm", "-ldl", NULL};
+        calls_kernels ? "-Wl,-z,undefs" : "-Wl,--no-undefined", /* the program that loads it has those */
+        "-Wl,--as-needed", "-pthread", "-lm", "-ldl", NULL};
     /* clang-format on */
     words command = compiler_command(arena);
     for (int i = 0; i < TG_COUNT(arguments); i++) TG_PUSH(arena, &command, arguments[i]);

@@ -5,6 +5,6 @@
 #include "ir/support/output.h"
 
 /* Runs $CC, split at blanks and with no shell, or cc. Commits neither file. Throws what the compiler said. */
-void tg_link_shared(tg_output_file *library, const tg_output_file *archive, const char *triple);
+void tg_link_shared(tg_output_file *library, const tg_output_file *archive, const char *triple, bool calls_kernels);
 
 #endif

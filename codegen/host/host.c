@@ -144,6 +144,7 @@ static void emit_step(tg_host *host, const tg_step *step) {
     switch (step->node->op) {
     case TG_OP_CHECK: emit_check(host, step->node); break;
     case TG_OP_BIND: tg_host_bind(host, step->node); break;
+    case TG_OP_CALL: tg_host_call(host, step->node); break;
     case TG_OP_COND: tg_host_cond(host, step); break;
     default: tg_host_while(host, step);
     }
@@ -184,6 +185,7 @@ tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *
     LLVMSetLinkage(entry, LLVMExternalLinkage);
     tg_host *host = TG_NEW(e->arena, tg_host, 1);
     *host = (tg_host){.e = e, .sizes = sizes, .kernels = kernels, .backend = backend, .call = LLVMGetParam(entry, 0)};
+    tg_host_declare_routines(host, stage->region);
     host->setup = LLVMGetInsertBlock(e->builder);
     LLVMBasicBlockRef start = tg_add_block(e, "start");
     LLVMBuildBr(e->builder, start);

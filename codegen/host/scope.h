@@ -59,4 +59,10 @@ void tg_host_bind(tg_host *host, const tg_node *node);
 void tg_host_cond(tg_host *host, const tg_step *step);
 void tg_host_while(tg_host *host, const tg_step *step);
 
+/* ---- call.c ---- */
+
+/* Before any kernel is emitted, so that none takes a routine's name. */
+void tg_host_declare_routines(tg_host *host, const tg_region *main);
+void tg_host_call(tg_host *host, const tg_node *call);
+
 #endif

@@ -72,12 +72,24 @@ static void dispose_loader(void *context) {
     LLVMConsumeError(self->link_error);
 }
 
-tg_any_fn *tg_jit_load(tg_arena *owner, tg_object object, const char *symbol) {
+static void define_import(tg_arena *arena, LLVMOrcLLJITRef jit, const tg_import *import) {
+    LLVMJITSymbolFlags flags = {LLVMJITSymbolGenericFlagsExported | LLVMJITSymbolGenericFlagsCallable, 0};
+    LLVMOrcCSymbolMapPair pair = {LLVMOrcLLJITMangleAndIntern(jit, import->symbol),
+                                  {(uintptr_t)import->function, flags}};
+    LLVMOrcMaterializationUnitRef unit = LLVMOrcAbsoluteSymbols(&pair, 1);
+    LLVMErrorRef error = LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(jit), unit);
+    if (error) LLVMOrcDisposeMaterializationUnit(unit);
+    throw_on_error(arena, error, "define a routine");
+}
+
+tg_any_fn *tg_jit_load(tg_arena *owner, tg_object object, const char *symbol, const tg_import *imports,
+                       int import_count) {
     tg_llvm_initialize();
     loader *self = TG_NEW(owner, loader, 1);
     throw_on_error(owner, LLVMOrcCreateLLJIT(&self->jit, NULL), "start its JIT");
     tg_arena_defer(owner, dispose_loader, self);
     LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(self->jit), keep_first_error, self);
+    for (int i = 0; i < import_count; i++) define_import(owner, self->jit, &imports[i]);
 
     LLVMMemoryBufferRef copy = LLVMCreateMemoryBufferWithMemoryRangeCopy(object.bytes, object.size_bytes, symbol);
     LLVMErrorRef error = LLVMOrcLLJITAddObjectFile(self->jit, LLVMOrcLLJITGetMainJITDylib(self->jit), copy);

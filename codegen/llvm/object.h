@@ -20,6 +20,11 @@ tg_object tg_emitter_generate(tg_emitter *e, LLVMCodeGenFileType type);
 
 /* Links an object, and returns the address of an external symbol. The code lives as long as `owner`. */
 typedef void tg_any_fn(void);
-tg_any_fn *tg_jit_load(tg_arena *owner, tg_object object, const char *symbol);
+typedef struct tg_import {
+    const char *symbol;
+    tg_any_fn *function;
+} tg_import;
+tg_any_fn *tg_jit_load(tg_arena *owner, tg_object object, const char *symbol, const tg_import *imports,
+                       int import_count);
 
 #endif

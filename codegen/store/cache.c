@@ -146,7 +146,7 @@ static void read_entry(void *argument) {
     if (ports.count != manifest->functions[0].parts.variable_count) return;
     binding.variables = ports.variables;
     tg_object object = {(const char *)(head + 1) + head->manifest_bytes, head->object_bytes};
-    binding.entry = (tg_entry_fn *)tg_jit_load(arena, object, TG_ENTRY_NAME);
+    binding.entry = tg_package_load(package, object, t->entry->source);
     t->program = tg_package_finish_stored(package, &manifest->functions[0], binding);
 }
 

@@ -84,7 +84,9 @@ static tg_evaluator evaluator_of(tg_execution *e) {
     tg_module *module = e->b.module;
     return (tg_evaluator){.trap = module->arena.trap,
                           .allocator = &e->executor->allocator,
-                          .symbols = TG_NEW(&module->arena, int64_t, module->sizes.symbols.count)};
+                          .symbols = TG_NEW(&module->arena, int64_t, module->sizes.symbols.count),
+                          .should_stop = e->executor->options.should_stop,
+                          .should_stop_user = e->executor->options.user};
 }
 
 /* Recurses as deep as the conversion of an argument goes: a cast, or a stack for each level of its lists. */
@@ -118,6 +120,7 @@ static void evaluate(tg_execution *e, tg_nodes results) {
 static void prepare(request *r, int64_t small_operand) {
     tg_execution *e = &r->execution;
     tg_module_init(&r->module, &e->executor->allocator, &e->executor->trap);
+    tg_module_use_ops(&r->module, e->executor->options.custom_ops);
     e->b = (tg_builder){.module = &r->module, .region = r->module.main};
     e->inputs = (tg_tensors){0};
     r->maker = (tg_term_maker){&e->b, node_of, refuse_function, read_variable};

@@ -25,6 +25,7 @@ tg_executor *tg_executor_create(const tg_executor_options *options, tg_error *er
     tg_executor *executor = tg_allocate_zeros(read.allocator, sizeof *executor, error);
     if (!executor) return NULL;
     executor->options = read;
+    tg_op_set_retain(read.custom_ops);
     executor->allocator = tg_allocator_or_default(read.allocator);
     tg_arena_init(&executor->arena, &executor->allocator, &executor->trap);
     tg_arena_init(&executor->kernel_arena, &executor->allocator, &executor->trap);
@@ -44,6 +45,7 @@ void tg_executor_destroy(tg_executor *executor) {
     drop_results(executor);
     tg_arena_deinit(&executor->kernel_arena);
     tg_arena_deinit(&executor->arena);
+    tg_op_set_release(executor->options.custom_ops);
     tg_pool_destroy(executor->pool);
     tg_device_release(executor->device);
     tg_allocator allocator = executor->allocator;
@@ -113,7 +115,7 @@ tg_context *tg_executor_create_context(tg_executor *executor, tg_program *progra
 }
 
 bool tg_executor_run(tg_executor *executor, tg_context *context, tg_tensor *const *inputs, tg_tensor **out_results) {
-    tg_loan loan = {executor->pool, executor->options.threads};
+    tg_loan loan = {executor->pool, executor->options.threads, executor->options.should_stop, executor->options.user};
     tg_executor_wait(executor, true);
     bool succeeded = tg_context_run_once(context, &loan, inputs, out_results) == TG_OK;
     tg_executor_wait(executor, false);

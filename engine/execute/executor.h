@@ -6,6 +6,7 @@
 #include <tengra/eager.h>
 
 #include "codegen/compile.h"
+#include "engine/custom/custom.h"
 #include "engine/terms.h"
 #include "ir/eval/eval.h"
 #include "runtime/pool.h"

@@ -205,6 +205,7 @@ static kernel compile(walk *w) {
     tg_module *module = TG_NEW(w->arena, tg_module, 1);
     tg_arena_defer(w->arena, deinit_module, module);
     tg_module_init(module, &executor->allocator, &executor->trap);
+    tg_module_use_ops(module, executor->options.custom_ops);
     tg_builder b = {module, module->main, w->execution->b.origin};
     walk builder = {.execution = w->execution, .arena = w->arena, .exact = w->exact, .b = &b};
     for (int i = 0; i < w->symbols.count; i++) tg_size_symbol(&module->sizes, NULL);

@@ -51,6 +51,7 @@ tg_function *tg_function_create(tg_body *trace, void *user, int input_count, con
     tg_arena_init(&function->arena, read.allocator, &function->trap);
     function->trace = trace;
     function->user = user;
+    function->custom_ops = tg_op_set_retain(read.custom_ops);
     function->input_count = input_count;
     if (tg_try(&function->trap, declare, &(creation){function, &read}) == TG_OK) return function;
     if (error) *error = function->trap.error;
@@ -71,6 +72,7 @@ void tg_function_destroy(tg_function *function) {
         next_variant = variant->next;
         tg_graph_destroy(variant->graph);
     }
+    tg_op_set_release(function->custom_ops);
     tg_arena_deinit(&function->arena);
     tg_deallocate(&allocator, function, sizeof *function);
 }

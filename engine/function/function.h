@@ -19,6 +19,7 @@ struct tg_function {
     tg_trap trap; /* only for making it */
     tg_body *trace;
     void *user;
+    tg_op_set *custom_ops;
     int input_count;
     tg_declaration *inputs;
     tg_variant *_Atomic variants; /* oldest first, so that a call keeps its variant, and its bits */

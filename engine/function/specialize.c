@@ -80,7 +80,8 @@ static void expect_no_other_inputs(void *argument) {
 
 static tg_variant *make_variant(attempt *a, tg_error *error) {
     const tg_function *function = a->function;
-    tg_graph *graph = a->graph = tg_graph_create(TG_OPTIONS(tg_graph_options, .allocator = &function->arena.allocator));
+    tg_graph *graph = a->graph = tg_graph_create(
+        TG_OPTIONS(tg_graph_options, .allocator = &function->arena.allocator, .custom_ops = function->custom_ops));
     if (tg_graph_run(graph, TG_NOWHERE, NULL, declare_inputs, a)) {
         tg_variant *variant = a->variant;
         if (a->traced) {

@@ -5,5 +5,6 @@
 #include "ir/eval/eval.h"
 
 void tg_eval_while(const tg_evaluator *e, const tg_node *node, tg_tensor *const *operands, tg_tensor **out_results);
+void tg_eval_call(const tg_evaluator *e, const tg_node *node, tg_tensor *const *operands, tg_tensor **out_results);
 
 #endif

@@ -132,6 +132,7 @@ void tg_eval_node(const tg_evaluator *evaluator, const tg_node *node, tg_tensor 
         break;
     }
     case TG_OP_WHILE: tg_eval_while(evaluator, node, operands, out_results); break;
+    case TG_OP_CALL: tg_eval_call(evaluator, node, operands, out_results); break;
     case TG_OP_BIND: run_bind(evaluator, node, operands[0]); return;
     default: out_results[0] = compute(evaluator, node, operands);
     }

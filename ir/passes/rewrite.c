@@ -3,6 +3,7 @@
 /* What became of an old node. */
 typedef struct slot {
     bool is_used;
+    bool *used_results; /* of a node that has several */
     tg_node *value;
     tg_node **results; /* of a node that was inlined */
 } slot;
@@ -18,33 +19,64 @@ typedef struct tg_renaming {
 typedef struct marker {
     const tg_region *region;
     slot *slots;
+    const tg_node *node;
 } marker;
 
 static bool mark_binder(void *user, tg_size symbol) {
     const marker *m = user;
     const tg_node *binder = tg_binder_of(m->region, symbol);
-    if (binder && binder->region == m->region) m->slots[binder->id].is_used = true;
+    if (!binder || binder->region != m->region) return true;
+    slot *s = &m->slots[binder->id];
+    s->is_used = true;
+    for (int i = 0; binder->result_count && i < binder->binding_count; i++)
+        s->used_results[binder->bindings[i].result] |= binder->bindings[i].symbol == symbol;
     return true;
 }
 
-static void mark_binders(marker *m, const tg_node *node) {
-    tg_node_all_symbols(node, mark_binder, m);
-    for (int i = 0; i < node->region_count; i++)
-        for (int id = 0; id < node->regions[i]->nodes.count; id++) mark_binders(m, node->regions[i]->nodes.items[id]);
+static void mark_binders_within(marker *m, const tg_node *owner) {
+    for (int i = 0; i < owner->region_count; i++)
+        for (int id = 0; id < owner->regions[i]->nodes.count; id++) {
+            tg_node_all_symbols(owner->regions[i]->nodes.items[id], mark_binder, m);
+            mark_binders_within(m, owner->regions[i]->nodes.items[id]);
+        }
 }
 
-static void mark_used(const tg_region *region, slot *slots) {
+/* A node does not need itself. */
+static bool mark_earlier_binder(void *user, tg_size symbol) {
+    const marker *m = user;
+    return tg_binder_of(m->region, symbol) == m->node || mark_binder(user, symbol);
+}
+
+/* Finds what the effects need, and the chosen outputs. Without a choice, all outputs and inputs are used. */
+static slot *make_slots(tg_arena *arena, const tg_region *region, const bool *outputs) {
+    slot *slots = TG_NEW(arena, slot, region->nodes.count);
     bool computes_sizes = false;
-    for (int id = 0; id < region->nodes.count; id++)
-        computes_sizes |= region->nodes.items[id]->binding_count && region->nodes.items[id]->op != TG_OP_INPUT;
-    for (int i = 0; i < region->outputs.count; i++) slots[region->outputs.items[i].value->id].is_used = true;
+    for (int id = 0; id < region->nodes.count; id++) {
+        const tg_node *node = region->nodes.items[id];
+        computes_sizes |= node->binding_count && (node->op != TG_OP_INPUT || outputs);
+        if (node->result_count) slots[id].used_results = TG_NEW(arena, bool, node->result_count);
+    }
+    for (int i = 0; i < region->outputs.count; i++)
+        slots[region->outputs.items[i].value->id].is_used |= !outputs || outputs[i];
     for (int id = region->nodes.count - 1; id >= 0; id--) {
         const tg_node *node = region->nodes.items[id];
-        slots[id].is_used |= node->op == TG_OP_INPUT || tg_node_has_effect(node);
+        slots[id].is_used |= (node->op == TG_OP_INPUT && !outputs) || tg_node_has_effect(node);
         if (!slots[id].is_used) continue;
         for (int i = 0; i < node->in_count; i++) slots[node->in[i]->id].is_used = true;
-        if (computes_sizes) mark_binders(&(marker){region, slots}, node);
+        if (node->op == TG_OP_RESULT) slots[node->in[0]->id].used_results[node->ints[0]] = true;
+        if (!computes_sizes) continue;
+        marker m = {region, slots, node};
+        tg_node_all_symbols(node, mark_earlier_binder, &m);
+        mark_binders_within(&m, node);
     }
+    return slots;
+}
+
+void tg_mark_used_inputs(tg_arena *scratch, const tg_region *region, const bool *outputs, bool *inputs) {
+    tg_arena *arena = tg_arena_child(scratch);
+    const slot *slots = make_slots(arena, region, outputs);
+    for (int i = 0; i < region->inputs.count; i++) inputs[i] |= slots[region->inputs.items[i]->id].is_used;
+    tg_arena_deinit(arena);
 }
 
 static tg_size renamed_symbol(void *user, tg_size symbol) {
@@ -107,37 +139,47 @@ static void rewrite_node(tg_rewriter *r, const tg_node *old, slot *slots) {
     proto.in = operands;
     if (r->renaming->sizes) rename_sizes(r, &proto);
     r->b.origin = old->origin;
+    r->used_results = own->used_results;
     own->value = r->rules->rewrite ? r->rules->rewrite(r, old, &proto) : tg_rewrite_keep(r, &proto);
     own->results = r->inlined;
     r->inlined = NULL;
     follow_bindings(r, old, own);
 }
 
-/* Returns the new values of the outputs. Without `inputs`, those are rewritten like any other node. */
-static tg_node **rewrite_nodes(tg_rewriter *r, const tg_region *old, tg_node *const *inputs) {
-    slot *slots = TG_NEW(r->scratch, slot, old->nodes.count);
-    mark_used(old, slots);
-    for (int i = 0; inputs && i < old->inputs.count; i++) slots[old->inputs.items[i]->id].value = inputs[i];
+/* Rewrites the nodes that have no value yet, and returns the new values of the outputs. */
+static tg_node **rewrite_nodes(tg_rewriter *r, const tg_region *old, slot *slots) {
     for (int id = 0; id < old->nodes.count; id++)
         if (!slots[id].value && (slots[id].is_used || !r->rules->drops_unused))
             rewrite_node(r, old->nodes.items[id], slots);
-    for (int i = 0; !inputs && !r->b.region->parent && i < old->inputs.count; i++) /* variables stay last */
-        r->b.region->inputs.items[i] = slots[old->inputs.items[i]->id].value;
     tg_node **outputs = TG_NEW(r->scratch, tg_node *, old->outputs.count);
     for (int i = 0; i < old->outputs.count; i++) outputs[i] = slots[old->outputs.items[i].value->id].value;
     return outputs;
 }
 
-static tg_region *rewrite_region(const tg_rewriter *outer, const tg_region *old) {
+static void rewrite_inputs(tg_rewriter *r, const tg_region *old, const tg_region_part *part, slot *slots) {
+    for (int i = 0; i < part->input_count; i++) rewrite_node(r, old->inputs.items[part->inputs[i]], slots);
+    for (int i = 0; i < old->inputs.count; i++) {
+        slot *own = &slots[old->inputs.items[i]->id];
+        if (!own->is_used || own->value) continue;
+        tg_node constant = *part->operands[i];
+        own->value = r->rules->rewrite(r, part->operands[i], &constant);
+    }
+}
+
+tg_region *tg_rewrite_part(const tg_rewriter *outer, const tg_region *old, const tg_region_part *part) {
     tg_module *module = outer->b.module;
     tg_rewriter r = {.b = {module, tg_region_create(module, outer->b.region), {0}},
                      .rules = outer->rules,
                      .scratch = tg_arena_child(outer->scratch),
                      .renaming = outer->renaming};
     if (r.rules->prepare) r.state = r.rules->prepare(&r, old);
-    tg_node **outputs = rewrite_nodes(&r, old, NULL);
-    for (int i = 0; r.rules->output && i < old->outputs.count; i++) outputs[i] = r.rules->output(&r, outputs[i]);
-    for (int i = 0; i < old->outputs.count; i++) tg_region_add_output(&r.b, old->outputs.items[i].name, outputs[i]);
+    slot *slots = make_slots(r.scratch, old, part ? part->outputs : NULL);
+    if (part) rewrite_inputs(&r, old, part, slots);
+    tg_node **outputs = rewrite_nodes(&r, old, slots);
+    for (int i = 0; !old->parent && i < old->inputs.count; i++) /* variables stay last */
+        r.b.region->inputs.items[i] = slots[old->inputs.items[i]->id].value;
+    for (int i = 0; i < old->outputs.count; i++)
+        if (!part || part->outputs[i]) tg_region_add_output(&r.b, old->outputs.items[i].name, outputs[i]);
     tg_arena_deinit(r.scratch);
     return r.b.region;
 }
@@ -148,8 +190,8 @@ tg_region *tg_rewrite(tg_module *module, const tg_region *old, const tg_rewrite_
                       rules->symbols ? rules->size_count : module->sizes.count, scratch};
     for (int i = 0; i < rules->symbol_count; i++) names.symbols[i] = rules->symbols[i];
     if (rules->symbols) names.sizes = TG_NEW(scratch, tg_size, names.size_count);
-    tg_region *region =
-        rewrite_region(&(tg_rewriter){.b.module = module, .rules = rules, .scratch = scratch, .renaming = &names}, old);
+    tg_region *region = tg_rewrite_part(
+        &(tg_rewriter){.b.module = module, .rules = rules, .scratch = scratch, .renaming = &names}, old, NULL);
     tg_arena_deinit(scratch);
     return region;
 }
@@ -159,13 +201,15 @@ tg_node *tg_rewrite_keep(tg_rewriter *r, const tg_node *proto) {
         return NULL;
     if (proto->region_count == 0) return tg_node_add(&r->b, proto);
     tg_region **regions = TG_NEW(r->scratch, tg_region *, proto->region_count);
-    for (int i = 0; i < proto->region_count; i++) regions[i] = rewrite_region(r, proto->regions[i]);
+    for (int i = 0; i < proto->region_count; i++) regions[i] = tg_rewrite_part(r, proto->regions[i], NULL);
     tg_node owner = *proto;
     owner.regions = regions;
     return tg_node_add(&r->b, &owner);
 }
 
 tg_node *tg_rewrite_inline(tg_rewriter *r, const tg_region *old, tg_node *const *inputs) {
-    r->inlined = rewrite_nodes(r, old, inputs);
+    slot *slots = make_slots(r->scratch, old, NULL);
+    for (int i = 0; i < old->inputs.count; i++) slots[old->inputs.items[i]->id].value = inputs[i];
+    r->inlined = rewrite_nodes(r, old, slots);
     return NULL;
 }

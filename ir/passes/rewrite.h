@@ -30,6 +30,7 @@ struct tg_rewriter {
     tg_arena *scratch; /* emptied when the region is done */
     void *state;
     struct tg_renaming *renaming; /* shared by all regions */
+    const bool *used_results;     /* of the current node, if it has several */
     tg_node **inlined;            /* see tg_rewrite_inline() */
 };
 
@@ -42,5 +43,18 @@ void tg_rewrite_symbol(tg_rewriter *r, tg_size old_symbol, tg_size size);
 /* Puts the nodes of one of the current node's regions in its place, so that its results become that region's outputs.
  * Gives NULL, for `rewrite` to return. */
 tg_node *tg_rewrite_inline(tg_rewriter *r, const tg_region *old, tg_node *const *inputs);
+
+/* What is kept of a region, by rules that drop what is unused. An input that is used and not kept is a constant. */
+typedef struct tg_region_part {
+    const int *inputs; /* in their new order */
+    int input_count;
+    tg_node *const *operands; /* what each old input is given */
+    const bool *outputs;
+} tg_region_part;
+
+/* Rebuilds one of the current node's regions, or with a NULL part all of it. */
+tg_region *tg_rewrite_part(const tg_rewriter *outer, const tg_region *old, const tg_region_part *part);
+/* Sets the flag of each input that the region's effects or the chosen outputs need. */
+void tg_mark_used_inputs(tg_arena *scratch, const tg_region *region, const bool *outputs, bool *inputs);
 
 #endif

@@ -1,12 +1,12 @@
-/* The simplifier. One sweep tries the rules on each node, and shares it with any equal one; a second drops what the
- * first left unused. */
+/* The simplifier. One sweep tries the rules on each node, and shares it with any equal one; a last drops what
+ * those before it left unused. */
 #include "ir/passes/simplify.h"
 
 #include <string.h>
 
 #include "ir/passes/passes.h"
 
-enum { LARGEST_COMPARED_BYTES = 1024 };
+enum { LARGEST_COMPARED_BYTES = 1024, MOST_SWEEPS = 4 };
 
 typedef struct simplifier {
     tg_map values; /* by what they compute */
@@ -101,7 +101,12 @@ static tg_node *simplify_node(tg_rewriter *r, const tg_node *old, tg_node *proto
     if (old->op == TG_OP_COND && first_is_constant)
         return tg_rewrite_inline(r, old->regions[first.i ? 0 : 1], proto->in + 1);
     if (old->op == TG_OP_BIND) return simplify_bind(r, old, proto);
-    if (old->op == TG_OP_INPUT || old->op == TG_OP_REQUIRE || old->region_count) return tg_rewrite_keep(r, proto);
+    if (old->region_count && tg_trim(r, proto)) {
+        *(bool *)r->rules->user = true;
+        return NULL;
+    }
+    if (old->op == TG_OP_INPUT || old->op == TG_OP_REQUIRE || tg_node_is(old, TG_SEVERAL_RESULTS))
+        return tg_rewrite_keep(r, proto);
     return tg_simplified(r, proto);
 }
 
@@ -112,8 +117,14 @@ static void *start_simplifier(tg_rewriter *r, const tg_region *old) {
     return s;
 }
 
+/* Trimming an inner loop can leave the one around it with more to trim. */
 void tg_simplify(tg_module *module) {
-    const tg_rewrite_rules rules = {.prepare = start_simplifier, .rewrite = simplify_node, .drops_unused = true};
-    tg_region *simplified = tg_rewrite(module, module->main, &rules);
-    module->main = tg_rewrite(module, simplified, &(tg_rewrite_rules){.drops_unused = true});
+    bool trimmed = true;
+    const tg_rewrite_rules rules = {
+        .prepare = start_simplifier, .rewrite = simplify_node, .drops_unused = true, .user = &trimmed};
+    for (int sweep = 0; trimmed && sweep < MOST_SWEEPS; sweep++) {
+        trimmed = false;
+        module->main = tg_rewrite(module, module->main, &rules);
+    }
+    module->main = tg_rewrite(module, module->main, &(tg_rewrite_rules){.drops_unused = true});
 }

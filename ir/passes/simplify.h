@@ -8,6 +8,9 @@
 typedef tg_node *tg_simplify_rule(tg_rewriter *r, tg_node *node);
 tg_simplify_rule tg_apply_identities, tg_fold_known, tg_fold_constants;
 
+/* Rebuilds a cond or a loop as tg_rewrite_inline() does, if there is anything that it can do without. */
+bool tg_trim(tg_rewriter *r, const tg_node *proto);
+
 /* For the rules: each gives the simplest form of a new node, shared with any equal one. */
 tg_node *tg_simplified(tg_rewriter *r, const tg_node *proto);
 tg_node *tg_simplified_view(tg_rewriter *r, tg_primitive op, tg_node *x, const tg_shape *shape);

@@ -61,7 +61,7 @@ static void check_operands(tg_builder *b, const tg_node *node) {
     int expected = tg_primitives[node->op].operand_count;
     if (expected >= 0 && node->in_count != expected)
         tg_reject(b, "takes %d operand%s, not %d", expected, expected == 1 ? "" : "s", node->in_count);
-    if (expected < 0 && node->in_count < 1) tg_reject(b, "takes at least 1 operand");
+    if (expected < 0 && node->in_count < 1 && node->op != TG_OP_CALL) tg_reject(b, "takes at least 1 operand");
     for (int i = 0; i < node->in_count; i++) {
         const tg_node *operand = node->in[i];
         if (node->op != TG_OP_RESULT && tg_node_is(operand, TG_EFFECT | TG_SEVERAL_RESULTS))
@@ -73,7 +73,9 @@ static void check_attributes(tg_builder *b, const tg_node *node) {
     const tg_primitive_info *info = &tg_primitives[node->op];
     if (node->int_count > tg_node_is(node, TG_COMBINES) && !info->ints_name) tg_reject(b, "takes no integer attribute");
     if (node->size_count && !info->sizes_name) tg_reject(b, "takes no size attribute");
-    if (node->text && node->op != TG_OP_INPUT && !tg_node_is(node, TG_EFFECT)) tg_reject(b, "takes no text");
+    if (node->text && node->op != TG_OP_INPUT && node->op != TG_OP_CALL && !tg_node_is(node, TG_EFFECT))
+        tg_reject(b, "takes no text");
+    if (node->string_count && node->op != TG_OP_CALL) tg_reject(b, "takes no strings");
     if (node->tensor && node->op != TG_OP_CONSTANT) tg_reject(b, "takes no tensor");
     if (node->region_count && !tg_node_is(node, TG_SEVERAL_RESULTS)) tg_reject(b, "takes no regions");
     if (node->result_count && !tg_node_is(node, TG_SEVERAL_RESULTS)) tg_reject(b, "has only one result");

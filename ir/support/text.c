@@ -29,9 +29,11 @@ void tg_text_printf(tg_text *text, const char *format, ...) {
     va_end(arguments);
 }
 
-void tg_text_quote(tg_text *text, const char *string) {
+void tg_text_quote(tg_text *text, const char *string) { tg_text_quote_bytes(text, string, strlen(string)); }
+
+void tg_text_quote_bytes(tg_text *text, const char *bytes, size_t length) {
     tg_text_append(text, "\"", 1);
-    for (const char *c = string; *c; c++) {
+    for (const char *c = bytes; c < bytes + length; c++) {
         if (*c == '"' || *c == '\\')
             tg_text_printf(text, "\\%c", *c);
         else if ((unsigned char)*c < ' ' || *c == '\x7f')

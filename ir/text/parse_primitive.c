@@ -62,10 +62,26 @@ static void parse_ints(tg_parser *p, tg_node *proto) {
     proto->int_count = sizes.count;
 }
 
+static void parse_strings(tg_parser *p, tg_node *proto) {
+    TG_LIST(tg_bytes) strings = {0};
+    tg_parser_expect(p, "[");
+    while (tg_parser_next_item(p, strings.count, "]")) {
+        size_t length;
+        const char *data = tg_token_bytes(p->scratch, tg_parser_expect_kind(p, TG_TOKEN_STRING, "a string"), &length);
+        TG_PUSH(p->scratch, &strings, (tg_bytes){data, (int64_t)length});
+    }
+    proto->strings = strings.items;
+    proto->string_count = strings.count;
+}
+
 static void parse_attribute(tg_parser *p, tg_node *proto) {
     const tg_primitive_info *info = &tg_primitives[proto->op];
     tg_token name = tg_parser_take(p);
     tg_parser_expect(p, "=");
+    if (proto->op == TG_OP_CALL && tg_token_is(name, "strings") && !proto->strings) {
+        parse_strings(p, proto);
+        return;
+    }
     bool is_ints = info->ints_name && tg_token_is(name, info->ints_name);
     if (!is_ints && !(info->sizes_name && tg_token_is(name, info->sizes_name)))
         tg_parser_fail(p, name, "%s has no attribute '%s'", info->name, tg_token_text(p->scratch, name));

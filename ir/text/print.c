@@ -92,6 +92,11 @@ void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements) {
     } else if (node->size_count) {
         print_sizes(text, node);
     }
+    for (int i = 0; i < node->string_count; i++) {
+        tg_text_printf(text, "%s", i ? ", " : " strings=[");
+        tg_text_quote_bytes(text, node->strings[i].data, (size_t)node->strings[i].length);
+    }
+    if (node->string_count) tg_text_printf(text, "]");
     if (tg_node_is(node, TG_EFFECT | TG_SEVERAL_RESULTS)) return;
     tg_text_printf(text, " : ");
     tg_type_print(text, &node->type);

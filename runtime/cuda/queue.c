@@ -12,6 +12,7 @@ struct tg_queue {
     /* The slots; then copies of the inputs and outputs that kernels cannot use where they are. */
     tg_gpu_buffer **buffers, **inputs, **outputs;
     int buffer_count;
+    tg_reusable staged; /* the inputs of a routine, on the host */
     void **parameters;
     size_t size_bytes; /* of this struct and the arrays above, which follow it */
 };
@@ -95,11 +96,45 @@ static bool serve_copy(tg_call *call, void *to, const void *from, int64_t size_b
     return copy(tg_context_of(call), TG_ON_DEVICE, to, from, (size_t)size_bytes);
 }
 
+static int64_t staged_bytes(const tg_view *view) {
+    return (tg_view_bytes(view) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+static bool download_inputs(tg_context *context, const tg_call_site *site) {
+    tg_queue *queue = context->queue;
+    tg_view *end = site->views + site->input_count;
+    int64_t total_bytes = 0;
+    for (const tg_view *view = site->views; view < end; view++) total_bytes += staged_bytes(view);
+    char *next = tg_reusable_reserve(&queue->staged, total_bytes, &context->allocator, &context->error);
+    if (!next) return false;
+    for (tg_view *view = site->views; view < end; next += staged_bytes(view++)) {
+        if (!copy(context, TG_DOWNLOAD, next, view->data, (size_t)tg_view_bytes(view))) return false;
+        view->data = next;
+    }
+    return tg_gpu_finish(queue->gpu, queue->stream, &context->error);
+}
+
+static bool upload_outputs(tg_context *context, const tg_call_site *site) {
+    for (int i = 0; i < site->output_count; i++) {
+        tg_view *view = &site->views[site->input_count + i];
+        void *address = serve_workspace(&context->call, site->slots[i], tg_view_bytes(view));
+        if (!address || !copy(context, TG_UPLOAD, address, view->data, (size_t)tg_view_bytes(view))) return false;
+        view->data = address;
+    }
+    return tg_gpu_finish(context->queue->gpu, context->queue->stream, &context->error);
+}
+
+static bool serve_call(tg_call *call, const tg_call_site *site) {
+    tg_context *context = tg_context_of(call);
+    return download_inputs(context, site) && tg_serve_call(call, site) && upload_outputs(context, site);
+}
+
 static const tg_services services = {.output = serve_output,
                                      .workspace = serve_workspace,
                                      .launch = tg_serve_launch,
                                      .fail = tg_serve_fail,
                                      .poll = tg_serve_poll,
+                                     .call = serve_call,
                                      .launch_device = serve_launch,
                                      .read_device = serve_read,
                                      .copy_device = serve_copy};
@@ -257,6 +292,7 @@ static void detach(tg_context *context) {
     if (queue->uploaded) driver->cuEventDestroy_v2(queue->uploaded);
     if (queue->owns_stream) driver->cuStreamDestroy_v2(queue->stream);
     if (entered) tg_gpu_leave(queue->gpu);
+    tg_reusable_deinit(&queue->staged, &context->allocator);
     tg_deallocate(&context->allocator, queue, queue->size_bytes);
 }
 

@@ -13,6 +13,8 @@ tg_status tg_context_run_once(tg_context *context, const tg_loan *loan, tg_tenso
     int input_count = tg_program_input_count(context->program),
         output_count = tg_program_output_count(context->program);
     for (int i = 0; i < input_count; i++) tg_context_bind_input(context, i, inputs[i]);
+    context->should_stop = loan->should_stop;
+    context->should_stop_user = loan->user;
     tg_pool *own_pool = context->pool;
     if (!context->loaded) {
         context->pool = loan->pool;

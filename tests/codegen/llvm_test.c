@@ -92,14 +92,14 @@ END_TEST
 
 static void name_an_unknown_cpu(void *arena) { tg_target_create_cpu(arena, "pentium"); }
 static void leave_a_block_open(void *arena) { tg_emitter_optimize(begin_copy(arena, NULL)); }
-static void load_garbage(void *arena) { tg_jit_load(arena, (tg_object){"not an object", 13}, "copy"); }
+static void load_garbage(void *arena) { tg_jit_load(arena, (tg_object){"not an object", 13}, "copy", NULL, 0); }
 
 static void call_a_missing_function(void *arena) {
     tg_emitter *e = begin_copy(arena, NULL);
     LLVMSetLinkage(tg_current_function(e), LLVMExternalLinkage);
     tg_emit_call(e, LLVMAddFunction(e->module, "nowhere", LLVMFunctionType(e->none, NULL, 0, false)), NULL, 0);
     LLVMBuildRetVoid(e->builder);
-    tg_jit_load(arena, tg_emitter_generate(e, LLVMObjectFile), "copy");
+    tg_jit_load(arena, tg_emitter_generate(e, LLVMObjectFile), "copy", NULL, 0);
 }
 
 static const struct {

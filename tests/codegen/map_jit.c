@@ -47,7 +47,7 @@ tg_any_fn *finish_and_load(tg_emitter *e) {
     tg_emitter_optimize(e);
     tg_object object = tg_emitter_generate(e, LLVMObjectFile);
     assert_self_contained(e, object);
-    return e->target->runs_here ? tg_jit_load(e->arena, object, name) : NULL;
+    return e->target->runs_here ? tg_jit_load(e->arena, object, name, NULL, 0) : NULL;
 }
 
 static LLVMValueRef load_operand(tg_emitter *e, map_spec spec, int index, LLVMValueRef position) {

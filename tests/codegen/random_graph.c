@@ -263,7 +263,12 @@ void random_graph_make(random_graph *graph, uint64_t seed, const tg_allocator *a
                                      scan_step,
                                      scan_step,
                                      argsort_step,
-                                     search_step};
+                                     search_step,
+                                     bind_step,
+                                     bind_step,
+                                     uneven_cond_step,
+                                     while_step,
+                                     while_step};
     *graph = (random_graph){.state = seed};
     tg_module_init(&graph->module, allocator, trap);
     generator g = {.graph = graph, .b = {.module = &graph->module, .region = graph->module.main}};

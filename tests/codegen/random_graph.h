@@ -5,7 +5,7 @@
 
 #include "ir/graph.h"
 
-enum { MOST_TRIALS = 4, MOST_SYMBOLS = 4 };
+enum { MOST_TRIALS = 4, MOST_SYMBOLS = 20 };
 
 typedef enum data_kind {
     DATA_COARSE, /* small integers, or quarters in [-2, 2], whose sums are exact in any order */

@@ -26,7 +26,10 @@ static int64_t extreme_size(const generator *g, tg_size size, int64_t (*choose)(
 }
 
 int64_t largest_size(const generator *g, tg_size size) { return extreme_size(g, size, tg_max); }
-int64_t smallest_size(const generator *g, tg_size size) { return extreme_size(g, size, tg_min); }
+
+int64_t smallest_size(const generator *g, tg_size size) {
+    return tg_follows_from_inputs(g->b.region, &size, 1) ? extreme_size(g, size, tg_min) : 0;
+}
 
 /* ---- Data ---- */
 
@@ -69,7 +72,8 @@ static tg_type source_type(generator *g, tg_dtype dtype, const tg_shape *shape, 
     tg_type type = {dtype, *shape};
     for (int axis = 0; axis < shape->rank; axis++) {
         tg_size dim = shape->dims[axis];
-        if (!tg_size_is_constant(dim) && !(takes_symbols && dim->kind == TG_SIZE_SYMBOL))
+        if (!tg_size_is_constant(dim) &&
+            !(takes_symbols && dim->kind == TG_SIZE_SYMBOL && tg_follows_from_inputs(g->b.region, &dim, 1)))
             type.shape.dims[axis] = tg_size_constant(&g->graph->module.sizes, 1);
     }
     return type;

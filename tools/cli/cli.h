@@ -16,6 +16,7 @@ typedef enum flag_id {
     FLAG_SIZE,
     FLAG_FUNCTION,
     FLAG_WEIGHTS,
+    FLAG_OPS,
     FLAG_RUNS,
     FLAG_STAGE,
     FLAG_SHARED,
@@ -58,6 +59,7 @@ struct session {
     flag_uses models;
     flag_uses flags[FLAG_COUNT];
 
+    tg_op_set *custom_ops;
     tg_graph *graph;
     tg_library_info *library; /* in place of the graph, if the model is already compiled */
     double load_ms;

@@ -21,6 +21,7 @@ static const struct {
     [FLAG_SIZE] = {"size", "SYMBOL=N", "a named size of the random inputs", 0, true},
     [FLAG_FUNCTION] = {"function", "NAME", "which of a compiled library's functions to use", 0, false},
     [FLAG_WEIGHTS] = {"weights", "FILE", "the file that holds a compiled library's weights", 0, false},
+    [FLAG_OPS] = {"ops", "FILE", "a shared object with custom ops for the model to use", 0, true},
     [FLAG_RUNS] = {"runs", "N", "calls to time (default: enough for a second, and at least 5)", 0, false},
     [FLAG_STAGE] = {"stage", "STAGE", "graph (the default), optimized, fused, kernels, llvm, asm or ptx", 0, false},
     [FLAG_SHARED] = {"shared", NULL, "write libNAME.so, linked by $CC or cc", 0, false},

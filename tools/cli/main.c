@@ -6,11 +6,11 @@
 
 enum {
     COMPILING = 1 << FLAG_CPU | 1 << FLAG_DEVICE | 1 << FLAG_TF32 | 1 << FLAG_DISABLE | 1 << FLAG_VERIFY |
-                1 << FLAG_TIME_PASSES,
+                1 << FLAG_TIME_PASSES | 1 << FLAG_OPS,
     RUNNING = COMPILING | 1 << FLAG_INPUT | 1 << FLAG_EAGER | 1 << FLAG_THREADS | 1 << FLAG_NO_CACHE |
               1 << FLAG_FUNCTION | 1 << FLAG_WEIGHTS,
     EXPORTING = 1 << FLAG_OUTPUT | 1 << FLAG_SHAPE | 1 << FLAG_SHARED | 1 << FLAG_FREESTANDING | 1 << FLAG_WEIGHTS |
-                1 << FLAG_TARGET | 1 << FLAG_CPU | 1 << FLAG_DEVICE | 1 << FLAG_ARCH | 1 << FLAG_TF32,
+                1 << FLAG_TARGET | 1 << FLAG_CPU | 1 << FLAG_DEVICE | 1 << FLAG_ARCH | 1 << FLAG_TF32 | 1 << FLAG_OPS,
 };
 
 static const command commands[] = {
@@ -41,7 +41,8 @@ static const command commands[] = {
      "  tengra dump mlp.tg --stage ptx --arch sm_90\n",
      COMPILING | 1 << FLAG_SHAPE | 1 << FLAG_STAGE | 1 << FLAG_ARCH, dump_command, ONE_MODEL},
     {"info", "Print a model's inputs and outputs", "It generates no code.",
-     "  tengra info model.onnx\n  tengra info out/libmlp.so\n", 1 << FLAG_FUNCTION, info_command, ONE_MODEL},
+     "  tengra info model.onnx\n  tengra info out/libmlp.so\n", 1 << FLAG_FUNCTION | 1 << FLAG_OPS, info_command,
+     ONE_MODEL},
     {"devices", "List the devices that can run models", "Where there is no GPU, it says why.", "  tengra devices\n", 0,
      devices_command, NO_MODEL},
 };

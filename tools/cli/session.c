@@ -23,6 +23,7 @@ void finish(session *s, int status) {
     tg_library_info_destroy(s->library);
     tg_graph_destroy(s->graph);
     for (int i = 0; i < s->function_count; i++) tg_graph_destroy(s->functions[i].graph);
+    tg_op_set_release(s->custom_ops);
     while (s->allocations) {
         allocation *last = s->allocations;
         s->allocations = last->previous;
@@ -70,8 +71,17 @@ double milliseconds_of(void (*step)(session *), session *s) {
     return (double)(end.tv_sec - start.tv_sec) * 1e3 + (double)(end.tv_nsec - start.tv_nsec) / 1e6;
 }
 
+static void load_custom_ops(session *s) {
+    tg_error error;
+    s->custom_ops = tg_op_set_create(NULL, &error);
+    if (!s->custom_ops) fail(s, "%s", error.message);
+    for (int i = 0; i < s->flags[FLAG_OPS].count; i++)
+        if (tg_op_set_load(s->custom_ops, s->flags[FLAG_OPS].values[i], &error) != TG_OK) fail(s, "%s", error.message);
+}
+
 void load_graph(session *s, const char *path, tg_graph **out_graph) {
-    tg_graph *graph = *out_graph = tg_graph_create(NULL);
+    if (!s->custom_ops) load_custom_ops(s);
+    tg_graph *graph = *out_graph = tg_graph_create(TG_OPTIONS(tg_graph_options, .custom_ops = s->custom_ops));
     if (tg_graph_load(graph, path) != TG_OK) fail(s, "%s", tg_graph_error(graph));
     if (!tg_graph_output_count(graph)) fail(s, "%s: the model has no outputs", path);
 }

@@ -12,7 +12,7 @@ endif()
 
 function(tengra_embed_runtime target architecture)
   file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/*.c
-       ${PROJECT_SOURCE_DIR}/runtime/cuda/*.c ${PROJECT_SOURCE_DIR}/runtime/library/*.c)
+       ${PROJECT_SOURCE_DIR}/runtime/cuda/*.c ${PROJECT_SOURCE_DIR}/runtime/library/*.c ${PROJECT_SOURCE_DIR}/runtime/routines/*.c)
   set(folder ${PROJECT_BINARY_DIR}/bitcode/${architecture})
   file(MAKE_DIRECTORY ${folder})
   set(flags --target=${architecture}-unknown-linux-gnu -std=c11 -ffreestanding -nostdlibinc -Os -fPIC -fno-ident

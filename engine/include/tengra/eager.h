@@ -20,6 +20,7 @@ typedef struct tg_executor_options {
     /* Polled by loops, on the calling thread, some tens of times a second. True ends the call with TG_CANCELLED. */
     bool (*should_stop)(void *user);
     void *user;
+    tg_op_set *custom_ops;
 } tg_executor_options;
 
 TG_API tg_executor *tg_executor_create(const tg_executor_options *options, tg_error *error);

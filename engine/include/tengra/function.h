@@ -18,6 +18,7 @@ typedef struct tg_function_options {
     /* One for each input: a type such as "f32[?, 3]"; "f32[...]" for any rank; or NULL for the type of each call. */
     const char *const *types;
     const tg_allocator *allocator;
+    tg_op_set *custom_ops;
 } tg_function_options;
 
 /* `trace` gets a value for each input, and declares its results with tg_output(). It runs on the calling thread. */

@@ -8,6 +8,7 @@
 #include <tengra/tensor.h>
 
 typedef struct tg_graph tg_graph;
+typedef struct tg_op_set tg_op_set; /* see custom.h */
 
 /* The result of an op. It belongs to its graph, and is NULL after a failure. */
 typedef struct tg_value_impl *tg_value;
@@ -32,6 +33,7 @@ typedef struct tg_graph_options {
     size_t size;
     bool eager; /* evaluate each op at once, so that tg_value_tensor() can show it and errors arise at their call */
     const tg_allocator *allocator;
+    tg_op_set *custom_ops;
 } tg_graph_options;
 
 /* Returns NULL only if there is no memory for the graph itself. Every call takes that NULL as a failed graph. */

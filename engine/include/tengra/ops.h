@@ -8,6 +8,7 @@
 #include <tengra/ops/control.h>
 #include <tengra/ops/convolution.h>
 #include <tengra/ops/creation.h>
+#include <tengra/ops/debugging.h>
 #include <tengra/ops/elementwise.h>
 #include <tengra/ops/fourier.h>
 #include <tengra/ops/gather.h>

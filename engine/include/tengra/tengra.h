@@ -14,6 +14,7 @@
 #include <tengra/apply.h>
 #include <tengra/base.h>
 #include <tengra/compile.h>
+#include <tengra/custom.h>
 #include <tengra/device.h>
 #include <tengra/dlpack.h>
 #include <tengra/eager.h>
@@ -24,6 +25,7 @@
 #include <tengra/library.h>
 #include <tengra/ops.h>
 #include <tengra/program.h>
+#include <tengra/routine.h>
 #include <tengra/seeds.h>
 #include <tengra/tensor.h>
 #include <tengra/variable.h>

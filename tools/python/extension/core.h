@@ -24,6 +24,7 @@ typedef struct tgpy_globals {
     PyObject *dtypes[TGPY_MOST_DTYPES];                  /* by tg_dtype */
     PyObject *hooks;                                     /* tengra._hooks: what is easier said in Python */
     tg_seeds *seeds;
+    tg_op_set *custom_ops; /* grows as libraries of ops are loaded */
 } tgpy_globals;
 
 extern tgpy_globals tgpy;

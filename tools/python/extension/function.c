@@ -50,9 +50,10 @@ static bool initialise(traces *self, PyObject *names, PyObject *types) {
     if (!strings) return PyErr_NoMemory();
     if (read_strings(names, strings) && read_strings(types, strings + count)) {
         tg_error error;
-        self->function =
-            tg_function_create(trace, self, (int)count,
-                               TG_OPTIONS(tg_function_options, .names = strings, .types = strings + count), &error);
+        self->function = tg_function_create(
+            trace, self, (int)count,
+            TG_OPTIONS(tg_function_options, .names = strings, .types = strings + count, .custom_ops = tgpy.custom_ops),
+            &error);
         if (!self->function) tgpy_raise(error.status, error.message, TGPY_TRACING);
     }
     PyMem_Free((void *)strings);

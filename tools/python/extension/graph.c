@@ -14,7 +14,7 @@ bool tgpy_user_line(tg_loc *out_where, PyObject **out_owner) {
 static PyObject *create(PyTypeObject *type, PyObject *Py_UNUSED(args), PyObject *Py_UNUSED(keywords)) {
     tgpy_graph *self = (tgpy_graph *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;
-    self->graph = tg_graph_create(NULL);
+    self->graph = tg_graph_create(TG_OPTIONS(tg_graph_options, .custom_ops = tgpy.custom_ops));
     if (self->graph) return (PyObject *)self;
     Py_DECREF(self);
     return PyErr_NoMemory();

@@ -48,6 +48,8 @@ PyTypeObject *tgpy_import_type(const char *module_name, const char *name) {
 }
 
 static bool import_globals(void) {
+    tgpy.custom_ops = tg_op_set_create(NULL, NULL);
+    if (!tgpy.custom_ops) return PyErr_NoMemory();
     bool imported = (tgpy.hooks = PyImport_ImportModule("tengra._hooks")) &&
                     (tgpy.dtype_type = tgpy_import_type("tengra.dtypes", "DType")) &&
                     (tgpy.array_type = tgpy_import_type("numpy", "ndarray")) &&

@@ -15,7 +15,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
     program *self = (program *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;
     PyThreadState *waiting = PyEval_SaveThread();
-    tg_graph *graph = tg_graph_create(NULL);
+    tg_graph *graph = tg_graph_create(TG_OPTIONS(tg_graph_options, .custom_ops = tgpy.custom_ops));
     tg_graph_load(graph, path);
     self->program = tg_compile(graph, TG_OPTIONS(tg_compile_options, .device = device, .eager = reference));
     PyEval_RestoreThread(waiting);

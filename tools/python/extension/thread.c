@@ -68,11 +68,11 @@ tg_executor *tgpy_take_executor(tgpy_thread *thread, int device) {
     char name[24] = "cpu";
     if (device != TGPY_CPU) PyOS_snprintf(name, sizeof name, "cuda:%d", device);
     tg_error error;
-    executor = tg_executor_create(TG_OPTIONS(tg_executor_options, .device = name,
-                                             .reference = tgpy_config.reference && device == TGPY_CPU,
-                                             .threads = tgpy_config.threads, .on_wait = tgpy_on_wait,
-                                             .should_stop = tgpy_should_stop, .user = thread),
-                                  &error);
+    executor = tg_executor_create(
+        TG_OPTIONS(tg_executor_options, .device = name, .reference = tgpy_config.reference && device == TGPY_CPU,
+                   .threads = tgpy_config.threads, .on_wait = tgpy_on_wait, .should_stop = tgpy_should_stop,
+                   .user = thread, .custom_ops = tgpy.custom_ops),
+        &error);
     return executor ? executor : tgpy_raise(error.status, error.message, TGPY_EAGER);
 }
 
@@ -143,7 +143,25 @@ static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
+static PyObject *load_ops(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *path;
+    if (!PyArg_ParseTuple(args, "y", &path)) return NULL;
+    int count = 0;
+    while (tg_op_set_name(tgpy.custom_ops, count)) count++;
+    tg_error error;
+    if (tg_op_set_load(tgpy.custom_ops, path, &error) != TG_OK)
+        return tgpy_raise(error.status, error.message, TGPY_EAGER);
+    PyObject *names = PyList_New(0);
+    for (const char *name; names && (name = tg_op_set_name(tgpy.custom_ops, count)); count++) {
+        PyObject *item = PyUnicode_FromString(name);
+        if (!item || PyList_Append(names, item) < 0) Py_CLEAR(names);
+        Py_XDECREF(item);
+    }
+    return names;
+}
+
 static PyMethodDef functions[] = {
+    {"load_ops", load_ops, METH_VARARGS, NULL},
     {"current_graph", current_graph, METH_NOARGS, NULL},
     {"push_graph", push_graph, METH_O, NULL},
     {"pop_graph", pop_graph, METH_NOARGS, NULL},

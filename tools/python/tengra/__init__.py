@@ -21,6 +21,7 @@ from tengra.conversion import convert_to_tensor as convert_to_tensor
 from tengra.conversion import get_static_value as get_static_value
 from tengra.conversion import is_symbolic_tensor as is_symbolic_tensor
 from tengra.conversion import is_tensor as is_tensor
+from tengra.custom import load_op_library as load_op_library
 from tengra.devices import device as device
 from tengra.dtypes import DType as DType
 from tengra.dtypes import as_dtype as as_dtype
@@ -68,6 +69,13 @@ from tengra.ops.creation import size as size
 from tengra.ops.creation import stop_gradient as stop_gradient
 from tengra.ops.creation import zeros as zeros
 from tengra.ops.creation import zeros_like as zeros_like
+from tengra.ops.debugging import Assert as Assert
+from tengra.ops.debugging import assert_equal as assert_equal
+from tengra.ops.debugging import assert_greater as assert_greater
+from tengra.ops.debugging import assert_less as assert_less
+from tengra.ops.debugging import assert_rank as assert_rank
+from tengra.ops.debugging import ensure_shape as ensure_shape
+from tengra.ops.debugging import print as print
 from tengra.ops.elementwise import abs as abs
 from tengra.ops.elementwise import add as add
 from tengra.ops.elementwise import bitcast as bitcast
