@@ -114,8 +114,9 @@ static bool at_call(const tg_parser *p) {
 static void parse_assignment(tg_parser *p) {
     tg_tokens names = parse_targets(p);
     tg_token at = p->lexer.token;
-    if (tg_parser_at(p, "if") || tg_parser_at(p, "while")) {
-        tg_nodes results = tg_parser_at(p, "if") ? parse_if_with(p, names.count) : tg_parse_while(p, names);
+    bool is_loop = tg_parser_at(p, "while") && names.items[0].kind == TG_TOKEN_NAME; /* or else the primitive */
+    if (is_loop || tg_parser_at(p, "if")) {
+        tg_nodes results = is_loop ? tg_parse_while(p, names) : parse_if_with(p, names.count);
         for (int i = 0; i < names.count; i++) tg_parser_bind(p, names.items[i], tg_value_term(results.items[i]));
     } else if (names.count > 1) {
         tg_term list = tg_parse_expression(p);

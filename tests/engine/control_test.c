@@ -120,6 +120,18 @@ START_TEST(gives_the_same_eagerly_and_compiled) {
 }
 END_TEST
 
+START_TEST(its_text_parses_back) {
+    shared s;
+    tg_graph *g = create_graph(false, &s), *again = create_fed_graph(TG_OPTIONS(tg_graph_options, .eager = true));
+    tg_output(g, "y", build(g, &s, _i));
+    tg_graph_parse(again, "printed.tg", tg_dump(g, "graph", NULL));
+    assert_tensor(tg_graph_error(again), tg_value_tensor(tg_graph_output(again, 0, NULL)), expected[_i].type,
+                  expected[_i].values);
+    tg_graph_destroy(again);
+    tg_graph_destroy(g);
+}
+END_TEST
+
 START_TEST(an_eager_loop_shows_each_round_and_a_built_one_is_traced_once) {
     shared s;
     tg_graph *g = create_graph(_i, &s);
@@ -145,5 +157,6 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, gives_the_same_eagerly_and_compiled, 0, 2 * TG_COUNT(expected));
     tcase_add_loop_test(tests, an_eager_loop_shows_each_round_and_a_built_one_is_traced_once, 0, 2);
+    tcase_add_loop_test(tests, its_text_parses_back, 0, TG_COUNT(expected));
     tcase_add_test(tests, a_value_cannot_leave_its_branch);
 }
