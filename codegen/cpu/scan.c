@@ -4,6 +4,7 @@
 
 #include "codegen/cpu/lanes.h"
 #include "codegen/cpu/schedule.h"
+#include "codegen/emit/reduce.h"
 #include "codegen/math/elementwise.h"
 
 enum { PREFIX_CYCLES = 5, ITEM_OVERHEAD_CYCLES = 10, COLUMN_CHUNK = 512, MOST_LANES = 16 };
@@ -30,25 +31,27 @@ static tg_cpu_work measure_rows(tg_point *root, LLVMValueRef threads) {
                          .scratch_bytes = tg_i64(e, 0)};
 }
 
-/* Gives each lane the last of the `width` lanes that begin its aligned run of `period`. */
-static LLVMValueRef spread(tg_emitter *e, LLVMValueRef vector, int width, int period) {
-    LLVMValueRef sources[MOST_LANES];
-    int lanes = tg_lanes_of(vector);
-    for (int lane = 0; lane < lanes; lane++)
-        sources[lane] = LLVMConstInt(e->i32, (unsigned)(lane - lane % period + width - 1), false);
-    return LLVMBuildShuffleVector(e->builder, vector, vector, LLVMConstVector(sources, (unsigned)lanes), "");
+static LLVMValueRef shuffle(tg_emitter *e, LLVMValueRef x, LLVMValueRef y, const int *sources) {
+    LLVMValueRef numbers[MOST_LANES];
+    for (int lane = 0; lane < tg_lanes_of(x); lane++)
+        numbers[lane] = LLVMConstInt(e->i32, (unsigned)sources[lane], false);
+    return LLVMBuildShuffleVector(e->builder, x, y, LLVMConstVector(numbers, (unsigned)tg_lanes_of(x)), "");
+}
+
+static LLVMValueRef splat_last(tg_emitter *e, LLVMValueRef vector) {
+    int sources[MOST_LANES] = {0}, lanes = tg_lanes_of(vector);
+    for (int lane = 0; lane < lanes; lane++) sources[lane] = lanes - 1;
+    return shuffle(e, vector, vector, sources);
 }
 
 /* The upper half of each run takes in the total of the lower half, for runs of 2, 4, ... lanes. No lane takes in a
  * later one, so what lies beyond a mask does no harm. */
 static LLVMValueRef scan_lanes(const tg_frame *frame, LLVMValueRef vector) {
-    tg_emitter *e = frame->e;
-    int lanes = tg_lanes_of(vector);
+    int sources[MOST_LANES] = {0}, lanes = tg_lanes_of(vector);
+    LLVMValueRef identity = tg_partial_identity(frame->e, frame->kernel->scan, lanes).value;
     for (int half = 1; half < lanes; half *= 2) {
-        LLVMValueRef is_upper[MOST_LANES];
-        for (int lane = 0; lane < lanes; lane++) is_upper[lane] = LLVMConstInt(e->i1, (lane & half) != 0, false);
-        LLVMValueRef both = tg_scan_combine(frame, spread(e, vector, half, 2 * half), vector);
-        vector = tg_emit_select(e, LLVMConstVector(is_upper, (unsigned)lanes), both, vector);
+        for (int lane = 0; lane < lanes; lane++) sources[lane] = lane & half ? lane - lane % half - 1 : lanes + lane;
+        vector = tg_scan_combine(frame, shuffle(frame->e, vector, identity, sources), vector);
     }
     return vector;
 }
@@ -63,7 +66,7 @@ static void emit_row_steps(const tg_point *row, const tg_lane_span *span, LLVMVa
         LLVMValueRef before = tg_emit_get(e, carry);
         LLVMValueRef own = scan_lanes(frame, tg_emit_expr_lanes(&point, frame->kernel->scan->in[0]));
         tg_scan_finish(&point, tg_scan_combine(frame, before, own));
-        tg_emit_set(e, carry, tg_scan_combine(frame, before, spread(e, own, span->lanes, span->lanes)));
+        tg_emit_set(e, carry, tg_scan_combine(frame, before, splat_last(e, own)));
     }
     tg_emit_end_for(e, &step);
 }

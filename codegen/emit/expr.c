@@ -90,13 +90,29 @@ static LLVMValueRef load_or_splat(const reading *r, LLVMValueRef guard, LLVMValu
     return tg_emit_get(e, value);
 }
 
+static LLVMValueRef reversed(tg_emitter *e, LLVMValueRef vector) {
+    LLVMValueRef numbers = tg_lane_numbers(e->i32, 0, tg_lanes_of(vector));
+    LLVMValueRef sources = LLVMConstSub(tg_int_like(e, numbers, tg_lanes_of(vector) - 1), numbers);
+    return LLVMBuildShuffleVector(e->builder, vector, vector, sources, "");
+}
+
+/* The lanes run backwards from the address. */
+static LLVMValueRef load_reversed(const reading *r, LLVMValueRef guard) {
+    tg_emitter *e = r->e;
+    LLVMValueRef active = active_lanes(r->point, guard), mask = active ? reversed(e, active) : NULL;
+    LLVMValueRef lowest = tg_emit_address(e, r->element, r->address, tg_i64(e, 1 - r->point->lanes));
+    return reversed(e, mark_invariant(e, tg_emit_load(e, r->element, r->point->lanes, lowest, mask)));
+}
+
 static LLVMValueRef emit_load(tg_point *point, tg_expr load) {
     tg_emitter *e = point->frame->e;
     LLVMValueRef guard = load->in[0] ? tg_emit_expr(point, load->in[0]) : NULL;
     tg_size stride = lane_stride(point, load->index);
     bool adjacent = stride && stride->lowest >= 0 && stride->highest <= 1;
+    bool backwards = stride && tg_size_is(stride, -1);
     reading r = {e, point, load, tg_memory_type(e, load->dtype),
-                 emit_address(point, load->buffer, load->index, adjacent)};
+                 emit_address(point, load->buffer, load->index, adjacent || backwards)};
+    if (backwards) return load_reversed(&r, guard);
     if (adjacent && stride->highest == 0) return load_once(&r, guard);
     if (adjacent && stride->lowest == 0) return load_or_splat(&r, guard, tg_emit_size(point, stride));
     return load_lanes(&r, guard);
@@ -135,33 +151,42 @@ static LLVMValueRef emit_op(tg_point *point, tg_expr op) {
     return tg_emit_elementwise(point->frame->e, op->op, op->in[count - 1]->dtype, op->dtype, operands);
 }
 
-/* All lanes take the same number of steps, and none branches, so their probes are in flight together. */
-static LLVMValueRef emit_search(tg_point *point, tg_expr search) {
+/* How far a search moves on: `half` if the element at `address` is before the value, and otherwise 0. */
+static LLVMValueRef emit_probe(tg_point *point, tg_expr search, LLVMValueRef address, LLVMValueRef active,
+                               LLVMValueRef half) {
     tg_emitter *e = point->frame->e;
     tg_dtype dtype = search->in[0]->dtype;
-    LLVMTypeRef element = tg_memory_type(e, dtype);
+    LLVMValueRef probe = tg_emit_from_memory(e, dtype, tg_emit_load(e, tg_memory_type(e, dtype), 0, address, active));
+    LLVMValueRef value = tg_emit_expr(point, search->in[0]), none = tg_i64(e, 0);
+    if (search->op == TG_OP_LT)
+        return tg_emit_select(e, tg_emit_elementwise(e, TG_OP_LT, dtype, TG_BOOL, (LLVMValueRef[]){probe, value}), half,
+                              none);
+    return tg_emit_select(e, tg_emit_elementwise(e, TG_OP_LT, dtype, TG_BOOL, (LLVMValueRef[]){value, probe}), none,
+                          half);
+}
+
+/* There is a step for each bit of the length. No lane branches, so the probes of all are in flight together. */
+static LLVMValueRef emit_search(tg_point *point, tg_expr search) {
+    tg_emitter *e = point->frame->e;
+    LLVMTypeRef element = tg_memory_type(e, search->in[0]->dtype);
     int lanes = tg_varies_along(search->axes, point->lane_axis) ? point->lanes : 0;
-    LLVMValueRef value = tg_emit_expr(point, search->in[0]), one = tg_i64(e, 1);
+    tg_emit_expr(point, search->in[0]);
     LLVMValueRef guard = search->in[2] ? tg_emit_expr(point, search->in[2]) : NULL;
     LLVMValueRef active = lanes ? active_lanes(point, guard) : guard;
-    LLVMValueRef start = tg_emit_size_lanes(point, search->index);
+    LLVMValueRef start = tg_emit_size_lanes(point, search->index), one = tg_i64(e, 1);
+    LLVMValueRef length = tg_emit_expr(point, search->in[1]);
     LLVMValueRef position = tg_emit_variable(e, tg_emit_splat(e, start, lanes));
-    LLVMValueRef choices = tg_emit_variable(e, tg_emit_add(e, tg_emit_expr(point, search->in[1]), one));
-    LLVMValueRef bits = tg_emit_intrinsic(
-        e, "llvm.ctlz", &e->i64, 1, (LLVMValueRef[]){tg_emit_expr(point, search->in[1]), LLVMConstNull(e->i1)}, 2);
-    tg_loop step = tg_emit_for(e, "halving", bits, tg_i64(e, 64), one);
+    LLVMValueRef choices = tg_emit_variable(e, tg_emit_add(e, length, one));
+    LLVMValueRef zeros =
+        tg_emit_intrinsic(e, "llvm.ctlz", &e->i64, 1, (LLVMValueRef[]){length, LLVMConstNull(e->i1)}, 2);
+    tg_loop step = tg_emit_for(e, "halving", zeros, tg_i64(e, 64), one);
     {
         LLVMValueRef left = tg_emit_get(e, choices), half = tg_emit_binary(e, LLVMLShr, left, one);
         LLVMValueRef base =
             tg_emit_address(e, element, point->frame->buffers[search->buffer], tg_emit_sub(e, half, one));
         LLVMValueRef at = tg_emit_get(e, position);
-        LLVMValueRef probe =
-            tg_emit_from_memory(e, dtype, tg_emit_load(e, element, 0, tg_emit_address(e, element, base, at), active));
-        bool strict = search->op == TG_OP_LT;
-        LLVMValueRef less = tg_emit_elementwise(e, TG_OP_LT, dtype, TG_BOOL,
-                                                (LLVMValueRef[]){strict ? probe : value, strict ? value : probe});
-        LLVMValueRef advance = tg_emit_select(e, less, strict ? half : tg_i64(e, 0), strict ? tg_i64(e, 0) : half);
-        tg_emit_set(e, position, tg_emit_add(e, at, advance));
+        tg_emit_set(e, position,
+                    tg_emit_add(e, at, emit_probe(point, search, tg_emit_address(e, element, base, at), active, half)));
         tg_emit_set(e, choices, tg_emit_sub(e, left, half));
     }
     tg_emit_end_for(e, &step);

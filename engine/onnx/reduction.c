@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "engine/onnx/importer.h"
+#include "engine/ops/ordered.h"
 
 typedef struct reduction {
     tg_builder *b;
@@ -97,22 +98,14 @@ static tg_node *arg_reduce(tg_onnx_call *c) {
     return tg_build_binary(b, TG_OP_SUB, tg_build_size(b, last), from_end);
 }
 
-/* There is no scan primitive, so each element is a masked sum over the axis: the work is quadratic in its size. */
 static tg_node *cumulative_sum(tg_onnx_call *c) {
     tg_builder *b = c->b;
     tg_node *x = tg_onnx_input(c, 0);
     tg_onnx_ints given = tg_onnx_constants(c, "axis", tg_onnx_required_sizes(c, "axis", TG_ONNX_ALWAYS_INPUT, 1));
     if (given.count != 1) tg_fail(b, TG_INVALID_ARGUMENT, "there must be one axis, not %d", given.count);
     int axis = tg_resolve_axis(b, given.items[0], x->type.shape.rank);
-    tg_node *terms = tg_compose_expand_dims(b, x, 1U << axis);
-    tg_shape pairs = terms->type.shape;
-    pairs.dims[axis] = pairs.dims[axis + 1];
-    tg_node *total_at = tg_build_iota(b, &pairs, axis), *term_at = tg_build_iota(b, &pairs, axis + 1);
-    tg_primitive precedes = tg_onnx_flag(c, "exclusive", false) ? TG_OP_LT : TG_OP_LE;
-    tg_node *counts = tg_onnx_flag(c, "reverse", false) ? tg_build_binary(b, precedes, total_at, term_at)
-                                                        : tg_build_binary(b, precedes, term_at, total_at);
-    tg_node *masked = tg_build_select(b, counts, terms, tg_build_scalar(b, x->type.dtype, 0));
-    return tg_build_reduce(b, TG_OP_REDUCE_SUM, masked, 1U << (axis + 1));
+    bool exclusive = tg_onnx_flag(c, "exclusive", false), reverse = tg_onnx_flag(c, "reverse", false);
+    return tg_compose_cumulative(b, TG_OP_REDUCE_SUM, x, axis, exclusive, reverse);
 }
 
 const tg_onnx_op tg_onnx_reduction_ops[] = {

@@ -11,8 +11,8 @@ tg_node *tg_compose_cumulative(tg_builder *b, tg_primitive reduction, tg_node *x
                                bool reverse) {
     tg_dtype dtype = x->type.dtype;
     if (reverse) x = tg_compose_flip(b, x, axis);
-    x = tg_build_scan(b, reduction, x, axis);
     if (exclusive) x = tg_compose_delay(b, x, axis, tg_build_number(b, dtype, tg_reduction_identity(reduction, dtype)));
+    x = tg_build_scan(b, reduction, x, axis);
     return reverse ? tg_compose_flip(b, x, axis) : x;
 }
 

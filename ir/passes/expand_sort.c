@@ -4,7 +4,7 @@
  * merge is just the number of smaller items in all the runs: a sum of searches. A round is a few ordinary kernels. */
 #include "ir/passes/expand.h"
 
-enum { MERGED_RUNS = 8, LONGEST_UNROLLED = MERGED_RUNS * MERGED_RUNS * MERGED_RUNS, POSITION_BITS = 32 };
+enum { MERGED_RUNS = 8, LONGEST_IN_ONE_ROUND = 128, POSITION_BITS = 32 };
 
 static const tg_number padding = {.u = UINT64_MAX};
 
@@ -42,11 +42,11 @@ static tg_node *merged_ranks(tg_builder *b, tg_node *runs, tg_node *items) {
 }
 
 /* Takes sorted runs, [rows, runs, width], to fewer and longer ones, which keep at most `count` items each. */
-static tg_node *merge_round(tg_builder *b, tg_node *x, tg_size count) {
+static tg_node *merge_round(tg_builder *b, tg_node *x, int most_merged, tg_size count) {
     tg_sizes *sizes = &b->module->sizes;
     tg_size rows = x->type.shape.dims[0], run_count = x->type.shape.dims[1], width = x->type.shape.dims[2];
-    tg_size fan = tg_size_min(sizes, run_count, tg_fixed(b, MERGED_RUNS));
-    tg_size merges = tg_size_ceil_div(sizes, run_count, tg_fixed(b, MERGED_RUNS));
+    tg_size fan = tg_size_min(sizes, run_count, tg_fixed(b, most_merged));
+    tg_size merges = tg_size_ceil_div(sizes, run_count, tg_fixed(b, most_merged));
     tg_size groups = tg_size_mul(sizes, rows, merges), length = tg_size_mul(sizes, fan, width);
     tg_size kept = tg_size_min(sizes, length, count);
     x = tg_build_pad_axis(b, x, padding, 1, tg_fixed(b, 0), tg_size_mul(sizes, merges, fan));
@@ -72,17 +72,12 @@ static tg_node *has_several_runs(tg_builder *b, const tg_node *x) {
     return tg_build_binary(b, TG_OP_LT, one, tg_build_size(b, x->type.shape.dims[1]));
 }
 
-/* A loop has the kernels of one round to compile, but waits for the device between rounds. */
 static tg_node *merge_all(tg_builder *b, tg_node *x, tg_size count) {
-    tg_size run_count = x->type.shape.dims[1];
-    if (tg_size_is_constant(run_count) && run_count->value <= LONGEST_UNROLLED) {
-        while (x->type.shape.dims[1]->value > 1) x = merge_round(b, x, count);
-        return x;
-    }
+    if (x->type.shape.dims[1]->highest <= LONGEST_IN_ONE_ROUND) return merge_round(b, x, LONGEST_IN_ONE_ROUND, count);
     tg_builder body = {b->module, tg_region_create(b->module, b->region), b->origin};
     tg_type type = x->type;
     for (int axis = 1; axis < type.shape.rank; axis++) type.shape.dims[axis] = tg_size_symbol(&b->module->sizes, NULL);
-    tg_node *merged = merge_round(&body, tg_build_input(&body, NULL, &type), count);
+    tg_node *merged = merge_round(&body, tg_build_input(&body, NULL, &type), MERGED_RUNS, count);
     tg_region_add_output(&body, NULL, has_several_runs(&body, merged));
     tg_region_add_output(&body, NULL, merged);
     return tg_build_result(b, tg_build_while(b, 2, (tg_node *[]){has_several_runs(b, x), x}, 1, body.region), 0);

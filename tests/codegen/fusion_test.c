@@ -23,7 +23,7 @@ START_TEST(stage_gives_the_expected_text) {
 END_TEST
 
 static const char inputs[] = "input x: f32[m, n]\ninput z: f32[m, n]\ninput t: f32[n, m]\ninput w: f32[n, 40]\n"
-                             "input b: f32[40]\ninput v: f32[n]\ninput cube: f32[m, 10, n]\n";
+                             "input b: f32[40]\ninput v: f32[n]\ninput cube: f32[m, 10, n]\ninput i: i64[m]\n";
 
 static const struct {
     const char *text, *kinds, *disable;
@@ -47,6 +47,14 @@ static const struct {
     {"output y = softmax(matmul(x, w) + b)", "contraction row", NULL},
     {"output y = matmul(x, reshape(v, [n, 1]))", "row", NULL},
     {"output y = x * tanh(v)", "map map", NULL},
+    {"e = exp(x)\n%0 = scan reduce_sum e axis=1\noutput y = %0 * z", "scan", NULL},
+    {"%0 = scan reduce_sum x axis=0\noutput y = transpose(%0)", "scan transpose", NULL},
+    {"%0 = scan reduce_max v axis=0\noutput y = %0", "row scan scan", NULL},
+    {"e = exp(x)\n%0 = search b, e right=0\noutput y = %0 + 1", "map", NULL},
+    {"r = i % 7\ne = exp(x)\nzero = z * 0\n%0 = scatter add zero, r, e\noutput y = reshape(%0, [-1])", "map scatter",
+     NULL},
+    {"%0 = scatter add z, i, x\n%1 = scatter max %0, i, x\noutput y = %1", "map scatter scatter", NULL},
+    {"%0 = gather z, i axis_batch=[0, 0]\n%1 = scatter add z, i, %0\noutput y = %1", "map map scatter", NULL},
     {"output y = concat([x, z], 1) + 1", "map", NULL},
 };
 

@@ -81,6 +81,7 @@ static const struct {
     {{"f32[M,N]", "f32[M,N]"}, "argmax(a * 5 + b, 1)", 9, 2051, 0, false, 0},
     {{"i32[M,N]", "i32[M,N]"}, "argmin(a * 5 + b, 0)", 700, 45, 0, false, 0},
     {{"f32[M,N]", "i32[K]"}, "reduce_sum(gather(a, b + 2), 0)", 5, 70, 300, false, 0},
+    {{"f32[M,N]"}, "cumsum(a, 1, exclusive=true, reverse=true)", 3, 77, 0, false, 0},
     {{"f32[N]"}, "%0 = scan reduce_sum a axis=0\n%0", 0, 140007, 0, false, 0},
     {{"f32[M,N]", "f32[N]"}, "x = a * b\n%0 = scan reduce_sum x axis=1\n%0 * b + a", 5, 2100, 0, false, 0},
     {{"f16[M,N]"}, "%0 = scan reduce_sum a axis=1\n%0", 70, 13, 0, false, 0},
