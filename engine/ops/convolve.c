@@ -40,10 +40,24 @@ static tg_node *patch_rows(tg_builder *b, tg_node *x, tg_windows windows) {
     return tg_compose_merge_axes(b, patches, tg_rank_of(x) - 1, tg_rank_of(patches));
 }
 
+static tg_node *padded_to(tg_builder *b, tg_node *x, int axis, tg_size length) {
+    tg_size before[TG_MAX_RANK];
+    for (int i = 0; i < tg_rank_of(x); i++) before[i] = tg_fixed_size(b, 0);
+    tg_shape shape = x->type.shape;
+    shape.dims[axis] = length;
+    return tg_build_pad(b, x, like(b, x, 0), before, &shape);
+}
+
 /* The filter is [groups?, widths..., channels, features...]. */
 static tg_node *contract_windows(tg_builder *b, tg_node *x, tg_node *filter, const tg_windows *windows, int batch_rank) {
     tg_node *rows = patch_rows(b, x, *windows);
-    return tg_build_contract(b, rows, tg_compose_merge_axes(b, filter, batch_rank, batch_rank + windows->rank + 1), batch_rank);
+    filter = tg_compose_merge_axes(b, filter, batch_rank, batch_rank + windows->rank + 1);
+    tg_shape shape = filter->type.shape;
+    if (!tg_size_is(tg_shape_product(&b->module->sizes, &shape, batch_rank + 1, shape.rank), 1))
+        return tg_build_contract(b, rows, filter, batch_rank);
+    /* A single feature would make this a reduction that gathers its windows, which is slower than a wasted column. */
+    tg_node *wider = tg_build_contract(b, rows, padded_to(b, filter, shape.rank - 1, tg_fixed_size(b, 2)), batch_rank);
+    return tg_compose_take(b, wider, tg_rank_of(wider) - 1, tg_fixed_size(b, 0), tg_fixed_size(b, 1), 1);
 }
 
 tg_node *tg_compose_depthwise_convolution(tg_builder *b, tg_node *x, tg_node *filter, const tg_windows *windows) {
@@ -103,14 +117,6 @@ tg_node *tg_compose_convolution_filter_gradient(tg_builder *b, tg_node *x, const
  * Under a stride s, position q * s + r of the padded input only meets the taps t * s + r of the filter. So each phase r
  * is a convolution of the gradient with a shorter filter and no stride, and the phases are its features. Spreading the
  * gradient out with zeros would take s times the work along each axis. */
-
-static tg_node *padded_to(tg_builder *b, tg_node *x, int axis, tg_size length) {
-    tg_size before[TG_MAX_RANK];
-    for (int i = 0; i < tg_rank_of(x); i++) before[i] = tg_fixed_size(b, 0);
-    tg_shape shape = x->type.shape;
-    shape.dims[axis] = length;
-    return tg_build_pad(b, x, like(b, x, 0), before, &shape);
-}
 
 /* Leaves the taps of one phase along `axis`, last first, and puts the phases before the last axis. */
 static tg_node *split_phases(tg_builder *b, tg_node *filter, int axis, const tg_window *w) {
