@@ -21,4 +21,7 @@ tg_node *tg_compose_diagonal(tg_builder *b, tg_node *x);
 /* An identity matrix for each matrix of `model`, with as many rows. */
 tg_node *tg_compose_identities(tg_builder *b, const tg_node *model, tg_size columns);
 
+/* [..., min(rows, columns)], descending, as f64. */
+tg_node *tg_compose_singular_values(tg_builder *b, tg_node *x);
+
 #endif

@@ -149,25 +149,34 @@ static tg_node *first_columns(tg_builder *b, tg_node *x, tg_size count) {
     return tg_compose_take(b, x, tg_rank_of(x) - 1, tg_fixed_size(b, 0), count, 1);
 }
 
+/* A wide matrix has fewer columns to rotate as its adjoint. */
+static bool is_wide(const tg_node *x) { return dim_from_end(x, 2)->highest < dim_from_end(x, 1)->lowest; }
+
 /* QR normalises the orthogonal columns, and completes them where singular values are 0. */
 static spectrum singular_vectors(tg_builder *b, tg_node *x, bool full_matrices) {
     tg_expect_axes(b, x, "tensor", 2);
     tg_size rows = dim_from_end(x, 2), columns = dim_from_end(x, 1),
             count = tg_size_min(&b->module->sizes, rows, columns);
-    bool is_wide = rows->highest < columns->lowest;
-    spectrum s = decompose(b, is_wide ? tg_compose_adjoint(b, x) : x, false);
+    spectrum s = decompose(b, is_wide(x) ? tg_compose_adjoint(b, x) : x, false);
     tg_qr qr = tg_compose_qr(b, first_columns(b, s.left, count), full_matrices);
     tg_node *diagonal = tg_compose_diagonal(b, qr.r);
     tg_node *signs = phase_of(b, of_partners(b, diagonal, tg_column_numbers(b, qr.q)), 1);
     tg_node *left = mul(b, qr.q, as_row(b, signs)), *right = full_matrices ? s.right : first_columns(b, s.right, count);
-    return (spectrum){first_columns(b, s.values, count), is_wide ? right : left, is_wide ? left : right};
+    return (spectrum){first_columns(b, s.values, count), is_wide(x) ? right : left, is_wide(x) ? left : right};
+}
+
+tg_node *tg_compose_singular_values(tg_builder *b, tg_node *x) {
+    tg_expect_axes(b, x, "tensor", 2);
+    tg_size count = tg_size_min(&b->module->sizes, dim_from_end(x, 2), dim_from_end(x, 1));
+    return first_columns(b, decompose(b, is_wide(x) ? tg_compose_adjoint(b, x) : x, false).values, count);
 }
 
 static tg_node *svd(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
+    const tg_node *real = tg_compose_real_part(b, x);
+    if (!c->in[2].boolean) return cast_like(b, tg_compose_singular_values(b, x), real);
     spectrum s = singular_vectors(b, x, c->in[1].boolean);
-    tg_node *values = cast_like(b, s.values, tg_compose_real_part(b, x));
-    if (!c->in[2].boolean) return values;
+    tg_node *values = cast_like(b, s.values, real);
     tg_node *left = cast_like(b, s.left, x), *right = cast_like(b, s.right, x);
     c->results = TG_NODES(b, values, left, right);
     return NULL;
@@ -207,7 +216,7 @@ static tg_node *lstsq(tg_builder *b, tg_op_call *c) {
 
 static tg_node *matrix_rank(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node, *tolerance = c->in[1].node;
-    spectrum s = singular_vectors(b, x, false);
+    spectrum s = {.values = tg_compose_singular_values(b, x)};
     tg_node *least = tolerance ? cast_like(b, tolerance, s.values) : cutoff(b, x, s, NULL, 1);
     tg_node *counts = tg_build_cast(b, is_less(b, least, s.values), TG_I32);
     return tg_build_reduce(b, TG_OP_REDUCE_SUM, counts, 1U << (tg_rank_of(counts) - 1));

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "engine/ops/axes.h"
+#include "engine/ops/linalg.h"
 #include "engine/typed.h"
 
 /* The magnitude, which of a complex number is real. */
@@ -74,9 +75,19 @@ static tg_node *vector_norm(tg_builder *b, tg_node *x, uint32_t axes, double ord
     return tg_compose_with_scalar(b, TG_OP_POW, sum(b, powers, axes, true), 1 / order);
 }
 
+static tg_node *spectral_norm(tg_builder *b, tg_node *x, const int64_t *axes) {
+    int last = tg_rank_of(x) - 1;
+    uint32_t both_axes = tg_resolve_axes(b, 2, axes, tg_rank_of(x));
+    tg_node *matrices = x;
+    for (int axis = last; axis >= 0; axis--)
+        if (both_axes >> axis & 1) matrices = tg_compose_move_axis(b, matrices, axis, last);
+    tg_node *largest = tg_build_reduce(b, TG_OP_REDUCE_MAX, tg_compose_singular_values(b, matrices), 1U << (last - 1));
+    return tg_compose_expand_dims(b, tg_build_cast(b, largest, magnitude(b, x)->type.dtype), both_axes);
+}
+
 static tg_node *induced_norm(tg_builder *b, tg_node *x, const int64_t *axes, double order) {
-    if (order == 2) tg_fail(b, TG_UNSUPPORTED, "the 2-norm of a matrix needs singular values; \"fro\" is entrywise");
-    if (order != 1 && !isinf(order)) tg_reject(b, "the order of a matrix norm is \"fro\", \"euclidean\", 1 or inf");
+    if (order == 2) return spectral_norm(b, x, axes);
+    if (order != 1 && !isinf(order)) tg_reject(b, "the order of a matrix norm is \"fro\", \"euclidean\", 1, 2 or inf");
     uint32_t rows = 1U << tg_resolve_axis(b, axes[0], tg_rank_of(x));
     uint32_t columns = 1U << tg_resolve_axis(b, axes[1], tg_rank_of(x));
     tg_node *sums = vector_norm(b, x, order == 1 ? rows : columns, 1);

@@ -1,5 +1,6 @@
 #include "tests/codegen/schedule_cases.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -130,7 +131,7 @@ static int size_of(int row, char name) {
 static void append_sized(char *text, int row, const char *pattern, bool symbolic) {
     for (; *pattern; pattern++) {
         size_t length = strlen(text);
-        if (strchr("MNK", *pattern) && !symbolic)
+        if (strchr("MNK", *pattern) && !isupper((unsigned char)pattern[1]) && !symbolic)
             snprintf(text + length, TEXT_BYTES - length, "%d", size_of(row, *pattern));
         else
             snprintf(text + length, TEXT_BYTES - length, "%c", *pattern);

@@ -59,6 +59,45 @@ def attention(width: int) -> Formula:
     )
 
 
+def patches(x: Array) -> Array:
+    """The 3x3 windows of padded NHWC images, as two more axes."""
+    return np.lib.stride_tricks.sliding_window_view(np.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)]), (3, 3), axis=(1, 2))
+
+
+def onnx_conv(filter_perm: str, groups: int) -> str:
+    """On NHWC. ONNX Runtime folds these transposes into its changes to and from a blocked layout."""
+    return f"""planes = Transpose<perm=[0, 3, 1, 2]>(x) filters = Transpose<perm=[{filter_perm}]>(w)
+        sums = Conv<group={groups}, pads=[1, 1, 1, 1]>(planes, filters)"""
+
+
+def torch_conv(torch: Any, x: Any, filters: Any, groups: int) -> Any:
+    """The permuted views are PyTorch's channels-last format."""
+    return torch.nn.functional.conv2d(x.permute(0, 3, 1, 2), filters, padding=1, groups=groups).permute(0, 2, 3, 1)
+
+
+def jax_conv(jax: Any, x: Any, w: Any, groups: int) -> Any:
+    layouts = ("NHWC", "HWIO", "NHWC")
+    return jax.lax.conv_general_dilated(x, w, (1, 1), "SAME", dimension_numbers=layouts, feature_group_count=groups)
+
+
+def depthwise(channels: int) -> Formula:
+    return Formula(
+        tengra='y = depthwise_conv2d(x, w, 1, "SAME")',
+        onnx=onnx_conv("2, 3, 0, 1", channels) + " y = Transpose<perm=[0, 2, 3, 1]>(sums)",
+        numpy=lambda x, w: np.einsum("nhwcij,ijc->nhwc", patches(x), w[..., 0]),
+        torch=lambda torch, x, w: torch_conv(torch, x, w.permute(2, 3, 0, 1), channels),
+        jax=lambda jax, x, w: jax_conv(jax, x, w.reshape(3, 3, 1, channels), channels),
+    )
+
+
+CONV_RELU = Formula(
+    tengra='y = relu(conv2d(x, w, 1, "SAME"))',
+    onnx=onnx_conv("3, 2, 0, 1", 1) + " r = Relu(sums) y = Transpose<perm=[0, 2, 3, 1]>(r)",
+    numpy=lambda x, w: np.maximum(np.tensordot(patches(x), w, [(4, 5, 3), (0, 1, 2)]), 0),
+    torch=lambda torch, x, w: torch_conv(torch, x, w.permute(3, 2, 0, 1), 1).relu_(),
+    jax=lambda jax, x, w: jax.nn.relu(jax_conv(jax, x, w, 1)),
+)
+
 MATMUL = Formula(
     tengra="y = x @ w",
     onnx="y = MatMul(x, w)",

@@ -61,7 +61,7 @@ class Workload:
             """Weights, whose names start with w, are scaled to keep their products near 1."""
             if name == "ids":
                 return random.integers(self.constants["table"][0], size=shape)
-            scale = 1 / math.sqrt(shape[0]) if name.startswith("w") else 1.0
+            scale = 1 / math.sqrt(math.prod(shape[:-1])) if name.startswith("w") else 1.0
             values = random.standard_normal(shape, dtype=np.float32) * np.float32(scale)
             return from_bf16_bits(bf16_bits(values)) if self.precision == "bf16" else values
 
@@ -81,6 +81,13 @@ def dense_gelu(m: int, k: int, n: int, symbolic: bool) -> Workload:
     return Workload(name, formulas.DENSE_GELU, {"x": (m, k)}, {"w": (k, n), "b": (n,)}, symbols, 2 * m * k * n)
 
 
+def conv_relu(batch: int, side: int, channels: int, symbolic: bool) -> Workload:
+    name = f"contraction/conv 3x3 + ReLU on {batch}x{side}x{side}x{channels}" + (" symbolic" if symbolic else "")
+    symbols = {"x": f"batch, height, width, {channels}"} if symbolic else {}
+    image, filters = (batch, side, side, channels), (3, 3, channels, channels)
+    return Workload(name, formulas.CONV_RELU, {"x": image}, {"w": filters}, symbols, 18 * math.prod(image) * channels)
+
+
 def contractions(divisor: int) -> Iterator[Workload]:
     for build, sizes, symbolic in [
         (matmul, (1024, 1024, 1024), False),
@@ -94,6 +101,11 @@ def contractions(divisor: int) -> Iterator[Workload]:
         yield build(m, k, n, symbolic)
     k = n = 4096 // divisor
     yield Workload(f"contraction/matvec 1x{k}x{n}", formulas.MATMUL, {"x": (1, k)}, {"w": (k, n)})
+    yield conv_relu(1, max(56 // divisor, 4), 64 // divisor, symbolic=False)
+    yield conv_relu(3, max(29 // divisor, 3), 97 // divisor, symbolic=True)
+    side, channels = 112 // divisor, max(32 // divisor, 2)
+    name = f"contraction/depthwise 3x3 on 1x{side}x{side}x{channels}"
+    yield Workload(name, formulas.depthwise(channels), {"x": (1, side, side, channels)}, {"w": (3, 3, channels, 1)})
     yield attention(12, 512 // divisor, 64 // divisor)
 
 

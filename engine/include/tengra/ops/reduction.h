@@ -44,7 +44,7 @@ TG_API tg_value tg_zero_fraction_at(tg_loc where, tg_graph *graph, tg_value x);
 #define tg_zero_fraction(...) tg_zero_fraction_at(TG_HERE, __VA_ARGS__)
 
 /* The vector norm of a positive order, which may be INFINITY, along one axis or all. Along two, the matrix norm that
- * order 1 or INFINITY induces. */
+ * order 1, 2 or INFINITY induces. */
 TG_API tg_value tg_norm_at(tg_loc where, tg_graph *graph, tg_value x, double order, tg_ints axes, bool keepdims);
 #define tg_norm(...) tg_norm_at(TG_HERE, __VA_ARGS__)
 
