@@ -91,7 +91,7 @@ typedef struct tg_onnx_ints {
 } tg_onnx_ints;
 
 /* ONNX has turned many attributes into inputs. These read the attribute `name` before opset `input_since`, and from
- * then on input `index`, which must follow from constants and shapes. */
+ * then on input `index`. */
 tg_onnx_sizes tg_onnx_optional_sizes(tg_onnx_call *c, const char *name, int input_since, int index);
 tg_onnx_sizes tg_onnx_required_sizes(tg_onnx_call *c, const char *name, int input_since, int index);
 enum { TG_ONNX_ALWAYS_INPUT = 0, TG_ONNX_NEVER_INPUT = INT32_MAX };

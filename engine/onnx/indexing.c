@@ -1,5 +1,10 @@
 /* Ops that pick elements by their position. */
 #include "engine/onnx/importer.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/gather.h"
+#include "engine/ops/rearrange.h"
+#include "engine/ops/selection.h"
+#include "engine/ops/subscript.h"
 
 /* The distinct axes that an op's lists speak of. Where `given` is absent, they are the first `count`. */
 static void list_axes(tg_onnx_call *c, tg_onnx_ints given, int count, int rank, int out_axes[TG_MAX_RANK]) {
@@ -10,33 +15,63 @@ static void list_axes(tg_onnx_call *c, tg_onnx_ints given, int count, int rank, 
     for (int i = 0; i < count; i++) out_axes[i] = given.items ? tg_resolve_axis(c->b, given.items[i], rank) : i;
 }
 
+/* Going down from before the first element, Python gives nothing and ONNX gives that element. Going up they agree. */
+static tg_term slice_term(tg_onnx_call *c, tg_size dim, tg_size begin, tg_size end, tg_size step) {
+    if (step->lowest < 0 && begin->lowest < -1)
+        begin = tg_size_max(c->sizes, begin, tg_size_sub(c->sizes, tg_size_constant(c->sizes, 0), dim));
+    const tg_size sizes[] = {begin, end, step};
+    tg_term *parts = TG_NEW(c->model->scratch, tg_term, TG_COUNT(sizes));
+    for (int i = 0; i < TG_COUNT(sizes); i++) parts[i] = (tg_term){.kind = TG_TERM_SIZE, .size = sizes[i]};
+    return (tg_term){.kind = TG_TERM_SLICE, .count = TG_COUNT(sizes), .items = parts};
+}
+
 static tg_node *slice(tg_onnx_call *c) {
     tg_node *x = tg_onnx_input(c, 0);
     tg_onnx_sizes starts = tg_onnx_required_sizes(c, "starts", 10, 1), ends = tg_onnx_required_sizes(c, "ends", 10, 2);
-    tg_onnx_ints steps = tg_onnx_optional_ints(c, "steps", TG_ONNX_ALWAYS_INPUT, 4);
+    tg_onnx_sizes steps = tg_onnx_optional_sizes(c, "steps", TG_ONNX_ALWAYS_INPUT, 4);
     if (ends.count != starts.count || (steps.items && steps.count != starts.count))
         tg_fail(c->b, TG_INVALID_ARGUMENT, "starts, ends and steps differ in length");
     int axes[TG_MAX_RANK];
     list_axes(c, tg_onnx_optional_ints(c, "axes", 10, 3), starts.count, x->type.shape.rank, axes);
-    tg_slice_range ranges[TG_MAX_RANK];
-    for (int axis = 0; axis < TG_MAX_RANK; axis++) ranges[axis] = (tg_slice_range){.step = 1};
-    for (int i = 0; i < starts.count; i++) {
-        tg_slice_range range = {starts.items[i], ends.items[i], steps.items ? steps.items[i] : 1};
-        /* Going down from before the first element, Python gives nothing and ONNX gives that element. */
-        if (range.step < 0 && range.begin->lowest < -1) {
-            tg_size first = tg_size_sub(c->sizes, tg_size_constant(c->sizes, 0), x->type.shape.dims[axes[i]]);
-            range.begin = tg_size_max(c->sizes, range.begin, first);
-        }
-        ranges[axes[i]] = range;
+    tg_size zero = tg_size_constant(c->sizes, 0), one = tg_size_constant(c->sizes, 1);
+    tg_term slices[TG_MAX_RANK];
+    for (int axis = 0; axis < tg_rank_of(x); axis++)
+        slices[axis] = slice_term(c, tg_dim_of(x, axis), zero, tg_size_constant(c->sizes, INT64_MAX), one);
+    for (int i = 0; i < starts.count; i++)
+        slices[axes[i]] =
+            slice_term(c, tg_dim_of(x, axes[i]), starts.items[i], ends.items[i], steps.items ? steps.items[i] : one);
+    return tg_compose_index(c->b, x, &(tg_term){.kind = TG_TERM_LIST, .count = tg_rank_of(x), .items = slices});
+}
+
+typedef enum pad_mode { CONSTANT, REFLECT, EDGE, WRAP } pad_mode;
+
+/* Pads an axis with its own elements, however far. */
+static tg_node *extend(tg_builder *b, tg_node *x, int axis, tg_size before, tg_size after, pad_mode mode) {
+    tg_sizes *sizes = &b->module->sizes;
+    tg_size dim = tg_dim_of(x, axis), added = tg_size_add(sizes, before, after), one = tg_fixed_size(b, 1);
+    if (tg_size_is(added, 0)) return x;
+    tg_require(b, tg_size_min(sizes, added, one), TG_AT_MOST, dim, "axis %d of %T is empty", axis, &x->type);
+    tg_size last = tg_size_sub(sizes, dim, one);
+    if (mode == REFLECT && tg_size_at_most(sizes, tg_size_max(sizes, before, after), last))
+        return tg_compose_mirror_pad(b, x, axis, before, after, false);
+    tg_node *counter = tg_compose_counting(b, tg_size_add(sizes, dim, added));
+    tg_node *at = tg_build_binary(b, TG_OP_SUB, counter, tg_build_size(b, before));
+    if (mode == EDGE) {
+        at = tg_compose_clip(b, at, tg_build_scalar(b, TG_I64, 0), tg_build_size(b, last));
+    } else {
+        tg_size length = mode == WRAP ? dim : tg_size_add(sizes, last, last);
+        tg_node *period = tg_build_size(b, tg_size_max(sizes, length, one));
+        at = tg_compose_remainder(b, at, period, TG_DOWN);
+        if (mode == REFLECT) at = tg_build_binary(b, TG_OP_MIN, at, tg_build_binary(b, TG_OP_SUB, period, at));
     }
-    return tg_compose_slice(c->b, x, ranges);
+    return tg_build_gather(b, x, at, axis, 0);
 }
 
 /* A negative amount crops. */
 static tg_node *pad(tg_onnx_call *c) {
     tg_builder *b = c->b;
     tg_node *x = tg_onnx_input(c, 0);
-    tg_onnx_choice(c, "mode", (const char *[]){"constant", NULL});
+    pad_mode mode = (pad_mode)tg_onnx_choice(c, "mode", (const char *[]){"constant", "reflect", "edge", "wrap", NULL});
     tg_onnx_sizes pads = tg_onnx_required_sizes(c, "pads", 11, 1);
     tg_onnx_ints given_axes = tg_onnx_optional_ints(c, "axes", TG_ONNX_ALWAYS_INPUT, 3);
     int rank = x->type.shape.rank, count = given_axes.items ? given_axes.count : rank, axes[TG_MAX_RANK];
@@ -47,23 +82,26 @@ static tg_node *pad(tg_onnx_call *c) {
                                    : tg_build_scalar(b, x->type.dtype, tg_onnx_float(c, "value", 0));
     if (!fill) fill = tg_build_scalar(b, x->type.dtype, 0);
 
-    tg_size zero = tg_size_constant(c->sizes, 0), before[TG_MAX_RANK], after[TG_MAX_RANK], starts[TG_MAX_RANK];
-    int64_t steps[TG_MAX_RANK];
-    for (int axis = 0; axis < TG_MAX_RANK; axis++) {
-        before[axis] = after[axis] = starts[axis] = zero;
-        steps[axis] = 1;
-    }
-    tg_shape shape = x->type.shape;
+    tg_size zero = tg_size_constant(c->sizes, 0), before[TG_MAX_RANK], after[TG_MAX_RANK];
+    for (int axis = 0; axis < TG_MAX_RANK; axis++) before[axis] = after[axis] = zero;
     for (int i = 0; i < count; i++) {
         int axis = axes[i];
-        tg_size low = pads.items[i], high = pads.items[count + i];
+        tg_size low = pads.items[i], high = pads.items[count + i], dim = tg_dim_of(x, axis);
         before[axis] = tg_size_max(c->sizes, low, zero);
         after[axis] = tg_size_max(c->sizes, high, zero);
-        starts[axis] = tg_size_sub(c->sizes, before[axis], low);
-        shape.dims[axis] = tg_size_add(c->sizes, shape.dims[axis], tg_size_add(c->sizes, low, high));
+        tg_size start = tg_size_sub(c->sizes, before[axis], low), end = tg_size_sub(c->sizes, after[axis], high);
+        tg_size kept = tg_size_sub(c->sizes, dim, tg_size_add(c->sizes, start, end));
+        if (mode == CONSTANT) {
+            tg_size length = tg_size_add(c->sizes, kept, tg_size_add(c->sizes, before[axis], after[axis]));
+            x = tg_compose_take(b, tg_compose_pad(b, x, before, after, fill), axis, start,
+                                tg_checked_shape(b, 1, &length).dims[0], 1);
+        } else {
+            x = tg_compose_take(b, x, axis, start, tg_checked_shape(b, 1, &kept).dims[0], 1);
+            x = extend(b, x, axis, before[axis], after[axis], mode);
+        }
+        before[axis] = after[axis] = zero;
     }
-    shape = tg_checked_shape(b, rank, shape.dims);
-    return tg_build_slice(b, tg_compose_pad(b, x, before, after, fill), starts, steps, &shape);
+    return x;
 }
 
 static tg_node *gather(tg_onnx_call *c) {
@@ -93,36 +131,49 @@ static tg_node *gather_elements(tg_onnx_call *c) {
     return tg_build_transpose(b, tg_compose_gather(b, x, indices, -1, rank - 1, true), swap);
 }
 
-/* Merges the indexed axes into one. Gathering each coordinate from an iota checks it and counts it from the start. */
-static tg_node *gather_nd(tg_onnx_call *c) {
-    tg_builder *b = c->b;
-    tg_node *x = tg_onnx_input(c, 0), *indices = tg_onnx_input(c, 1);
-    const tg_shape *shape = &x->type.shape;
-    int last = tg_resolve_axis(b, -1, indices->type.shape.rank);
-    int64_t batch = tg_onnx_int(c, "batch_dims", 0);
-    tg_size depth = indices->type.shape.dims[last];
+/* Coordinates along the axes of `x` from `first` on, with the negative ones counted from the start. */
+static tg_node *resolve_coordinates(tg_builder *b, const tg_node *x, int64_t first, tg_node *indices) {
+    tg_expect_integers(b, indices, "the indices");
+    tg_size depth = tg_dim_of(indices, tg_resolve_axis(b, -1, tg_rank_of(indices)));
     if (!tg_size_is_constant(depth)) tg_fail(b, TG_UNSUPPORTED, "the last size of the indices must be constant");
-    if (batch < 0 || batch > last || depth->value < 1 || depth->value > shape->rank - batch)
+    if (first < 0 || first >= tg_rank_of(indices) || depth->value < 1 || depth->value > tg_rank_of(x) - first)
         tg_fail(b, TG_INVALID_ARGUMENT, "batch_dims and the last size of the indices do not fit the data's rank of %d",
-                shape->rank);
-    int begin = (int)batch, end = begin + (int)depth->value;
+                tg_rank_of(x));
+    indices = tg_build_cast(b, indices, TG_I64);
+    tg_node *wrapped =
+        tg_build_binary(b, TG_OP_ADD, indices, tg_build_sizes(b, (int)depth->value, x->type.shape.dims + first));
+    tg_node *is_from_end = tg_build_binary(b, TG_OP_LT, indices, tg_build_scalar(b, TG_I64, 0));
+    tg_node *is_inside = tg_build_binary(b, TG_OP_LE, tg_build_scalar(b, TG_I64, 0), wrapped);
+    return tg_build_select(b, tg_build_binary(b, TG_OP_AND, is_from_end, is_inside), wrapped, indices);
+}
 
-    tg_node *coordinates[TG_MAX_RANK], *position = tg_build_scalar(b, TG_I64, 0);
-    tg_compose_split(b, indices, last, end - begin, NULL, coordinates);
-    tg_shape merged = {0};
-    for (int axis = 0; axis < shape->rank; axis++) {
-        if (axis == begin) merged.dims[merged.rank++] = tg_shape_product(c->sizes, shape, begin, end);
-        if (axis < begin || axis >= end) {
-            merged.dims[merged.rank++] = shape->dims[axis];
-            continue;
-        }
-        tg_node *given = tg_compose_squeeze(b, coordinates[axis - begin], 1U << last);
-        tg_node *checked =
-            tg_compose_gather(b, tg_build_iota(b, &(tg_shape){1, {shape->dims[axis]}}, 0), given, 0, 0, true);
-        position = tg_build_binary(b, TG_OP_MUL, position, tg_build_size(b, shape->dims[axis]));
-        position = tg_build_binary(b, TG_OP_ADD, position, checked);
-    }
-    return tg_build_gather(b, tg_build_reshape(b, x, &merged), position, begin, begin);
+static tg_node *gather_nd(tg_onnx_call *c) {
+    tg_node *x = tg_onnx_input(c, 0);
+    int64_t batch = tg_onnx_int(c, "batch_dims", 0);
+    return tg_compose_gather_nd(c->b, x, resolve_coordinates(c->b, x, batch, tg_onnx_input(c, 1)), (int)batch);
+}
+
+static tg_node *scatter_nd(tg_onnx_call *c) {
+    static const tg_primitive combiners[] = {TG_REPLACE, TG_OP_ADD, TG_OP_MUL, TG_OP_MIN, TG_OP_MAX};
+    int choice = tg_onnx_choice(c, "reduction", (const char *[]){"none", "add", "mul", "min", "max", NULL});
+    tg_node *x = tg_onnx_input(c, 0), *indices = resolve_coordinates(c->b, x, 0, tg_onnx_input(c, 1));
+    return tg_compose_scatter_nd(c->b, combiners[choice], x, indices, tg_onnx_input(c, 2));
+}
+
+static tg_node *non_zero(tg_onnx_call *c) {
+    tg_node *x = tg_onnx_input(c, 0);
+    tg_node *positions = tg_compose_true_positions(c->b, tg_build_cast(c->b, x, TG_BOOL));
+    return tg_compose_move_axis(c->b, tg_compose_coordinates(c->b, positions, &x->type.shape), 1, 0);
+}
+
+/* The condition may be shorter than the axis. */
+static tg_node *compress(tg_onnx_call *c) {
+    tg_builder *b = c->b;
+    tg_node *x = tg_onnx_input(c, 0), *condition = tg_onnx_input(c, 1);
+    tg_expect_rank(b, condition, "the condition", 1);
+    tg_expect_dtype(b, &condition->type, TG_BOOLEAN);
+    if (!tg_onnx_has(c, "axis")) x = tg_compose_flatten(b, x);
+    return tg_compose_gather(b, x, tg_compose_true_positions(b, condition), tg_onnx_int(c, "axis", 0), 0, false);
 }
 
 static tg_node *trilu(tg_onnx_call *c) {
@@ -139,10 +190,13 @@ static tg_node *trilu(tg_onnx_call *c) {
 }
 
 const tg_onnx_op tg_onnx_indexing_ops[] = {
+    {"Compress", 9, TG_ANY_DTYPE, compress, 0},
     {"Gather", 1, TG_ANY_DTYPE, gather, 0},
     {"GatherElements", 11, TG_ANY_DTYPE, gather_elements, 0},
     {"GatherND", 11, TG_ANY_DTYPE, gather_nd, 0},
+    {"NonZero", 9, TG_ANY_DTYPE, non_zero, 0},
     {"Pad", 1, TG_ANY_DTYPE, pad, 0},
+    {"ScatterND", 11, TG_ANY_DTYPE, scatter_nd, 0},
     {"Slice", 1, TG_ANY_DTYPE, slice, 0},
     {"Trilu", 14, TG_ANY_DTYPE, trilu, 0},
     {0},

@@ -1,8 +1,8 @@
 /* Reductions along axes. */
-#include <math.h>
-
 #include "engine/onnx/importer.h"
+#include "engine/ops/axes.h"
 #include "engine/ops/ordered.h"
+#include "engine/ops/statistics.h"
 
 typedef struct reduction {
     tg_builder *b;
@@ -71,16 +71,9 @@ static tg_node *reduce_log_sum(tg_onnx_call *c) {
     return as_given(&r, tg_build_unary(c->b, TG_OP_LOG, sum_of(&r, as_real(&r))));
 }
 
-/* Shifts by the maximum so that nothing overflows, unless that is infinite and the shift would give NaN. */
 static tg_node *reduce_log_sum_exp(tg_onnx_call *c) {
-    tg_builder *b = c->b;
     reduction r = read_reduction(c);
-    tg_node *x = as_real(&r), *largest = tg_compose_reduce(b, TG_OP_REDUCE_MAX, x, r.axes, true);
-    tg_node *is_finite = tg_compose_with_scalar(b, TG_OP_LT, tg_build_unary(b, TG_OP_ABS, largest), INFINITY);
-    tg_node *shift = tg_build_select(b, is_finite, largest, tg_build_scalar(b, x->type.dtype, 0));
-    tg_node *total = sum_of(&r, tg_build_unary(b, TG_OP_EXP, tg_build_binary(b, TG_OP_SUB, x, shift)));
-    shift = tg_build_reshape(b, shift, &total->type.shape);
-    return as_given(&r, tg_build_binary(b, TG_OP_ADD, tg_build_unary(b, TG_OP_LOG, total), shift));
+    return as_given(&r, tg_compose_logsumexp(c->b, as_real(&r), r.axes, r.keepdims));
 }
 
 static tg_node *arg_reduce(tg_onnx_call *c) {
@@ -91,9 +84,7 @@ static tg_node *arg_reduce(tg_onnx_call *c) {
     if (!tg_onnx_flag(c, "select_last_index", false))
         return tg_compose_reduce(b, c->op->primitive, x, 1U << along, keepdims);
 
-    tg_slice_range reversed[TG_MAX_RANK];
-    for (int axis = 0; axis < TG_MAX_RANK; axis++) reversed[axis] = (tg_slice_range){.step = axis == along ? -1 : 1};
-    tg_node *from_end = tg_compose_reduce(b, c->op->primitive, tg_compose_slice(b, x, reversed), 1U << along, keepdims);
+    tg_node *from_end = tg_compose_reduce(b, c->op->primitive, tg_compose_flip(b, x, along), 1U << along, keepdims);
     tg_size last = tg_size_sub(c->sizes, x->type.shape.dims[along], tg_size_constant(c->sizes, 1));
     return tg_build_binary(b, TG_OP_SUB, tg_build_size(b, last), from_end);
 }
@@ -104,8 +95,20 @@ static tg_node *cumulative_sum(tg_onnx_call *c) {
     tg_onnx_ints given = tg_onnx_constants(c, "axis", tg_onnx_required_sizes(c, "axis", TG_ONNX_ALWAYS_INPUT, 1));
     if (given.count != 1) tg_fail(b, TG_INVALID_ARGUMENT, "there must be one axis, not %d", given.count);
     int axis = tg_resolve_axis(b, given.items[0], x->type.shape.rank);
-    bool exclusive = tg_onnx_flag(c, "exclusive", false), reverse = tg_onnx_flag(c, "reverse", false);
-    return tg_compose_cumulative(b, TG_OP_REDUCE_SUM, x, axis, exclusive, reverse);
+    bool exclusive = tg_onnx_flag(c, "exclusive", false);
+    return tg_compose_cumulative(b, TG_OP_REDUCE_SUM, x, axis, exclusive, tg_onnx_flag(c, "reverse", false));
+}
+
+/* The results are sorted whether or not that is asked for. */
+static tg_node *top_k(tg_onnx_call *c) {
+    tg_node *x = tg_onnx_input(c, 0);
+    tg_onnx_sizes k = tg_onnx_required_sizes(c, "k", TG_ONNX_ALWAYS_INPUT, 1);
+    if (k.count != 1) tg_fail(c->b, TG_INVALID_ARGUMENT, "there must be one k, not %d", k.count);
+    int axis = tg_resolve_axis(c->b, tg_onnx_int(c, "axis", -1), x->type.shape.rank);
+    tg_onnx_flag(c, "sorted", true);
+    tg_sorted sorted = tg_compose_sort(c->b, x, axis, tg_onnx_flag(c, "largest", true), k.items[0]);
+    if (c->output_count > 1) c->outputs[1] = sorted.positions;
+    return sorted.values;
 }
 
 const tg_onnx_op tg_onnx_reduction_ops[] = {
@@ -122,5 +125,6 @@ const tg_onnx_op tg_onnx_reduction_ops[] = {
     {"ReduceProd", 1, TG_NUMBER, reduce, TG_OP_REDUCE_PROD},
     {"ReduceSum", 1, TG_NUMBER, reduce_sum, 0},
     {"ReduceSumSquare", 1, TG_NUMBER, reduce_sum_square, 0},
+    {"TopK", 10, TG_NUMBER, top_k, 0},
     {0},
 };

@@ -3,8 +3,8 @@
 
 static tg_node *identity(tg_onnx_call *c) { return tg_onnx_input(c, 0); }
 
-/* A 0 in the new shape stands for the old size. A symbolic size is taken at its word, and required not to be such a 0:
- * carrying the choice along would hide from the compiler that it equals the sizes of other tensors. */
+/* A 0 in the new shape stands for the old size. A size that follows from shapes is taken at its word, and required not
+ * to be such a 0: carrying the choice along would hide from the compiler that it equals the sizes of other tensors. */
 static tg_size copy_if_zero(tg_onnx_call *c, const tg_node *x, int axis, tg_size dim) {
     if (axis >= x->type.shape.rank) {
         if (tg_size_is(dim, 0))
@@ -13,6 +13,8 @@ static tg_size copy_if_zero(tg_onnx_call *c, const tg_node *x, int axis, tg_size
     }
     tg_size old = x->type.shape.dims[axis], zero = tg_size_constant(c->sizes, 0);
     if (dim == zero || dim == old) return old;
+    bool is_data = dim->kind == TG_SIZE_SYMBOL && dim->lowest < 0;
+    if (is_data) return tg_size_select(c->sizes, dim, old, dim);
     tg_require(c->b, tg_size_select(c->sizes, dim, old, zero), TG_AT_MOST, zero,
                "cannot reshape %T: size %d is 0 at run time, which would stand for %S", &x->type, axis, old);
     return dim;

@@ -21,23 +21,27 @@ OPS = {
     for name in re.findall(r'\{"([A-Z]\w+)", +\d+, +TG_', source.read_text())
 }
 
-# Inputs that decide a shape or an axis. The tests feed them, and Tengra needs them to be constants.
+# Inputs that decide an axis or a mode. The tests feed them, and Tengra needs them to be constants.
 STATIC_INPUTS = {
     **{op: [1] for op in OPS if op.startswith("Reduce")},
-    **{op: [1] for op in ["CumSum", "Expand", "Reshape", "Split", "Squeeze", "Tile", "Unsqueeze"]},
-    "ConstantOfShape": [0],
+    **{op: [1] for op in ["CumSum", "Squeeze", "Unsqueeze"]},
     "Dropout": [1, 2],
-    "Pad": [1, 3],
-    "Range": [0, 1, 2],
-    "Slice": [1, 2, 3, 4],
+    "Pad": [3],
+    "Slice": [3],
+}
+
+# Inputs whose own shape decides a rank or a count, and so stays fixed.
+FIXED_SHAPES = {
+    **{op: [1] for op in ["Expand", "GatherND", "Pad", "Reshape", "ScatterND", "Split", "Tile", "TopK"]},
+    "ConstantOfShape": [0],
+    "Slice": [1, 2, 4],
 }
 
 # A pattern for the names of tests, and the reason that they must be refused with.
 REFUSALS = {
-    r"test_((edge|reflect|wrap)_pad.*|negative_pad_(axes|reflect|wrap))": r"mode '\w+' is not supported",
+    r"test_scatternd_mean.*": "reduction 'mean' is not supported",
+    r"test_logcumsumexp_.*_expanded": "unsupported ops .*Scan",
     r"test_training_dropout(_default)?(_mask)?": "training mode",
-    r"test_(blackman|hamming|hann)window.*_expanded": "Range: the bounds must be constants",
-    r"test_center_crop_pad_.*_expanded": "Pad: input 'pads' depends on data",
     r"test_batchnorm_.*_training_mode": "training mode",
     r"test_maxpool_with_argmax_.*": "the output Indices is not supported",
     r"test_not_\dd": "opset 1 is not supported",
@@ -98,15 +102,17 @@ def prepare(case: Any, path: Path, symbolic: bool) -> dict[str, Any]:
     model = onnx.ModelProto()
     model.CopyFrom(model_of(case))
     graph = model.graph
-    static = {name for n in graph.node for i, name in enumerate(n.input) if i in STATIC_INPUTS.get(n.op_type, [])}
+    static, fixed = (
+        {name for n in graph.node for i, name in enumerate(n.input) if i in table.get(n.op_type, [])}
+        for table in (STATIC_INPUTS, FIXED_SHAPES)
+    )
     feeds = {}
     for value, array in zip(graph.input, data_of(case)[0], strict=True):
         if value.name in static:
             graph.initializer.append(numpy_helper.from_array(array, value.name))
             continue
         feeds[value.name] = array
-        is_coordinates = graph.node[0].op_type == "GatherND" and value.name == graph.node[0].input[1]
-        for dim in value.type.tensor_type.shape.dim if symbolic and not is_coordinates else []:
+        for dim in value.type.tensor_type.shape.dim if symbolic and value.name not in fixed else []:
             dim.Clear()
     onnx.save(model, path)
     return feeds
