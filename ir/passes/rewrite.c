@@ -166,6 +166,14 @@ static void rewrite_inputs(tg_rewriter *r, const tg_region *old, const tg_region
     }
 }
 
+/* Variables stay last, wherever their nodes are. A pass adds one input for each, but may give it another value. */
+static void keep_input_order(tg_rewriter *r, const tg_region *old) {
+    tg_node **inputs = r->b.region->inputs.items, **by_old_id = TG_NEW(r->scratch, tg_node *, old->nodes.count);
+    for (int id = 0, next = 0; id < old->nodes.count; id++)
+        if (old->nodes.items[id]->op == TG_OP_INPUT) by_old_id[id] = inputs[next++];
+    for (int i = 0; i < old->inputs.count; i++) inputs[i] = by_old_id[old->inputs.items[i]->id];
+}
+
 tg_region *tg_rewrite_part(const tg_rewriter *outer, const tg_region *old, const tg_region_part *part) {
     tg_module *module = outer->b.module;
     tg_rewriter r = {.b = {module, tg_region_create(module, outer->b.region), {0}},
@@ -176,8 +184,7 @@ tg_region *tg_rewrite_part(const tg_rewriter *outer, const tg_region *old, const
     slot *slots = make_slots(r.scratch, old, part ? part->outputs : NULL);
     if (part) rewrite_inputs(&r, old, part, slots);
     tg_node **outputs = rewrite_nodes(&r, old, slots);
-    for (int i = 0; !old->parent && i < old->inputs.count; i++) /* variables stay last */
-        r.b.region->inputs.items[i] = slots[old->inputs.items[i]->id].value;
+    if (!old->parent) keep_input_order(&r, old);
     for (int i = 0; i < old->outputs.count; i++)
         if (!part || part->outputs[i]) tg_region_add_output(&r.b, old->outputs.items[i].name, outputs[i]);
     tg_arena_deinit(r.scratch);
