@@ -185,8 +185,11 @@ tg_region *tg_rewrite_part(const tg_rewriter *outer, const tg_region *old, const
     if (part) rewrite_inputs(&r, old, part, slots);
     tg_node **outputs = rewrite_nodes(&r, old, slots);
     if (!old->parent) keep_input_order(&r, old);
-    for (int i = 0; i < old->outputs.count; i++)
-        if (!part || part->outputs[i]) tg_region_add_output(&r.b, old->outputs.items[i].name, outputs[i]);
+    for (int i = 0; i < old->outputs.count; i++) {
+        if (part && !part->outputs[i]) continue;
+        tg_node *value = r.rules->output ? r.rules->output(&r, outputs[i]) : outputs[i];
+        tg_region_add_output(&r.b, old->outputs.items[i].name, value);
+    }
     tg_arena_deinit(r.scratch);
     return r.b.region;
 }
