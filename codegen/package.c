@@ -4,6 +4,7 @@
 #include "codegen/signature.h"
 #include "ir/routines.h"
 #include "runtime/backend.h"
+#include "runtime/routines/routines.h"
 
 /* Two hold a package for a while: the compilation, and then the program. */
 typedef struct shared_package {
@@ -28,13 +29,24 @@ tg_package *tg_package_create(tg_arena *owner) {
     return &shared->package;
 }
 
+/* Passes add calls of their own, which a program from the cache has and its source lacks. */
+static const tg_import built_in_routines[] = {
+#define TG_ROUTINE(name, ...) {"tg_routine_" #name, (tg_any_fn *)tg_routine_##name},
+#include "runtime/routines/routines.def"
+#undef TG_ROUTINE
+};
+
 tg_entry_fn *tg_package_load(tg_package *package, tg_object object, const tg_module *source) {
     tg_arena *arena = &package->arena;
+    TG_LIST(tg_import) imports = {0};
+    for (int i = 0; i < TG_COUNT(built_in_routines); i++) TG_PUSH(arena, &imports, built_in_routines[i]);
     tg_calls calls = tg_list_calls(arena, source->main);
-    tg_import *imports = TG_NEW(arena, tg_import, calls.count);
-    for (int i = 0; i < calls.count; i++)
-        imports[i] = (tg_import){tg_routine_symbol(arena, calls.items[i]), (tg_any_fn *)calls.items[i]->routine};
-    return (tg_entry_fn *)tg_jit_load(arena, object, TG_ENTRY_NAME, imports, calls.count);
+    for (int i = 0; i < calls.count; i++) {
+        const tg_node *call = calls.items[i];
+        if (!tg_is_built_in_routine(call->text))
+            TG_PUSH(arena, &imports, (tg_import){call->text, (tg_any_fn *)call->routine});
+    }
+    return (tg_entry_fn *)tg_jit_load(arena, object, TG_ENTRY_NAME, imports.items, imports.count);
 }
 
 static const tg_device_code *keep_device_code(tg_arena *arena, const tg_device_code *code) {

@@ -44,11 +44,15 @@ static void simplify(compilation *c) {
 }
 
 static void copy(compilation *c) { c->module = tg_clone_with_shapes(c->arena, c->source, c->settings); }
-static void expand(compilation *c) { tg_expand(c->module, c->placement.gpu); }
 static void split_pairs(compilation *c) { tg_split_pairs(c->module); }
 static void split_reductions(compilation *c) { tg_split_reductions(c->module); }
 static void fuse(compilation *c) { c->stage = tg_fuse(c->module, !is_disabled(c, "fuse")); }
 static void lower(compilation *c) { c->kernels = tg_lower(c->module, c->stage); }
+
+static void expand(compilation *c) {
+    tg_machine on_cpu = c->placement.cpu->freestanding ? TG_FOR_FREESTANDING : TG_FOR_CPU;
+    tg_expand(c->module, c->placement.gpu ? TG_FOR_GPU : on_cpu);
+}
 
 static void plan_memory(compilation *c) {
     c->slot_count = tg_plan_memory(c->module, c->stage, !is_disabled(c, "plan-memory"));

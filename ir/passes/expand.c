@@ -1,6 +1,5 @@
 #include "ir/passes/expand.h"
 
-#include "ir/passes/passes.h"
 #include "ir/passes/rewrite.h"
 
 tg_node *tg_build_head(tg_builder *b, tg_node *x, int axis, tg_size length) {
@@ -28,10 +27,10 @@ tg_node *tg_build_filled(tg_builder *b, tg_dtype dtype, tg_number fill, const tg
 }
 
 static tg_node *expand(tg_rewriter *r, const tg_node *old, tg_node *proto) {
-    bool for_gpu = *(const bool *)r->rules->user;
-    if (old->op == TG_OP_SCAN) return tg_expand_scan(&r->b, proto, for_gpu);
-    if (old->op == TG_OP_ARGSORT) return tg_expand_argsort(&r->b, proto, for_gpu);
-    if (old->op == TG_OP_SCATTER && for_gpu) return tg_expand_gpu_scatter(&r->b, proto);
+    tg_machine machine = *(const tg_machine *)r->rules->user;
+    if (old->op == TG_OP_SCAN) return tg_expand_scan(&r->b, proto, machine == TG_FOR_GPU);
+    if (old->op == TG_OP_ARGSORT) return tg_expand_argsort(&r->b, proto, machine);
+    if (old->op == TG_OP_SCATTER && machine == TG_FOR_GPU) return tg_expand_gpu_scatter(&r->b, proto);
     return tg_rewrite_keep(r, proto);
 }
 
@@ -45,7 +44,7 @@ static bool has_any_to_expand(const tg_region *region) {
     return false;
 }
 
-void tg_expand(tg_module *module, bool for_gpu) {
+void tg_expand(tg_module *module, tg_machine machine) {
     if (has_any_to_expand(module->main))
-        module->main = tg_rewrite(module, module->main, &(tg_rewrite_rules){.rewrite = expand, .user = &for_gpu});
+        module->main = tg_rewrite(module, module->main, &(tg_rewrite_rules){.rewrite = expand, .user = &machine});
 }

@@ -17,7 +17,7 @@ static tg_node *sorted_order(tg_builder *b, tg_node *indices, tg_size rows) {
     tg_node *keys = tg_build_cast(b, tg_build_binary(b, TG_OP_MIN, tg_build_cast(b, indices, TG_U64), beyond), TG_U32);
     tg_size count = indices->type.shape.dims[0];
     keys = tg_build_reshape(b, keys, &(tg_shape){2, {tg_fixed(b, 1), count}});
-    return tg_build_reshape(b, tg_build_merge_sort(b, keys, count), &indices->type.shape);
+    return tg_build_reshape(b, tg_build_merge_sort(b, keys, count, TG_FOR_GPU), &indices->type.shape);
 }
 
 /* Each use gathers the updates afresh, so that they need no memory. */

@@ -1,7 +1,8 @@
 /* Sorting. Keys become unsigned integers of the same order, by elementwise ops that fuse with whatever makes them.
  *
- * A GPU then merges. Each key is packed with its position, which makes all items distinct, so an item's place in a
- * merge is just the number of smaller items in all the runs: a sum of searches. A round is a few ordinary kernels. */
+ * A CPU then calls the runtime's routine. A GPU, and a freestanding program, merge. Each key is packed with its
+ * position, which makes all items distinct, so an item's place in a merge is just the number of smaller items in all
+ * the runs: a sum of searches. A round is a few ordinary kernels. */
 #include "ir/passes/expand.h"
 
 enum { MERGED_RUNS = 8, LONGEST_IN_ONE_ROUND = 128, POSITION_BITS = 32 };
@@ -72,7 +73,11 @@ static tg_node *has_several_runs(tg_builder *b, const tg_node *x) {
     return tg_build_binary(b, TG_OP_LT, one, tg_build_size(b, x->type.shape.dims[1]));
 }
 
-static tg_node *merge_all(tg_builder *b, tg_node *x, tg_size count) {
+static tg_node *merge_all(tg_builder *b, tg_node *x, tg_size count, tg_machine machine) {
+    if (machine == TG_FOR_FREESTANDING && tg_size_is_constant(x->type.shape.dims[1])) {
+        while (x->type.shape.dims[1]->value > 1) x = merge_round(b, x, MERGED_RUNS, count);
+        return x;
+    }
     if (x->type.shape.dims[1]->highest <= LONGEST_IN_ONE_ROUND) return merge_round(b, x, LONGEST_IN_ONE_ROUND, count);
     tg_builder body = {b->module, tg_region_create(b->module, b->region), b->origin};
     tg_type type = x->type;
@@ -83,29 +88,38 @@ static tg_node *merge_all(tg_builder *b, tg_node *x, tg_size count) {
     return tg_build_result(b, tg_build_while(b, 2, (tg_node *[]){has_several_runs(b, x), x}, 1, body.region), 0);
 }
 
-tg_node *tg_build_merge_sort(tg_builder *b, tg_node *keys, tg_size count) {
+tg_node *tg_build_merge_sort(tg_builder *b, tg_node *keys, tg_size count, tg_machine machine) {
     tg_shape shape = keys->type.shape;
-    tg_require(b, shape.dims[1], TG_AT_MOST, tg_fixed(b, UINT32_MAX), "a GPU cannot sort a row of %S elements",
+    tg_require(b, shape.dims[1], TG_AT_MOST, tg_fixed(b, UINT32_MAX), "cannot sort a row of %S elements",
                shape.dims[1]);
     tg_node *high = with_number(b, TG_OP_SHL, tg_build_cast(b, keys, TG_U64), POSITION_BITS);
     tg_node *items = tg_build_binary(b, TG_OP_OR, high, tg_build_cast(b, tg_build_iota(b, &shape, 1), TG_U64));
-    items =
-        merge_all(b, tg_build_reshape(b, items, &(tg_shape){3, {shape.dims[0], shape.dims[1], tg_fixed(b, 1)}}), count);
+    items = merge_all(b, tg_build_reshape(b, items, &(tg_shape){3, {shape.dims[0], shape.dims[1], tg_fixed(b, 1)}}),
+                      count, machine);
     shape.dims[1] = tg_shape_product(&b->module->sizes, &items->type.shape, 1, 3);
     items = tg_build_head(b, tg_build_reshape(b, items, &shape), 1, count);
     return tg_build_cast(b, tg_build_cast(b, items, TG_U32), TG_I64);
 }
 
 /* Wide keys take two stable sorts, the low half first. */
-static tg_node *sort_on_gpu(tg_builder *b, tg_node *keys, tg_size count) {
+static tg_node *sort_by_merging(tg_builder *b, tg_node *keys, tg_size count, tg_machine machine) {
     tg_node *low = tg_build_cast(b, keys, TG_U32);
-    if (keys->type.dtype != TG_U64) return tg_build_merge_sort(b, low, count);
-    tg_node *by_low = tg_build_merge_sort(b, low, keys->type.shape.dims[1]);
+    if (keys->type.dtype != TG_U64) return tg_build_merge_sort(b, low, count, machine);
+    tg_node *by_low = tg_build_merge_sort(b, low, keys->type.shape.dims[1], machine);
     tg_node *high = with_number(b, TG_OP_SHR, tg_build_gather(b, keys, by_low, 1, 1), POSITION_BITS);
-    return tg_build_gather(b, by_low, tg_build_merge_sort(b, tg_build_cast(b, high, TG_U32), count), 1, 1);
+    return tg_build_gather(b, by_low, tg_build_merge_sort(b, tg_build_cast(b, high, TG_U32), count, machine), 1, 1);
 }
 
-tg_node *tg_expand_argsort(tg_builder *b, const tg_node *node, bool for_gpu) {
+/* ---- Sorting ---- */
+
+static tg_node *sort_by_routine(tg_builder *b, tg_node *keys, tg_size count) {
+    if (keys->type.dtype != TG_U64) keys = tg_build_cast(b, keys, TG_U32);
+    tg_type positions = {TG_I64, {2, {keys->type.shape.dims[0], count}}};
+    return tg_build_call(
+        b, &(tg_call_arguments){"argsort", &keys, .input_count = 1, .results = &positions, .result_count = 1})[0];
+}
+
+tg_node *tg_expand_argsort(tg_builder *b, const tg_node *node, tg_machine machine) {
     tg_node *keys = ascending_keys(b, node->in[0]);
     if (node->ints[0]) keys = tg_build_unary(b, TG_OP_NOT, keys);
     tg_shape shape = keys->type.shape;
@@ -113,6 +127,7 @@ tg_node *tg_expand_argsort(tg_builder *b, const tg_node *node, bool for_gpu) {
     keys = tg_build_reshape(b, keys,
                             &(tg_shape){2, {tg_shape_product(&b->module->sizes, &shape, 0, last), shape.dims[last]}});
     tg_size count = shape.dims[last] = tg_merged_size(b, node->sizes[0]);
-    (void)for_gpu;
-    return tg_build_reshape(b, sort_on_gpu(b, keys, count), &shape);
+    tg_node *positions =
+        machine == TG_FOR_CPU ? sort_by_routine(b, keys, count) : sort_by_merging(b, keys, count, machine);
+    return tg_build_reshape(b, positions, &shape);
 }

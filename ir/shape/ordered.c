@@ -65,6 +65,18 @@ void tg_rule_argsort(tg_builder *b, tg_node *node) {
     node->type.shape.dims[last] = count;
 }
 
+void tg_rule_call_argsort(tg_builder *b, tg_node *node) {
+    const tg_type *keys = node->in_count == 1 ? &node->in[0]->type : NULL, *positions = node->results;
+    if (!keys || (keys->dtype != TG_U32 && keys->dtype != TG_U64) || keys->shape.rank != 2 || node->result_count != 1 ||
+        positions->dtype != TG_I64 || positions->shape.rank != 2)
+        tg_reject(b, "takes a matrix of u32 or u64, and gives one of i64");
+    const char *format = "cannot sort %T into %T";
+    tg_require(b, positions->shape.dims[0], TG_EQUAL, keys->shape.dims[0], format, keys, positions);
+    tg_require(b, positions->shape.dims[1], TG_AT_MOST, keys->shape.dims[1], format, keys, positions);
+    tg_require(b, keys->shape.dims[1], TG_AT_MOST, tg_size_constant(&b->module->sizes, UINT32_MAX),
+               "cannot sort a row of %S elements", keys->shape.dims[1]);
+}
+
 static void expect_starts(tg_builder *b, const tg_node *node, int axis) {
     const tg_type *x = &node->in[0]->type, *starts = &node->in[1]->type;
     tg_size block = node->sizes[0];

@@ -258,7 +258,7 @@ void random_graph_make(random_graph *graph, uint64_t seed, const tg_allocator *a
                                      cond_step,
                                      late_broadcast_step,
                                      late_broadcast_step,
-                                     scatter_step,
+
                                      scatter_step,
                                      scan_step,
                                      scan_step,
