@@ -1,4 +1,6 @@
 /* Custom ops, and through them the call primitive. tests/tools/custom_ops_test.py has the CLI and libraries. */
+#include <stdio.h>
+
 #include "engine/typed.h"
 #include "tests/engine/op_cases.h"
 #include "tests/support/allocators.h"
@@ -31,7 +33,7 @@ static bool probe_kernel(tg_routine_call *call) {
 
 static void describe_probe(tg_graph *g, void *user, const tg_arg *arguments) {
     (void)user;
-    tg_declare_result(g, TG_F32, TG_INTS_OF(tg_shape_of(g, arguments[0].as.value)));
+    tg_declare_result(g, TG_F32, TG_INTS_OF(tg_shape_of(g, arguments[0].as.value, TG_I64)));
     tg_declare_result(g, TG_U8, TG_INTS(-1));
     tg_declare_result(g, TG_U8, TG_INTS(-1));
 }

@@ -1,4 +1,6 @@
 /* What loops promise beyond their answers, which the random graphs hold: memory, cancellation and errors. */
+#include <stdio.h>
+
 #include "tests/engine/op_cases.h"
 #include "tests/support/allocators.h"
 
