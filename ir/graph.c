@@ -64,6 +64,8 @@ static tg_node *keep(tg_builder *b, const tg_node *draft) {
         strings[i].data = copy.chars;
     }
     node->strings = strings;
+    if (draft->seen_as)
+        node->seen_as = copy_array(arena, draft->seen_as, draft->in_count + draft->result_count, sizeof(tg_dtype));
     if (draft->text) node->text = tg_arena_copy(arena, draft->text, strlen(draft->text) + 1);
     if (draft->tensor) tg_arena_own_tensor(arena, tg_tensor_retain(draft->tensor));
     node->region = b->region;

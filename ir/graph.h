@@ -90,6 +90,8 @@ struct tg_node {
     tg_region *const *regions;
     const tg_bytes *strings;
     tg_routine *routine; /* found by its name, if it is not given */
+    const tg_dtype
+        *seen_as; /* by the routine: each operand and then each result, where tg_split_pairs() changed them */
 
     /* Of a node that has several results. A size that is a symbol which is not yet bound is bound by this node. Where
      * the shape rule infers the types, any that are given only name the new symbols. */

@@ -27,12 +27,16 @@ static LLVMValueRef emit_views(tg_host *host, const tg_node *call) {
     LLVMValueRef *words = TG_NEW(e->arena, LLVMValueRef, count * VIEW_WORDS), *view = words;
     for (int i = 0; i < count; i++, view += VIEW_WORDS) {
         const tg_node *input = i < call->in_count ? call->in[i] : NULL;
-        const tg_type *type = input ? &input->type : &call->results[i - call->in_count];
+        tg_type type = input ? input->type : call->results[i - call->in_count];
+        if (call->seen_as && call->seen_as[i] != type.dtype) {
+            type.dtype = call->seen_as[i];
+            type.shape.rank--;
+        }
         view[TG_WORD_OF(tg_view, data)] = input ? tg_host_address(host, input) : LLVMConstNull(e->pointer);
-        view[TG_WORD_OF(tg_view, dims)] = sizes_on_stack(host, call, type->shape.dims, type->shape.rank);
+        view[TG_WORD_OF(tg_view, dims)] = sizes_on_stack(host, call, type.shape.dims, type.shape.rank);
         view[TG_WORD_OF(tg_view, count)] =
-            input ? tg_host_size(host, tg_shape_elements(host->sizes, &type->shape)) : tg_i64(e, 0);
-        view[TG_WORD_OF(tg_view, dtype)] = tg_i64(e, (int64_t)type->shape.rank << 32 | type->dtype);
+            input ? tg_host_size(host, tg_shape_elements(host->sizes, &type.shape)) : tg_i64(e, 0);
+        view[TG_WORD_OF(tg_view, dtype)] = tg_i64(e, (int64_t)type.shape.rank << 32 | type.dtype);
     }
     return on_stack(e, words, count * VIEW_WORDS);
 }

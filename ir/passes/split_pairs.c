@@ -73,6 +73,21 @@ static tg_node *keep_interleaved(tg_rewriter *r, const tg_node *old, tg_node *pr
     return take_apart(r, tg_rewrite_keep(r, proto), old->type.dtype);
 }
 
+/* The memory is the same, so a routine still sees pairs. */
+static void interleave_call(tg_rewriter *r, tg_node *call) {
+    tg_dtype *seen_as = TG_NEW(r->scratch, tg_dtype, call->in_count + call->result_count);
+    tg_type *results = TG_NEW(r->scratch, tg_type, call->result_count);
+    for (int i = 0; i < call->in_count; i++) seen_as[i] = call->in[i]->type.dtype;
+    for (int i = 0; i < call->result_count; i++) {
+        tg_type type = results[i] = call->results[i];
+        seen_as[call->in_count + i] = type.dtype;
+        if (tg_dtype_is(type.dtype, TG_PAIRED))
+            results[i] = (tg_type){tg_dtype_part(type.dtype), with_last_axis(&r->b, type.shape, 2)};
+    }
+    call->seen_as = seen_as;
+    call->results = results;
+}
+
 static tg_node *move_each_part(tg_rewriter *r, const tg_node *proto) {
     tg_node **operands = TG_NEW(r->scratch, tg_node *, proto->in_count), *parts[2], moved = *proto;
     moved.in = operands;
@@ -85,6 +100,7 @@ static tg_node *move_each_part(tg_rewriter *r, const tg_node *proto) {
 
 static tg_node *split(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     if (old->op == TG_OP_FIRST || old->op == TG_OP_SECOND) return part_of(&r->b, proto->in[0], old->op == TG_OP_SECOND);
+    if (old->op == TG_OP_CALL) interleave_call(r, proto);
     if (old->in_count == 0 || old->op == TG_OP_RESULT || tg_node_is(old, TG_SEVERAL_RESULTS))
         return keep_interleaved(r, old, proto);
     return is_paired(old) && old->op != TG_OP_PAIR ? move_each_part(r, proto) : tg_rewrite_keep(r, proto);

@@ -50,7 +50,7 @@ def test_run(ops, model, tmp_path, mode):
 
 def test_cache_finds_the_kernel_again(ops, model, tmp_path):
     np.save(tmp_path / "x.npy", X["x"])
-    cached = {**os.environ, "TENGRA_CACHE": str(tmp_path / "cache")}
+    cached = {**os.environ, "TENGRA_CACHE": "100", "XDG_CACHE_HOME": str(tmp_path)}
     first, second = (
         invoke("run", model, "-i", tmp_path / "x.npy", "--ops", ops, "--time-passes", env=cached) for _ in range(2)
     )
