@@ -192,9 +192,9 @@ static bool sort_long_rows(tg_routine_call *call, const sorting *sort) {
                   .blocks = tg_min(sort->length / SHORTEST_BLOCK, MOST_BLOCKS),
                   .ranges = ranges};
     bool has_room = sort->count == sort->length; /* so the positions' own memory is the spare */
-    if (!(r.places = call->scratch(call, r.blocks * (int64_t)sizeof *r.places)) ||
-        !(r.items = call->scratch(call, has_room ? row_bytes : 2 * row_bytes)))
-        return false;
+    r.places = call->scratch(call, r.blocks * (int64_t)sizeof *r.places);
+    r.items = r.places ? call->scratch(call, has_room ? row_bytes : 2 * row_bytes) : NULL;
+    if (!r.items) return false;
     for (int64_t row = 0; row < sort->rows; row++) {
         r.keys = keys_of(sort, row);
         r.positions = sort->positions + row * sort->count;
