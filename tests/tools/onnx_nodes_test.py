@@ -54,6 +54,8 @@ UNATTAINABLE = "|".join(
         r"test_logsoftmax_small_log_probability_.*_expanded.*",
         # It expects the rounding of a Softmax that works in float16, to about one unit. Tengra's works in float.
         r"test_attention_4d_causal_fp16_expanded",
+        # It counts what ceil_mode adds as padding, though it has no pads. ONNX Runtime's result is Tengra's.
+        r"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
     ]
 )
 

@@ -93,7 +93,7 @@ def depthwise(channels: int) -> Formula:
 CONV_RELU = Formula(
     tengra='y = relu(conv2d(x, w, 1, "SAME"))',
     onnx=onnx_conv("3, 2, 0, 1", 1) + " r = Relu(sums) y = Transpose<perm=[0, 2, 3, 1]>(r)",
-    numpy=lambda x, w: np.maximum(np.tensordot(patches(x), w, [(4, 5, 3), (0, 1, 2)]), 0),
+    numpy=lambda x, w: np.maximum(np.tensordot(patches(x), w, ((4, 5, 3), (0, 1, 2))), 0),
     torch=lambda torch, x, w: torch_conv(torch, x, w.permute(3, 2, 0, 1), 1).relu_(),
     jax=lambda jax, x, w: jax.nn.relu(jax_conv(jax, x, w, 1)),
 )
