@@ -7,6 +7,7 @@
 
 #include "engine/graph.h"
 #include "ir/build.h"
+#include "ir/compound.h"
 #include "ir/eval/eval.h"
 #include "ir/state.h"
 
@@ -57,6 +58,9 @@ void tg_eager_feed(tg_eager *eager, const char *name, tg_tensor *tensor) {
     for (int i = 0; i < main->inputs.count; i++)
         if (!strcmp(main->inputs.items[i]->text, name))
             tg_throw(arena->trap, TG_INVALID_ARGUMENT, "input '%s' is fed after it was declared", name);
+    for (int i = 0; i < tg_part_count(tensor->layout); i++)
+        tg_eager_feed(eager, tg_arena_printf(arena, "%s%s", name, tg_part_name(tensor->layout, i)), tensor->parts[i]);
+    if (tensor->layout != TG_DENSE) return;
     void **fed = tg_map_at(arena, &eager->feeds, name, strlen(name));
     *fed = tg_arena_own_tensor(arena, tg_tensor_retain(tensor));
 }
@@ -74,7 +78,8 @@ static void add_slots(tg_eager *eager) {
 
 void tg_eager_keep(tg_eager *eager, const tg_node *node) {
     add_slots(eager);
-    eager->slots.items[node->id].kept = true;
+    for (int i = 0; i < tg_part_count(tg_layout_of(node)); i++) tg_eager_keep(eager, node->in[i]);
+    if (tg_layout_of(node) == TG_DENSE) eager->slots.items[node->id].kept = true;
 }
 
 void tg_eager_keep_pending(tg_eager *eager) {

@@ -138,8 +138,13 @@ tg_tensor *tg_tensor_on_host(tg_arena *arena, tg_tensor *tensor) {
     return tg_arena_own_tensor(arena, tg_tensor_to_host(tensor, &arena->allocator, &arena->trap->error));
 }
 
+static tg_node *build_constant_part(void *user, tg_tensor *part) {
+    tg_builder *b = user;
+    return tg_build_constant(b, tg_tensor_on_host(&b->module->arena, part));
+}
+
 tg_node *tg_build_host_constant(tg_builder *b, tg_tensor *tensor) {
-    return tg_build_constant(b, tg_tensor_on_host(&b->module->arena, tensor));
+    return tg_build_from_parts(b, tensor, build_constant_part, b);
 }
 
 void tg_graph_expect_argument(tg_graph *graph, const void *pointer, const char *what) {
@@ -172,20 +177,25 @@ static void add_input(void *argument) {
     tg_graph_expect_top_level(p->graph);
     tg_graph_expect_argument(p->graph, p->name, "name");
     tg_graph_expect_argument(p->graph, p->type, "type");
-    tg_type type = tg_parse_type(&p->graph->builder, p->type);
-    tg_build_input(&p->graph->builder, p->name, &type);
+    tg_form form = tg_parse_form(&p->graph->builder, p->type);
+    tg_node *input = tg_build_port_input(&p->graph->builder, p->name, &form);
+    wrap_new_ports(p->graph);
+    p->value =
+        form.layout == TG_DENSE ? p->graph->inputs.items[p->graph->inputs.count - 1] : tg_graph_wrap(p->graph, input);
 }
 
 tg_value tg_input_at(tg_loc where, tg_graph *graph, const char *name, const char *type) {
-    if (!tg_graph_run(graph, where, "input", add_input, &(port){graph, .name = name, .type = type})) return NULL;
-    return graph->inputs.items[graph->inputs.count - 1];
+    port p = {graph, .name = name, .type = type};
+    return tg_graph_run(graph, where, "input", add_input, &p) ? p.value : NULL;
 }
 
 static void add_output(void *argument) {
     port *p = argument;
     tg_graph_expect_top_level(p->graph);
     tg_graph_expect_argument(p->graph, p->name, "name");
-    tg_region_add_output(&p->graph->builder, p->name, tg_graph_unwrap(p->graph, p->value, "value"));
+    tg_node *node = tg_graph_unwrap(p->graph, p->value, "value");
+    tg_add_port_output(&p->graph->builder, p->name, node);
+    TG_PUSH(&p->graph->module.arena, &p->graph->whole_outputs, node);
     tg_record_output(p->graph, p->name, p->value);
 }
 
@@ -203,8 +213,8 @@ static void expect_host_tensor(const port *p) {
 static void add_constant(void *argument) {
     port *p = argument;
     expect_host_tensor(p);
-    p->value = tg_graph_wrap(p->graph, tg_build_constant(&p->graph->builder, p->tensor));
-    tg_record_constant(p->graph, p->value);
+    p->value = tg_graph_wrap(p->graph, tg_build_host_constant(&p->graph->builder, p->tensor));
+    tg_record_constant(p->graph, p->tensor, p->value);
 }
 
 tg_value tg_constant_at(tg_loc where, tg_graph *graph, tg_tensor *tensor) {
@@ -238,35 +248,50 @@ tg_value tg_graph_output(tg_graph *graph, int index, const char **out_name) {
     return exists ? graph->outputs.items[index] : NULL;
 }
 
+static tg_form form_of(tg_value value) { return tg_form_of(&value->graph->module.sizes, value->node); }
+
+tg_layout tg_value_layout(tg_value value) { return value ? tg_layout_of(value->node) : TG_DENSE; }
+
 tg_dtype tg_value_dtype(tg_value value) { return value ? value->node->type.dtype : TG_F32; }
 
 int tg_value_rank(tg_value value) {
     if (!value || value->hides_rank) return -1;
-    return (int)tg_record_reading(value, TG_READS_RANK, value->node->type.shape.rank);
+    return (int)tg_record_reading(value, TG_READS_RANK, form_of(value).type.shape.rank);
 }
 
 int64_t tg_value_dim(tg_value value, int axis) {
     int rank = tg_value_rank(value);
     if (!value || axis < -rank || axis >= rank) return -1;
     if (axis < 0) axis += rank;
-    tg_size dim = value->node->type.shape.dims[axis];
-    return tg_size_is_constant(dim) ? tg_record_reading(value, axis, dim->value) : -1;
+    tg_size dim = form_of(value).type.shape.dims[axis];
+    return dim && tg_size_is_constant(dim) ? tg_record_reading(value, axis, dim->value) : -1;
 }
 
 static void print_type(void *argument) {
     tg_value value = argument;
     tg_arena *arena = &value->graph->module.arena;
-    const tg_type *type = &value->node->type;
-    value->type =
-        value->hides_rank ? tg_arena_printf(arena, "%s[...]", tg_dtype_name(type->dtype)) : tg_type_string(arena, type);
+    tg_form form = form_of(value);
+    value->type = value->hides_rank ? tg_arena_printf(arena, "%s[...]", tg_dtype_name(form.type.dtype))
+                                    : tg_form_string(arena, &form);
 }
 
 const char *tg_value_type(tg_value value) {
     return value && (value->type || attempt(value->graph, print_type, value)) ? value->type : "";
 }
 
+static void assemble(void *argument) {
+    tg_value value = argument;
+    tg_graph *graph = value->graph;
+    tg_nodes parts = tg_flatten(&graph->builder, (tg_nodes){&value->node, 1, 1});
+    tg_tensor **tensors = TG_NEW(&graph->module.arena, tg_tensor *, parts.count);
+    for (int i = 0; i < parts.count; i++)
+        if (!(tensors[i] = tg_eager_tensor(graph->eager, parts.items[i]))) return;
+    value->assembled = tg_gather_parts(&graph->module.arena, value->node, &(tg_tensor *const *){tensors});
+}
+
 tg_tensor *tg_value_tensor(tg_value value) {
-    return value && value->graph->eager && !value->node->region->parent
-               ? tg_eager_tensor(value->graph->eager, value->node)
-               : NULL;
+    if (!value || !value->graph->eager || value->node->region->parent) return NULL;
+    if (tg_layout_of(value->node) == TG_DENSE) return tg_eager_tensor(value->graph->eager, value->node);
+    if (!value->assembled) attempt(value->graph, assemble, value);
+    return value->assembled;
 }

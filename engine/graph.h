@@ -6,14 +6,15 @@
 #include <tengra/apply.h>
 
 #include "engine/eager.h"
-#include "ir/term.h"
+#include "ir/compound.h"
 
 struct tg_value_impl {
     tg_graph *graph;
     tg_node *node;
-    int number;       /* in order of creation */
-    bool hides_rank;  /* it follows from an input of any rank */
-    const char *type; /* printed when it is first asked for */
+    tg_tensor *assembled; /* from the parts that an eager graph holds */
+    int number;           /* in order of creation */
+    bool hides_rank;      /* it follows from an input of any rank */
+    const char *type;     /* printed when it is first asked for */
 };
 
 typedef TG_LIST(tg_value) tg_values;
@@ -29,11 +30,12 @@ struct tg_graph {
     struct tg_declared_results *declared; /* by the shape rule of a custom kernel, if one is running */
     struct tg_recording *recording;       /* where its public calls are noted, or NULL */
     int value_count;
-    tg_values inputs, outputs;
-    int seen_input_count; /* with those of variables */
-    tg_map files;         /* file name -> map from line to place */
-    tg_eager *eager;      /* or NULL */
-    tg_arena dump;        /* holds the text of the last tg_dump() */
+    tg_values inputs, outputs; /* the ports, which are dense */
+    tg_nodes whole_outputs;    /* as tg_output() was given them */
+    int seen_input_count;      /* with those of variables */
+    tg_map files;              /* file name -> map from line to place */
+    tg_eager *eager;           /* or NULL */
+    tg_arena dump;             /* holds the text of the last tg_dump() */
 };
 
 /* Runs `body(argument)` unless the graph is NULL or has failed, with graph->builder blaming `where` and `op`. An eager

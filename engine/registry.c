@@ -6,6 +6,7 @@
 
 #include "engine/arguments.h"
 #include "engine/custom/custom.h"
+#include "engine/overloads.h"
 
 const tg_op *const tg_op_families[] = {
 #define TG_FAMILY(name) tg_##name##_ops,
@@ -157,7 +158,7 @@ void tg_op_prepare(tg_builder *b, const tg_op *op, const tg_term *arguments, int
 
 tg_nodes tg_op_expand(tg_builder *b, const tg_op_call *prepared) {
     tg_op_call call = *prepared;
-    tg_node *result = call.op->build(b, &call);
+    tg_node *result = tg_op_dispatch(b, &call);
     if (result) TG_PUSH(&b->module->arena, &call.results, result);
     return call.results;
 }

@@ -1,4 +1,5 @@
 #include "ir/capture.h"
+#include "ir/compound.h"
 
 #include "ir/build.h"
 
@@ -55,6 +56,10 @@ static tg_node *stand_in(tg_module *module, tg_region *region, tg_node *node) {
 }
 
 tg_node *tg_capture(tg_builder *b, tg_node *node) {
+    if (tg_node_is(node, TG_COMPOUND)) {
+        tg_form form = tg_form_of(&b->module->sizes, node);
+        tg_fail(b, TG_INVALID_ARGUMENT, "takes a dense tensor, not %s", tg_form_string(&b->module->arena, &form));
+    }
     if (node->region == b->region) return node;
     if (!tg_is_in_scope(b, node))
         tg_fail(b, TG_INVALID_ARGUMENT, "a value belongs to another region, such as a branch or a loop that has ended");

@@ -5,6 +5,7 @@
 #include "ir/blank.h"
 #include "ir/build.h"
 #include "ir/capture.h"
+#include "ir/compound.h"
 #include "ir/shape/shape.h"
 #include "ir/state.h"
 
@@ -58,6 +59,11 @@ static tg_node *shape_blank(tg_builder *b, const tg_node *blank, const tg_node *
     return tg_build_zero_rows(b, blank, shape);
 }
 
+static const char *form_string(tg_builder *b, const tg_node *x) {
+    tg_form form = tg_form_of(&b->module->sizes, x);
+    return tg_form_string(&b->module->arena, &form);
+}
+
 typedef TG_LIST(tg_variable *) variables;
 
 static variables assigned_in_either(tg_builder *b, tg_region *const *branches) {
@@ -83,6 +89,14 @@ tg_nodes tg_flow_branch(tg_builder *b, tg_node *predicate, tg_block *if_true, tg
     if (count != values[1].count)
         tg_fail(b, TG_INVALID_ARGUMENT, "one branch has %d results and the other %d", count, values[1].count);
 
+    tg_nodes like = values[0];
+    for (int i = 0; i < count; i++)
+        if (!tg_same_layout(like.items[i], values[1].items[i]))
+            tg_fail(b, TG_INVALID_ARGUMENT, "result %d is %s in one branch and %s in the other", i,
+                    form_string(b, like.items[i]), form_string(b, values[1].items[i]));
+    for (int side = 0; side < 2; side++) values[side] = tg_flatten(b, values[side]);
+    count = values[0].count;
+
     variables assigned = assigned_in_either(b, branches);
     for (int side = 0; side < 2; side++) {
         tg_builder inner = within(b, branches[side]);
@@ -100,7 +114,7 @@ tg_nodes tg_flow_branch(tg_builder *b, tg_node *predicate, tg_block *if_true, tg
     tg_node *cond = tg_build_cond(b, operands.count, operands.items, branches[0], branches[1]);
     for (int i = 0; i < count; i++) TG_PUSH(&b->module->arena, &results, tg_build_result(b, cond, i));
     for (int i = 0; i < assigned.count; i++) tg_build_assign(b, assigned.items[i], tg_build_result(b, cond, count + i));
-    return results;
+    return tg_unflatten(b, like, results);
 }
 
 tg_nodes tg_flow_cond(tg_builder *b, tg_node *predicate, tg_block *if_true, tg_block *if_false, void *user) {
@@ -143,13 +157,17 @@ static tg_nodes run_body(tg_builder *b, tg_region *region, const tg_flow_loop *l
     if (results.count < loop->initial.count)
         tg_fail(b, TG_INVALID_ARGUMENT, "the body gives %d values for %d loop values", results.count,
                 loop->initial.count);
+    for (int i = 0; i < loop->initial.count; i++)
+        if (!tg_same_layout(loop->initial.items[i], results.items[i]))
+            tg_fail(b, TG_INVALID_ARGUMENT, "loop value %d enters as %s but is %s after a round", i,
+                    form_string(b, loop->initial.items[i]), form_string(b, results.items[i]));
     return results;
 }
 
 tg_nodes tg_flow_round(tg_builder *b, const tg_flow_loop *loop, tg_node *const *values) {
     tg_nodes results = run_body(b, b->region, loop, values);
     for (int i = 0; i < loop->initial.count; i++)
-        if (!tg_is_blank(loop->initial.items[i]))
+        if (tg_layout_of(results.items[i]) == TG_DENSE && !tg_is_blank(loop->initial.items[i]))
             changed_axes(b, i, &loop->initial.items[i]->type, &results.items[i]->type, declared_axes(loop, i));
     return results;
 }
@@ -234,7 +252,7 @@ static variables pass_variables(tg_builder *b, loop_body *body, tg_nodes *operan
     return passed;
 }
 
-tg_nodes tg_flow_while_from(tg_builder *b, const tg_flow_loop *loop, tg_node *first_test) {
+static tg_nodes loop_over_dense(tg_builder *b, const tg_flow_loop *loop, tg_node *first_test) {
     int count = loop->initial.count;
     loop_body body = build_stable_body(b, loop);
     tg_builder inner = within(b, body.region);
@@ -258,6 +276,44 @@ tg_nodes tg_flow_while_from(tg_builder *b, const tg_flow_loop *loop, tg_node *fi
         TG_PUSH(&b->module->arena, &results, tg_build_result(b, node, i < count ? i : i + assigned.count));
     for (int i = 0; i < assigned.count; i++) tg_build_assign(b, assigned.items[i], tg_build_result(b, node, count + i));
     return results;
+}
+
+/* A loop over ragged or sparse values, as one over their parts. */
+typedef struct loop_over_parts {
+    const tg_flow_loop *whole;
+    int part_count;
+} loop_over_parts;
+
+static tg_nodes whole_values(tg_builder *b, const loop_over_parts *loop, tg_node *const *parts) {
+    return tg_unflatten(b, loop->whole->initial, tg_nodes_of(b, loop->part_count, parts));
+}
+
+static tg_nodes test_parts(tg_builder *b, void *user, tg_node *const *parts) {
+    const loop_over_parts *loop = user;
+    return loop->whole->condition(b, loop->whole->user, whole_values(b, loop, parts).items);
+}
+
+static tg_nodes step_parts(tg_builder *b, void *user, tg_node *const *parts) {
+    const loop_over_parts *loop = user;
+    tg_nodes results = run_body(b, b->region, loop->whole, whole_values(b, loop, parts).items);
+    for (int i = loop->whole->initial.count; i < results.count; i++)
+        if (tg_layout_of(results.items[i]) != TG_DENSE)
+            tg_fail(b, TG_UNSUPPORTED, "a round cannot give %s", form_string(b, results.items[i]));
+    return tg_flatten(b, results);
+}
+
+tg_nodes tg_flow_while_from(tg_builder *b, const tg_flow_loop *loop, tg_node *first_test) {
+    tg_nodes parts = tg_flatten(b, loop->initial);
+    if (parts.count == loop->initial.count) return loop_over_dense(b, loop, first_test);
+    uint32_t *varying_axes = TG_NEW(&b->module->arena, uint32_t, parts.count), *next = varying_axes;
+    for (int i = 0; i < loop->initial.count; i++) {
+        tg_node *value = loop->initial.items[i];
+        int count = tg_flatten(b, TG_NODES(b, value)).count;
+        for (int part = 0; part < count; part++)
+            *next++ = count == 1 ? declared_axes(loop, i) : !(tg_is_sparse(value) && part == TG_DENSE_SHAPE);
+    }
+    tg_flow_loop flat = {parts, varying_axes, test_parts, step_parts, &(loop_over_parts){loop, parts.count}};
+    return tg_unflatten(b, loop->initial, loop_over_dense(b, &flat, first_test));
 }
 
 tg_nodes tg_flow_while(tg_builder *b, const tg_flow_loop *loop) {

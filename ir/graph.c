@@ -77,7 +77,7 @@ static tg_node *keep(tg_builder *b, const tg_node *draft) {
 static void capture_operands(tg_builder *b, tg_node *draft) {
     tg_node **operands = NULL;
     for (int i = 0; i < draft->in_count; i++) {
-        if (draft->in[i]->region == b->region) continue;
+        if (draft->in[i]->region == b->region && !tg_node_is(draft->in[i], TG_COMPOUND)) continue;
         if (!operands)
             draft->in = operands = copy_array(&b->module->arena, draft->in, draft->in_count, sizeof(tg_node *));
         operands[i] = tg_capture(b, operands[i]);

@@ -1,5 +1,6 @@
 /* Matching the caller's tensors to a program's signature. Generated code trusts whatever passes here. */
 #include "runtime/context.h"
+#include "runtime/irregular.h"
 #include "runtime/libc.h"
 
 typedef struct port_list {
@@ -36,6 +37,7 @@ static bool has_type(const tg_tensor *tensor, const tg_port *port) {
 
 static bool check_type(port_list list, int index, const tg_tensor *tensor, tg_error *error) {
     const tg_port *port = &list.ports[index];
+    if (!tg_tensor_expect_dense(tensor, port->name, error)) return false;
     if (has_type(tensor, port)) return true;
     tg_error_set(error, TG_INVALID_ARGUMENT, "%s \"%s\" must be %s, but is ", list.kind, port->name, port->type);
     if (tensor)
@@ -67,8 +69,23 @@ static tg_status defer_error(tg_context *context) {
     return context->error.status;
 }
 
+/* A name too long for the text is no port's. */
+static const char *part_name(tg_error *text, const char *name, tg_layout layout, int part) {
+    tg_error_set(text, TG_OK, "%s%s", name ? name : "", tg_part_name(layout, part));
+    return text->message;
+}
+
+static tg_status set_parts(tg_context *context, const char *name, const tg_tensor *tensor) {
+    tg_error text;
+    tg_status status = TG_OK;
+    for (int i = 0; i < tg_part_count(tensor->layout) && status == TG_OK; i++)
+        status = tg_context_set_input(context, part_name(&text, name, tensor->layout, i), tensor->parts[i]);
+    return status;
+}
+
 tg_status tg_context_set_input(tg_context *context, const char *name, tg_tensor *tensor) {
     if (!context) return TG_INVALID_ARGUMENT;
+    if (tensor && tensor->layout != TG_DENSE) return set_parts(context, name, tensor);
     int index = find_port(inputs_of(context), name, &context->error);
     return index < 0 ? defer_error(context) : tg_context_bind_input(context, index, tensor);
 }
@@ -114,10 +131,31 @@ tg_status tg_context_set_variable(tg_context *context, const char *name, tg_vari
     return defer_error(context);
 }
 
+/* The port of the last part holds it. */
+static tg_tensor *assemble_output(tg_context *context, const char *name, tg_layout layout, tg_output_state *holder) {
+    tg_tensor *parts[TG_MOST_PARTS];
+    tg_error text;
+    for (int i = 0; i < tg_part_count(layout); i++)
+        if (!(parts[i] = tg_context_output(context, part_name(&text, name, layout, i)))) return NULL;
+    return holder->whole = layout == TG_RAGGED
+                               ? tg_tensor_create_ragged(parts[TG_VALUES], parts[TG_ROW_SPLITS], &context->error)
+                               : tg_tensor_create_sparse(parts[TG_INDICES], parts[TG_VALUES], parts[TG_DENSE_SHAPE],
+                                                         &context->error);
+}
+
 tg_tensor *tg_context_output(tg_context *context, const char *name) {
     if (!context) return NULL;
-    int index = find_port(outputs_of(context), name, &context->error);
-    return index < 0 ? NULL : context->outputs[index].result;
+    int index = find_port(outputs_of(context), name, NULL);
+    if (index >= 0) return context->outputs[index].result;
+    for (tg_layout layout = TG_RAGGED; layout <= TG_SPARSE; layout++) {
+        tg_error text;
+        index = find_port(outputs_of(context), part_name(&text, name, layout, tg_part_count(layout) - 1), NULL);
+        if (index < 0) continue;
+        tg_output_state *holder = &context->outputs[index];
+        return holder->whole ? holder->whole : assemble_output(context, name, layout, holder);
+    }
+    find_port(outputs_of(context), name, &context->error);
+    return NULL;
 }
 
 static tg_status report_missing_inputs(tg_context *context) {

@@ -191,6 +191,7 @@ void tg_context_destroy(tg_context *context) {
     tg_pool_destroy(context->pool);
     for (int i = 0; i < parts->input_count; i++) tg_context_drop(context, context->inputs[i]);
     for (int i = 0; i < parts->output_count; i++) {
+        tg_tensor_release(context->outputs[i].whole);
         tg_context_drop(context, context->outputs[i].given);
         tg_context_drop(context, context->outputs[i].own[0]);
         tg_context_drop(context, context->outputs[i].own[1]);
@@ -206,7 +207,11 @@ void tg_context_destroy(tg_context *context) {
 int tg_context_threads(const tg_context *context) { return context ? (int)context->call.threads : 0; }
 
 static void forget_results(tg_context *context) {
-    for (int i = 0; i < context->parts->output_count; i++) context->outputs[i].result = NULL;
+    for (tg_output_state *output = context->outputs; output < context->outputs + context->parts->output_count;
+         output++) {
+        if (output->whole) tg_tensor_release(output->whole);
+        output->result = output->whole = NULL;
+    }
 }
 
 static tg_status call_entry(tg_context *context) {

@@ -12,6 +12,7 @@ typedef struct tg_output_state {
     tg_tensor *given;  /* by tg_context_set_output() */
     tg_tensor *own[2]; /* two, so that a loop that feeds an output back as an input allocates nothing */
     tg_tensor *result; /* one of the above once a run has produced it, and NULL otherwise */
+    tg_tensor *whole;  /* the ragged or sparse output whose last part this is, once it has been asked for */
 } tg_output_state;
 
 typedef struct tg_queue tg_queue;

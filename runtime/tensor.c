@@ -102,6 +102,7 @@ tg_tensor *tg_tensor_retain(tg_tensor *tensor) {
 void tg_tensor_release(tg_tensor *tensor) {
     if (!tensor || atomic_fetch_sub_explicit(&tensor->references, 1, memory_order_acq_rel) > 1) return;
     if (!tensor->wraps) tg_deallocate(&tensor->allocator, tensor->data, tensor->size_bytes);
+    for (int i = 0; i < TG_MOST_PARTS && tensor->parts[i]; i++) tg_tensor_release(tensor->parts[i]);
     if (tensor->release) tensor->release(tensor->owner);
     tg_deallocate(&tensor->allocator, tensor, header_bytes(tensor->rank));
 }

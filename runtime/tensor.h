@@ -4,7 +4,11 @@
 
 #include <stdatomic.h>
 
+#include <tengra/irregular.h>
+
 #include "runtime/support.h"
+
+enum { TG_MOST_PARTS = 3 };
 
 struct tg_tensor {
     atomic_long references;
@@ -15,6 +19,8 @@ struct tg_tensor {
     int rank;
     bool wraps;      /* the data is not the allocator's, and goes back through `release` */
     bool is_foreign; /* the data is the caller's */
+    tg_layout layout;
+    tg_tensor *parts[TG_MOST_PARTS]; /* see irregular.h */
     void (*release)(void *owner);
     void *owner;
     tg_allocator allocator;

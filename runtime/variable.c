@@ -2,6 +2,7 @@
  * taking another reference, and assigning is swapping the pointer. */
 #include "runtime/variable.h"
 #include "runtime/backend.h"
+#include "runtime/irregular.h"
 #include "runtime/libc.h"
 
 struct tg_variable {
@@ -27,6 +28,7 @@ tg_variable *tg_variable_create(tg_tensor *initial, const char *name, tg_error *
         tg_error_set(error, TG_INVALID_ARGUMENT, "cannot make a variable: its initial value is NULL");
         return NULL;
     }
+    if (!tg_tensor_expect_dense(initial, "a variable", error)) return NULL;
     if (!name || !*name) name = "variable";
     size_t name_bytes = strlen(name) + 1;
     tg_variable *variable = tg_allocate_zeros(&initial->allocator, sizeof *variable + name_bytes, error);
@@ -105,6 +107,7 @@ tg_status tg_variable_set(tg_variable *variable, tg_tensor *tensor, tg_error *er
     if (!variable || !tensor)
         return tg_error_set(error, TG_INVALID_ARGUMENT, "cannot assign: the %s is NULL",
                             variable ? "tensor" : "variable");
+    if (!tg_tensor_expect_dense(tensor, "a variable", error)) return TG_INVALID_ARGUMENT;
     if (tensor->dtype != variable->dtype || tensor->rank != variable->rank ||
         !tg_tensor_has_dims(tensor, variable->dims))
         return refuse_type(variable, tensor, error);

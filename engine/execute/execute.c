@@ -18,22 +18,35 @@ typedef struct request {
     const tg_arg *arguments;
     int count;
     int64_t small_operand;
+    tg_map parts; /* tensor -> node */
 } request;
 
 /* Builders look into a constant, and a small integer tensor may be a shape or an axis. */
-static tg_node *node_of(tg_term_maker *maker, const tg_arg *arg, const char *name) {
-    tg_execution *e = &((request *)maker)->execution;
-    if (arg->kind == TG_ARG_VALUE)
-        tg_fail(&e->b, TG_INVALID_ARGUMENT, "'%s' is a value of a graph, not a tensor", name);
-    tg_tensor *tensor = arg->as.tensor;
-    tg_dtype dtype = tg_tensor_dtype(tensor);
-    bool is_small = tg_tensor_element_count(tensor) <= ((request *)maker)->small_operand;
-    if (is_small && (!tg_tensor_device(tensor) || tg_dtype_is(dtype, TG_INTEGER)))
+static tg_node *make_node(request *r, tg_tensor *tensor) {
+    tg_execution *e = &r->execution;
+    bool is_small = tg_tensor_element_count(tensor) <= r->small_operand;
+    if (is_small && (!tensor->device || tg_dtype_is(tensor->dtype, TG_INTEGER)))
         return tg_build_host_constant(&e->b, tensor);
     tg_module *module = e->b.module;
-    tg_type type = {dtype, tg_shape_from_dims(&module->sizes, tg_tensor_rank(tensor), tg_tensor_dims(tensor))};
+    tg_type type = {tensor->dtype, tg_shape_from_dims(&module->sizes, tensor->rank, tensor->dims)};
     TG_PUSH(&module->arena, &e->inputs, tensor);
     return tg_build_input(&e->b, tg_arena_printf(&module->arena, "%d", e->inputs.count), &type);
+}
+
+/* Ragged tensors that share a partition then need no check that theirs agree. */
+static tg_node *node_of_part(void *user, tg_tensor *part) {
+    request *r = user;
+    void **node = tg_map_at(&r->module.arena, &r->parts, (const void *)&part, sizeof(tg_tensor *));
+    if (!*node) *node = make_node(r, part);
+    return *node;
+}
+
+static tg_node *node_of(tg_term_maker *maker, const tg_arg *arg, const char *name) {
+    if (arg->kind == TG_ARG_VALUE)
+        tg_fail(maker->b, TG_INVALID_ARGUMENT, "'%s' is a value of a graph, not a tensor", name);
+    tg_tensor *tensor = arg->as.tensor;
+    return tensor->layout == TG_DENSE ? make_node((request *)maker, tensor)
+                                      : tg_build_from_parts(maker->b, tensor, node_of_part, maker);
 }
 
 static const tg_callable *refuse_function(tg_term_maker *maker, const tg_arg *arg, const char *name) {
@@ -125,21 +138,14 @@ static void prepare(request *r, int64_t small_operand) {
     e->inputs = (tg_tensors){0};
     r->maker = (tg_term_maker){&e->b, node_of, refuse_function, read_variable};
     r->small_operand = small_operand;
+    r->parts = (tg_map){0};
     const tg_op *op = find_op(e, r->op);
     e->b.origin.op = op->name;
     tg_op_prepare(&e->b, op, tg_make_terms(&r->maker, op, r->arguments, r->count), r->count, &e->call);
 }
 
-static void execute(void *argument) {
-    request *r = argument;
-    tg_execution *e = &r->execution;
+static void compute(tg_execution *e, tg_nodes results) {
     tg_executor *executor = e->executor;
-    prepare(r, SMALL_OPERAND);
-    if (r->module.sizes.symbols.count > 0) { /* a long tensor was a list of sizes after all */
-        tg_module_deinit(&r->module);
-        prepare(r, INT64_MAX);
-    }
-    tg_nodes results = tg_op_expand(&e->b, &e->call);
     if (tg_execute_as_views(e, results) || tg_execute_as_assignment(e, results)) return;
     bool is_small = work_of(e->b.region) <= SMALL_WORK;
     if (executor->device || !(is_small || joins_many(e->b.region, results) || executor->options.reference)) {
@@ -148,6 +154,42 @@ static void execute(void *argument) {
     }
     tg_executor_wait(executor, !is_small);
     evaluate(e, results);
+}
+
+static bool is_at_hand(const tg_node *part) {
+    for (int i = 0; i < part->size_count; i++)
+        if (!tg_size_is_constant(part->sizes[i])) return false;
+    return part->op == TG_OP_INPUT || part->op == TG_OP_CONSTANT || part->op == TG_OP_SIZE;
+}
+
+/* Ragged and sparse results share the parts that they have from an operand. */
+static void compute_parts(tg_execution *e, tg_nodes results) {
+    tg_arena *arena = &e->b.module->arena;
+    tg_nodes parts = tg_flatten(&e->b, results), computed = {0};
+    tg_tensor **tensors = TG_NEW(arena, tg_tensor *, parts.count);
+    for (int i = 0; i < parts.count; i++)
+        if (e->b.module->variables.count == 0 && is_at_hand(parts.items[i]))
+            tensors[i] = tg_execution_tensor(e, parts.items[i]);
+        else
+            TG_PUSH(arena, &computed, parts.items[i]);
+    e->at_hand = tensors;
+    e->part_count = parts.count;
+    if (computed.count || e->b.region->has_effect) compute(e, computed);
+    tg_executor_assemble(e->executor, arena, results, tensors, parts.count);
+}
+
+static void execute(void *argument) {
+    request *r = argument;
+    tg_execution *e = &r->execution;
+    prepare(r, SMALL_OPERAND);
+    if (r->module.sizes.symbols.count > 0) { /* a long tensor was a list of sizes after all */
+        tg_module_deinit(&r->module);
+        prepare(r, INT64_MAX);
+    }
+    tg_nodes results = tg_op_expand(&e->b, &e->call);
+    bool are_dense = true;
+    for (int i = 0; i < results.count; i++) are_dense &= tg_layout_of(results.items[i]) == TG_DENSE;
+    (are_dense ? compute : compute_parts)(e, results);
 }
 
 int tg_execute_at(tg_loc where, tg_executor *executor, const char *op, const tg_arg *arguments, int count,

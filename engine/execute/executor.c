@@ -87,6 +87,14 @@ tg_tensor **tg_executor_add_results(tg_executor *executor, int count) {
     return count ? executor->results.items + executor->results.count - count : NULL;
 }
 
+void tg_executor_assemble(tg_executor *executor, tg_arena *arena, tg_nodes like, tg_tensor **parts, int part_count) {
+    for (int i = 0, next = 0; i < part_count; i++)
+        if (!parts[i]) parts[i] = tg_arena_own_tensor(arena, tg_tensor_retain(executor->results.items[next++]));
+    drop_results(executor);
+    tg_tensor **results = tg_executor_add_results(executor, like.count), *const *next = parts;
+    for (int i = 0; i < like.count; i++) results[i] = tg_tensor_retain(tg_gather_parts(arena, like.items[i], &next));
+}
+
 void tg_executor_wait(tg_executor *executor, bool begins) {
     if (executor->waiting != begins && executor->options.on_wait)
         executor->options.on_wait(executor->options.user, begins);

@@ -8,6 +8,7 @@
 #include "codegen/compile.h"
 #include "engine/custom/custom.h"
 #include "engine/terms.h"
+#include "ir/compound.h"
 #include "ir/eval/eval.h"
 #include "runtime/pool.h"
 
@@ -36,6 +37,8 @@ typedef struct tg_execution {
     tg_builder b;
     tg_tensors inputs; /* of the scratch module */
     tg_op_call call;
+    tg_tensor *const *at_hand; /* for each part of irregular results: itself, or NULL if it must be computed */
+    int part_count;
     bool reads_variable;
 } tg_execution;
 
@@ -46,6 +49,8 @@ int tg_executor_serve(tg_executor *executor, void (*body)(void *), void *argumen
 
 /* Room for references that the executor will own. */
 tg_tensor **tg_executor_add_results(tg_executor *executor, int count);
+/* Replaces the results by tensors like the nodes. Their parts are `parts`, with the results in place of each NULL. */
+void tg_executor_assemble(tg_executor *executor, tg_arena *arena, tg_nodes like, tg_tensor **parts, int part_count);
 /* Tells the binding that a long wait begins or ends. A throw ends it too. */
 void tg_executor_wait(tg_executor *executor, bool begins);
 

@@ -3,12 +3,18 @@
 #include <string.h>
 
 #include "engine/execute/executor.h"
+#include "engine/graph.h"
 #include "runtime/context.h"
 
 /* A short axis, such as a filter's, is worth code of its own. */
 enum { LONGEST_FIXED_AXIS = 7, MOST_KERNELS = 1024 };
 
 typedef TG_LIST(tg_variable *) variables;
+
+typedef struct shared_part {
+    const tg_node *given;
+    tg_node *made;
+} shared_part;
 
 typedef struct walk {
     tg_execution *execution;
@@ -18,6 +24,7 @@ typedef struct walk {
     tg_text key;
     tg_tensors inputs;
     TG_LIST(int64_t) symbols; /* their values */
+    TG_LIST(shared_part) parts;
     variables used;
     variables stand_ins; /* one for each, while building */
 } walk;
@@ -72,7 +79,37 @@ static bool is_common_exponent(const tg_tensor *tensor) {
     return value == 2 || value == 3 || value == 0.5 || value == -1;
 }
 
+static tg_node *walk_node(walk *w, const tg_node *node);
+
+/* A part that operands share is one input. */
+static tg_node *walk_part(walk *w, const tg_node *part) {
+    int position = 0;
+    while (position < w->parts.count && w->parts.items[position].given != part) position++;
+    note(w, position);
+    if (position < w->parts.count) return w->parts.items[position].made;
+    TG_PUSH(w->arena, &w->parts, (shared_part){part, NULL});
+    tg_node *made = walk_node(w, part);
+    return w->parts.items[position].made = made;
+}
+
+static tg_node *walk_compound(walk *w, const tg_node *node) {
+    tg_node *values = walk_node(w, node->in[TG_VALUES]), *positions = walk_part(w, node->in[TG_ROW_SPLITS]);
+    if (tg_is_ragged(node)) {
+        note(w, node->size_count);
+        tg_size length = tg_row_length(node) ? walk_size(w, tg_row_length(node)->value, LONGEST_FIXED_AXIS) : NULL;
+        return w->b ? tg_build_ragged(w->b, values, positions, length) : NULL;
+    }
+    const tg_tensor *dense_shape =
+        tg_tensor_on_host(w->arena, tg_execution_tensor(w->execution, node->in[TG_DENSE_SHAPE]));
+    tg_size dims[TG_MAX_RANK];
+    int rank = (int)dense_shape->dims[0];
+    for (int axis = 0; axis < rank; axis++) dims[axis] = walk_size(w, ((const int64_t *)dense_shape->data)[axis], 1);
+    return w->b ? tg_build_sparse(w->b, positions, values, tg_build_sizes(w->b, rank, dims)) : NULL;
+}
+
 static tg_node *walk_node(walk *w, const tg_node *node) {
+    note(w, tg_layout_of(node));
+    if (tg_layout_of(node) != TG_DENSE) return walk_compound(w, node);
     tg_tensor *tensor = tg_execution_tensor(w->execution, node);
     bool is_fixed = node->op == TG_OP_CONSTANT && (w->exact ? node->known != NULL : is_common_exponent(tensor));
     note(w, is_fixed);
@@ -181,10 +218,11 @@ static void add_symbol_inputs(walk *w) {
 static tg_op_call walk_call(walk *w) {
     tg_op_call call = w->execution->call;
     w->key = (tg_text){.arena = w->arena};
-    w->inputs.count = w->symbols.count = w->used.count = 0;
+    w->inputs.count = w->symbols.count = w->used.count = w->parts.count = 0;
     note(w, (intptr_t)call.op + w->exact);
     for (int i = 0; call.op->parameters[i].name; i++) walk_argument(w, call.op->parameters[i].kind, &call.in[i]);
     add_symbol_inputs(w);
+    for (int i = 0; i < w->execution->part_count; i++) note(w, !w->execution->at_hand[i]);
     return call;
 }
 
@@ -195,9 +233,13 @@ static void destroy_context(void *context) { tg_context_destroy(context); }
 static void build(void *argument) {
     walk *w = argument;
     tg_op_call call = walk_call(w);
-    tg_nodes results = tg_op_expand(w->b, &call);
+    tg_nodes results = tg_flatten(w->b, tg_op_expand(w->b, &call));
+    const tg_execution *e = w->execution;
+    if (e->at_hand && results.count != e->part_count)
+        tg_fail(w->b, TG_UNSUPPORTED, "the results' layout depends on sizes");
     for (int i = 0; i < results.count; i++)
-        tg_region_add_output(w->b, tg_arena_printf(w->arena, "%d", i), results.items[i]);
+        if (!e->at_hand || !e->at_hand[i])
+            tg_region_add_output(w->b, tg_arena_printf(w->arena, "%d", i), results.items[i]);
 }
 
 static kernel compile(walk *w) {

@@ -4,6 +4,7 @@
 #include <tengra/files.h>
 
 #include "engine/files/formats.h"
+#include "runtime/irregular.h"
 
 typedef struct request {
     tg_arena arena;
@@ -27,7 +28,7 @@ tg_tensor *tg_read_tensor(tg_stream *stream) {
     if (!stream->most_bytes) tg_stream_fail(stream, TG_BAD_FILE, "the file is empty");
     uint8_t magic[TG_MAGIC_BYTES];
     tg_stream_read(stream, magic, sizeof magic, "its header");
-    tg_layout layout;
+    tg_file_layout layout;
     if (!tg_npy_read_header(stream, magic, &layout) && !tg_idx_read_header(stream, magic, &layout))
         tg_stream_fail(stream, TG_BAD_FILE, "not a tensor file: expected .npy or IDX, plain or gzipped, or .npz");
     return tg_stream_read_elements(stream, &layout);
@@ -71,6 +72,7 @@ static void save(void *argument) {
     for (int i = 0; i < saved->count; i++) {
         if (!saved->names[i] || !saved->tensors[i])
             tg_throw(r->arena.trap, TG_INVALID_ARGUMENT, "%s: tensor %d or its name is NULL", r->path, i);
+        if (!tg_tensor_expect_dense(saved->tensors[i], r->path, &r->arena.trap->error)) tg_rethrow(r->arena.trap);
         if (tg_tensor_device(saved->tensors[i]))
             tg_throw(r->arena.trap, TG_INVALID_ARGUMENT,
                      "%s: tensor %d is on %s: copy it with tg_tensor_to_host() first", r->path, i,

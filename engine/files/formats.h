@@ -13,8 +13,8 @@ enum { TG_MAGIC_BYTES = 4 };
 tg_tensor *tg_read_tensor(tg_stream *stream);
 
 /* Given the magic, these read the rest of the header. They return false, having read nothing, for another format's. */
-bool tg_npy_read_header(tg_stream *stream, const uint8_t magic[TG_MAGIC_BYTES], tg_layout *out_layout);
-bool tg_idx_read_header(tg_stream *stream, const uint8_t magic[TG_MAGIC_BYTES], tg_layout *out_layout);
+bool tg_npy_read_header(tg_stream *stream, const uint8_t magic[TG_MAGIC_BYTES], tg_file_layout *out_layout);
+bool tg_idx_read_header(tg_stream *stream, const uint8_t magic[TG_MAGIC_BYTES], tg_file_layout *out_layout);
 
 /* The entry called `name`, or the only one. `name` may be NULL. */
 tg_tensor *tg_npz_read(tg_arena *arena, const char *path, const tg_mapping *file, const char *name);

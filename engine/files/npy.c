@@ -24,7 +24,7 @@ static const char *const type_codes[TG_DTYPE_COUNT] = {
 typedef struct parser {
     tg_stream *stream;
     const char *next;
-    tg_layout *layout;
+    tg_file_layout *layout;
 } parser;
 
 static _Noreturn void expected(parser *p, const char *what) {
@@ -90,7 +90,7 @@ static bool list_ends(parser *p, const char *closer) {
 }
 
 static void parse_shape(parser *p) {
-    tg_layout *layout = p->layout;
+    tg_file_layout *layout = p->layout;
     expect(p, "(");
     for (bool ended = accept(p, ")"); !ended; ended = list_ends(p, ")")) {
         if (layout->rank == TG_MAX_RANK)
@@ -119,7 +119,7 @@ static void parse_dict(parser *p) {
     if (missing) expected(p, wanted);
 }
 
-bool tg_npy_read_header(tg_stream *stream, const uint8_t magic[TG_MAGIC_BYTES], tg_layout *out_layout) {
+bool tg_npy_read_header(tg_stream *stream, const uint8_t magic[TG_MAGIC_BYTES], tg_file_layout *out_layout) {
     if (memcmp(magic, MAGIC, TG_MAGIC_BYTES) != 0) return false;
     struct {
         char magic[sizeof MAGIC - 1 - TG_MAGIC_BYTES];
@@ -137,7 +137,7 @@ bool tg_npy_read_header(tg_stream *stream, const uint8_t magic[TG_MAGIC_BYTES], 
         tg_stream_fail(stream, TG_BAD_FILE, "damaged .npy header: it claims to be %" PRIu32 " bytes long", length);
     char *dict = TG_NEW(stream->arena, char, length + 1);
     tg_stream_read(stream, dict, length, "its header");
-    *out_layout = (tg_layout){0};
+    *out_layout = (tg_file_layout){0};
     parse_dict(&(parser){stream, dict, out_layout});
     return true;
 }

@@ -92,12 +92,12 @@ static void normalise_bools(tg_tensor *tensor) {
     for (size_t i = 0, count = tg_tensor_size_bytes(tensor); i < count; i++) bytes[i] = bytes[i] != 0;
 }
 
-static tg_tensor *allocate(tg_arena *arena, const tg_layout *layout) {
+static tg_tensor *allocate(tg_arena *arena, const tg_file_layout *layout) {
     return tg_arena_own_tensor(
         arena, tg_tensor_allocate(layout->dtype, layout->rank, layout->dims, &arena->allocator, &arena->trap->error));
 }
 
-static tg_tensor *to_row_major(tg_arena *arena, const tg_layout *layout, const tg_tensor *columns) {
+static tg_tensor *to_row_major(tg_arena *arena, const tg_file_layout *layout, const tg_tensor *columns) {
     tg_tensor *rows = allocate(arena, layout);
     const uint8_t *from = tg_tensor_data(columns);
     uint8_t *to = tg_tensor_data(rows);
@@ -114,7 +114,7 @@ static tg_tensor *to_row_major(tg_arena *arena, const tg_layout *layout, const t
 }
 
 /* Refuses a header that claims more than the file can hold, before anything is allocated for it. */
-static size_t claimed_bytes(tg_stream *stream, const tg_layout *layout) {
+static size_t claimed_bytes(tg_stream *stream, const tg_file_layout *layout) {
     int64_t size_bytes = (int64_t)tg_dtype_size(layout->dtype);
     bool empty = false;
     for (int axis = 0; axis < layout->rank; axis++) {
@@ -129,7 +129,7 @@ static size_t claimed_bytes(tg_stream *stream, const tg_layout *layout) {
     return empty ? 0 : (size_t)size_bytes;
 }
 
-tg_tensor *tg_stream_read_elements(tg_stream *stream, const tg_layout *layout) {
+tg_tensor *tg_stream_read_elements(tg_stream *stream, const tg_file_layout *layout) {
     size_t size_bytes = claimed_bytes(stream, layout);
     tg_tensor *tensor = allocate(stream->arena, layout);
     tg_stream_read(stream, tg_tensor_data(tensor), size_bytes, "its data");

@@ -26,14 +26,14 @@ _Noreturn void tg_stream_fail(tg_stream *stream, tg_status status, const char *f
 void tg_stream_read(tg_stream *stream, void *buffer, size_t size_bytes, const char *what);
 
 /* How a file lays out its elements. */
-typedef struct tg_layout {
+typedef struct tg_file_layout {
     tg_dtype dtype;
     int rank;
     int64_t dims[TG_MAX_RANK];
     bool big_endian, column_major;
-} tg_layout;
+} tg_file_layout;
 
 /* Reads the rest of the stream, which must be exactly these elements. The stream's arena owns the result. */
-tg_tensor *tg_stream_read_elements(tg_stream *stream, const tg_layout *layout);
+tg_tensor *tg_stream_read_elements(tg_stream *stream, const tg_file_layout *layout);
 
 #endif

@@ -133,26 +133,38 @@ static build *find_build(call *c) {
     return made;
 }
 
-static tg_tensor *const *reachable_inputs(call *c) {
+static void append_parts(call *c, tg_tensors *ports, tg_tensor *tensor) {
+    for (int i = 0; i < tg_part_count(tensor->layout); i++) append_parts(c, ports, tensor->parts[i]);
+    if (tensor->layout == TG_DENSE) TG_PUSH(&c->scratch, ports, tg_executor_reach(c->executor, &c->scratch, tensor));
+}
+
+static tg_tensor *const *port_inputs(call *c) {
     int count = c->function->input_count;
-    bool has_device = false;
-    for (int i = 0; i < count; i++) has_device |= c->inputs[i]->device != NULL;
-    if (!has_device) return c->inputs;
-    tg_tensor **inputs = TG_NEW(&c->scratch, tg_tensor *, count);
-    for (int i = 0; i < count; i++) inputs[i] = tg_executor_reach(c->executor, &c->scratch, c->inputs[i]);
-    return inputs;
+    bool are_plain = true;
+    for (int i = 0; i < count; i++) are_plain &= !c->inputs[i]->device && c->inputs[i]->layout == TG_DENSE;
+    if (are_plain) return c->inputs;
+    tg_tensors ports = {0};
+    for (int i = 0; i < count; i++) append_parts(c, &ports, c->inputs[i]);
+    return ports.items;
 }
 
 static void run(void *argument) {
     call *c = argument;
     build *b = find_build(c);
-    tg_tensor *const *inputs = reachable_inputs(c);
+    tg_tensor *const *inputs = port_inputs(c);
     tg_tensor **results = tg_executor_add_results(c->executor, tg_program_output_count(b->program));
     tg_context *context = atomic_exchange(&b->idle, NULL);
     if (!context) context = tg_executor_create_context(c->executor, b->program);
     bool succeeded = tg_executor_run(c->executor, context, inputs, results);
     tg_context_destroy(atomic_exchange(&b->idle, context));
     if (!succeeded) tg_rethrow(&c->executor->trap);
+    const tg_graph *graph = c->variant->graph;
+    bool are_dense = true;
+    for (int i = 0; i < graph->whole_outputs.count; i++)
+        are_dense &= tg_layout_of(graph->whole_outputs.items[i]) == TG_DENSE;
+    if (!are_dense)
+        tg_executor_assemble(c->executor, &c->scratch, graph->whole_outputs,
+                             TG_NEW(&c->scratch, tg_tensor *, graph->outputs.count), graph->outputs.count);
 }
 
 int tg_function_call(tg_function *function, tg_executor *executor, tg_tensor *const *inputs,

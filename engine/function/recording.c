@@ -113,9 +113,9 @@ void tg_record_output(tg_graph *graph, const char *name, tg_value value) {
     graph->recording->hides_rank |= value->hides_rank;
 }
 
-void tg_record_constant(tg_graph *graph, tg_value constant) {
+void tg_record_constant(tg_graph *graph, tg_tensor *given, tg_value constant) {
     if (!graph->recording) return;
-    tg_arg tensor = {.kind = TG_ARG_TENSOR, .as.tensor = constant->node->tensor};
+    tg_arg tensor = {.kind = TG_ARG_TENSOR, .as.tensor = given};
     entry e = {.graph = graph, .call = {.name = "identity", .arguments = &tensor, .count = 1, .result_count = 1}};
     e.call.results = tg_arena_copy(&graph->module.arena, (const void *)&constant, sizeof(tg_value));
     keep_call(&e);

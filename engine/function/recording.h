@@ -39,7 +39,7 @@ int tg_record_op(tg_loc where, tg_graph *graph, const char *op, const tg_arg *ar
                  const tg_value **out_results);
 /* These do nothing unless the graph is recording. The first two throw, and the last returns `answer`. */
 void tg_record_output(tg_graph *graph, const char *name, tg_value value);
-void tg_record_constant(tg_graph *graph, tg_value constant);
+void tg_record_constant(tg_graph *graph, tg_tensor *given, tg_value constant);
 int64_t tg_record_reading(tg_value value, int axis, int64_t answer);
 
 /* A copy in the arena of arguments and all that they point to, in which `visit` has seen each one that is no list.

@@ -7,16 +7,35 @@
 
 enum { UNBOUND = -1, SYMBOLS_ON_STACK = 256, MOST_PINNED_BYTES = 1 << 12 };
 
+/* Takes the graph's ports from `*port` on. */
+static bool bind_parts(const tg_tensor *input, const tg_value **port, int64_t *symbols) {
+    for (int i = 0; i < tg_part_count(input->layout); i++)
+        if (!bind_parts(input->parts[i], port, symbols)) return false;
+    if (input->layout != TG_DENSE) return true;
+    const tg_shape *shape = &(*(*port)++)->node->type.shape;
+    for (int axis = 0; axis < input->rank; axis++) {
+        tg_size dim = shape->dims[axis];
+        if (!tg_size_is_constant(dim) && symbols[dim->value] == UNBOUND) symbols[dim->value] = input->dims[axis];
+        if (input->dims[axis] != (tg_size_is_constant(dim) ? dim->value : symbols[dim->value])) return false;
+    }
+    return true;
+}
+
+bool tg_has_layout_of(const tg_tensor *tensor, const tg_form *form) {
+    return tensor->dtype == form->type.dtype && tensor->rank == form->type.shape.rank &&
+           tensor->layout == form->layout &&
+           (form->layout != TG_RAGGED || tg_tensor_ragged_rank(tensor) == form->ragged_rank);
+}
+
 static bool bind_symbols(const tg_variant *variant, tg_tensor *const *inputs, int64_t *symbols) {
     for (int i = 0; i < variant->symbol_count; i++) symbols[i] = UNBOUND;
+    const tg_value *port = variant->graph->inputs.items;
     for (int i = 0; i < variant->input_count; i++) {
-        const tg_type *type = &variant->inputs[i]->node->type;
-        const tg_tensor *input = inputs[i];
-        if (input->dtype != type->dtype || input->rank != type->shape.rank) return false;
-        for (int axis = 0; axis < input->rank; axis++) {
-            tg_size dim = type->shape.dims[axis];
-            if (!tg_size_is_constant(dim) && symbols[dim->value] == UNBOUND) symbols[dim->value] = input->dims[axis];
-            if (input->dims[axis] != (tg_size_is_constant(dim) ? dim->value : symbols[dim->value])) return false;
+        const tg_form *form = &variant->forms[i];
+        if (!tg_has_layout_of(inputs[i], form) || !bind_parts(inputs[i], &port, symbols)) return false;
+        for (int axis = 0; form->layout != TG_DENSE && axis < inputs[i]->rank; axis++) {
+            tg_size dim = form->type.shape.dims[axis];
+            if (dim && tg_size_is_constant(dim) && dim->value != inputs[i]->dims[axis]) return false;
         }
     }
     return true;
@@ -65,6 +84,11 @@ static _Noreturn void give_up(const inquiry *q) {
              "'%s' must be known before a run, from constants, shapes and small inputs of the call", q->what);
 }
 
+static bool is_of_an_input(void *variant, tg_size symbol) {
+    const tg_node *binder = tg_binder_of(((tg_variant *)variant)->graph->module.main, symbol);
+    return binder && binder->op == TG_OP_INPUT;
+}
+
 static bool want(void *user, tg_size symbol) { return ((inquiry *)user)->is_wanted[symbol->value] = true; }
 
 /* Marks the nodes that the wanted symbols follow from. */
@@ -79,8 +103,9 @@ static void find_sources(inquiry *q) {
         tg_node_all_symbols(node, want, q);
         if (node->op == TG_OP_BIND) q->is_wanted[node->sizes[0]->value] = false;
     }
-    for (int i = q->variant->symbol_count; i < q->b->module->sizes.symbols.count; i++)
-        if (q->is_wanted[i]) give_up(q);
+    const tg_sizes *sizes = &q->b->module->sizes;
+    for (int i = 0; i < sizes->symbols.count; i++)
+        if (q->is_wanted[i] && !is_of_an_input(q->variant, sizes->symbols.items[i])) give_up(q);
 }
 
 static tg_tensor *pin_contents(inquiry *q, const tg_node *input) {
@@ -112,37 +137,6 @@ static void evaluate_sources(inquiry *q, tg_arena *scratch) {
     }
 }
 
-static bool is_of_an_input(void *variant, tg_size symbol) { return symbol->value < ((tg_variant *)variant)->symbol_count; }
-
-static int64_t pin(tg_specializer *self, tg_size size, bool only_if_one, const char *what) {
-    tg_variant *variant = (tg_variant *)self;
-    tg_module *module = &variant->graph->module;
-    tg_arena *arena = &module->arena, *scratch = tg_arena_child(arena);
-    inquiry q = {variant,
-                 &variant->graph->builder,
-                 what,
-                 TG_NEW(scratch, int64_t, module->sizes.symbols.count),
-                 TG_NEW(scratch, bool, module->main->nodes.count),
-                 TG_NEW(scratch, bool, module->sizes.symbols.count)};
-    if (!variant->example) give_up(&q);
-    bind_symbols(variant, variant->example, q.symbols);
-    bool needs_data = !tg_size_all_symbols(size, is_of_an_input, variant);
-    if (needs_data) {
-        tg_size_all_symbols(size, want, &q);
-        find_sources(&q);
-        evaluate_sources(&q, scratch);
-        for (int i = 0; i < variant->symbol_count; i++)
-            if (q.is_wanted[i])
-                TG_PUSH(arena, &variant->pins, (tg_pin){module->sizes.symbols.items[i], q.symbols[i], false});
-    }
-    int64_t value;
-    if (!tg_size_evaluate(size, q.symbols, &value))
-        tg_throw(arena->trap, TG_INVALID_ARGUMENT, "a size overflows 64 bits");
-    if (!needs_data) TG_PUSH(arena, &variant->pins, (tg_pin){size, value, only_if_one});
-    tg_arena_deinit(scratch);
-    return value;
-}
-
 tg_variant *tg_variant_create(tg_graph *graph, int input_count, tg_tensor *const *example) {
     tg_arena *arena = &graph->module.arena;
     tg_variant *variant = TG_NEW(arena, tg_variant, 1);
@@ -151,6 +145,7 @@ tg_variant *tg_variant_create(tg_graph *graph, int input_count, tg_tensor *const
                             .traced = variant,
                             .input_count = input_count,
                             .inputs = TG_NEW(arena, tg_value, input_count),
+                            .forms = TG_NEW(arena, tg_form, input_count),
                             .example = example,
                             .contents = TG_NEW(arena, tg_tensor *, input_count)};
     graph->module.specializer = &variant->specializer;

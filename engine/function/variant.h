@@ -19,6 +19,7 @@ typedef struct tg_variant {
     tg_recording recording;
     int input_count;
     tg_value *inputs;
+    tg_form *forms;            /* of the inputs */
     tg_tensor *const *example; /* the inputs of the call that it is being built for, if there is one */
 
     /* What a call must have beside the inputs' types. */
@@ -35,6 +36,8 @@ tg_variant *tg_variant_create(tg_graph *graph, int input_count, tg_tensor *const
 /* The rest of its life is spent on other calls. */
 void tg_variant_seal(tg_variant *variant);
 
+/* Whether it has the dtype, the rank and the parts. */
+bool tg_has_layout_of(const tg_tensor *tensor, const tg_form *form);
 bool tg_variant_serves(const tg_variant *variant, tg_tensor *const *inputs);
 
 #endif

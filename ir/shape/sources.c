@@ -1,4 +1,6 @@
 /* Shape rules of the primitives that have no operands. */
+#include <tengra/irregular.h>
+
 #include "ir/shape/shape.h"
 
 void tg_rule_input(tg_builder *b, tg_node *node) {
@@ -16,8 +18,14 @@ void tg_rule_input(tg_builder *b, tg_node *node) {
 void tg_rule_constant(tg_builder *b, tg_node *node) {
     const tg_tensor *tensor = node->tensor;
     if (!tensor) tg_reject(b, "needs a tensor");
+    if (tg_tensor_layout(tensor) != TG_DENSE) tg_reject(b, "takes a dense tensor");
     node->type.dtype = tg_tensor_dtype(tensor);
     node->type.shape = tg_shape_from_dims(&b->module->sizes, tg_tensor_rank(tensor), tg_tensor_dims(tensor));
+}
+
+void tg_rule_compound(tg_builder *b, tg_node *node) {
+    (void)node;
+    tg_reject(b, "is no primitive: public ops make such values");
 }
 
 void tg_rule_iota(tg_builder *b, tg_node *node) {

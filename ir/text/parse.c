@@ -28,9 +28,9 @@ static void parse_input(tg_parser *p) {
     if (p->b->region->parent || p->scope->outer) tg_parser_fail(p, at, "an input is declared outside any block");
     tg_token name = tg_parser_expect_kind(p, TG_TOKEN_NAME, "the input's name");
     tg_parser_expect(p, ":");
-    tg_type type = tg_parse_sized_type(p, TG_READ_INPUT_SIZES);
+    tg_form form = tg_parse_input_form(p);
     tg_parser_blame(p, at, "input");
-    tg_parser_bind(p, name, tg_value_term(tg_build_input(p->b, tg_token_text(p->scratch, name), &type)));
+    tg_parser_bind(p, name, tg_value_term(tg_build_port_input(p->b, tg_token_text(p->scratch, name), &form)));
 }
 
 static tg_tensor *parse_load(tg_parser *p) {
@@ -65,7 +65,7 @@ static void parse_declaration(tg_parser *p) {
 
 static void add_output(tg_parser *p, tg_token at, const char *name, tg_node *value) {
     tg_parser_blame(p, at, "output");
-    tg_region_add_output(p->b, name, value);
+    tg_add_port_output(p->b, name, value);
 }
 
 static tg_nodes parse_if_with(tg_parser *p, int count) {
@@ -239,15 +239,15 @@ void tg_parse(tg_builder *b, const char *name, const char *text, size_t length, 
     if (status != TG_OK) rethrow_with_place(&p, trap);
 }
 
-tg_type tg_parse_type(tg_builder *b, const char *text) {
+tg_form tg_parse_form(tg_builder *b, const char *text) {
     tg_scope scope = {0};
     tg_parser p = {.b = b,
                    .text = text,
                    .scratch = tg_arena_child(&b->module->arena),
                    .lexer = tg_lexer_start(text, strlen(text)),
                    .scope = &scope};
-    tg_type type = tg_parse_sized_type(&p, TG_READ_INPUT_SIZES);
+    tg_form form = tg_parse_input_form(&p);
     tg_parser_expect_kind(&p, TG_TOKEN_END, "nothing more");
     tg_arena_deinit(p.scratch);
-    return type;
+    return form;
 }

@@ -328,7 +328,8 @@ tg_size tg_parse_size(tg_parser *p, tg_reading reading) {
     return term.size;
 }
 
-tg_type tg_parse_sized_type(tg_parser *p, tg_reading reading) {
+/* A ragged axis, if they are allowed, has no size. */
+static tg_type parse_type(tg_parser *p, tg_reading reading, bool may_be_ragged) {
     tg_type type = {0};
     tg_token name = p->lexer.token;
     if (name.kind != TG_TOKEN_NAME || !tg_dtype_from_name(tg_token_text(p->scratch, name), &type.dtype))
@@ -338,9 +339,22 @@ tg_type tg_parse_sized_type(tg_parser *p, tg_reading reading) {
     while (tg_parser_next_item(p, type.shape.rank, "]")) {
         tg_token at = p->lexer.token;
         if (type.shape.rank == TG_MAX_RANK) tg_parser_fail(p, at, "a type has at most %d axes", TG_MAX_RANK);
-        tg_size size = tg_parse_size(p, reading);
-        if (tg_size_is_constant(size) && size->value < 0) tg_parser_fail(p, at, "a size cannot be negative");
+        bool is_ragged = may_be_ragged && tg_parser_accept(p, "ragged");
+        if (is_ragged && type.shape.rank == 0) tg_parser_fail(p, at, "the first axis cannot be ragged");
+        tg_size size = is_ragged ? NULL : tg_parse_size(p, reading);
+        if (size && tg_size_is_constant(size) && size->value < 0) tg_parser_fail(p, at, "a size cannot be negative");
         type.shape.dims[type.shape.rank++] = size;
     }
     return type;
+}
+
+tg_type tg_parse_sized_type(tg_parser *p, tg_reading reading) { return parse_type(p, reading, false); }
+
+tg_form tg_parse_input_form(tg_parser *p) {
+    tg_form form = {.layout = tg_parser_accept(p, "sparse") ? TG_SPARSE : TG_DENSE};
+    form.type = parse_type(p, TG_READ_INPUT_SIZES, form.layout == TG_DENSE);
+    for (int axis = 0; axis < form.type.shape.rank; axis++)
+        if (!form.type.shape.dims[axis]) form.ragged_rank = axis;
+    if (form.ragged_rank) form.layout = TG_RAGGED;
+    return form;
 }

@@ -80,6 +80,7 @@ tg_size tg_parse_size(tg_parser *p, tg_reading reading);
 /* For a node that binds it. It gets another name if the module has one of this name already. */
 tg_size tg_parser_new_symbol(tg_parser *p, const char *name, bool is_signed);
 tg_type tg_parse_sized_type(tg_parser *p, tg_reading reading);
+tg_form tg_parse_input_form(tg_parser *p);
 
 /* ---- parse_constant.c ---- */
 

@@ -2,7 +2,7 @@
 #ifndef TG_IR_TEXT_TG_H
 #define TG_IR_TEXT_TG_H
 
-#include "ir/term.h"
+#include "ir/compound.h"
 
 /* Prints text that parses back to the same graph. A constant of more than `max_elements` is shown without its values,
  * and the parser then refuses it; 0 prints every value. A node is called "%" and its id. */
@@ -26,7 +26,8 @@ typedef struct tg_parse_hooks {
  * only primitives. */
 void tg_parse(tg_builder *b, const char *name, const char *text, size_t length, const tg_parse_hooks *hooks);
 
-/* "f32[batch, 784, ?]": each size is a number, a symbol, or "?" for a fresh symbol. Errors blame b->origin. */
-tg_type tg_parse_type(tg_builder *b, const char *text);
+/* "f32[batch, 784, ?]": each size is a number, a symbol, or "?" for a fresh symbol. Also
+ * "f32[batch, ragged]" and "sparse f32[?, 3]". Errors blame b->origin. */
+tg_form tg_parse_form(tg_builder *b, const char *text);
 
 #endif

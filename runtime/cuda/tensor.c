@@ -1,5 +1,6 @@
 /* Tensors on a GPU, and copies between any two places. Such a tensor's owner is its buffer. */
 #include "runtime/cuda/gpu.h"
+#include "runtime/irregular.h"
 
 static void give_back(void *buffer) { tg_gpu_give_back(buffer); }
 
@@ -95,6 +96,7 @@ tg_status tg_tensor_copy(tg_tensor *to, const tg_tensor *from, tg_error *error) 
     tg_error unread;
     if (!error) error = &unread;
     bool done = is_given(to, "copy", "target", error) && is_given(from, "copy", "source", error) &&
+                tg_tensor_expect_dense(to, "a copy", error) && tg_tensor_expect_dense(from, "a copy", error) &&
                 have_one_type(to, from, error) && copy(to, from, error);
     return done ? TG_OK : error->status;
 }
@@ -105,12 +107,20 @@ static tg_tensor *fill(tg_tensor *fresh, const tg_tensor *from, tg_error *error)
     return NULL;
 }
 
+static tg_tensor *upload(const tg_tensor *part, const void *device, tg_error *error) {
+    return fill(tg_gpu_tensor(tg_gpu_of((tg_device *)device), part->dtype, part->rank, part->dims, error), part, error);
+}
+
+static tg_tensor *download(const tg_tensor *part, const void *allocator, tg_error *error) {
+    return fill(tg_tensor_allocate(part->dtype, part->rank, part->dims, allocator, error), part, error);
+}
+
 tg_tensor *tg_tensor_to_device(const tg_tensor *tensor, tg_device *device, tg_error *error) {
     if (!is_given(tensor, "copy", "source", error) || !is_given(device, "copy", "device", error)) return NULL;
-    return fill(tg_gpu_tensor(tg_gpu_of(device), tensor->dtype, tensor->rank, tensor->dims, error), tensor, error);
+    return tg_tensor_convert_parts(tensor, upload, device, error);
 }
 
 tg_tensor *tg_tensor_to_host(const tg_tensor *tensor, const tg_allocator *allocator, tg_error *error) {
-    if (!is_given(tensor, "copy", "source", error)) return NULL;
-    return fill(tg_tensor_allocate(tensor->dtype, tensor->rank, tensor->dims, allocator, error), tensor, error);
+    return is_given(tensor, "copy", "source", error) ? tg_tensor_convert_parts(tensor, download, allocator, error)
+                                                     : NULL;
 }

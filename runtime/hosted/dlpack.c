@@ -1,5 +1,6 @@
 /* Lending and borrowing tensors through DLPack. */
 #include "runtime/hosted/dlpack.h"
+#include "runtime/irregular.h"
 
 #include "runtime/cuda/gpu.h"
 
@@ -47,6 +48,7 @@ static bool settle(const tg_tensor *tensor, tg_error *error) {
 
 static loan *lend(tg_tensor *tensor, tg_error *error) {
     if (!tensor) return refuse(error, TG_INVALID_ARGUMENT, "it is NULL");
+    if (!tg_tensor_expect_dense(tensor, "DLPack", error)) return NULL;
     int row = 0;
     while (row < CODE_COUNT && codes[row].dtype != tensor->dtype) row++;
     if (row == CODE_COUNT) return refuse(error, TG_UNSUPPORTED, "DLPack has no such dtype");

@@ -1,6 +1,7 @@
 /* Looking at a tensor's values, one at a time or as text. */
 #include <math.h>
 
+#include "runtime/irregular.h"
 #include "runtime/tensor.h"
 
 enum { EDGE_ITEMS = 3 };
@@ -104,10 +105,26 @@ static void put_device_tensor(printer *out) {
     tg_tensor_release(copy);
 }
 
+static void put_parts(printer *out, const tg_tensor *tensor) {
+    out->tensor = tensor;
+    if (tensor->layout == TG_DENSE) {
+        (tensor->device ? put_device_tensor : put_tensor)(out);
+        return;
+    }
+    put(out, tensor->layout == TG_RAGGED ? "ragged(" : "sparse(");
+    for (int i = 0; i < tg_part_count(tensor->layout); i++) {
+        put(out, i ? ", " : "");
+        put(out, tg_part_name(tensor->layout, i) + 1);
+        put(out, ": ");
+        put_parts(out, tensor->parts[i]);
+    }
+    put(out, ")");
+}
+
 size_t tg_tensor_format(const tg_tensor *tensor, int64_t max_elements, char *buffer, size_t capacity) {
     bool summarise = max_elements > 0 && tg_tensor_element_count(tensor) > max_elements;
     printer out = {tensor, summarise, buffer, buffer ? capacity : 0, 0};
-    if (tensor) (tensor->device ? put_device_tensor : put_tensor)(&out);
+    if (tensor) put_parts(&out, tensor);
     if (buffer && capacity) buffer[out.length < capacity ? out.length : capacity - 1] = '\0';
     return out.length;
 }

@@ -5,7 +5,7 @@
 #ifndef TENGRA_GRAPH_H
 #define TENGRA_GRAPH_H
 
-#include <tengra/tensor.h>
+#include <tengra/irregular.h>
 
 typedef struct tg_graph tg_graph;
 typedef struct tg_op_set tg_op_set; /* see custom.h */
@@ -50,7 +50,7 @@ TG_API const char *tg_graph_error(const tg_graph *graph);
 TG_API void tg_graph_fail(tg_graph *graph, tg_status status, const char *message);
 
 /* Declares an input of a type such as "f32[batch, 784]". A size is a number, a name, or "?". Sizes of one name are
- * equal on each run. */
+ * equal on each run. "f32[batch, ragged, 64]" is ragged, and "sparse f32[rows, 64]" is sparse. */
 TG_API tg_value tg_input_at(tg_loc where, tg_graph *graph, const char *name, const char *type);
 #define tg_input(...) tg_input_at(TG_HERE, __VA_ARGS__)
 
@@ -73,6 +73,7 @@ TG_API tg_value tg_graph_output(tg_graph *graph, int index, const char **out_nam
 
 /* For NULL the type is "" and the rank is -1, as is a rank that a traced function leaves open. A size that is known
  * only at run time is -1. */
+TG_API tg_layout tg_value_layout(tg_value value);
 TG_API tg_dtype tg_value_dtype(tg_value value);
 TG_API int tg_value_rank(tg_value value);
 TG_API int64_t tg_value_dim(tg_value value, int axis);

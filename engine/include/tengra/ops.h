@@ -17,6 +17,7 @@
 #include <tengra/ops/math.h>
 #include <tengra/ops/nn.h>
 #include <tengra/ops/ordered.h>
+#include <tengra/ops/parts.h>
 #include <tengra/ops/random.h>
 #include <tengra/ops/rearrange.h>
 #include <tengra/ops/reduction.h>

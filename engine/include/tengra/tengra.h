@@ -22,6 +22,7 @@
 #include <tengra/files.h>
 #include <tengra/function.h>
 #include <tengra/graph.h>
+#include <tengra/irregular.h>
 #include <tengra/library.h>
 #include <tengra/ops.h>
 #include <tengra/program.h>

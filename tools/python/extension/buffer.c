@@ -89,6 +89,10 @@ int tgpy_get_buffer(PyObject *self, Py_buffer *view, int flags) {
     view->obj = NULL;
     tg_dtype dtype;
     if (!tgpy_operand_dtype((tgpy_operand *)self, &dtype)) return -1;
+    if (tg_tensor_layout(((tgpy_operand *)self)->tensor) != TG_DENSE) {
+        PyErr_SetString(PyExc_BufferError, "only a dense tensor is a buffer");
+        return -1;
+    }
     if ((flags & PyBUF_FORMAT) && !format_of(dtype)) {
         PyErr_Format(PyExc_BufferError, "a buffer has no format for %R", tgpy.dtypes[dtype]);
         return -1;

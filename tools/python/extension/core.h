@@ -19,7 +19,7 @@ enum { TGPY_MOST_DTYPES = 32 };
 
 /* Set as the module is imported, and then constant. */
 typedef struct tgpy_globals {
-    PyTypeObject *operand_type, *tensor_type, *variable_type, *graph_type;
+    PyTypeObject *operand_type, *tensor_type, *ragged_type, *sparse_type, *variable_type, *graph_type;
     PyTypeObject *dtype_type, *array_type, *scalar_type; /* DType, and NumPy's ndarray and generic */
     PyObject *dtypes[TGPY_MOST_DTYPES];                  /* by tg_dtype */
     PyObject *hooks;                                     /* tengra._hooks: what is easier said in Python */

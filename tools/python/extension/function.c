@@ -139,8 +139,7 @@ static PyObject *with_tensors(const traces *self, tgpy_thread *thread, PyObject 
                               PyObject *(*action)(const traces *, tgpy_thread *, tg_tensor *const *)) {
     if (count != self->input_count) Py_RETURN_NOTIMPLEMENTED;
     for (Py_ssize_t i = 0; i < count; i++)
-        if (!PyObject_TypeCheck(objects[i], tgpy.tensor_type) || !((tgpy_operand *)objects[i])->tensor)
-            Py_RETURN_NOTIMPLEMENTED;
+        if (!tgpy_as_operand(objects[i]) || !((tgpy_operand *)objects[i])->tensor) Py_RETURN_NOTIMPLEMENTED;
     tg_tensor *room[INLINE_INPUTS];
     tg_tensor **inputs = count <= INLINE_INPUTS ? room : (tg_tensor **)PyMem_Calloc((size_t)count, sizeof(tg_tensor *));
     if (!inputs) return PyErr_NoMemory();

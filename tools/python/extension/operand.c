@@ -54,7 +54,8 @@ static PyObject *get_dims(const tgpy_operand *self, void *Py_UNUSED(closure)) {
     tg_tensor *tensor = tgpy_operand_tensor(self);
     PyObject *dims = tensor ? PyTuple_New(tg_tensor_rank(tensor)) : NULL;
     for (int axis = 0; dims && axis < tg_tensor_rank(tensor); axis++) {
-        PyObject *item = PyLong_FromLongLong(tg_tensor_dims(tensor)[axis]);
+        int64_t size = tg_tensor_dims(tensor)[axis];
+        PyObject *item = size < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(size);
         if (!item || PyTuple_SetItem(dims, axis, item) < 0) Py_CLEAR(dims);
     }
     tg_tensor_release(tensor);

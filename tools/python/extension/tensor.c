@@ -1,8 +1,25 @@
 /* The two kinds of operand: Tensor, and the base of tf.Variable. */
 #include "core.h"
 
+static PyTypeObject *type_of(tg_layout layout) {
+    return layout == TG_DENSE ? tgpy.tensor_type : layout == TG_RAGGED ? tgpy.ragged_type : tgpy.sparse_type;
+}
+
+/* They derive from Operand in Python, and so come after this module. */
+static PyObject *set_irregular_types(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyTypeObject *ragged, *sparse;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyType_Type, &ragged, &PyType_Type, &sparse)) return NULL;
+    if (!PyType_IsSubtype(ragged, tgpy.operand_type) || !PyType_IsSubtype(sparse, tgpy.operand_type))
+        return PyErr_Format(PyExc_TypeError, "both must derive from Operand");
+    tgpy.ragged_type = (PyTypeObject *)Py_NewRef((PyObject *)ragged);
+    tgpy.sparse_type = (PyTypeObject *)Py_NewRef((PyObject *)sparse);
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef functions[] = {{"set_irregular_types", set_irregular_types, METH_VARARGS, NULL}, {0}};
+
 PyObject *tgpy_own_tensor(tg_tensor *tensor) {
-    tgpy_operand *self = (tgpy_operand *)PyType_GenericAlloc(tgpy.tensor_type, 0);
+    tgpy_operand *self = (tgpy_operand *)PyType_GenericAlloc(type_of(tg_tensor_layout(tensor)), 0);
     if (self)
         self->tensor = tensor;
     else
@@ -11,7 +28,7 @@ PyObject *tgpy_own_tensor(tg_tensor *tensor) {
 }
 
 PyObject *tgpy_wrap_value(tgpy_graph *graph, tg_value value) {
-    tgpy_operand *self = (tgpy_operand *)PyType_GenericAlloc(tgpy.tensor_type, 0);
+    tgpy_operand *self = (tgpy_operand *)PyType_GenericAlloc(type_of(tg_value_layout(value)), 0);
     if (!self) return NULL;
     self->value = value;
     self->graph = (tgpy_graph *)Py_NewRef((PyObject *)graph);
@@ -74,6 +91,7 @@ static PyType_Spec tensor_spec = {"tengra.Tensor", sizeof(tgpy_operand), 0, FLAG
 static PyType_Spec variable_spec = {"tengra._core.VariableBase", sizeof(tgpy_operand), 0, FLAGS, variable_slots};
 
 bool tgpy_add_tensor(PyObject *module) {
-    return (tgpy.tensor_type = tgpy_add_type(module, &tensor_spec, tgpy.operand_type)) &&
+    return PyModule_AddFunctions(module, functions) == 0 &&
+           (tgpy.tensor_type = tgpy_add_type(module, &tensor_spec, tgpy.operand_type)) &&
            (tgpy.variable_type = tgpy_add_type(module, &variable_spec, tgpy.operand_type));
 }

@@ -15,6 +15,7 @@ from tengra import nn as nn
 from tengra import onnx as onnx
 from tengra import random as random
 from tengra import signal as signal
+from tengra import sparse as sparse
 from tengra._core import Tensor as Tensor
 from tengra.conversion import constant as constant
 from tengra.conversion import convert_to_tensor as convert_to_tensor
@@ -185,6 +186,7 @@ from tengra.ops.shape import squeeze as squeeze
 from tengra.ops.shape import stack as stack
 from tengra.ops.shape import tile as tile
 from tengra.ops.shape import transpose as transpose
+from tengra.ragged_tensor import RaggedTensor as RaggedTensor
 from tengra.scopes import control_dependencies as control_dependencies
 from tengra.scopes import executing_eagerly as executing_eagerly
 from tengra.scopes import group as group
@@ -192,13 +194,19 @@ from tengra.scopes import init_scope as init_scope
 from tengra.scopes import inside_function as inside_function
 from tengra.scopes import name_scope as name_scope
 from tengra.scopes import no_op as no_op
+from tengra.sparse_tensor import SparseTensor as SparseTensor
 from tengra.tensor_array import TensorArray as TensorArray
 from tengra.tensor_shape import TensorShape as TensorShape
+from tengra.tensor_spec import RaggedTensorSpec as RaggedTensorSpec
+from tengra.tensor_spec import SparseTensorSpec as SparseTensorSpec
 from tengra.tensor_spec import TensorSpec as TensorSpec
+from tengra.tensor_spec import type_spec_from_value as type_spec_from_value
 from tengra.variables import IndexedSlices as IndexedSlices
 from tengra.variables import Variable as Variable
 from tengra.variables import VariableAggregation as VariableAggregation
 from tengra.variables import VariableSynchronization as VariableSynchronization
+
+_core.set_irregular_types(RaggedTensor, SparseTensor)
 
 __version__ = _core.version
 newaxis = None

@@ -14,6 +14,8 @@ import numpy as np
 from tengra import _core, nest
 from tengra._core import Graph, Tensor
 from tengra._methods import Reference
+from tengra.ragged_tensor import RaggedTensor
+from tengra.sparse_tensor import SparseTensor
 from tengra.tensor_array import TensorArray
 from tengra.tensor_spec import TensorSpec
 from tengra.variables import expect_kept_variables
@@ -32,7 +34,7 @@ def building(graph: Graph | None) -> Iterator[None]:
 
 
 def is_input(leaf: Any) -> bool:
-    return isinstance(leaf, (Tensor, TensorSpec, np.ndarray, np.generic))
+    return isinstance(leaf, (Tensor, RaggedTensor, SparseTensor, TensorSpec, np.ndarray, np.generic))
 
 
 def from_numpy(leaf: Any) -> Any:

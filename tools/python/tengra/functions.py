@@ -13,7 +13,7 @@ from tengra._core import Graph, Tensor
 from tengra._hooks import at_user_line
 from tengra._tracing import Traced, from_numpy, is_input, key_of
 from tengra.scopes import inside_function
-from tengra.tensor_spec import TensorSpec
+from tengra.tensor_spec import TensorSpec, type_spec_from_value
 
 _runs_eagerly = False
 
@@ -149,7 +149,7 @@ class Function:
 def _as_spec(leaf: Any) -> Any:
     if isinstance(leaf, TensorSpec) or not is_input(leaf):
         return leaf
-    return TensorSpec.from_tensor(from_numpy(leaf))
+    return type_spec_from_value(leaf)
 
 
 class ConcreteFunction:

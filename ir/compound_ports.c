@@ -1,0 +1,94 @@
+/* Inputs and outputs that are ragged or sparse, as one port for each dense part. */
+#include "ir/build.h"
+#include "ir/compound.h"
+#include "ir/shape/shape.h"
+
+static const char *part_name(tg_builder *b, const char *name, tg_layout layout, int part) {
+    return tg_arena_printf(&b->module->arena, "%s%s", name, tg_part_name(layout, part));
+}
+
+static tg_size fresh(tg_builder *b) { return tg_size_symbol(&b->module->sizes, NULL); }
+
+static bool is_unbound(tg_builder *b, tg_size size) {
+    return size->kind == TG_SIZE_SYMBOL && !tg_binder_of(b->region, size);
+}
+
+/* Ties a size of the declared type to what the parts hold. */
+static void declare_size(tg_builder *b, const char *name, int axis, tg_size declared, tg_size actual) {
+    if (is_unbound(b, declared)) {
+        if (declared->name[0] == '_') return; /* "?" */
+        tg_node *value = tg_build_size(b, actual);
+        tg_node_add(b, &(tg_node){.op = TG_OP_BIND,
+                                  .in = &value,
+                                  .in_count = 1,
+                                  .int_count = 1,
+                                  .ints = &(int64_t){0},
+                                  .size_count = 1,
+                                  .sizes = &declared});
+    }
+    tg_require(b, actual, TG_EQUAL, declared, "axis %d of \"%s\" must have size %S, not %S", axis, name, declared,
+               actual);
+}
+
+/* The levels of a ragged input from `axis` on. */
+static tg_node *ragged_input(tg_builder *b, const char *name, const tg_form *form, int axis) {
+    const tg_shape *shape = &form->type.shape;
+    tg_sizes *sizes = &b->module->sizes;
+    if (axis == form->ragged_rank) {
+        tg_type flat = {form->type.dtype, {1, {fresh(b)}}};
+        tg_append_dims(b, &flat.shape, shape, axis + 1, shape->rank);
+        return tg_build_input(b, name, &flat);
+    }
+    tg_node *values = ragged_input(b, part_name(b, name, TG_RAGGED, TG_VALUES), form, axis + 1);
+    bool has_fixed_rows = axis == 0 && tg_size_is_constant(shape->dims[0]);
+    tg_size split_count = has_fixed_rows ? tg_size_add(sizes, shape->dims[0], tg_size_constant(sizes, 1)) : fresh(b);
+    tg_node *splits =
+        tg_build_input(b, part_name(b, name, TG_RAGGED, TG_ROW_SPLITS), &(tg_type){TG_I64, {1, {split_count}}});
+    tg_node *ragged = tg_build_ragged(b, values, splits, NULL);
+    tg_check_row_splits(b, splits, tg_row_count(b, values));
+    tg_size length = shape->dims[axis + 1];
+    if (!length || is_unbound(b, length)) return ragged;
+    ragged = tg_build_uniform_rows(b, values, tg_row_count(b, ragged), length);
+    tg_build_check(b, tg_build_binary(b, TG_OP_EQ, splits, ragged->in[TG_ROW_SPLITS]), splits,
+                   "element {} of the row splits is {}, but each row must have {} values", 1, &length);
+    return ragged;
+}
+
+static tg_node *sparse_input(tg_builder *b, const char *name, const tg_type *type) {
+    tg_size count = fresh(b), rank = tg_size_constant(&b->module->sizes, type->shape.rank), dims[TG_MAX_RANK];
+    tg_node *values =
+        tg_build_input(b, part_name(b, name, TG_SPARSE, TG_VALUES), &(tg_type){type->dtype, {1, {count}}});
+    tg_node *indices =
+        tg_build_input(b, part_name(b, name, TG_SPARSE, TG_INDICES), &(tg_type){TG_I64, {2, {count, rank}}});
+    tg_node *given = tg_build_input(b, part_name(b, name, TG_SPARSE, TG_DENSE_SHAPE), &(tg_type){TG_I64, {1, {rank}}});
+    for (int axis = 0; axis < type->shape.rank; axis++) {
+        tg_size declared = type->shape.dims[axis];
+        dims[axis] = is_unbound(b, declared) ? declared : fresh(b);
+        tg_node_add(b, &(tg_node){.op = TG_OP_BIND,
+                                  .in = &given,
+                                  .in_count = 1,
+                                  .int_count = 1,
+                                  .ints = &(int64_t){axis},
+                                  .size_count = 1,
+                                  .sizes = &dims[axis]});
+        declare_size(b, name, axis, declared, dims[axis]);
+    }
+    tg_build_check(b, tg_build_binary(b, TG_OP_LE, tg_build_scalar(b, TG_I64, 0), given), given,
+                   "size {} of the dense shape is {}", 0, NULL);
+    return tg_build_sparse(b, indices, values, tg_build_sizes(b, type->shape.rank, dims));
+}
+
+tg_node *tg_build_port_input(tg_builder *b, const char *name, const tg_form *form) {
+    if (form->layout == TG_DENSE) return tg_build_input(b, name, &form->type);
+    if (form->layout == TG_SPARSE) return sparse_input(b, name, &form->type);
+    tg_node *ragged = ragged_input(b, name, form, 0);
+    declare_size(b, name, 0, form->type.shape.dims[0], tg_row_count(b, ragged));
+    return ragged;
+}
+
+void tg_add_port_output(tg_builder *b, const char *name, tg_node *value) {
+    tg_layout layout = tg_layout_of(value);
+    if (layout == TG_DENSE) tg_region_add_output(b, name, value);
+    for (int i = 0; i < tg_part_count(layout); i++)
+        tg_add_port_output(b, name ? part_name(b, name, layout, i) : NULL, value->in[i]);
+}
