@@ -56,6 +56,15 @@ tg_node *tg_build_argsort(tg_builder *b, tg_node *x, bool descending, tg_size co
  * each value, or with `right` are not above it. In [0, n] whatever the rows hold. */
 tg_node *tg_build_search(tg_builder *b, tg_node *rows, tg_node *values, bool right);
 
+/* Segments of axis 0: segment i is [splits[i], splits[i + 1]), for `splits` i64[count + 1] that start at 0, never fall
+ * and end at the axis's size. Other splits give unspecified values, and are safe.
+ * A reduce_sum, reduce_prod, reduce_max or reduce_min of each, which is its identity for an empty one: [count, ...]. */
+tg_node *tg_build_segment_reduce(tg_builder *b, tg_primitive reduction, tg_node *x, tg_node *splits);
+/* Row i of `rows`, [count, ...], at each place of segment i: [length, ...]. */
+tg_node *tg_build_expand(tg_builder *b, tg_node *rows, tg_node *splits, tg_size length);
+/* As tg_build_scan() along axis 0, starting anew in each segment. */
+tg_node *tg_build_segment_scan(tg_builder *b, tg_primitive reduction, tg_node *x, tg_node *splits);
+
 /* The value of an integer scalar, as a size that later nodes of the region may use. It may be negative. */
 tg_size tg_build_bind(tg_builder *b, tg_node *scalar);
 /* The same for one that is never negative, such as a count. */

@@ -137,6 +137,35 @@ static void evaluate_sources(inquiry *q, tg_arena *scratch) {
     }
 }
 
+static int64_t pin(tg_specializer *self, tg_size size, bool only_if_one, const char *what) {
+    tg_variant *variant = (tg_variant *)self;
+    tg_module *module = &variant->graph->module;
+    tg_arena *arena = &module->arena, *scratch = tg_arena_child(arena);
+    inquiry q = {variant,
+                 &variant->graph->builder,
+                 what,
+                 TG_NEW(scratch, int64_t, module->sizes.symbols.count),
+                 TG_NEW(scratch, bool, module->main->nodes.count),
+                 TG_NEW(scratch, bool, module->sizes.symbols.count)};
+    if (!variant->example) give_up(&q);
+    bind_symbols(variant, variant->example, q.symbols);
+    bool needs_data = !tg_size_all_symbols(size, is_of_an_input, variant);
+    if (needs_data) {
+        tg_size_all_symbols(size, want, &q);
+        find_sources(&q);
+        evaluate_sources(&q, scratch);
+        for (int i = 0; i < variant->symbol_count; i++)
+            if (q.is_wanted[i])
+                TG_PUSH(arena, &variant->pins, (tg_pin){module->sizes.symbols.items[i], q.symbols[i], false});
+    }
+    int64_t value;
+    if (!tg_size_evaluate(size, q.symbols, &value))
+        tg_throw(arena->trap, TG_INVALID_ARGUMENT, "a size overflows 64 bits");
+    if (!needs_data) TG_PUSH(arena, &variant->pins, (tg_pin){size, value, only_if_one});
+    tg_arena_deinit(scratch);
+    return value;
+}
+
 tg_variant *tg_variant_create(tg_graph *graph, int input_count, tg_tensor *const *example) {
     tg_arena *arena = &graph->module.arena;
     tg_variant *variant = TG_NEW(arena, tg_variant, 1);
