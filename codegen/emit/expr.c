@@ -7,15 +7,6 @@
 
 enum { BUFFER_ALIGNMENT = 16 };
 
-/* Apart from an update, a kernel never writes what it reads, so its loads may leave loops and pass its stores. */
-static LLVMValueRef mark_invariant(tg_emitter *e, LLVMValueRef load) {
-    static const char name[] = "invariant.load";
-    if (LLVMIsALoadInst(load))
-        LLVMSetMetadata(load, LLVMGetMDKindIDInContext(e->context, name, sizeof name - 1),
-                        LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, NULL, 0)));
-    return load;
-}
-
 static tg_size lane_stride(const tg_point *point, tg_size offset) {
     tg_sizes *sizes = point->frame->sizes;
     return point->lanes ? tg_size_stride(sizes, offset, point->lane_axis) : tg_size_constant(sizes, 0);
@@ -56,9 +47,23 @@ typedef struct reading {
     LLVMValueRef address;
 } reading;
 
+static bool is_overwritten(const tg_point *point, tg_expr load) {
+    return point->frame->kernel->buffers.items[load->buffer].overwritten;
+}
+
+/* Other loads may leave loops and pass the kernel's stores. */
+static LLVMValueRef mark_invariant(const reading *r, LLVMValueRef load) {
+    tg_emitter *e = r->e;
+    static const char name[] = "invariant.load";
+    if (LLVMIsALoadInst(load) && !is_overwritten(r->point, r->load))
+        LLVMSetMetadata(load, LLVMGetMDKindIDInContext(e->context, name, sizeof name - 1),
+                        LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, NULL, 0)));
+    return load;
+}
+
 static LLVMValueRef load_once(const reading *r, LLVMValueRef guard) {
     tg_emitter *e = r->e;
-    if (!guard || !tg_lanes_of(guard)) return mark_invariant(e, tg_emit_load(e, r->element, 0, r->address, guard));
+    if (!guard || !tg_lanes_of(guard)) return mark_invariant(r, tg_emit_load(e, r->element, 0, r->address, guard));
     LLVMValueRef value = tg_emit_load(e, r->element, 0, r->address, tg_emit_any(e, active_lanes(r->point, guard)));
     return tg_emit_select(e, guard, value, LLVMConstNull(r->element));
 }
@@ -68,7 +73,7 @@ static LLVMValueRef load_lanes(const reading *r, LLVMValueRef guard) {
     if (!guard || tg_lanes_of(guard)) {
         LLVMValueRef value = tg_emit_load(e, r->element, r->point->lanes, r->address, active_lanes(r->point, guard));
         mark_aligned(r->point, value, r->load->index, r->load->dtype);
-        return mark_invariant(e, value);
+        return mark_invariant(r, value);
     }
     /* A guard that all lanes share is a branch, which is cheaper than a mask. */
     LLVMValueRef value = tg_emit_variable(e, LLVMConstNull(tg_with_lanes(r->element, r->point->lanes)));
@@ -217,8 +222,17 @@ LLVMValueRef tg_emit_expr_lanes(tg_point *point, tg_expr expr) {
     return tg_emit_splat(point->frame->e, tg_emit_expr(point, expr), point->lanes);
 }
 
+/* The point remembers them, for the stores that follow. */
+static void load_what_is_overwritten(tg_point *point) {
+    const tg_expr_list *exprs = &point->frame->kernel->exprs;
+    for (int i = 0; i < exprs->count; i++)
+        if (exprs->items[i]->kind == TG_EXPR_LOAD && is_overwritten(point, exprs->items[i]))
+            tg_emit_expr(point, exprs->items[i]);
+}
+
 void tg_emit_kernel_store(tg_point *point, const tg_store *store) {
     tg_emitter *e = point->frame->e;
+    load_what_is_overwritten(point);
     LLVMValueRef value = tg_emit_to_memory(e, store->value->dtype, tg_emit_expr_lanes(point, store->value));
     tg_size stride = lane_stride(point, store->offset);
     bool adjacent = !point->lanes || (stride && tg_size_is(stride, 1));

@@ -1,5 +1,5 @@
 /* Binds, branches and loops in the host program. No loop value is copied: a round reads one slot and writes another,
- * and the two then trade places. */
+ * and the two then trade places. One that is updated in place stays in the slot that the first round wrote. */
 #include "codegen/host/scope.h"
 #include "ir/shape/shape.h"
 
@@ -169,7 +169,7 @@ static LLVMValueRef emit_round(const loop *l, LLVMValueRef *inputs) {
         } else if (tg_stage_delivers(l->body, i + 1)) {
             set_dims(host, &l->results[i], value);
             tg_emit_set(e, l->cursors[i], tg_host_address(host, value));
-            tg_host_trade(host, l->destinations[i + 1].slot, l->spares[i]);
+            if (!l->body->plan->in_place[i + 1]) tg_host_trade(host, l->destinations[i + 1].slot, l->spares[i]);
         }
     }
     tg_host_leave(host);

@@ -1,6 +1,7 @@
 /* Stages and their steps, and how they fail. */
 #include "codegen/host/scope.h"
 #include "codegen/math/elementwise.h"
+#include "ir/fuse/in_place.h"
 
 LLVMValueRef tg_host_size(tg_host *host, tg_size size) { return tg_emit_size(&host->scope->point, size); }
 
@@ -132,7 +133,19 @@ static void require_until(tg_host *host, int position) {
 static void emit_group(tg_host *host, const tg_group *group) {
     for (int i = 0; i < group->stores.count; i++) tg_host_obtain(host, group->stores.items[i].target);
     const tg_launch *launch = tg_launch_of(host->kernels, group);
-    if (launch) tg_host_launch(host, launch);
+    if (!launch) return;
+    const tg_node *target = group->stores.items[0].target, *old = host->scope->stage->plan->overwritten[target->id];
+    if (!old || !tg_group_only_copies(group)) {
+        tg_host_launch(host, launch);
+        return;
+    }
+    LLVMValueRef from = tg_host_address(host, old), to = tg_host_address(host, target);
+    tg_branch moves = tg_emit_if(host->e, tg_emit_icmp(host->e, LLVMIntNE, from, to));
+    tg_point outer = host->scope->point;
+    host->scope->point = tg_point_at(&outer, TG_NO_AXIS, NULL); /* what the branch computes stays within it */
+    tg_host_launch(host, launch);
+    host->scope->point = outer;
+    tg_emit_end_if(host->e, &moves);
 }
 
 static void emit_step(tg_host *host, const tg_step *step) {
@@ -164,7 +177,10 @@ void tg_host_enter(tg_host *host, const tg_stage *stage, LLVMValueRef *inputs, c
     for (int i = 0; i < region->requirements.count; i++)
         if (is_tested_first(stage, region->requirements.items[i])) emit_require(host, region->requirements.items[i]);
     tg_host_obtain_early(host);
-    for (int i = 0; i < stage->steps.count; i++) emit_step(host, &stage->steps.items[i]);
+    for (int i = 0; i < stage->steps.count; i++) {
+        if (i == stage->settled_step) require_until(host, region->nodes.count);
+        emit_step(host, &stage->steps.items[i]);
+    }
     require_until(host, region->nodes.count);
 }
 

@@ -24,7 +24,8 @@ typedef struct tg_store {
 
 typedef struct tg_buffer {
     tg_dtype dtype;
-    bool constant; /* its data is known when compiling, so a schedule may lay it out anew */
+    bool constant;    /* its data is known when compiling, so a schedule may lay it out anew */
+    bool overwritten; /* a store may go to the same memory, each element to where it was read */
 } tg_buffer;
 
 typedef TG_LIST(tg_expr) tg_expr_list;

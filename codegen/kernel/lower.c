@@ -1,5 +1,6 @@
 /* Lowering: asks each store of a group for its element, and follows the indices up to whatever is in memory. */
 #include "codegen/kernel/kernel.h"
+#include "ir/fuse/plan.h"
 
 typedef struct lowering {
     tg_arena *arena, *scratch;
@@ -21,12 +22,19 @@ typedef struct element {
 
 static tg_expr lower(lowering *l, const element *wanted);
 
+static bool is_overwritten(const lowering *l, const tg_node *node) {
+    for (int i = 0; l->stage->plan && i < l->group->stores.count; i++)
+        if (l->stage->plan->overwritten[l->group->stores.items[i].target->id] == node) return true;
+    return false;
+}
+
 static int buffer_of(lowering *l, const tg_node *node) {
     void **number = tg_map_at(l->scratch, &l->buffer_numbers, &node->id, sizeof node->id);
     if (!*number) {
         *number = tg_arena_copy(l->scratch, &l->buffers.count, sizeof(int));
         TG_PUSH(l->arena, &l->buffers, node);
-        TG_PUSH(l->arena, &l->kernel->buffers, (tg_buffer){node->type.dtype, node->op == TG_OP_CONSTANT});
+        TG_PUSH(l->arena, &l->kernel->buffers,
+                (tg_buffer){node->type.dtype, node->op == TG_OP_CONSTANT, is_overwritten(l, node)});
     }
     return *(const int *)*number;
 }
@@ -234,7 +242,8 @@ static const tg_kernel *intern_kernel(tg_kernels *kernels, tg_kernel *kernel, tg
     tg_text key = {.arena = scratch};
     tg_text_append(&key, (const char *)kernel->extents, sizeof kernel->extents);
     tg_text_printf(&key, "%d %d ", kernel->parallel_count, kernel->buffers.count);
-    for (int i = 0; i < kernel->buffers.count; i++) tg_text_printf(&key, "%d", kernel->buffers.items[i].constant);
+    for (int i = 0; i < kernel->buffers.count; i++)
+        tg_text_printf(&key, "%d%d", kernel->buffers.items[i].constant, kernel->buffers.items[i].overwritten);
     tg_text_append(&key, (const char *)kernel->stores.items, (size_t)kernel->stores.count * sizeof(tg_store));
 
     void **known = tg_map_at(sizes->arena, &kernels->by_content, key.chars, key.length);

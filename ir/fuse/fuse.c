@@ -243,8 +243,11 @@ static void place_value(tg_fuser *f, const tg_node *node) {
         }
     }
     for (int i = 0; i < demand->accesses.count; i++) {
-        tg_group *reader = &demand->accesses.items[i].by->group;
-        if (reader != f->stage->writers[node->id]) TG_PUSH(f->arena, &reader->reads, node);
+        const tg_access *access = &demand->accesses.items[i];
+        tg_group *reader = &access->by->group;
+        if (reader == f->stage->writers[node->id]) continue;
+        TG_PUSH(f->arena, &reader->reads, node);
+        if (!access->conditional) TG_PUSH(f->arena, &reader->plain_loads, (tg_group_load){node, access->index});
     }
 }
 
@@ -292,7 +295,7 @@ static void reverse_steps(tg_stage *stage) {
 static tg_stage *fuse_region(tg_module *module, const tg_node *owner, tg_region *region, bool enabled) {
     tg_arena *arena = &module->arena, *scratch = tg_arena_child(arena);
     tg_stage *stage = TG_NEW(arena, tg_stage, 1);
-    *stage = (tg_stage){.region = region, .owner = owner};
+    *stage = (tg_stage){.region = region, .owner = owner, .settled_step = INT_MAX};
     separate_outputs(module, stage, region, scratch);
     int node_count = region->nodes.count;
     stage->writers = TG_NEW(arena, const tg_group *, node_count);

@@ -12,6 +12,11 @@ typedef struct tg_group_store {
     tg_size offset;
 } tg_group_store;
 
+typedef struct tg_group_load {
+    const tg_node *node;
+    tg_index index;
+} tg_group_load;
+
 enum { TG_MAX_AXES = TG_MAX_RANK + 1, TG_NO_AXIS = -1 };
 
 static inline tg_axis_set tg_axis_bit(int axis) { return axis == TG_NO_AXIS ? 0 : (tg_axis_set)1 << axis; }
@@ -26,8 +31,9 @@ typedef struct tg_group {
      * before it has filled that memory: another scatter, or an ordinary group that stores the target there. */
     const tg_node *scatter;
     TG_LIST(tg_group_store) stores;
-    TG_LIST(const tg_node *) members; /* last first */
-    TG_LIST(const tg_node *) reads;   /* what it loads from memory */
+    TG_LIST(const tg_node *) members;   /* last first */
+    TG_LIST(const tg_node *) reads;     /* what it loads from memory, once for each access */
+    TG_LIST(tg_group_load) plain_loads; /* those accesses that every iteration makes */
 } tg_group;
 
 typedef struct tg_stage tg_stage;
@@ -46,6 +52,7 @@ struct tg_stage {
     TG_LIST(tg_step) steps;
     const tg_group **writers; /* by node id: the group that stores it, if one does */
     const char **reasons;     /* by node id: why it is stored */
+    int settled_step;         /* from this one on, nothing may fail on data or sizes */
     struct tg_plan *plan;     /* set by tg_plan_memory() */
 };
 

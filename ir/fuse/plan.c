@@ -1,5 +1,7 @@
 #include "ir/fuse/plan.h"
 
+#include "ir/fuse/in_place.h"
+
 /* Slots are matched by their size with every symbol at this value. Only the newest free ones are considered, which
  * keeps the pass linear and favours memory that is still in cache. */
 enum { TYPICAL_SIZE = 64, CANDIDATE_SLOTS = 16 };
@@ -13,6 +15,7 @@ typedef struct planner {
     TG_LIST(int64_t) typical_bytes; /* by slot */
     TG_LIST(int) free_slots;
     int *last_steps; /* by the id of the node that owns the memory; -1 once it is freed */
+    bool *is_taken;  /* by node id: another value is written over it */
     tg_map tenants;
     bool share;
 } planner;
@@ -97,11 +100,73 @@ static void allocate(planner *p, const tg_node *node, int step) {
     }
 }
 
+static void overwrite(planner *p, const tg_node *target, const tg_node *source, tg_place place) {
+    p->plan->places[target->id] = place;
+    p->plan->overwritten[target->id] = source;
+    p->is_taken[source->id] = true;
+}
+
+static void take_dying_slots(planner *p, const tg_group *group, int step) {
+    const tg_place *places = p->plan->places;
+    for (int i = 0; i < group->stores.count; i++) {
+        const tg_group_store *store = &group->stores.items[i];
+        for (int j = 0; j < group->reads.count && places[store->target->id].kind == TG_NOWHERE; j++) {
+            const tg_node *source = group->reads.items[j];
+            if (places[source->id].kind == TG_IN_SLOT && p->last_steps[source->id] == step &&
+                !p->is_taken[source->id] && tg_may_overwrite(&p->module->sizes, group, store, source))
+                overwrite(p, store->target, source, places[source->id]);
+        }
+    }
+}
+
+/* What the last reader of `value` could write over it: `goal`, or else a value of that shape that has no place yet. */
+static const tg_node *find_successor(planner *p, const tg_node *value, const tg_node *goal) {
+    int last = p->last_steps[value->id];
+    const tg_group *group = last < p->stage->steps.count ? p->stage->steps.items[last].group : NULL;
+    bool is_read = false;
+    for (int i = 0; group && i < group->reads.count; i++) is_read |= group->reads.items[i] == value;
+    const tg_node *found = NULL;
+    for (int i = 0; is_read && i < group->stores.count && found != goal; i++) {
+        const tg_group_store *store = &group->stores.items[i];
+        const tg_node *target = store->target;
+        bool is_free =
+            p->plan->places[target->id].kind == TG_NOWHERE && tg_shape_equal(&target->type.shape, &goal->type.shape);
+        if ((target == goal || is_free) && tg_may_overwrite(&p->module->sizes, group, store, value)) found = target;
+    }
+    return found;
+}
+
+/* If each value on the way from an input to an output can be written over the one before, they all get the output's
+ * memory. The code is then right whether or not that is also the input's. */
+static void update_in_place(planner *p, int input, int output, int first_step) {
+    const tg_region *region = p->stage->region;
+    const tg_node *start = region->inputs.items[input], *goal = region->outputs.items[output].value, *value = start;
+    if (p->last_steps[start->id] < first_step || !tg_shape_equal(&start->type.shape, &goal->type.shape)) return;
+    while (value && value != goal) value = find_successor(p, value, goal);
+    if (!value) return;
+    p->plan->in_place[output] = true;
+    for (const tg_node *source = start; source != goal; source = value) {
+        value = find_successor(p, source, goal);
+        overwrite(p, value, source, (tg_place){TG_IN_OUTPUT, output});
+    }
+}
+
+static void update_ports_in_place(planner *p) {
+    const tg_stage *stage = p->stage;
+    const tg_region *region = stage->region;
+    const tg_variable_ports *ports = &p->module->variable_ports;
+    int first_input = region->inputs.count - ports->count, first_output = region->outputs.count - ports->assigned_count;
+    for (int i = 0; !stage->owner && i < ports->assigned_count; i++)
+        update_in_place(p, first_input + i, first_output + i, stage->settled_step);
+    for (int i = 0; stage->owner && stage->owner->op == TG_OP_WHILE && i < stage->owner->ints[0]; i++)
+        if (tg_stage_delivers(stage, i + 1)) update_in_place(p, i, i + 1, 0);
+}
+
 static void free_if_dead(planner *p, const tg_node *node, int step) {
     if (p->last_steps[node->id] != step) return;
     p->last_steps[node->id] = -1;
     tg_place place = p->plan->places[node->id];
-    if (place.kind == TG_IN_SLOT) TG_PUSH(p->scratch, &p->free_slots, place.index);
+    if (place.kind == TG_IN_SLOT && !p->is_taken[node->id]) TG_PUSH(p->scratch, &p->free_slots, place.index);
     for (int i = 0; node->op != TG_OP_WHILE && i < tg_node_result_count(node); i++)
         TG_PUSH(p->scratch, &p->free_slots, p->plan->result_slots[node->id][i]);
 }
@@ -125,7 +190,9 @@ static void assign_slots(planner *p, const tg_stage *stage) {
     for (int i = 0; i < stage->region->outputs.count; i++)
         note_use(p, owner_of(stage->region->outputs.items[i].value), stage->steps.count);
     keep_first_loop_values(p, stage);
+    if (p->share) update_ports_in_place(p);
     for (int i = 0; i < stage->steps.count; i++) {
+        if (p->share && stage->steps.items[i].group) take_dying_slots(p, stage->steps.items[i].group, i);
         visit_writes(p, &stage->steps.items[i], i, allocate);
         visit_writes(p, &stage->steps.items[i], i, free_if_dead);
         visit_reads(p, &stage->steps.items[i], i, free_if_dead);
@@ -156,6 +223,8 @@ static int plan_stage(tg_module *module, tg_stage *stage, bool share, int first_
     tg_plan *plan = stage->plan = TG_NEW(arena, tg_plan, 1);
     *plan = (tg_plan){.places = TG_NEW(arena, tg_place, node_count),
                       .result_slots = TG_NEW(arena, int *, node_count),
+                      .overwritten = TG_NEW(arena, const tg_node *, node_count),
+                      .in_place = TG_NEW(arena, bool, stage->region->outputs.count),
                       .first_slot = first_slot};
     int64_t *typical_symbols = TG_NEW(scratch, int64_t, module->sizes.symbols.count);
     for (int i = 0; i < module->sizes.symbols.count; i++) typical_symbols[i] = TYPICAL_SIZE;
@@ -165,6 +234,7 @@ static int plan_stage(tg_module *module, tg_stage *stage, bool share, int first_
                  .plan = plan,
                  .typical_symbols = typical_symbols,
                  .last_steps = TG_NEW(scratch, int, node_count),
+                 .is_taken = TG_NEW(scratch, bool, node_count),
                  .share = share};
 
     place_ports(plan, stage);
@@ -181,4 +251,14 @@ static int plan_stage(tg_module *module, tg_stage *stage, bool share, int first_
     return next_slot;
 }
 
-int tg_plan_memory(tg_module *module, tg_stage *stage, bool share) { return plan_stage(module, stage, share, 0); }
+int tg_plan_memory(tg_module *module, tg_stage *stage, bool share) {
+    tg_variable_ports *ports = &module->variable_ports;
+    if (share && ports->assigned_count) {
+        tg_arena *scratch = tg_arena_child(&module->arena);
+        tg_defer_assignments(scratch, stage, ports->assigned_count);
+        tg_arena_deinit(scratch);
+    }
+    int slot_count = plan_stage(module, stage, share, 0);
+    ports->in_place = stage->plan->in_place + stage->region->outputs.count - ports->assigned_count;
+    return slot_count;
+}

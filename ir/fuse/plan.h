@@ -1,6 +1,6 @@
 /* Memory planning: gives each stored value a place. Intermediates share workspace slots by liveness. Sizes may be
  * symbolic, so the sharing is fixed now, and each slot is as large as its largest tenant turns out to be.
- * Ensures: a step never writes a slot that holds a live value, its own operands included. */
+ * Ensures: a step never writes over a live value, or over an operand of its own except as in_place.h allows. */
 #ifndef TG_IR_FUSE_PLAN_H
 #define TG_IR_FUSE_PLAN_H
 
@@ -31,6 +31,9 @@ typedef struct tg_plan {
     /* By node id, for a node that has several results. Each of a loop's also has the next slot. The two trade memory,
      * so they have no other tenants. */
     int **result_slots;
+    /* By node id: the value whose memory it takes, or may take if that is an input's; or NULL. */
+    const tg_node **overwritten;
+    bool *in_place; /* by output: it may be given the memory of the input of its variable or its loop value */
     TG_LIST(tg_slot) slots;
     int first_slot; /* slots are numbered within a stage; this makes the numbers unique in the program */
 } tg_plan;

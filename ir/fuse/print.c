@@ -12,6 +12,8 @@ static void print_place(tg_text *text, const tg_stage *stage, const tg_node *nod
     if (!stage->plan) return;
     tg_place place = stage->plan->places[node->id];
     tg_text_printf(text, " in %s %d", place.kind == TG_IN_OUTPUT ? "output" : "slot", place.index);
+    const tg_node *overwritten = stage->plan->overwritten[node->id];
+    if (overwritten) tg_text_printf(text, ", over %%%d", overwritten->id);
 }
 
 static void print_group(tg_text *text, const tg_stage *stage, const tg_group *group, int indent) {

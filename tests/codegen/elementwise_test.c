@@ -173,7 +173,7 @@ static void check_everywhere(tg_arena *arena, map_spec spec, const operands *in)
 static bool is_tested_here(tg_primitive op, tg_dtype from, tg_dtype to) {
     const tg_primitive_info *info = &tg_primitives[op];
     if (op < TG_OP_NEG || op == TG_OP_PAIR || !tg_dtype_is(from, info->dtypes)) return false;
-    if (op == TG_OP_PHILOX) return false;                            /* see engine/random_test.c */
+    if (op == TG_OP_PHILOX) return false;                            /* see engine/variable_cases.c */
     if (is_approximate(op) && !tg_dtype_is_half(from)) return false; /* see math_test.c */
     if (op == TG_OP_CAST) return true;
     if (op == TG_OP_BITCAST) return to != TG_BOOL && tg_dtype_size(from) == tg_dtype_size(to);

@@ -212,8 +212,30 @@ START_TEST(shapes_are_fixed_or_refused) {
 }
 END_TEST
 
+START_TEST(an_entry_serves_variables_of_any_value) {
+    for (int first = 1; first <= 2; first++) {
+        char text[64];
+        snprintf(text, sizeof text, "var w: i32[] = %d\nassign(w, w * 3)", first);
+        tg_graph *graph = tg_graph_create(NULL);
+        tg_graph_parse(graph, "case.tg", text);
+        generated_code = false;
+        tg_program *program = tg_compile(graph, TG_OPTIONS(tg_compile_options, .on_pass = note_pass));
+        ck_assert_int_eq(generated_code, first == 1);
+        tg_context *context = tg_context_create(program, NULL, NULL);
+        ck_assert_int_eq(tg_context_run(context), TG_OK);
+        tg_tensor *last = tg_variable_get(tg_program_variable(program, 0));
+        ck_assert_double_eq(tg_tensor_get(last, 0), 3 * first);
+        tg_tensor_release(last);
+        tg_context_destroy(context);
+        tg_program_release(program);
+        tg_graph_destroy(graph);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, an_entry_serves_variables_of_any_value);
     tcase_add_test(tests, only_the_same_compilation_is_reused);
     tcase_add_test(tests, it_can_be_switched_off);
     tcase_add_loop_test(tests, a_damaged_entry_is_replaced, 0, 2);
