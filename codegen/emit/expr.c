@@ -106,7 +106,7 @@ static LLVMValueRef load_reversed(const reading *r, LLVMValueRef guard) {
     tg_emitter *e = r->e;
     LLVMValueRef active = active_lanes(r->point, guard), mask = active ? reversed(e, active) : NULL;
     LLVMValueRef lowest = tg_emit_address(e, r->element, r->address, tg_i64(e, 1 - r->point->lanes));
-    return reversed(e, mark_invariant(e, tg_emit_load(e, r->element, r->point->lanes, lowest, mask)));
+    return reversed(e, mark_invariant(r, tg_emit_load(e, r->element, r->point->lanes, lowest, mask)));
 }
 
 static LLVMValueRef emit_load(tg_point *point, tg_expr load) {

@@ -169,8 +169,9 @@ static void rewrite_inputs(tg_rewriter *r, const tg_region *old, const tg_region
 /* Variables stay last, wherever their nodes are. A pass adds one input for each, but may give it another value. */
 static void keep_input_order(tg_rewriter *r, const tg_region *old) {
     tg_node **inputs = r->b.region->inputs.items, **by_old_id = TG_NEW(r->scratch, tg_node *, old->nodes.count);
+    for (int i = 0; i < old->inputs.count; i++) by_old_id[old->inputs.items[i]->id] = old->inputs.items[i];
     for (int id = 0, next = 0; id < old->nodes.count; id++)
-        if (old->nodes.items[id]->op == TG_OP_INPUT) by_old_id[id] = inputs[next++];
+        if (by_old_id[id]) by_old_id[id] = inputs[next++];
     for (int i = 0; i < old->inputs.count; i++) inputs[i] = by_old_id[old->inputs.items[i]->id];
 }
 
