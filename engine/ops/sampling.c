@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "engine/ops/axes.h"
-#include "ir/flow.h"
 
 static int words_of(tg_dtype dtype) { return tg_dtype_size(dtype) == sizeof(uint64_t) ? 2 : 1; }
 
@@ -109,55 +108,9 @@ tg_node *tg_sample_categorical(tg_builder *b, tg_stream stream, tg_node *logits,
     return tg_build_search(b, sums, levels, true);
 }
 
-/* ---- Permutations ---- */
-
-static tg_node *look_up(tg_builder *b, tg_node *table, tg_node *indices) {
-    return tg_build_gather(b, table, indices, 0, 0);
-}
-
-static tg_nodes has_moved(tg_builder *b, void *user, tg_node *const *values) {
-    (void)user;
-    return TG_NODES(b, values[0]);
-}
-
-static tg_nodes skip_a_generation(tg_builder *b, void *user, tg_node *const *values) {
-    (void)user;
-    tg_node *ancestors = look_up(b, values[1], values[1]);
-    tg_node *moved = tg_build_reduce(b, TG_OP_REDUCE_MAX, tg_build_binary(b, TG_OP_NE, ancestors, values[1]), 1);
-    return TG_NODES(b, moved, ancestors);
-}
-
-/* What each place holds when its own step comes: what the last step that swapped with it held, and so on back. Those
- * chains have a logarithmic length, and each round halves it. */
-static tg_node *find_occupants(tg_builder *b, tg_node *steps, tg_node *partners) {
-    tg_node *none = tg_build_scalar(b, TG_I64, -1);
-    tg_node *later_places = tg_build_select(b, tg_build_binary(b, TG_OP_EQ, partners, steps), none, partners);
-    tg_node *last =
-        tg_build_scatter(b, TG_OP_MAX, tg_build_broadcast(b, none, &steps->type.shape), later_places, steps);
-    tg_node *parents = tg_build_select(b, tg_build_binary(b, TG_OP_EQ, last, none), steps, last);
-    tg_flow_loop loop = {.initial = TG_NODES(b, tg_build_scalar(b, TG_BOOL, true), parents),
-                         .condition = has_moved,
-                         .body = skip_a_generation};
-    return tg_flow_while(b, &loop).items[1];
-}
-
-/* The result of Fisher and Yates's shuffle, in which step i swaps place i with a partner at or after it, but without
- * its order of work. Step i gets what the previous step with the same partner left there, or else the partner itself.
- */
 tg_node *tg_sample_permutation(tg_builder *b, tg_stream stream, tg_size count) {
-    tg_require(b, count, TG_AT_MOST, tg_fixed_size(b, UINT32_MAX),
-               "cannot shuffle %S rows: that takes more than 32 bits", count);
-    tg_node *steps = count_up(b, count, 1);
-    tg_node *choices = tg_build_cast(b, tg_build_binary(b, TG_OP_SUB, tg_build_size(b, count), steps), TG_U32);
-    tg_node *distances = tg_build_binary(b, TG_OP_REM, draw(b, stream, TG_U32, steps), choices);
-    tg_node *partners = tg_build_binary(b, TG_OP_ADD, steps, tg_build_cast(b, distances, TG_I64));
-    tg_node *occupants = find_occupants(b, steps, partners);
-
-    tg_node *by_partner = tg_build_argsort(b, tg_build_cast(b, partners, TG_U32), false, count);
-    tg_node *previous = look_up(b, by_partner, tg_compose_with_scalar(b, TG_OP_SUB, steps, 1));
-    tg_node *partner = look_up(b, partners, by_partner);
-    tg_node *is_repeat = tg_build_binary(b, TG_OP_EQ, look_up(b, partners, previous), partner);
-    is_repeat = tg_build_binary(b, TG_OP_AND, is_repeat, tg_compose_with_scalar(b, TG_OP_NE, steps, 0));
-    tg_node *taken = tg_build_select(b, is_repeat, look_up(b, occupants, previous), partner);
-    return tg_build_scatter(b, TG_REPLACE, steps, by_partner, taken);
+    tg_type order = {TG_I64, {1, {count}}};
+    tg_node *words = tg_sample_bits(b, stream, &order.shape, TG_U32);
+    return tg_build_call(
+        b, &(tg_call_arguments){"permute", &words, .input_count = 1, .results = &order, .result_count = 1})[0];
 }

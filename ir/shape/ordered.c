@@ -77,6 +77,16 @@ void tg_rule_call_argsort(tg_builder *b, tg_node *node) {
                "cannot sort a row of %S elements", keys->shape.dims[1]);
 }
 
+void tg_rule_call_permute(tg_builder *b, tg_node *node) {
+    const tg_type *words = node->in_count == 1 ? &node->in[0]->type : NULL, *order = node->results;
+    if (!words || words->dtype != TG_U32 || words->shape.rank != 1 || node->result_count != 1 ||
+        order->dtype != TG_I64 || order->shape.rank != 1)
+        tg_reject(b, "takes a vector of u32, and gives one of i64");
+    tg_size count = words->shape.dims[0];
+    tg_require(b, order->shape.dims[0], TG_EQUAL, count, "cannot make %T from %T", order, words);
+    tg_require(b, count, TG_AT_MOST, tg_size_constant(&b->module->sizes, UINT32_MAX), "cannot shuffle %S rows", count);
+}
+
 static void expect_starts(tg_builder *b, const tg_node *node, int axis) {
     const tg_type *x = &node->in[0]->type, *starts = &node->in[1]->type;
     tg_size block = node->sizes[0];

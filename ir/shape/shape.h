@@ -20,7 +20,7 @@ tg_shape_rule tg_rule_scatter, tg_rule_search, tg_rule_argsort, tg_rule_scan;
 tg_shape_rule tg_rule_require, tg_rule_check, tg_rule_cond, tg_rule_while, tg_rule_bind, tg_rule_call, tg_rule_result;
 
 /* Likewise for runtime/routines/routines.def. The results have been checked to be valid types. */
-tg_shape_rule tg_rule_call_text, tg_rule_call_argsort;
+tg_shape_rule tg_rule_call_text, tg_rule_call_argsort, tg_rule_call_permute;
 
 /* For the rules. All throw. */
 void tg_expect_ints(tg_builder *b, const tg_node *node, int count);

@@ -7,6 +7,7 @@ import threading
 
 import numpy as np
 import pytest
+
 import tengra as tf
 
 
