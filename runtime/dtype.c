@@ -7,11 +7,14 @@ static const struct {
     size_t size_bytes;
     tg_dtype_class kind;
 } table[TG_DTYPE_COUNT] = {
-    [TG_BOOL] = {"bool", 1, TG_BOOLEAN}, [TG_I8] = {"i8", 1, TG_SIGNED},     [TG_I16] = {"i16", 2, TG_SIGNED},
-    [TG_I32] = {"i32", 4, TG_SIGNED},    [TG_I64] = {"i64", 8, TG_SIGNED},   [TG_U8] = {"u8", 1, TG_UNSIGNED},
-    [TG_U16] = {"u16", 2, TG_UNSIGNED},  [TG_U32] = {"u32", 4, TG_UNSIGNED}, [TG_U64] = {"u64", 8, TG_UNSIGNED},
-    [TG_F16] = {"f16", 2, TG_FLOAT},     [TG_BF16] = {"bf16", 2, TG_FLOAT},  [TG_F32] = {"f32", 4, TG_FLOAT},
-    [TG_F64] = {"f64", 8, TG_FLOAT},     [TG_C64] = {"c64", 8, TG_COMPLEX},  [TG_C128] = {"c128", 16, TG_COMPLEX},
+    [TG_BOOL] = {"bool", 1, TG_BOOLEAN},  [TG_I8] = {"i8", 1, TG_SIGNED},
+    [TG_I16] = {"i16", 2, TG_SIGNED},     [TG_I32] = {"i32", 4, TG_SIGNED},
+    [TG_I64] = {"i64", 8, TG_SIGNED},     [TG_U8] = {"u8", 1, TG_UNSIGNED},
+    [TG_U16] = {"u16", 2, TG_UNSIGNED},   [TG_U32] = {"u32", 4, TG_UNSIGNED},
+    [TG_U64] = {"u64", 8, TG_UNSIGNED},   [TG_F16] = {"f16", 2, TG_FLOAT},
+    [TG_BF16] = {"bf16", 2, TG_FLOAT},    [TG_F32] = {"f32", 4, TG_FLOAT},
+    [TG_F64] = {"f64", 8, TG_FLOAT},      [TG_C64] = {"c64", 8, TG_COMPLEX},
+    [TG_C128] = {"c128", 16, TG_COMPLEX}, [TG_STRING] = {"string", sizeof(tg_string), TG_TEXT},
 };
 
 static bool is_dtype(tg_dtype dtype) { return (unsigned)dtype < TG_DTYPE_COUNT; }

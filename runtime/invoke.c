@@ -5,6 +5,7 @@
 
 void tg_scratch_deinit(tg_scratch *scratch, const tg_allocator *allocator) {
     for (int i = 0; i < TG_MOST_SCRATCH_BLOCKS; i++) tg_reusable_deinit(&scratch->blocks[i], allocator);
+    tg_text_heap_deinit(&scratch->text, allocator);
 }
 
 TG_PRINTF(2) static bool fail(tg_routine_call *call, const char *format, ...) {
@@ -54,6 +55,11 @@ static void *scratch(tg_routine_call *call, int64_t size_bytes) {
     return NULL;
 }
 
+static char *text(tg_routine_call *call, int64_t size_bytes) {
+    tg_invocation *self = (tg_invocation *)call;
+    return tg_text_heap_take(&self->scratch->text, size_bytes, self->allocator, self->error);
+}
+
 static bool parallel(tg_routine_call *call, tg_task *task, const void *argument, int64_t items, int64_t item_cycles,
                      int64_t scratch_bytes) {
     const tg_invocation *self = (tg_invocation *)call;
@@ -92,7 +98,8 @@ bool tg_invoke(tg_invocation *invocation) {
                                          allocate,
                                          scratch,
                                          parallel,
-                                         fail};
+                                         fail,
+                                         text};
     error->status = TG_OK;
     if (run(invocation)) return true;
     tg_error_set(error, error->status, "%s%s", site->origin, error->message);

@@ -3,13 +3,14 @@
 #define TG_RUNTIME_INVOKE_H
 
 #include "runtime/pool.h"
-#include "runtime/support.h"
+#include "runtime/text_heap.h"
 
 enum { TG_MOST_SCRATCH_BLOCKS = 8 };
 
 /* All zeros is empty. */
 typedef struct tg_scratch {
     tg_reusable blocks[TG_MOST_SCRATCH_BLOCKS];
+    tg_text_heap text;
 } tg_scratch;
 
 void tg_scratch_deinit(tg_scratch *scratch, const tg_allocator *allocator);

@@ -14,6 +14,8 @@ int madvise(void *memory, size_t size_bytes, int advice);
 
 void *memcpy(void *to, const void *from, size_t size_bytes);
 void *memset(void *memory, int byte, size_t size_bytes);
+int memcmp(const void *a, const void *b, size_t size_bytes);
+void *memchr(const void *memory, int byte, size_t size_bytes);
 int strcmp(const char *a, const char *b);
 int strncmp(const char *a, const char *b, size_t length);
 size_t strspn(const char *text, const char *accepted);

@@ -53,7 +53,7 @@ tg_status tg_options_read(void *out_options, size_t size_bytes, const void *give
 tg_tensor *tg_tensor_allocate(tg_dtype dtype, int rank, const int64_t *dims, const tg_allocator *allocator,
                               tg_error *error);
 
-enum { TG_DTYPE_COUNT = TG_C128 + 1 };
+enum { TG_DTYPE_COUNT = TG_STRING + 1 };
 
 /* Sets of dtypes. */
 typedef enum tg_dtype_class {
@@ -62,13 +62,15 @@ typedef enum tg_dtype_class {
     TG_UNSIGNED = 4,
     TG_FLOAT = 8,
     TG_COMPLEX = 16,
+    TG_TEXT = 32,
     TG_INTEGER = TG_SIGNED | TG_UNSIGNED,
     TG_BITS = TG_BOOLEAN | TG_INTEGER,
     TG_NUMBER = TG_INTEGER | TG_FLOAT, /* real */
     TG_INEXACT = TG_FLOAT | TG_COMPLEX,
     TG_ARITHMETIC = TG_NUMBER | TG_COMPLEX,
     TG_PLAIN = TG_BOOLEAN | TG_NUMBER,
-    TG_PAIRED = TG_COMPLEX, /* an element is two plain ones */
+    TG_NOT_TEXT = TG_PLAIN | TG_COMPLEX,
+    TG_PAIRED = TG_COMPLEX | TG_TEXT, /* an element is two plain ones */
     TG_ANY_DTYPE = TG_PLAIN | TG_PAIRED
 } tg_dtype_class;
 
@@ -76,7 +78,7 @@ bool tg_dtype_is(tg_dtype dtype, tg_dtype_class dtypes);
 static inline bool tg_dtype_is_half(tg_dtype dtype) { return dtype == TG_F16 || dtype == TG_BF16; }
 /* The dtype of each half of a pair. A plain dtype is its own part. */
 static inline tg_dtype tg_dtype_part(tg_dtype dtype) {
-    return dtype == TG_C64 ? TG_F32 : dtype == TG_C128 ? TG_F64 : dtype;
+    return dtype == TG_C64 ? TG_F32 : dtype == TG_C128 ? TG_F64 : dtype == TG_STRING ? TG_I64 : dtype;
 }
 static inline size_t tg_dtype_alignment(tg_dtype dtype) { return tg_dtype_size(tg_dtype_part(dtype)); }
 

@@ -91,7 +91,7 @@ void tg_rule_call(tg_builder *b, tg_node *node) {
         check_result(b, &results[i]);
     }
     node->results = results;
-    if (own) own->rule(b, node);
+    if (own && !node->seen_as) own->rule(b, node); /* which has passed already, before its pairs were split */
 }
 
 void tg_rule_call_text(tg_builder *b, tg_node *node) {

@@ -60,6 +60,7 @@ tg_number tg_number_load(tg_dtype dtype, const void *data, int64_t position) {
     case TG_F64: return (tg_number){.f = ((const double *)data)[position]};
     case TG_C64: return (tg_number){.f = ((const float *)data)[2 * position]};
     case TG_C128: return (tg_number){.f = ((const double *)data)[2 * position]};
+    case TG_STRING: break;
     }
     return (tg_number){0};
 }
@@ -81,6 +82,7 @@ void tg_number_store(tg_dtype dtype, void *data, int64_t position, tg_number num
     case TG_F64: ((double *)data)[position] = number.f; break;
     case TG_C64: memcpy((float *)data + 2 * position, (float[]){(float)number.f, 0}, sizeof(float[2])); break;
     case TG_C128: memcpy((double *)data + 2 * position, (double[]){number.f, 0}, sizeof(double[2])); break;
+    case TG_STRING: memset((tg_string *)data + position, 0, sizeof(tg_string)); break;
     }
 }
 

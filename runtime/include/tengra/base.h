@@ -56,8 +56,15 @@ typedef enum tg_dtype {
     TG_F32,
     TG_F64,
     TG_C64,
-    TG_C128
+    TG_C128,
+    TG_STRING
 } tg_dtype;
+
+/* An element of TG_STRING: any bytes, in the host's memory, with no 0 after them. An empty one's `data` may be NULL. */
+typedef struct tg_string {
+    const char *data;
+    int64_t length;
+} tg_string;
 
 /* "f32" and 4 for TG_F32. NULL and 0 for a value that is no dtype. */
 TG_API const char *tg_dtype_name(tg_dtype dtype);

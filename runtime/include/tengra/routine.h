@@ -43,6 +43,8 @@ struct tg_routine_call {
                      int64_t scratch_bytes);
     /* Records TG_INVALID_ARGUMENT, after the user's line and the op's name, and returns false. */
     bool (*fail)(tg_routine_call *call, const char *format, ...) __attribute__((format(printf, 2, 3)));
+    /* Uninitialised bytes for the strings of its outputs. Those may also lie within the strings of its inputs. */
+    char *(*text)(tg_routine_call *call, int64_t size_bytes);
 };
 
 /* Returns whether it succeeded. Several threads may be in one routine at once, for separate contexts. */
