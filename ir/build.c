@@ -180,6 +180,25 @@ tg_node *tg_build_scan(tg_builder *b, tg_primitive reduction, tg_node *x, int ax
     return tg_node_add(b, &(tg_node){.op = TG_OP_SCAN, .in = &x, .in_count = 1, .int_count = 2, .ints = ints});
 }
 
+static tg_node *combine_segments(tg_builder *b, tg_primitive op, tg_primitive reduction, tg_node *x, tg_node *splits) {
+    if (tg_is_complex(x)) return tg_complex_segments(b, op, reduction, x, splits);
+    tg_node *in[] = {x, splits};
+    return tg_node_add(b, &(tg_node){.op = op, .in = in, .in_count = 2, .int_count = 1, .ints = &(int64_t){reduction}});
+}
+
+tg_node *tg_build_segment_reduce(tg_builder *b, tg_primitive reduction, tg_node *x, tg_node *splits) {
+    return combine_segments(b, TG_OP_SEGMENT_REDUCE, reduction, x, splits);
+}
+
+tg_node *tg_build_segment_scan(tg_builder *b, tg_primitive reduction, tg_node *x, tg_node *splits) {
+    return combine_segments(b, TG_OP_SEGMENT_SCAN, reduction, x, splits);
+}
+
+tg_node *tg_build_expand(tg_builder *b, tg_node *rows, tg_node *splits, tg_size length) {
+    tg_node *in[] = {rows, splits};
+    return tg_node_add(b, &(tg_node){.op = TG_OP_EXPAND, .in = in, .in_count = 2, .size_count = 1, .sizes = &length});
+}
+
 tg_node *tg_build_argsort(tg_builder *b, tg_node *x, bool descending, tg_size count) {
     return tg_node_add(b, &(tg_node){.op = TG_OP_ARGSORT,
                                      .in = &x,

@@ -30,6 +30,7 @@ typedef enum tg_primitive_flag {
     TG_GIVEN_DTYPE = 1 << 7, /* the result's dtype is an attribute, not inferred */
     TG_GIVEN_SHAPE = 1 << 8,
     TG_COMBINES = 1 << 9, /* ints[0] is the primitive that combines elements, and the named ints follow it */
+    TG_SEGMENTED = 1 << 10,
     TG_COMPOUND = 1 << 15,
 } tg_primitive_flag;
 

@@ -31,4 +31,8 @@ void tg_eval_argsort(tg_tensor *result, const tg_tensor *x, bool descending);
 void tg_eval_scan(tg_tensor *result, tg_primitive reduction, const tg_tensor *x, int axis, const tg_tensor *starts,
                   int64_t block);
 
+void tg_eval_segment_reduce(tg_tensor *result, tg_primitive reduction, const tg_tensor *x, const tg_tensor *splits);
+void tg_eval_expand(tg_tensor *result, const tg_tensor *rows, const tg_tensor *splits);
+void tg_eval_segment_scan(tg_tensor *result, tg_primitive reduction, const tg_tensor *x, const tg_tensor *splits);
+
 #endif

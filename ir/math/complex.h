@@ -19,6 +19,8 @@ tg_node *tg_complex_cast(tg_builder *b, tg_node *x, tg_dtype dtype);
 
 tg_node *tg_complex_reduce(tg_builder *b, tg_primitive op, tg_node *z, uint32_t axes);
 tg_node *tg_complex_scan(tg_builder *b, tg_primitive reduction, tg_node *z, int axis);
+/* `op` is segment_reduce or segment_scan. */
+tg_node *tg_complex_segments(tg_builder *b, tg_primitive op, tg_primitive reduction, tg_node *z, tg_node *splits);
 tg_node *tg_complex_contract(tg_builder *b, tg_node *z, tg_node *w, int batch_rank);
 tg_node *tg_complex_scatter_add(tg_builder *b, tg_node *target, tg_node *indices, tg_node *updates);
 

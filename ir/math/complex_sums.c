@@ -2,25 +2,11 @@
  * that doubles the length of the runs that it has multiplied. */
 #include "ir/math/complex.h"
 #include "ir/math/formula.h"
+#include "ir/math/segments.h"
 #include "ir/shape/shape.h"
 
 static tg_node *running_product(tg_builder *b, tg_node *z, int axis) {
-    tg_shape row = {1, {z->type.shape.dims[axis]}}, along = {0};
-    for (int i = axis; i < z->type.shape.rank; i++)
-        along.dims[along.rank++] = i == axis ? row.dims[0] : tg_size_constant(&b->module->sizes, 1);
-    tg_node *first_run = tg_build_scalar(b, TG_I64, 1);
-
-    tg_builder *body = &(tg_builder){b->module, tg_region_create(b->module, b->region), b->origin};
-    tg_node *products = tg_build_input(body, NULL, &z->type), *run = tg_build_input(body, NULL, &first_run->type);
-    tg_node *earlier = sub(body, tg_build_iota(body, &row, 0), run), *next_run = add(body, run, run);
-    tg_node *longer = mul(body, tg_build_gather(body, products, earlier, axis, 0), products);
-    tg_region_add_output(body, NULL, is_less(body, next_run, tg_build_size(body, row.dims[0])));
-    tg_node *is_done = tg_build_reshape(body, below_k(body, earlier, 0), &along);
-    tg_region_add_output(body, NULL, pick(body, is_done, products, longer));
-    tg_region_add_output(body, NULL, next_run);
-
-    tg_node *operands[] = {tg_build_scalar(b, TG_BOOL, true), z, first_run};
-    return tg_build_result(b, tg_build_while(b, TG_COUNT(operands), operands, 2, body->region), 0);
+    return tg_build_doubling_scan(b, TG_OP_MUL, z, axis, tg_build_scalar(b, TG_I64, 0));
 }
 
 /* A 1 goes in front, so that an empty axis has a last product too. */
@@ -54,6 +40,25 @@ tg_node *tg_complex_scan(tg_builder *b, tg_primitive reduction, tg_node *z, int 
     if (reduction == TG_OP_REDUCE_PROD) return running_product(b, z, axis);
     tg_node *re = tg_build_scan(b, reduction, tg_build_first(b, z), axis);
     return tg_build_complex(b, re, tg_build_scan(b, reduction, tg_build_second(b, z), axis));
+}
+
+static tg_node *segment_sum(tg_builder *b, tg_primitive op, tg_node *part, tg_node *splits) {
+    return (op == TG_OP_SEGMENT_SCAN ? tg_build_segment_scan : tg_build_segment_reduce)(b, TG_OP_REDUCE_SUM, part,
+                                                                                        splits);
+}
+
+tg_node *tg_complex_segments(tg_builder *b, tg_primitive op, tg_primitive reduction, tg_node *z, tg_node *splits) {
+    expect_sum_or_product(b, reduction, z);
+    if (reduction == TG_OP_REDUCE_SUM) {
+        tg_node *re = segment_sum(b, op, tg_build_first(b, z), splits);
+        return tg_build_complex(b, re, segment_sum(b, op, tg_build_second(b, z), splits));
+    }
+    tg_node *starts = tg_build_segment_starts(b, splits), *ends = tg_build_segment_ends(b, splits);
+    tg_node *firsts = tg_build_expand(b, starts, splits, z->type.shape.dims[0]);
+    tg_node *products = tg_build_doubling_scan(b, TG_OP_MUL, z, 0, firsts);
+    if (op == TG_OP_SEGMENT_SCAN) return products;
+    tg_node *lasts = tg_build_gather(b, products, add_k(b, ends, -1), 0, 0);
+    return unless_k(b, lasts, tg_build_along(b, is_equal(b, starts, ends), z, 0), 1);
 }
 
 tg_node *tg_complex_contract(tg_builder *b, tg_node *z, tg_node *w, int batch_rank) {

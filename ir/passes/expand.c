@@ -31,13 +31,16 @@ static tg_node *expand(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     if (old->op == TG_OP_SCAN) return tg_expand_scan(&r->b, proto, machine == TG_FOR_GPU);
     if (old->op == TG_OP_ARGSORT) return tg_expand_argsort(&r->b, proto, machine);
     if (old->op == TG_OP_SCATTER && machine == TG_FOR_GPU) return tg_expand_gpu_scatter(&r->b, proto);
+    if (tg_node_is(old, TG_SEGMENTED)) return tg_expand_segments(&r->b, proto, machine);
     return tg_rewrite_keep(r, proto);
 }
 
 static bool has_any_to_expand(const tg_region *region) {
     for (int id = 0; id < region->nodes.count; id++) {
         const tg_node *node = region->nodes.items[id];
-        if (node->op == TG_OP_SCAN || node->op == TG_OP_ARGSORT || node->op == TG_OP_SCATTER) return true;
+        if (node->op == TG_OP_SCAN || node->op == TG_OP_ARGSORT || node->op == TG_OP_SCATTER ||
+            tg_node_is(node, TG_SEGMENTED))
+            return true;
         for (int i = 0; i < node->region_count; i++)
             if (has_any_to_expand(node->regions[i])) return true;
     }

@@ -1,4 +1,5 @@
-/* Shape rules of the primitives that work through a row in order: scatter, search, argsort and scan. */
+/* Shape rules of the primitives that work through a row in order: scatter, search, argsort, scan, and those of
+ * segments. */
 #include "ir/shape/shape.h"
 
 static bool combines_with(const tg_node *node, tg_primitive op) { return node->int_count > 0 && node->ints[0] == op; }
@@ -100,16 +101,52 @@ static void expect_starts(tg_builder *b, const tg_node *node, int axis) {
     }
 }
 
-void tg_rule_scan(tg_builder *b, tg_node *node) {
-    const tg_type *x = &node->in[0]->type;
+static void expect_reduction(tg_builder *b, const tg_node *node) {
     if (!combines_with(node, TG_OP_REDUCE_SUM) && !combines_with(node, TG_OP_REDUCE_PROD) &&
         !combines_with(node, TG_OP_REDUCE_MAX) && !combines_with(node, TG_OP_REDUCE_MIN))
         tg_reject(b, "combines with reduce_sum, reduce_prod, reduce_max or reduce_min");
+    tg_expect_dtype(b, &node->in[0]->type, tg_primitives[tg_reduction_combiner((tg_primitive)node->ints[0])].dtypes);
+}
+
+void tg_rule_scan(tg_builder *b, tg_node *node) {
+    const tg_type *x = &node->in[0]->type;
+    expect_reduction(b, node);
     tg_expect_ints(b, node, 1);
     if (node->in_count > 2) tg_reject(b, "takes 1 or 2 operands, not %d", node->in_count);
     tg_expect_sizes(b, node, node->in_count - 1);
     int axis = tg_expect_axis(b, node->ints[1], x);
     if (node->in_count == 2) expect_starts(b, node, axis);
-    tg_expect_dtype(b, x, tg_primitives[tg_reduction_combiner((tg_primitive)node->ints[0])].dtypes);
     node->type.shape = x->shape;
+}
+
+/* Gives the node the shape of operand 0, and returns how many segments there are. */
+static tg_size expect_splits(tg_builder *b, tg_node *node) {
+    const tg_type *splits = &node->in[1]->type;
+    expect_rows(b, &node->in[0]->type);
+    if (splits->dtype != TG_I64 || splits->shape.rank != 1)
+        tg_reject(b, "the splits must be an i64 vector, not %T", splits);
+    tg_size one = tg_size_constant(&b->module->sizes, 1);
+    tg_require(b, one, TG_AT_MOST, splits->shape.dims[0], "the splits must not be empty");
+    node->type.shape = node->in[0]->type.shape;
+    return tg_size_sub(&b->module->sizes, splits->shape.dims[0], one);
+}
+
+void tg_rule_segment_reduce(tg_builder *b, tg_node *node) {
+    expect_reduction(b, node);
+    tg_size count = expect_splits(b, node);
+    node->type.shape.dims[0] = count;
+}
+
+void tg_rule_expand(tg_builder *b, tg_node *node) {
+    const tg_type *rows = &node->in[0]->type;
+    tg_expect_sizes(b, node, 1);
+    tg_size count = expect_splits(b, node), length = node->sizes[0];
+    tg_require(b, rows->shape.dims[0], TG_EQUAL, count, "cannot expand %T over %S segments", rows, count);
+    tg_require(b, tg_size_constant(&b->module->sizes, 0), TG_AT_MOST, length, "cannot expand to %S rows", length);
+    node->type.shape.dims[0] = length;
+}
+
+void tg_rule_segment_scan(tg_builder *b, tg_node *node) {
+    expect_reduction(b, node);
+    expect_splits(b, node);
 }

@@ -10,6 +10,12 @@
 
 enum { MOST_INPUTS = 3, TEXT_BYTES = 1024 };
 
+/* An input of K splits of M rows: see fill_splits(). */
+#define SPLITS "i64[ K ]"
+#define SEGMENT_SOFTMAX                                                                  \
+    "%0 = segment_reduce reduce_max a, b\n%1 = expand %0, b length=M\ne = exp(a - %1)\n" \
+    "%2 = segment_reduce reduce_sum e, b\n%3 = expand %2, b length=M\ne / %3"
+
 /* Inputs are a, b and c, and M, N and K stand for sizes. Statements may come before the formula, a line each. With
  * `constant_b`, b is a constant. The data are small integers (below 1000 in i64, to serve as indices), so sums are
  * exact and `tolerance` can be 0, unless the graph scales them. */
@@ -120,6 +126,13 @@ static const struct {
      false,
      0},
     {{"f32[N]", "f32[M,K]"}, "%0 = search a, b right=0\n%0", 3, 0, 11, false, 0},
+    {{"f32[M]", SPLITS}, "%0 = segment_reduce reduce_sum a, b\n%0", 3001, 0, 400, false, 0},
+    {{"f16[M,N]", SPLITS}, "%0 = segment_reduce reduce_max a, b\n%0 + 1", 301, 19, 40, false, 0},
+    {{"i32[M,N]", SPLITS}, "%0 = segment_reduce reduce_prod a, b\n%0", 0, 3, 5, false, 0},
+    {{"f32[M]", SPLITS}, SEGMENT_SOFTMAX, 2003, 0, 150, false, 1e-6},
+    {{"f64[M,N]", SPLITS}, "%0 = segment_scan reduce_sum a, b\n%0 - a", 301, 5, 30, false, 0},
+    {{"i16[M]", SPLITS}, "%0 = segment_scan reduce_min a, b\n%0", 1001, 0, 90, false, 0},
+    {{"f32[M]", SPLITS}, "z = complex(a, a * a)\n%0 = expand z, b length=M\nimag(%0)", 70, 0, 71, false, 0},
 };
 
 int schedule_case_count(void) { return 2 * TG_COUNT(cases); }
@@ -138,6 +151,15 @@ static void append_sized(char *text, int row, const char *pattern, bool symbolic
     }
 }
 
+/* Half of the rows are in one segment. A quarter of the segments are empty, and the others differ in length. */
+static void fill_splits(tg_tensor *tensor, int64_t rows) {
+    int64_t *splits = tg_tensor_data(tensor), count = tg_tensor_element_count(tensor) - 1;
+    splits[0] = 0;
+    for (int64_t i = 0; i < count; i++) splits[i + 1] = splits[i] + (i % 4 == 1 ? 0 : i * i % 23 + 1);
+    for (int64_t i = 1, total = splits[count]; i <= count; i++)
+        splits[i] = splits[i] * (rows / 2) / total + (i > count / 3 ? rows - rows / 2 : 0);
+}
+
 static tg_tensor *make_input(int row, int input) {
     char text[TEXT_BYTES] = "";
     append_sized(text, row, cases[row].types[input], false);
@@ -154,6 +176,7 @@ static tg_tensor *make_input(int row, int input) {
         tg_number value = {.i = (int64_t)(state >> 33) % (dtype == TG_I64 ? 1000 : 5) - 2};
         tg_number_store(dtype, tg_tensor_data(tensor), i, tg_number_cast(value, TG_I64, dtype));
     }
+    if (strcmp(cases[row].types[input], SPLITS) == 0) fill_splits(tensor, cases[row].m);
     return tensor;
 }
 
@@ -204,7 +227,7 @@ static void expect_close(int row, const tg_tensor *actual, const tg_tensor *expe
     ck_assert_int_eq(tg_tensor_element_count(actual), tg_tensor_element_count(expected));
     for (int64_t i = 0; i < tg_tensor_element_count(expected); i++) {
         double found = tg_tensor_get(actual, i), wanted = tg_tensor_get(expected, i);
-        if (!(fabs(found - wanted) <= cases[row].tolerance))
+        if (found != wanted && !(fabs(found - wanted) <= cases[row].tolerance))
             ck_abort_msg("%s: element %d is %.9g, not %.9g", cases[row].formula, (int)i, found, wanted);
     }
 }
