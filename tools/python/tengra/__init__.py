@@ -13,6 +13,7 @@ from tengra import math as math
 from tengra import nest as nest
 from tengra import nn as nn
 from tengra import onnx as onnx
+from tengra import ragged as ragged
 from tengra import random as random
 from tengra import signal as signal
 from tengra import sparse as sparse

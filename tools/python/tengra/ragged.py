@@ -1,0 +1,3 @@
+"""tf.ragged: ops on ragged tensors."""
+
+from tengra.ops.ragged import constant as constant
