@@ -55,11 +55,13 @@ static void evaluate(void *argument) {
     for (int i = 0; i < outputs->count; i++) {
         const tg_tensor *output = outputs->tensors[i];
         void *memory = call->services->output(call, i, tg_tensor_dims(output));
-        if (!memory) {
+        if (memory && tg_tensor_size_bytes(output))
+            memcpy(memory, tg_tensor_data(output), tg_tensor_size_bytes(output));
+        bool has_text = tg_tensor_dtype(output) == TG_STRING;
+        if (!memory || (has_text && !tg_call_hold_text(call, memory, tg_tensor_element_count(output)))) {
             r->arena.trap->error = *tg_call_error(call);
             tg_rethrow(r->arena.trap);
         }
-        if (tg_tensor_size_bytes(output)) memcpy(memory, tg_tensor_data(output), tg_tensor_size_bytes(output));
     }
 }
 

@@ -1,12 +1,14 @@
 /* Numbers and lists become tensors by TensorFlow's rules: beside a tensor they take its dtype, if that loses nothing
- * but a float's precision, and alone they are bool, i32, i64, f32 or c128. Tensors become sizes where
+ * but a float's precision, and alone they are bool, i32, i64, f32, c128 or string. Tensors become sizes where
  * those are known. */
 #include "engine/arguments.h"
 
 #include <string.h>
 
+#include "engine/ops/axes.h"
 #include "engine/ops/ops.h"
 #include "ir/state.h"
+#include "runtime/tensor.h"
 
 static const char *describe(tg_builder *b, const tg_term *term) {
     switch (term->kind) {
@@ -35,7 +37,7 @@ static _Noreturn void fail_kind(tg_builder *b, const char *name, const char *wan
 /* What the terms that share a dtype hold. */
 typedef struct survey {
     const tg_node *first_tensor, *first_array; /* the second kind adapts */
-    bool has_complex, has_float, has_integer, has_wide_integer, has_natural, has_bool, has_symbol;
+    bool has_complex, has_float, has_integer, has_wide_integer, has_natural, has_bool, has_symbol, has_string;
 } survey;
 
 static void survey_term(tg_builder *b, survey *s, const char *name, const tg_term *term, int depth) {
@@ -57,6 +59,7 @@ static void survey_term(tg_builder *b, survey *s, const char *name, const tg_ter
     case TG_TERM_FLOAT: s->has_float = true; break;
     case TG_TERM_COMPLEX: s->has_complex = true; break;
     case TG_TERM_BOOL: s->has_bool = true; break;
+    case TG_TERM_STRING: s->has_string = true; break;
     case TG_TERM_LIST:
         if (depth > TG_MAX_RANK) tg_fail(b, TG_UNSUPPORTED, "'%s' has more than %d axes", name, TG_MAX_RANK);
         for (int i = 0; i < term->count; i++) survey_term(b, s, name, &term->items[i], depth + 1);
@@ -67,6 +70,7 @@ static void survey_term(tg_builder *b, survey *s, const char *name, const tg_ter
 
 static tg_dtype surveyed_dtype(const survey *s) {
     if (s->first_tensor) return s->first_tensor->type.dtype;
+    if (s->has_string) return TG_STRING;
     tg_dtype_class needed = s->has_complex ? TG_COMPLEX : s->has_float ? TG_INEXACT : TG_ANY_DTYPE;
     if (s->first_array && tg_dtype_is(s->first_array->type.dtype, needed)) return s->first_array->type.dtype;
     if (s->has_complex) return TG_C128;
@@ -100,7 +104,7 @@ static tg_number to_number(tg_builder *b, const tg_term *term, tg_dtype dtype) {
     } else if (term->kind == TG_TERM_SIZE) {
         number.i = term->size->value;
         from = TG_I64;
-        fits = dtype != TG_BOOL && holds_integer(dtype, number.i);
+        fits = tg_dtype_is(dtype, TG_ARITHMETIC) && holds_integer(dtype, number.i);
     }
     if (fits) return tg_number_cast(number, from, dtype);
     char text[TG_NUMBER_TEXT_BYTES];
@@ -114,10 +118,15 @@ static void expect_rectangular(tg_builder *b, const tg_term *term, int rank, con
     for (int i = 0; rank > 0 && i < term->count; i++) expect_rectangular(b, &term->items[i], rank - 1, dims + 1);
 }
 
-static void store_numbers(tg_builder *b, const tg_term *term, tg_tensor *tensor, int64_t *position) {
+static void store_elements(tg_builder *b, const tg_term *term, tg_tensor *tensor, int64_t *position) {
     tg_dtype dtype = tg_tensor_dtype(tensor);
     if (term->kind == TG_TERM_LIST) {
-        for (int i = 0; i < term->count; i++) store_numbers(b, &term->items[i], tensor, position);
+        for (int i = 0; i < term->count; i++) store_elements(b, &term->items[i], tensor, position);
+        return;
+    }
+    if (term->kind == TG_TERM_STRING) {
+        if (dtype != TG_STRING) tg_fail(b, TG_BAD_CONVERSION, "cannot convert a string to %s", tg_dtype_name(dtype));
+        ((tg_string *)tg_tensor_data(tensor))[(*position)++] = (tg_string){term->string, term->count};
         return;
     }
     tg_number_store(dtype, tg_tensor_data(tensor), *position, to_number(b, term, dtype));
@@ -136,7 +145,8 @@ static tg_node *to_constant(tg_builder *b, const tg_term *term, tg_dtype dtype) 
     tg_arena *arena = &b->module->arena;
     tg_tensor *tensor =
         tg_arena_own_tensor(arena, tg_tensor_allocate(dtype, rank, dims, &arena->allocator, &arena->trap->error));
-    store_numbers(b, term, tensor, &position);
+    store_elements(b, term, tensor, &position);
+    if (!tg_tensor_keep_text(tensor, &arena->trap->error)) tg_rethrow(arena->trap);
     return tg_build_constant(b, tensor);
 }
 
@@ -150,6 +160,7 @@ static tg_node **to_tensors(tg_builder *b, const char *name, const tg_term *list
 
 /* Bool, integers, floats and complex numbers: each kind can stand for those before it. */
 static bool keeps_kind(tg_dtype from, tg_dtype to) {
+    if (from == TG_STRING) return to == TG_STRING;
     if (from == TG_BOOL) return tg_dtype_is(to, TG_BOOLEAN | TG_ARITHMETIC);
     if (tg_dtype_is(from, TG_INTEGER)) return tg_dtype_is(to, TG_ARITHMETIC);
     return from == to || tg_dtype_is(to, tg_dtype_is(from, TG_FLOAT) ? TG_INEXACT : TG_COMPLEX);
@@ -158,6 +169,8 @@ static bool keeps_kind(tg_dtype from, tg_dtype to) {
 static tg_node *adapt(tg_builder *b, tg_node *array, tg_dtype dtype) {
     if (!keeps_kind(array->type.dtype, dtype) && tg_shape_static_elements(&array->type.shape) != 0)
         tg_fail(b, TG_BAD_CONVERSION, "cannot convert %s to %s", tg_type_of(b, array), tg_dtype_name(dtype));
+    if ((array->type.dtype == TG_STRING) != (dtype == TG_STRING))
+        return tg_compose_full(b, &array->type.shape, dtype, 0); /* which is empty */
     return tg_build_cast(b, array, dtype);
 }
 

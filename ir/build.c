@@ -2,6 +2,7 @@
 
 #include "ir/math/complex.h"
 #include "ir/shape/shape.h"
+#include "ir/strings.h"
 
 tg_node *tg_build_input(tg_builder *b, const char *name, const tg_type *type) {
     return tg_node_add(b, &(tg_node){.op = TG_OP_INPUT, .type = *type, .text = name});
@@ -20,6 +21,7 @@ tg_node *tg_build_number(tg_builder *b, tg_dtype dtype, tg_number number) {
 }
 
 tg_node *tg_build_scalar(tg_builder *b, tg_dtype dtype, double value) {
+    if (dtype == TG_STRING && value != 0) tg_fail(b, TG_INVALID_ARGUMENT, "%g is not a string", value);
     return tg_build_number(b, dtype, tg_number_cast((tg_number){.f = value}, TG_F64, dtype));
 }
 
@@ -43,6 +45,8 @@ tg_node *tg_build_unary(tg_builder *b, tg_primitive op, tg_node *x) {
 
 tg_node *tg_build_binary(tg_builder *b, tg_primitive op, tg_node *x, tg_node *y) {
     if (tg_is_complex(x)) return tg_complex_binary(b, op, x, y);
+    if (tg_is_string(x) && op == TG_OP_ADD) return tg_strings_add(b, x, y);
+    if (tg_is_string(x) && (tg_primitives[op].flags & TG_COMPARES)) return tg_strings_compare(b, op, x, y);
     return tg_node_add(b, &(tg_node){.op = op, .in = (tg_node *[]){x, y}, .in_count = 2});
 }
 
@@ -74,6 +78,9 @@ static tg_node *convert(tg_builder *b, tg_primitive op, tg_node *x, tg_dtype dty
 }
 
 tg_node *tg_build_cast(tg_builder *b, tg_node *x, tg_dtype dtype) {
+    if (tg_is_string(x) != (dtype == TG_STRING))
+        tg_reject(b, "cannot cast %T to %s: use %s", &x->type, tg_dtype_name(dtype),
+                  tg_is_string(x) ? "string_to_number" : "as_string");
     if (x->type.dtype != dtype && (tg_is_complex(x) || tg_dtype_is(dtype, TG_COMPLEX)))
         return tg_complex_cast(b, x, dtype);
     return convert(b, TG_OP_CAST, x, dtype);
@@ -200,6 +207,7 @@ tg_node *tg_build_expand(tg_builder *b, tg_node *rows, tg_node *splits, tg_size 
 }
 
 tg_node *tg_build_argsort(tg_builder *b, tg_node *x, bool descending, tg_size count) {
+    if (tg_is_string(x)) return tg_strings_argsort(b, x, descending, count);
     return tg_node_add(b, &(tg_node){.op = TG_OP_ARGSORT,
                                      .in = &x,
                                      .in_count = 1,
@@ -210,6 +218,7 @@ tg_node *tg_build_argsort(tg_builder *b, tg_node *x, bool descending, tg_size co
 }
 
 tg_node *tg_build_search(tg_builder *b, tg_node *rows, tg_node *values, bool right) {
+    if (tg_is_string(rows)) return tg_strings_search(b, rows, values, right);
     tg_node *in[] = {rows, values};
     return tg_node_add(
         b, &(tg_node){.op = TG_OP_SEARCH, .in = in, .in_count = 2, .int_count = 1, .ints = &(int64_t){right}});

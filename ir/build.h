@@ -1,5 +1,6 @@
 /* One short call per primitive, for passes and for the public ops. None returns NULL. Axes are not negative.
- * No primitive computes on complex numbers, but these calls do: they compose the work from the parts. */
+ * No primitive computes on complex numbers, but these calls do: they compose the work from the parts. They also
+ * join (add), compare, sort and search strings, with routines. */
 #ifndef TG_IR_BUILD_H
 #define TG_IR_BUILD_H
 
@@ -8,7 +9,7 @@
 tg_node *tg_build_input(tg_builder *b, const char *name, const tg_type *type);
 tg_node *tg_build_constant(tg_builder *b, tg_tensor *tensor);
 tg_node *tg_build_number(tg_builder *b, tg_dtype dtype, tg_number number);
-/* `value` cast to the dtype. */
+/* `value` cast to the dtype. As a string, 0 is the empty one. */
 tg_node *tg_build_scalar(tg_builder *b, tg_dtype dtype, double value);
 tg_node *tg_build_iota(tg_builder *b, const tg_shape *shape, int axis);
 tg_node *tg_build_size(tg_builder *b, tg_size size);                     /* i64[] */

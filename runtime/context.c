@@ -7,6 +7,15 @@ tg_error *tg_call_error(tg_call *call) { return &tg_context_of(call)->error; }
 
 const tg_allocator *tg_call_allocator(tg_call *call) { return &tg_context_of(call)->allocator; }
 
+bool tg_call_hold_text(tg_call *call, tg_string *strings, int64_t count) {
+    tg_context *context = tg_context_of(call);
+    int64_t length = tg_strings_length(strings, count, &context->error);
+    char *bytes =
+        length < 0 ? NULL : tg_text_heap_take(&context->scratch.text, length, &context->allocator, &context->error);
+    if (bytes) tg_strings_move(strings, count, bytes);
+    return bytes;
+}
+
 void tg_context_drop(tg_context *context, tg_tensor *tensor) {
     if (tensor && tensor->device) context->loaded->backend->let_go(context, tensor);
     tg_tensor_release(tensor);
@@ -47,7 +56,7 @@ tg_tensor *tg_context_choose_output(tg_context *context, int64_t index, const in
 
 static void *serve_output(tg_call *call, int64_t index, const int64_t *dims) {
     tg_context *context = tg_context_of(call);
-    if (index >= context->parts->output_count) return tg_context_variable_output(context, index);
+    if (index >= context->parts->output_count) return tg_context_written(context, index)->data;
     const tg_tensor *result = tg_context_choose_output(context, index, dims);
     return result ? result->data : NULL;
 }
@@ -214,10 +223,25 @@ static void forget_results(tg_context *context) {
     }
 }
 
+/* The strings that a run has written point into its inputs, its variables and its heap, none of which will stay. */
+static bool settle_text(tg_context *context, bool succeeded) {
+    const tg_program_parts *parts = context->parts;
+    for (int i = 0; i < parts->output_count + parts->assigned_count; i++) {
+        tg_tensor *written = tg_context_written(context, i);
+        if (!written || written->dtype != TG_STRING) continue;
+        if (succeeded)
+            succeeded = tg_tensor_keep_text(written, &context->error);
+        else
+            memset(written->data, 0, written->size_bytes);
+    }
+    tg_text_heap_reset(&context->scratch.text, &context->allocator);
+    return succeeded;
+}
+
 static tg_status call_entry(tg_context *context) {
     tg_error *error = &context->error;
     error->status = TG_OK;
-    if (!context->entry(&context->call))
+    if (!settle_text(context, context->entry(&context->call)))
         return error->status != TG_OK
                    ? error->status
                    : tg_error_set(error, TG_INTERNAL, "internal error: the program failed without a reason");

@@ -46,6 +46,17 @@ struct tg_context {
 
 static inline tg_context *tg_context_of(tg_call *call) { return (tg_context *)call; }
 
+/* What the present run reads as an input, and writes as an output. In both, its variables come last. */
+static inline tg_tensor *tg_context_read(const tg_context *context, int64_t index) {
+    int count = context->parts->input_count;
+    return index < count ? context->inputs[index] : context->variables[index - count].current;
+}
+
+static inline tg_tensor *tg_context_written(const tg_context *context, int64_t index) {
+    int count = context->parts->output_count;
+    return index < count ? context->outputs[index].result : context->variables[index - count].next;
+}
+
 /* Releases a tensor that runs may have used. Accepts NULL. */
 void tg_context_drop(tg_context *context, tg_tensor *tensor);
 

@@ -69,8 +69,10 @@ tg_tensor *tg_tensor_assemble(tg_layout layout, tg_tensor *const *parts, int64_t
     tensor->wraps = true;
     tensor->data = values->data;
     tensor->size_bytes = values->size_bytes;
-    tensor->device = values->device;
-    for (int i = 0; i < tg_part_count(layout); i++) tensor->parts[i] = tg_tensor_retain(parts[i]);
+    for (int i = 0; i < tg_part_count(layout); i++) {
+        tensor->parts[i] = tg_tensor_retain(parts[i]);
+        if (!tensor->device) tensor->device = parts[i]->device; /* strings stay on the host when the rest moves */
+    }
     return tensor;
 }
 

@@ -80,7 +80,8 @@ static bool bring_here(tg_context *context, tg_tensor **held) {
 }
 
 static tg_tensor *choose_next(tg_context *context, const tg_variable_port *described, tg_variable_state *state) {
-    if (described->in_place && tg_tensor_is_writable(state->current)) return state->current;
+    bool can_fail_late = described->port.dtype == TG_STRING; /* in copying the bytes */
+    if (described->in_place && !can_fail_late && tg_tensor_is_writable(state->current)) return state->current;
     if (state->spare && tg_tensor_is_writable(state->spare)) return state->spare;
     drop_spare(context, state);
     const tg_port *port = &described->port;
@@ -138,8 +139,4 @@ void tg_context_finish_variables(tg_context *context, bool assigns) {
         state->held = NULL;
         state->current = state->next = NULL;
     }
-}
-
-void *tg_context_variable_output(const tg_context *context, int64_t index) {
-    return context->variables[index - context->parts->output_count].next->data;
 }

@@ -23,7 +23,4 @@ void tg_context_drop_variables(tg_context *context);
 bool tg_context_read_variables(tg_context *context);
 void tg_context_finish_variables(tg_context *context, bool assigns);
 
-/* Where the program writes output number `index`, which is a variable's. */
-void *tg_context_variable_output(const tg_context *context, int64_t index);
-
 #endif

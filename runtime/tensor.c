@@ -75,7 +75,9 @@ tg_tensor *tg_tensor_create(tg_dtype dtype, int rank, const int64_t *dims, const
         memcpy(tensor->data, data, tensor->size_bytes);
     else
         memset(tensor->data, 0, tensor->size_bytes);
-    return tensor;
+    if (!data || tg_tensor_keep_text(tensor, error)) return tensor;
+    tg_tensor_release(tensor);
+    return NULL;
 }
 
 tg_tensor *tg_tensor_wrap(tg_dtype dtype, int rank, const int64_t *dims, void *data, void (*release)(void *owner),
@@ -103,6 +105,7 @@ void tg_tensor_release(tg_tensor *tensor) {
     if (!tensor || atomic_fetch_sub_explicit(&tensor->references, 1, memory_order_acq_rel) > 1) return;
     if (!tensor->wraps) tg_deallocate(&tensor->allocator, tensor->data, tensor->size_bytes);
     for (int i = 0; i < TG_MOST_PARTS && tensor->parts[i]; i++) tg_tensor_release(tensor->parts[i]);
+    tg_reusable_deinit(&tensor->text, &tensor->allocator);
     if (tensor->release) tensor->release(tensor->owner);
     tg_deallocate(&tensor->allocator, tensor, header_bytes(tensor->rank));
 }

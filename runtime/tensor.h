@@ -21,6 +21,7 @@ struct tg_tensor {
     bool is_foreign; /* the data is the caller's */
     tg_layout layout;
     tg_tensor *parts[TG_MOST_PARTS]; /* see irregular.h */
+    tg_reusable text;                /* the bytes of its strings, if it owns them */
     void (*release)(void *owner);
     void *owner;
     tg_allocator allocator;
@@ -32,6 +33,9 @@ bool tg_tensor_measure(tg_dtype dtype, int rank, const int64_t *dims, size_t *ou
 /* A tensor with no data yet. */
 tg_tensor *tg_tensor_create_header(tg_dtype dtype, int rank, const int64_t *dims, const tg_allocator *allocator,
                                    tg_error *error);
+/* Has a tensor of strings own its bytes, in order and without gaps, wherever they were. Leaves any other as it is.
+ * On failure, the strings are empty. */
+bool tg_tensor_keep_text(tg_tensor *tensor, tg_error *error);
 /* Copies part of a tensor that is on a device. */
 bool tg_tensor_download(const tg_tensor *tensor, size_t offset_bytes, void *to, size_t size_bytes);
 

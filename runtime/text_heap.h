@@ -18,4 +18,9 @@ char *tg_text_heap_take(tg_text_heap *heap, int64_t size_bytes, const tg_allocat
 void tg_text_heap_reset(tg_text_heap *heap, const tg_allocator *allocator);
 void tg_text_heap_deinit(tg_text_heap *heap, const tg_allocator *allocator);
 
+/* Of all the strings together, or -1 on failure. */
+int64_t tg_strings_length(const tg_string *strings, int64_t count, tg_error *error);
+/* Copies their bytes there, one after another, and has them point at the copies. */
+void tg_strings_move(tg_string *strings, int64_t count, char *to);
+
 #endif

@@ -17,10 +17,22 @@ const char *tg_bytes_hash(tg_arena *arena, const void *bytes, size_t size_bytes)
     return hexadecimal(arena, XXH3_128bits(bytes, size_bytes));
 }
 
+static void hash_tensor(XXH3_state_t *state, const tg_tensor *tensor) {
+    if (tg_tensor_dtype(tensor) != TG_STRING) {
+        XXH3_128bits_update(state, tg_tensor_data(tensor), tg_tensor_size_bytes(tensor));
+        return;
+    }
+    for (int64_t i = 0; i < tg_tensor_element_count(tensor); i++) {
+        tg_string element = tg_tensor_get_string(tensor, i);
+        XXH3_128bits_update(state, &element.length, sizeof element.length);
+        XXH3_128bits_update(state, element.data, (size_t)element.length);
+    }
+}
+
 static void hash_constants(XXH3_state_t *state, const tg_region *region) {
     for (int id = 0; id < region->nodes.count; id++) {
         const tg_node *node = region->nodes.items[id];
-        if (node->tensor) XXH3_128bits_update(state, tg_tensor_data(node->tensor), tg_tensor_size_bytes(node->tensor));
+        if (node->tensor) hash_tensor(state, node->tensor);
         for (int i = 0; i < node->region_count; i++) hash_constants(state, node->regions[i]);
     }
 }
@@ -62,6 +74,10 @@ static const tg_variable_port *store_variable(tg_bundle *bundle, tg_variable *va
     tg_arena *arena = bundle->arena;
     void **known = tg_map_at(arena, &bundle->variables, (const void *)&variable, sizeof(tg_variable *));
     if (*known) return *known;
+    if (tg_variable_dtype(variable) == TG_STRING)
+        tg_throw(arena->trap, TG_UNSUPPORTED,
+                 "a library cannot hold the variable \"%s\", which is of strings: make it a constant or an input",
+                 tg_variable_name(variable));
     tg_variable_port *stored = *known = TG_NEW(arena, tg_variable_port, 1);
     const tg_tensor *value = tg_variable_on_host(arena, variable);
     stored->port.name = tg_unique_variable_name(arena, &bundle->variable_names, variable);

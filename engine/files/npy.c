@@ -145,6 +145,9 @@ bool tg_npy_read_header(tg_stream *stream, const uint8_t magic[TG_MAGIC_BYTES], 
 tg_text tg_npy_header(tg_arena *arena, const char *path, const tg_named_tensors *contents, int index) {
     const tg_tensor *tensor = contents->tensors[index];
     tg_dtype dtype = tg_tensor_dtype(tensor);
+    if (dtype == TG_STRING)
+        tg_throw(arena->trap, TG_UNSUPPORTED, "%s: cannot write '%s': strings are not supported", path,
+                 contents->names[index]);
     if (!type_codes[dtype])
         tg_throw(arena->trap, TG_UNSUPPORTED, "%s: cannot write '%s': NumPy has no dtype for %s, so cast it to f32",
                  path, contents->names[index], tg_dtype_name(dtype));

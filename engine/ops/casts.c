@@ -83,6 +83,7 @@ static tg_node *reread_plain(tg_builder *b, tg_node *x, tg_dtype dtype) {
 static tg_node *bitcast(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     tg_dtype dtype = c->in[1].dtype, part = tg_dtype_part(dtype);
+    if (dtype == TG_STRING) tg_fail(b, TG_INVALID_ARGUMENT, "cannot give strings");
     if (dtype == TG_BOOL) tg_fail(b, TG_INVALID_ARGUMENT, "cannot give bool, whose bytes are only 0 and 1");
     tg_shape shape = reread_shape(b, x, dtype);
     if (!tg_is_complex(x) && part == dtype) return reread_plain(b, x, dtype);

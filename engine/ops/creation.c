@@ -19,7 +19,8 @@ static tg_node *identity_n(tg_builder *b, tg_op_call *c) {
 /* An array is cast to the dtype that is asked for, and a tensor must have it. */
 static tg_node *converted(tg_builder *b, const tg_term *value, const tg_argument *dtype) {
     if (!dtype->present) return tg_term_to_tensor(b, "value", value, NULL);
-    if (value->kind == TG_TERM_VALUE && value->adapts) return tg_build_cast(b, value->node, dtype->dtype);
+    if (value->kind == TG_TERM_VALUE && value->adapts && dtype->dtype != TG_STRING)
+        return tg_build_cast(b, value->node, dtype->dtype);
     tg_node *x = tg_term_to_tensor(b, "value", value, &dtype->dtype);
     tg_expect_exact_dtype(b, x, dtype->dtype);
     return x;

@@ -53,7 +53,7 @@ static const tg_parameter one[] = {TG_NEEDS("x", OPERAND), {0}};
 static const tg_parameter two[] = {TG_NEEDS("x", OPERAND), TG_NEEDS("y", OPERAND), {0}};
 
 const tg_op tg_elementwise_ops[] = {
-    {"add", binary, two, TG_ARITHMETIC, TG_OP_ADD},
+    {"add", binary, two, TG_ARITHMETIC | TG_TEXT, TG_OP_ADD},
     {"subtract", binary, two, TG_ARITHMETIC, TG_OP_SUB},
     {"multiply", binary, two, TG_ARITHMETIC, TG_OP_MUL},
     {"divide", divide, two, TG_ARITHMETIC, TG_NO_PRIMITIVE},
@@ -84,10 +84,10 @@ const tg_op tg_elementwise_ops[] = {
     {"cos", unary, one, TG_INEXACT, TG_OP_COS},
     {"equal", binary, two, TG_ANY_DTYPE, TG_OP_EQ},
     {"not_equal", binary, two, TG_ANY_DTYPE, TG_OP_NE},
-    {"less", binary, two, TG_NUMBER, TG_OP_LT},
-    {"less_equal", binary, two, TG_NUMBER, TG_OP_LE},
-    {"greater", swapped, two, TG_NUMBER, TG_OP_LT},
-    {"greater_equal", swapped, two, TG_NUMBER, TG_OP_LE},
+    {"less", binary, two, TG_NUMBER | TG_TEXT, TG_OP_LT},
+    {"less_equal", binary, two, TG_NUMBER | TG_TEXT, TG_OP_LE},
+    {"greater", swapped, two, TG_NUMBER | TG_TEXT, TG_OP_LT},
+    {"greater_equal", swapped, two, TG_NUMBER | TG_TEXT, TG_OP_LE},
     {"logical_and", binary, two, TG_BOOLEAN, TG_OP_AND},
     {"logical_or", binary, two, TG_BOOLEAN, TG_OP_OR},
     {"logical_xor", binary, two, TG_BOOLEAN, TG_OP_XOR},

@@ -4,6 +4,7 @@
 
 #include "engine/ops/axes.h"
 #include "engine/typed.h"
+#include "ir/strings.h"
 
 static tg_node *running_sums(tg_builder *b, tg_node *x) {
     return tg_build_scan(b, TG_OP_REDUCE_SUM, tg_build_cast(b, x, TG_I64), 0);
@@ -105,6 +106,12 @@ static tg_node *unravel_index(tg_builder *b, tg_op_call *c) {
 /* For each element of a vector, the position of the first that equals it. A stable sort puts that at the head of their
  * run. */
 static tg_node *first_appearances(tg_builder *b, tg_node *x) {
+    if (tg_is_string(x))
+        return tg_build_call(b, &(tg_call_arguments){.routine = "first_strings",
+                                                     .inputs = &x,
+                                                     .input_count = 1,
+                                                     .results = &(tg_type){TG_I64, x->type.shape},
+                                                     .result_count = 1})[0];
     tg_size count = tg_dim_of(x, 0);
     tg_node *order = tg_build_argsort(b, x, false, count), *sorted = tg_build_gather(b, x, order, 0, 0);
     tg_node *counter = tg_compose_counting(b, count), *zero = tg_build_scalar(b, TG_I64, 0);
@@ -172,8 +179,8 @@ const tg_op tg_selection_ops[] = {
      TG_NO_PRIMITIVE},
     {"unravel_index", unravel_index, TG_PARAMETERS(TG_NEEDS("indices", OPERAND), TG_NEEDS("dims", SIZES)), TG_INTEGER,
      TG_NO_PRIMITIVE},
-    {"unique", unique, of_vector, TG_PLAIN, TG_NO_PRIMITIVE},
-    {"unique_with_counts", unique_with_counts, of_vector, TG_PLAIN, TG_NO_PRIMITIVE},
+    {"unique", unique, of_vector, TG_PLAIN | TG_TEXT, TG_NO_PRIMITIVE},
+    {"unique_with_counts", unique_with_counts, of_vector, TG_PLAIN | TG_TEXT, TG_NO_PRIMITIVE},
     {"dynamic_partition", dynamic_partition,
      TG_PARAMETERS(TG_NEEDS("data", OPERAND), TG_NEEDS("partitions", TENSOR), TG_NEEDS("num_partitions", INT)),
      TG_ANY_DTYPE, TG_NO_PRIMITIVE},

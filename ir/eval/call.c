@@ -2,6 +2,7 @@
 #include "ir/eval/control.h"
 #include "ir/routines.h"
 #include "runtime/invoke.h"
+#include "runtime/tensor.h"
 
 typedef struct caller {
     const tg_evaluator *e;
@@ -70,6 +71,8 @@ static void call(void *argument) {
                                 .allocator = &c->arena.allocator,
                                 .error = &trap->error};
     if (!tg_invoke(&invocation)) tg_rethrow(trap);
+    for (int i = 0; i < node->result_count; i++)
+        if (!tg_tensor_keep_text(c->results[i], &trap->error)) tg_rethrow(trap);
 }
 
 void tg_eval_call(const tg_evaluator *e, const tg_node *node, tg_tensor *const *operands, tg_tensor **out_results) {

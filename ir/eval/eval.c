@@ -4,6 +4,7 @@
 
 #include "ir/eval/control.h"
 #include "ir/eval/loops.h"
+#include "runtime/tensor.h"
 
 static int64_t size_value(const tg_evaluator *e, const tg_node *node, tg_size size) {
     int64_t value;
@@ -106,7 +107,9 @@ static tg_tensor *compute(const tg_evaluator *e, const tg_node *node, tg_tensor 
     for (int i = 0; i < node->size_count; i++) sizes[i] = size_value(e, node, node->sizes[i]);
     tg_tensor *result = allocate_result(e, node);
     if (tg_tensor_element_count(result) > 0) fill(result, node, in, sizes);
-    return result;
+    if (tg_tensor_keep_text(result, &e->trap->error)) return result;
+    tg_tensor_release(result);
+    tg_rethrow(e->trap);
 }
 
 static void run_bind(const tg_evaluator *e, const tg_node *node, const tg_tensor *x) {

@@ -4,6 +4,7 @@
 
 #include "ir/eval/control.h"
 #include "ir/shape/shape.h"
+#include "runtime/tensor.h"
 
 static const double poll_seconds = 0.05;
 
@@ -62,7 +63,8 @@ static void join_dims(loop *l, int result, const tg_tensor *piece) {
         tg_throw(l->e->trap, TG_INVALID_ARGUMENT, "a size overflows 64 bits");
 }
 
-static void append(loop *l, int result, const tg_tensor *piece) {
+static void append(loop *l, int result, tg_tensor *piece) {
+    if (tg_tensor_dtype(piece) == TG_STRING) tg_arena_own_tensor(&l->arena, tg_tensor_retain(piece)); /* its bytes */
     join_dims(l, result, piece);
     joined *j = &l->pieces[result];
     int64_t size_bytes = (int64_t)tg_tensor_size_bytes(piece);
@@ -110,7 +112,10 @@ static void run_rounds(void *argument) {
         l->inputs[i] = i < l->carried ? tg_tensor_retain(l->operands[i + 1]) : l->operands[i + 1];
     for (bool continues = is_true(l->operands[0]); continues; poll(l)) continues = run_round(l);
     for (int i = 0; i < l->carried; i++) move(&l->outputs[i + 1], &l->inputs[i]);
-    for (int i = l->carried; i < node->result_count; i++) l->outputs[i + 1] = finish_joining(l, i);
+    for (int i = l->carried; i < node->result_count; i++) {
+        l->outputs[i + 1] = finish_joining(l, i);
+        if (!tg_tensor_keep_text(l->outputs[i + 1], &l->e->trap->error)) tg_rethrow(l->e->trap);
+    }
 }
 
 void tg_eval_while(const tg_evaluator *e, const tg_node *node, tg_tensor *const *operands, tg_tensor **out_results) {

@@ -88,6 +88,40 @@ static void interleave_call(tg_rewriter *r, tg_node *call) {
     call->results = results;
 }
 
+static tg_node *place_text(tg_rewriter *r, const tg_text *text) {
+    tg_builder *b = &r->b;
+    tg_node call = {.op = TG_OP_CALL,
+                    .text = "string_constant",
+                    .strings = &(tg_bytes){tg_text_string(text), (int64_t)text->length},
+                    .string_count = 1,
+                    .results = &(tg_type){TG_STRING, {0}},
+                    .result_count = 1};
+    interleave_call(r, &call);
+    return take_apart(r, tg_build_result(b, tg_node_add(b, &call), 0), TG_STRING)->in[0];
+}
+
+/* A stored program holds no address: the bytes go with the code, and the elements are offsets from where a run finds
+ * them. */
+static tg_node *split_string_constant(tg_rewriter *r, const tg_tensor *strings) {
+    tg_arena *arena = r->scratch;
+    tg_tensor *parts[2];
+    for (int i = 0; i < 2; i++)
+        parts[i] =
+            tg_arena_own_tensor(arena, tg_tensor_allocate(TG_I64, tg_tensor_rank(strings), tg_tensor_dims(strings),
+                                                          &arena->allocator, &arena->trap->error));
+    int64_t *offsets = tg_tensor_data(parts[0]), *lengths = tg_tensor_data(parts[1]);
+    tg_text text = {.arena = arena};
+    for (int64_t i = 0; i < tg_tensor_element_count(strings); i++) {
+        tg_string element = tg_tensor_get_string(strings, i);
+        offsets[i] = (int64_t)text.length;
+        lengths[i] = element.length;
+        tg_text_append(&text, element.data, (size_t)element.length);
+    }
+    tg_node *addresses = tg_build_constant(&r->b, parts[0]);
+    if (text.length) addresses = tg_build_binary(&r->b, TG_OP_ADD, addresses, place_text(r, &text));
+    return tg_build_pair(&r->b, TG_STRING, addresses, tg_build_constant(&r->b, parts[1]));
+}
+
 static tg_node *move_each_part(tg_rewriter *r, const tg_node *proto) {
     tg_node **operands = TG_NEW(r->scratch, tg_node *, proto->in_count), *parts[2], moved = *proto;
     moved.in = operands;
@@ -100,6 +134,7 @@ static tg_node *move_each_part(tg_rewriter *r, const tg_node *proto) {
 
 static tg_node *split(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     if (old->op == TG_OP_FIRST || old->op == TG_OP_SECOND) return part_of(&r->b, proto->in[0], old->op == TG_OP_SECOND);
+    if (old->tensor && old->type.dtype == TG_STRING) return split_string_constant(r, old->tensor);
     if (old->op == TG_OP_CALL) interleave_call(r, proto);
     if (old->in_count == 0 || old->op == TG_OP_RESULT || tg_node_is(old, TG_SEVERAL_RESULTS))
         return keep_interleaved(r, old, proto);
@@ -115,6 +150,8 @@ static bool has_pairs(const tg_region *region) {
     for (int id = 0; id < region->nodes.count; id++) {
         const tg_node *node = region->nodes.items[id];
         if (is_paired(node)) return true;
+        for (int i = 0; i < node->result_count; i++)
+            if (tg_dtype_is(node->results[i].dtype, TG_PAIRED)) return true;
         for (int i = 0; i < node->region_count; i++)
             if (has_pairs(node->regions[i])) return true;
     }

@@ -57,6 +57,8 @@ void tg_rule_elementwise(tg_builder *b, tg_node *node) {
     if (node->op == TG_OP_CAST) tg_expect_dtype(b, result, TG_PLAIN);
     if (node->op == TG_OP_PAIR && (result->dtype == x->dtype || tg_dtype_part(result->dtype) != x->dtype))
         tg_reject(b, "%s is not a pair of %s", tg_dtype_name(result->dtype), tg_dtype_name(x->dtype));
+    if (node->op == TG_OP_PAIR && result->dtype == TG_STRING && !b->module->unsplit)
+        tg_reject(b, "cannot make a string from numbers");
     if (node->op == TG_OP_BITCAST &&
         (!tg_dtype_is(result->dtype, TG_NUMBER) || tg_dtype_size(result->dtype) != tg_dtype_size(x->dtype)))
         tg_reject(b, "cannot read %T as %s: it takes a number of the same width", x, tg_dtype_name(result->dtype));

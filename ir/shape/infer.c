@@ -29,13 +29,18 @@ int tg_expect_axis(tg_builder *b, int64_t axis, const tg_type *type) {
 }
 
 static const char *describe(tg_dtype_class dtypes) {
-    switch (dtypes) {
+    switch ((int)dtypes) {
     case TG_BOOLEAN: return "bool";
     case TG_FLOAT: return "floats";
     case TG_INTEGER: return "integers";
     case TG_BITS: return "integers or bool";
     case TG_COMPLEX: return "complex numbers";
     case TG_INEXACT: return "floats or complex numbers";
+    case TG_TEXT: return "strings";
+    case TG_NUMBER | TG_TEXT: return "real numbers or strings";
+    case TG_PLAIN | TG_TEXT: return "real numbers, bool or strings";
+    case TG_ARITHMETIC | TG_TEXT: return "numbers or strings";
+    case TG_INTEGER | TG_TEXT: return "integers or strings";
     case TG_PLAIN: return "real numbers or bool";
     default: return "numbers";
     }

@@ -22,6 +22,9 @@ tg_shape_rule tg_rule_require, tg_rule_check, tg_rule_cond, tg_rule_while, tg_ru
 
 /* Likewise for runtime/routines/routines.def. The results have been checked to be valid types. */
 tg_shape_rule tg_rule_call_text, tg_rule_call_argsort, tg_rule_call_permute;
+tg_shape_rule tg_rule_call_add_strings, tg_rule_call_compare_strings, tg_rule_call_substr, tg_rule_call_hash_bucket;
+tg_shape_rule tg_rule_call_string_constant, tg_rule_call_sort_strings, tg_rule_call_search_strings;
+tg_shape_rule tg_rule_call_first_strings, tg_rule_call_index_keys, tg_rule_call_find_keys;
 
 /* For the rules. All throw. */
 void tg_expect_ints(tg_builder *b, const tg_node *node, int count);

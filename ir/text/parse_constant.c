@@ -6,6 +6,7 @@
 
 #include "ir/text/parser.h"
 #include "ir/text/spelling.h"
+#include "runtime/tensor.h"
 
 static _Noreturn void does_not_fit(tg_parser *p, tg_token at, tg_dtype dtype) {
     tg_parser_fail(p, at, "the number does not fit in %s", tg_dtype_name(dtype));
@@ -45,6 +46,14 @@ static void parse_float(tg_parser *p, tg_dtype dtype, void *data, int64_t positi
     if (!is_infinite && isinf(tg_number_load(dtype, data, position).f)) does_not_fit(p, at, dtype);
 }
 
+tg_bytes tg_parser_expect_bytes(tg_parser *p) {
+    if (p->lexer.token.kind != TG_TOKEN_STRING && p->lexer.token.kind != TG_TOKEN_BYTES)
+        tg_parser_unexpected(p, "a string");
+    size_t length;
+    const char *data = tg_token_bytes(p->scratch, tg_parser_take(p), &length);
+    return (tg_bytes){data, (int64_t)length};
+}
+
 static void parse_element(tg_parser *p, tg_tensor *tensor, int64_t position) {
     tg_dtype dtype = tg_tensor_dtype(tensor);
     void *data = tg_tensor_data(tensor);
@@ -56,6 +65,9 @@ static void parse_element(tg_parser *p, tg_tensor *tensor, int64_t position) {
             parse_float(p, tg_dtype_part(dtype), data, 2 * position + part);
         }
         tg_parser_expect(p, ")");
+    } else if (dtype == TG_STRING) {
+        tg_bytes bytes = tg_parser_expect_bytes(p);
+        ((tg_string *)data)[position] = (tg_string){bytes.data, bytes.length};
     } else if (dtype == TG_BOOL) {
         if (!tg_parser_at(p, "true") && !tg_parser_at(p, "false")) tg_parser_unexpected(p, "true or false");
         tg_number_store(dtype, data, position, (tg_number){.i = tg_token_is(tg_parser_take(p), "true")});
@@ -109,6 +121,7 @@ tg_tensor *tg_parse_values(tg_parser *p, const tg_type *type) {
         parse_nested(p, tensor, 1, &count, &position);
     else
         parse_nested(p, tensor, rank, dims, &position);
+    if (!tg_tensor_keep_text(tensor, &p->scratch->trap->error)) tg_rethrow(p->scratch->trap);
     return tensor;
 }
 

@@ -65,11 +65,7 @@ static void parse_ints(tg_parser *p, tg_node *proto) {
 static void parse_strings(tg_parser *p, tg_node *proto) {
     TG_LIST(tg_bytes) strings = {0};
     tg_parser_expect(p, "[");
-    while (tg_parser_next_item(p, strings.count, "]")) {
-        size_t length;
-        const char *data = tg_token_bytes(p->scratch, tg_parser_expect_kind(p, TG_TOKEN_STRING, "a string"), &length);
-        TG_PUSH(p->scratch, &strings, (tg_bytes){data, (int64_t)length});
-    }
+    while (tg_parser_next_item(p, strings.count, "]")) TG_PUSH(p->scratch, &strings, tg_parser_expect_bytes(p));
     proto->strings = strings.items;
     proto->string_count = strings.count;
 }

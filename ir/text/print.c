@@ -19,6 +19,11 @@ static void print_part(tg_text *text, const tg_tensor *tensor, int64_t position)
 }
 
 static void print_element(tg_text *text, const tg_tensor *tensor, int64_t position) {
+    if (tg_tensor_dtype(tensor) == TG_STRING) {
+        tg_string string = tg_tensor_get_string(tensor, position);
+        tg_text_quote_bytes(text, string.data, (size_t)string.length);
+        return;
+    }
     if (!tg_dtype_is(tg_tensor_dtype(tensor), TG_COMPLEX)) {
         print_part(text, tensor, position);
         return;

@@ -50,8 +50,8 @@ static void *locate(tg_context *context, const tg_tensor *tensor, tg_gpu_buffer 
 
 static void *serve_output(tg_call *call, int64_t index, const int64_t *dims) {
     tg_context *context = tg_context_of(call);
-    if (index >= context->parts->output_count) return tg_context_variable_output(context, index);
-    const tg_tensor *result = tg_context_choose_output(context, index, dims);
+    const tg_tensor *result = index < context->parts->output_count ? tg_context_choose_output(context, index, dims)
+                                                                   : tg_context_written(context, index);
     return result ? locate(context, result, &context->queue->outputs[index]) : NULL;
 }
 
@@ -142,7 +142,7 @@ static const tg_services services = {.output = serve_output,
 static tg_tensor *bring(tg_context *context, tg_tensor *tensor) {
     tg_device *device = context->loaded->device;
     bool is_here = tensor->device && tensor->device->ordinal == device->ordinal;
-    if (is_here && (uintptr_t)tensor->data % ALIGNMENT == 0) return tensor;
+    if (tensor->dtype == TG_STRING || (is_here && (uintptr_t)tensor->data % ALIGNMENT == 0)) return tensor;
     return tg_tensor_to_device(tensor, device, &context->error);
 }
 
@@ -158,8 +158,8 @@ static bool claim_variables(tg_context *context) {
 
 static bool bring_inputs(tg_context *context, bool *out_uploads) {
     tg_queue *queue = context->queue;
-    for (int i = 0; i < context->parts->input_count; i++) {
-        const tg_tensor *input = context->inputs[i];
+    for (int i = 0; i < context->parts->input_count + context->parts->variable_count; i++) {
+        const tg_tensor *input = tg_context_read(context, i);
         void *address = context->input_data[i] = locate(context, input, &queue->inputs[i]);
         if (!address) return false;
         if (is_usable_in_place(input)) continue;
@@ -173,9 +173,9 @@ static bool bring_inputs(tg_context *context, bool *out_uploads) {
 }
 
 static bool deliver_outputs(tg_context *context, bool *out_downloads) {
-    for (int i = 0; i < context->parts->output_count; i++) {
-        const tg_tensor *output = context->outputs[i].result;
-        if (!output || is_usable_in_place(output)) continue;
+    for (int i = 0; i < context->parts->output_count + context->parts->assigned_count; i++) {
+        const tg_tensor *output = tg_context_written(context, i);
+        if (!output || !output->size_bytes || is_usable_in_place(output)) continue;
         if (!copy(context, output->device ? TG_ON_DEVICE : TG_DOWNLOAD, output->data,
                   context->queue->outputs[i]->address, output->size_bytes))
             return false;
@@ -223,6 +223,8 @@ static bool synchronize(tg_context *context) {
 }
 
 static tg_tensor *allocate_output(tg_context *context, const tg_port *port, const int64_t *dims) {
+    if (port->dtype == TG_STRING)
+        return tg_tensor_allocate(TG_STRING, port->rank, dims, &context->allocator, &context->error);
     return tg_gpu_tensor(context->queue->gpu, port->dtype, port->rank, dims, &context->error);
 }
 
@@ -238,7 +240,8 @@ static tg_queue *create_queue(const tg_context *context, tg_error *error) {
     int64_t parameter_count = 0;
     for (int i = 0; i < parts->device->kernel_count; i++)
         parameter_count = tg_max(parameter_count, parts->device->kernels[i].parameter_count);
-    int buffer_count = parts->slot_count + parts->input_count + parts->output_count;
+    int read_count = parts->input_count + parts->variable_count;
+    int buffer_count = parts->slot_count + read_count + parts->output_count + parts->assigned_count;
     size_t size_bytes = sizeof(tg_queue) + (size_t)(buffer_count + parameter_count) * sizeof(void *);
     tg_queue *queue = tg_allocate_zeros(&context->allocator, size_bytes, error);
     if (!queue) return NULL;
@@ -246,7 +249,7 @@ static tg_queue *create_queue(const tg_context *context, tg_error *error) {
     queue->module = (const tg_gpu_module *)context->loaded;
     queue->buffers = (tg_gpu_buffer **)(queue + 1);
     queue->inputs = queue->buffers + parts->slot_count;
-    queue->outputs = queue->inputs + parts->input_count;
+    queue->outputs = queue->inputs + read_count;
     queue->buffer_count = buffer_count;
     queue->parameters = (void **)(queue->buffers + buffer_count);
     queue->size_bytes = size_bytes;

@@ -32,6 +32,10 @@ static bool is_given(const void *argument, const char *action, const char *name,
 tg_tensor *tg_tensor_wrap_device(tg_dtype dtype, int rank, const int64_t *dims, void *address,
                                  void (*release)(void *owner), void *owner, tg_device *device, tg_error *error) {
     if (!is_given(device, "wrap", "device", error)) return NULL;
+    if (dtype == TG_STRING) {
+        tg_error_set(error, TG_INVALID_ARGUMENT, "cannot wrap strings on a GPU: they stay on the host");
+        return NULL;
+    }
     tg_gpu *gpu = tg_gpu_of(device);
     tg_tensor *tensor = tg_tensor_wrap(dtype, rank, dims, address, NULL, NULL, &gpu->allocator, error);
     if (!tensor) return NULL;
@@ -80,7 +84,7 @@ static bool copy(tg_tensor *to, const tg_tensor *from, tg_error *error) {
     tg_device *device = to->device ? to->device : from->device;
     if (device) return transfer(device, to, from, 0, error);
     memcpy(to->data, from->data, to->size_bytes);
-    return true;
+    return tg_tensor_keep_text(to, error);
 }
 
 static bool have_one_type(const tg_tensor *to, const tg_tensor *from, tg_error *error) {
@@ -107,12 +111,13 @@ static tg_tensor *fill(tg_tensor *fresh, const tg_tensor *from, tg_error *error)
     return NULL;
 }
 
-static tg_tensor *upload(const tg_tensor *part, const void *device, tg_error *error) {
-    return fill(tg_gpu_tensor(tg_gpu_of((tg_device *)device), part->dtype, part->rank, part->dims, error), part, error);
-}
-
 static tg_tensor *download(const tg_tensor *part, const void *allocator, tg_error *error) {
     return fill(tg_tensor_allocate(part->dtype, part->rank, part->dims, allocator, error), part, error);
+}
+
+static tg_tensor *upload(const tg_tensor *part, const void *device, tg_error *error) {
+    if (part->dtype == TG_STRING) return download(part, &tg_gpu_of((tg_device *)device)->allocator, error);
+    return fill(tg_gpu_tensor(tg_gpu_of((tg_device *)device), part->dtype, part->rank, part->dims, error), part, error);
 }
 
 tg_tensor *tg_tensor_to_device(const tg_tensor *tensor, tg_device *device, tg_error *error) {

@@ -1,5 +1,6 @@
 /* Looking at a tensor's values, one at a time or as text. */
 #include <math.h>
+#include <stdio.h>
 
 #include "runtime/irregular.h"
 #include "runtime/tensor.h"
@@ -14,7 +15,7 @@ typedef struct printer {
 } printer;
 
 double tg_tensor_get(const tg_tensor *tensor, int64_t position) {
-    if (position < 0 || position >= tg_tensor_element_count(tensor)) return NAN;
+    if (position < 0 || position >= tg_tensor_element_count(tensor) || tensor->dtype == TG_STRING) return NAN;
     size_t width = tg_dtype_size(tensor->dtype), offset_bytes = (size_t)position * width;
     tg_number copy[2];
     if (tensor->device && !tg_tensor_download(tensor, offset_bytes, copy, width)) return NAN;
@@ -33,8 +34,26 @@ static void put_number(printer *out, tg_dtype dtype, tg_number number) {
     put(out, text);
 }
 
+static void put_string(printer *out, tg_string string) {
+    put(out, "\"");
+    for (int64_t i = 0; i < string.length; i++) {
+        unsigned char byte = (unsigned char)string.data[i];
+        char text[sizeof "\\xff"];
+        if (byte < ' ' || byte == '\x7f')
+            snprintf(text, sizeof text, "\\x%02x", byte);
+        else
+            snprintf(text, sizeof text, "%s%c", byte == '"' || byte == '\\' ? "\\" : "", byte);
+        put(out, text);
+    }
+    put(out, "\"");
+}
+
 static void put_element(printer *out, int64_t position) {
     const tg_tensor *tensor = out->tensor;
+    if (tensor->dtype == TG_STRING) {
+        put_string(out, tg_tensor_get_string(tensor, position));
+        return;
+    }
     put_number(out, tensor->dtype, tg_number_load(tensor->dtype, tensor->data, position));
     if (!tg_dtype_is(tensor->dtype, TG_COMPLEX)) return;
     tg_number imaginary = tg_number_load(tg_dtype_part(tensor->dtype), tensor->data, 2 * position + 1);

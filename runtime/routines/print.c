@@ -39,8 +39,30 @@ static void put_real(printer *out, tg_dtype dtype, const void *data, int64_t pos
     put(out, __builtin_isnan(value) ? "nan" : text);
 }
 
+static void put_quoted(printer *out, tg_string string) {
+    static const char special[] = "\n\r\t\"'\\", letters[] = "nrt\"'\\";
+    put(out, "\"");
+    for (int64_t i = 0; i < string.length; i++) {
+        unsigned char byte = (unsigned char)string.data[i];
+        const char *found = memchr(special, byte, sizeof special - 1);
+        char text[sizeof "\\377"];
+        if (found)
+            snprintf(text, sizeof text, "\\%c", letters[found - special]);
+        else
+            snprintf(text, sizeof text, byte < ' ' || byte == '\x7f' ? "\\%03o" : "%c", byte);
+        put(out, text);
+    }
+    put(out, "\"");
+}
+
 static void put_element(printer *out, const tg_view *x, int64_t position) {
-    if (tg_dtype_is(x->dtype, TG_INTEGER)) {
+    if (x->dtype == TG_STRING) {
+        tg_string string = ((const tg_string *)x->data)[position];
+        if (x->rank)
+            put_quoted(out, string);
+        else
+            put_bytes(out, string.data, (size_t)string.length);
+    } else if (tg_dtype_is(x->dtype, TG_INTEGER)) {
         char text[TG_NUMBER_TEXT_BYTES];
         snprintf(text, sizeof text, x->dtype == TG_U64 ? "%llu" : "%lld",
                  (long long)((const int64_t *)x->data)[position]);

@@ -14,6 +14,18 @@
 
 static inline tg_string *tg_strings_of(const tg_view *view) { return view->data; }
 
+/* What to multiply an element's position by in an input of an elementwise routine, which may be a scalar. */
+static inline int64_t tg_step_of(const tg_view *input) { return input->rank > 0; }
+
+/* For parallel(): a rough cost of one element, if each of its bytes takes a cycle. A few elements stand for all. */
+static inline int64_t tg_string_cycles(const tg_view *strings) {
+    enum { SAMPLES = 8, PER_ELEMENT = 16 };
+    int64_t bytes = 0;
+    for (int i = 0; i < SAMPLES && strings->count; i++)
+        bytes += tg_strings_of(strings)[strings->count / SAMPLES * i].length;
+    return PER_ELEMENT + bytes / SAMPLES;
+}
+
 /* The range must lie within the string. */
 static inline tg_string tg_substring(tg_string s, int64_t start, int64_t length) {
     return (tg_string){length ? s.data + start : NULL, length};

@@ -6,7 +6,8 @@
 
 typedef struct tg_tensor tg_tensor;
 
-/* A new tensor that holds a copy of `data`, or zeros if `data` is NULL. Returns NULL on failure. */
+/* A new tensor that holds a copy of `data`, or zeros if `data` is NULL. Returns NULL on failure. For TG_STRING, `data`
+ * is an array of tg_string, whose bytes are copied too. */
 TG_API tg_tensor *tg_tensor_create(tg_dtype dtype, int rank, const int64_t *dims, const void *data,
                                    const tg_allocator *allocator, tg_error *error);
 
@@ -15,6 +16,15 @@ TG_API tg_tensor *tg_tensor_create(tg_dtype dtype, int rank, const int64_t *dims
 TG_API tg_tensor *tg_tensor_wrap(tg_dtype dtype, int rank, const int64_t *dims, void *data,
                                  void (*release)(void *owner), void *owner, const tg_allocator *allocator,
                                  tg_error *error);
+
+/* Strings from C's: one for each element, each ending at its 0. They are copied. */
+TG_API tg_tensor *tg_tensor_create_strings(int rank, const int64_t *dims, const char *const *strings,
+                                           const tg_allocator *allocator, tg_error *error);
+/* Strings over the caller's bytes, with no copy of those. Element i is [offsets[i], offsets[i + 1]). The offsets are
+ * read only now, and `release` is as above. */
+TG_API tg_tensor *tg_tensor_wrap_strings(int rank, const int64_t *dims, const char *bytes, const int64_t *offsets,
+                                         void (*release)(void *owner), void *owner, const tg_allocator *allocator,
+                                         tg_error *error);
 
 /* Both accept NULL. */
 TG_API tg_tensor *tg_tensor_retain(tg_tensor *tensor);
@@ -31,6 +41,9 @@ TG_API void *tg_tensor_data(const tg_tensor *tensor);
 /* The element at a row-major position, converted to double; of a complex number, its real part. NaN if there is no
  * such element. On a GPU, each call waits for a copy, and gives NaN if that fails. */
 TG_API double tg_tensor_get(const tg_tensor *tensor, int64_t position);
+/* Likewise for a tensor of strings, which is always on the host. The bytes live as long as the tensor. The length is
+ * -1 if there is no such element. */
+TG_API tg_string tg_tensor_get_string(const tg_tensor *tensor, int64_t position);
 
 /* Writes the type and the values in nested brackets, as snprintf would, and returns the length of the whole text.
  * A tensor of more than `max_elements` shows only both ends of each long axis; 0 shows everything. A tensor on a GPU is

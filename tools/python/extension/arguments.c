@@ -73,15 +73,10 @@ static bool convert_integer(PyObject *integer, tg_arg *out) {
     return false;
 }
 
-static bool convert_string(PyObject *string, tg_arg *out) {
-    Py_ssize_t length;
-    const char *chars = NULL;
-    if (PyUnicode_Check(string))
-        chars = PyUnicode_AsUTF8AndSize(string, &length);
-    else
-        PyBytes_AsStringAndSize(string, (char **)&chars, &length);
-    if (!chars || !fits_count(length)) return false;
-    *out = (tg_arg){.kind = TG_ARG_STRING, .count = (int)length, .as.chars = chars};
+static bool convert_string(PyObject *object, tg_arg *out) {
+    tg_string string;
+    if (!tgpy_read_string(object, &string) || !fits_count(string.length)) return false;
+    *out = (tg_arg){.kind = TG_ARG_STRING, .count = (int)string.length, .as.chars = string.data};
     return true;
 }
 

@@ -93,7 +93,7 @@ int tgpy_get_buffer(PyObject *self, Py_buffer *view, int flags) {
         PyErr_SetString(PyExc_BufferError, "only a dense tensor is a buffer");
         return -1;
     }
-    if ((flags & PyBUF_FORMAT) && !format_of(dtype)) {
+    if (dtype == TG_STRING || ((flags & PyBUF_FORMAT) && !format_of(dtype))) {
         PyErr_Format(PyExc_BufferError, "a buffer has no format for %R", tgpy.dtypes[dtype]);
         return -1;
     }

@@ -103,6 +103,12 @@ bool tgpy_add_program(PyObject *module);
 
 bool tgpy_add_seeds(PyObject *module);
 
+/* strings.c */
+
+bool tgpy_add_strings(PyObject *module);
+/* Of bytes, or a str as UTF-8. The object holds the result. */
+bool tgpy_read_string(PyObject *object, tg_string *out_string);
+
 /* thread.c */
 
 enum { TGPY_NO_DEVICE = -2, TGPY_CPU = -1, TGPY_MOST_GPUS = 64 }; /* a GPU is its ordinal */

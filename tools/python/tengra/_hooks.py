@@ -80,7 +80,8 @@ def _refuse(what: str) -> errors.ConversionError:
 
 def _plain_array(array: np.ndarray[Any, Any]) -> Any:
     if array.dtype.kind in "OSUT":
-        return array.tolist()
+        strings = _core.pack_strings(array.ravel().tolist())
+        return array.tolist() if strings is None else _core.apply("reshape", strings, array.shape)
     if array.dtype.name == "bfloat16":
         return _core.apply("bitcast", array.astype(array.dtype, order="C").view(np.uint16), dtypes.bfloat16)
     if array.dtype.kind not in "biufc" or array.dtype.char in "gG":

@@ -41,6 +41,8 @@ def _view(operand: Operand) -> np.ndarray[Any, Any]:
     """The elements, read-only, and with no copy unless they are on a GPU or NumPy lacks their type."""
     if operand._graph is not None:
         _refuse_traced(operand, "pass it to NumPy. Return it from the function, or show it with tf.print.")
+    if operand.dtype is dtypes.string:
+        return np.array(_core.unpack_strings(operand), object).reshape(tuple(operand.shape))
     if operand.dtype is not dtypes.bfloat16:
         return np.asarray(memoryview(operand))
     with init_scope():

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tengra._core import Operand, Tensor, apply
+from tengra._core import Operand, Tensor, apply, pack_strings
 from tengra.typing import DTypeLike, ShapeLike, TensorLike
 
 _LONG, _MOST_AXES = 1024, 16
@@ -22,7 +22,7 @@ def _first_sizes(value: Any) -> list[int]:
 
 
 def _pack(value: Any, dtype: DTypeLike | None, hint: DTypeLike | None = None) -> tuple[Any, DTypeLike | None]:
-    """Long lists of plain numbers as an array, which is quicker. The op still picks the dtype, from the extremes."""
+    """Long lists of plain numbers or strings as an array, which is quicker. The op still picks the dtype."""
     if type(value) is not list or math.prod(shape := _first_sizes(value)) < _LONG:
         return value, dtype
     leaves = value
@@ -30,6 +30,8 @@ def _pack(value: Any, dtype: DTypeLike | None, hint: DTypeLike | None = None) ->
         if set(map(type, leaves)) != {list} or set(map(len, leaves)) != {size}:
             return value, dtype
         leaves = list(itertools.chain.from_iterable(leaves))
+    if (strings := pack_strings(leaves)) is not None:
+        return apply("reshape", strings, shape), dtype
     if not (kinds := set(map(type, leaves))) <= {int, float}:
         return value, dtype
     try:
