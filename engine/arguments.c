@@ -7,7 +7,7 @@
 
 #include "engine/ops/axes.h"
 #include "engine/ops/ops.h"
-#include "ir/state.h"
+#include "ir/gradient/gradient.h"
 #include "runtime/tensor.h"
 
 static const char *describe(tg_builder *b, const tg_term *term) {
@@ -293,7 +293,7 @@ const tg_term *tg_read_variables(tg_builder *b, const tg_term *term) {
     if (!has_variable(term)) return term;
     tg_term *read = tg_arena_copy(&b->module->arena, term, sizeof *term);
     if (term->kind == TG_TERM_VARIABLE) {
-        *read = (tg_term){.kind = TG_TERM_VALUE, .name = term->name, .node = tg_build_read(b, term->variable)};
+        *read = (tg_term){.kind = TG_TERM_VALUE, .name = term->name, .node = tg_build_watched_read(b, term->variable)};
         return read;
     }
     tg_term *items = TG_NEW(&b->module->arena, tg_term, term->count);

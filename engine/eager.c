@@ -17,7 +17,7 @@ enum { UNBOUND = -1 };
 typedef struct slot {
     tg_tensor **results;
     int result_count, last_use;
-    bool kept;
+    bool kept, is_wanted;
 } slot;
 
 /* The node that a variable last agreed with, and the tensor that it held then. */
@@ -71,7 +71,7 @@ static void add_slots(tg_eager *eager) {
     for (int id = eager->slots.count; id < main->nodes.count; id++) {
         const tg_node *node = main->nodes.items[id];
         int count = tg_node_is(node, TG_SEVERAL_RESULTS) ? tg_node_result_count(node) : 1;
-        TG_PUSH(arena, &eager->slots, (slot){TG_NEW(arena, tg_tensor *, count), count, id, false});
+        TG_PUSH(arena, &eager->slots, (slot){TG_NEW(arena, tg_tensor *, count), count, id, false, false});
         for (int i = 0; i < node->in_count; i++) eager->slots.items[node->in[i]->id].last_use = id;
     }
 }
@@ -174,6 +174,30 @@ static void evaluate(tg_eager *eager, const tg_node *node) {
     release_if_done(&slots[node->id], node->id);
 }
 
+/* A gradient uses nodes from within earlier ops, whose tensors have gone. */
+static void revive_operands(tg_eager *eager) {
+    const tg_region *main = eager->module->main;
+    slot *slots = eager->slots.items;
+    int first = eager->evaluated_count;
+    for (int id = main->nodes.count - 1; id >= first; id--) {
+        const tg_node *node = main->nodes.items[id];
+        for (int i = 0; (id >= eager->evaluated_count || slots[id].is_wanted) && i < node->in_count; i++) {
+            int operand = node->in[i]->id;
+            if (operand >= eager->evaluated_count || slots[operand].result_count > 0) continue;
+            slots[operand].is_wanted = true;
+            first = (int)tg_min(first, operand);
+        }
+    }
+    for (int id = first; id < eager->evaluated_count; id++) {
+        if (!slots[id].is_wanted) continue;
+        const tg_node *node = main->nodes.items[id];
+        slots[id].is_wanted = false;
+        slots[id].result_count = tg_node_is(node, TG_SEVERAL_RESULTS) ? node->result_count : 1;
+        for (int i = 0; i < slots[id].result_count; i++) slots[id].results[i] = NULL;
+        evaluate(eager, node);
+    }
+}
+
 void tg_eager_advance(tg_eager *eager) {
     tg_module *module = eager->module;
     const tg_region *main = module->main;
@@ -182,6 +206,7 @@ void tg_eager_advance(tg_eager *eager) {
     while (eager->symbols.count < module->sizes.symbols.count) TG_PUSH(&module->arena, &eager->symbols, UNBOUND);
     while (eager->bound_input_count < main->inputs.count)
         bind_input(eager, main->inputs.items[eager->bound_input_count++]);
+    revive_operands(eager);
     while (eager->evaluated_count < main->nodes.count) evaluate(eager, main->nodes.items[eager->evaluated_count++]);
     assign_variables(eager);
 }

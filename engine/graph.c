@@ -71,6 +71,8 @@ void tg_graph_destroy(tg_graph *graph) {
     tg_deallocate(&allocator, graph, sizeof *graph);
 }
 
+void tg_graph_drop(void *graph) { tg_graph_destroy(graph); }
+
 tg_status tg_graph_status(const tg_graph *graph) { return graph ? graph->error.status : TG_OUT_OF_MEMORY; }
 
 const char *tg_graph_error(const tg_graph *graph) {

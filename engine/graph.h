@@ -51,6 +51,8 @@ int tg_graph_build_op(tg_loc where, tg_graph *graph, const char *op, const tg_ar
 tg_value tg_graph_wrap(tg_graph *graph, tg_node *node);
 /* The value's node, if the region that is being built may use it. `what` names the value in an error. */
 tg_node *tg_graph_unwrap(tg_graph *graph, tg_value value, const char *what);
+/* tg_graph_destroy(), for tg_arena_defer(). */
+void tg_graph_drop(void *graph);
 /* A tensor on a GPU is copied, and the arena owns the copy. */
 tg_tensor *tg_tensor_on_host(tg_arena *arena, tg_tensor *tensor);
 tg_node *tg_build_host_constant(tg_builder *b, tg_tensor *tensor);

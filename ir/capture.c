@@ -67,3 +67,16 @@ tg_node *tg_capture(tg_builder *b, tg_node *node) {
         tg_fail(b, TG_INVALID_ARGUMENT, "a %s is not a value", tg_primitives[node->op].name);
     return stand_in(b->module, b->region, node);
 }
+
+tg_region *tg_open_region(tg_builder *b) {
+    tg_region *region = tg_region_create(b->module, b->region);
+    region->frame = TG_NEW(&b->module->arena, tg_frame, 1);
+    region->frame->outer = b->region;
+    return region;
+}
+
+tg_nodes tg_close_region(tg_region *region) {
+    tg_nodes captured = region->frame->captured;
+    region->frame = NULL;
+    return captured;
+}

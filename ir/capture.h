@@ -21,6 +21,10 @@ struct tg_frame {
     tg_map variables_by_index;
 };
 
+/* A region within b->region, with a frame. Closing it gives the nodes that its last inputs stand for. */
+tg_region *tg_open_region(tg_builder *b);
+tg_nodes tg_close_region(tg_region *region);
+
 /* Whether the node is of b->region, or of a region around it. */
 bool tg_is_in_scope(const tg_builder *b, const tg_node *node);
 /* The node of b->region that stands for `node`. Throws if there can be none. */

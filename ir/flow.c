@@ -19,13 +19,6 @@ void tg_nodes_append(tg_builder *b, tg_nodes *list, tg_nodes more) {
     for (int i = 0; i < more.count; i++) TG_PUSH(&b->module->arena, list, more.items[i]);
 }
 
-static tg_region *open_region(tg_builder *b) {
-    tg_region *region = tg_region_create(b->module, b->region);
-    region->frame = TG_NEW(&b->module->arena, tg_frame, 1);
-    region->frame->outer = b->region;
-    return region;
-}
-
 static tg_builder within(const tg_builder *b, tg_region *region) { return (tg_builder){b->module, region, b->origin}; }
 
 /* Whatever a block blames, the nodes that follow it belong to the op. */
@@ -80,7 +73,7 @@ static variables assigned_in_either(tg_builder *b, tg_region *const *branches) {
 tg_nodes tg_flow_branch(tg_builder *b, tg_node *predicate, tg_block *if_true, tg_block *if_false, void *user) {
     tg_expect_predicate(b, predicate);
     tg_region *branches[2];
-    for (int side = 0; side < 2; side++) branches[side] = open_region(b);
+    for (int side = 0; side < 2; side++) branches[side] = tg_open_region(b);
     for (int side = 0; side < 2; side++) branches[side]->frame->twin = branches[!side];
     tg_nodes values[2];
     for (int side = 0; side < 2; side++)
@@ -181,7 +174,7 @@ typedef struct loop_body {
 } loop_body;
 
 static void build_body(tg_builder *b, const tg_flow_loop *loop, loop_body *body) {
-    body->region = open_region(b);
+    body->region = tg_open_region(b);
     body->inputs = (tg_nodes){0};
     tg_builder inner = within(b, body->region);
     for (int i = 0; i < body->initial.count; i++) {

@@ -77,6 +77,9 @@ typedef struct tg_binding {
     int result, axis;
 } tg_binding;
 
+struct tg_pullback;
+typedef tg_node *tg_gradient_rule(const struct tg_pullback *p);
+
 struct tg_node {
     tg_primitive op;
     tg_type type;
@@ -90,6 +93,8 @@ struct tg_node {
     const char *text;
     tg_tensor *tensor;
     tg_region *const *regions;
+    tg_gradient_rule *rule; /* of a mark */
+    tg_variable *variable;  /* that a mark is a read of */
     const tg_bytes *strings;
     tg_routine *routine; /* found by its name, if it is not given */
     const tg_dtype

@@ -4,11 +4,11 @@
 
 #include "engine/execute/executor.h"
 #include "engine/graph.h"
+#include "engine/tape/tape.h"
 #include "ir/eval/eval.h"
+#include "ir/gradient/gradient.h"
 
-/* In elements. Up to SMALL_WORK, evaluating costs about what finding and calling a program does. */
-enum { SMALL_OPERAND = 64, SMALL_WORK = 2048 };
-enum { MANY_PARTS = 16 };
+enum { SMALL_OPERAND = 64 /* elements */, MANY_PARTS = 16 };
 
 typedef struct request {
     tg_term_maker maker;
@@ -24,13 +24,19 @@ typedef struct request {
 /* Builders look into a constant, and a small integer tensor may be a shape or an axis. */
 static tg_node *make_node(request *r, tg_tensor *tensor) {
     tg_execution *e = &r->execution;
-    bool is_small = tg_tensor_element_count(tensor) <= r->small_operand;
+    tg_variable *variable = e->last_read;
+    e->last_read = NULL;
+    bool is_followed = e->executor->tape_count && tg_tapes_follow(e->executor, tensor, variable);
+    e->is_taped |= is_followed;
+    bool is_small = !is_followed && tg_tensor_element_count(tensor) <= r->small_operand;
     if (is_small && (!tensor->device || tg_dtype_is(tensor->dtype, TG_INTEGER)))
         return tg_build_host_constant(&e->b, tensor);
     tg_module *module = e->b.module;
     tg_type type = {tensor->dtype, tg_shape_from_dims(&module->sizes, tensor->rank, tensor->dims)};
     TG_PUSH(&module->arena, &e->inputs, tensor);
-    return tg_build_input(&e->b, tg_arena_printf(&module->arena, "%d", e->inputs.count), &type);
+    tg_node *input = tg_build_input(&e->b, tg_arena_printf(&module->arena, "%d", e->inputs.count), &type);
+    if (is_followed) *tg_map_at(&module->arena, &e->variables_by_node, &input->id, sizeof input->id) = variable;
+    return input;
 }
 
 /* Ragged tensors that share a partition then need no check that theirs agree. */
@@ -55,7 +61,9 @@ static const tg_callable *refuse_function(tg_term_maker *maker, const tg_arg *ar
 }
 
 static tg_tensor *read_variable(tg_term_maker *maker, tg_variable *variable) {
-    return tg_execution_read(&((request *)maker)->execution, variable);
+    tg_execution *e = &((request *)maker)->execution;
+    e->last_read = variable;
+    return tg_execution_read(e, variable);
 }
 
 static const tg_op *find_op(tg_execution *e, const char *name) {
@@ -67,39 +75,12 @@ static const tg_op *find_op(tg_execution *e, const char *name) {
     return op;
 }
 
-/* A size that depends on data counts as 1. */
-static double work_of(const tg_region *region) {
-    double work = 0;
-    for (int id = 0; id < region->nodes.count; id++) {
-        const tg_node *node = region->nodes.items[id];
-        double elements = 1;
-        for (int axis = 0; axis < node->type.shape.rank; axis++)
-            elements *= (double)tg_max(node->type.shape.dims[axis]->lowest, 1);
-        if (node->op == TG_OP_CONTRACT) {
-            const tg_shape *left = &node->in[0]->type.shape;
-            elements *= (double)tg_max(left->dims[left->rank - 1]->lowest, 1);
-        }
-        work += elements;
-        for (int i = 0; i < node->region_count; i++) work += work_of(node->regions[i]);
-    }
-    return work;
-}
-
 /* Such a program would serve only that number of parts, and take far longer to compile than the copies take. */
 static bool joins_many(const tg_region *region, tg_nodes results) {
     int parts = 0;
     for (int id = 0; id < region->nodes.count; id++)
         if (region->nodes.items[id]->op == TG_OP_CONCAT) parts += region->nodes.items[id]->in_count;
     return results.count == 1 && results.items[0]->op == TG_OP_CONCAT && parts > MANY_PARTS;
-}
-
-static tg_evaluator evaluator_of(tg_execution *e) {
-    tg_module *module = e->b.module;
-    return (tg_evaluator){.trap = module->arena.trap,
-                          .allocator = &e->executor->allocator,
-                          .symbols = TG_NEW(&module->arena, int64_t, module->sizes.symbols.count),
-                          .should_stop = e->executor->options.should_stop,
-                          .should_stop_user = e->executor->options.user};
 }
 
 /* Recurses as deep as the conversion of an argument goes: a cast, or a stack for each level of its lists. */
@@ -111,7 +92,7 @@ tg_tensor *tg_execution_tensor(tg_execution *e, const tg_node *node) {
     tg_tensor **operands = TG_NEW(arena, tg_tensor *, node->in_count), *result;
     for (int i = 0; i < node->in_count; i++)
         operands[i] = tg_tensor_on_host(&e->b.module->arena, tg_execution_tensor(e, node->in[i]));
-    tg_evaluator evaluator = evaluator_of(e);
+    tg_evaluator evaluator = tg_executor_evaluator(e->executor, &e->b.module->arena, e->b.module);
     tg_eval_node(&evaluator, node, operands, &result);
     return tg_arena_own_tensor(arena, result);
 }
@@ -122,7 +103,7 @@ static void evaluate(tg_execution *e, tg_nodes results) {
         TG_PUSH(&e->b.module->arena, &region->outputs, (tg_region_output){"", results.items[i]});
     for (int i = 0; i < e->inputs.count; i++)
         e->inputs.items[i] = tg_tensor_on_host(&e->b.module->arena, e->inputs.items[i]);
-    tg_evaluator evaluator = evaluator_of(e);
+    tg_evaluator evaluator = tg_executor_evaluator(e->executor, &e->b.module->arena, e->b.module);
     tg_tensor **outputs = tg_executor_add_results(e->executor, results.count);
     if (e->b.module->variables.count)
         tg_evaluate_with_variables(e, &evaluator, outputs);
@@ -138,22 +119,35 @@ static void prepare(request *r, int64_t small_operand) {
     e->inputs = (tg_tensors){0};
     r->maker = (tg_term_maker){&e->b, node_of, refuse_function, read_variable};
     r->small_operand = small_operand;
-    r->parts = (tg_map){0};
+    r->parts = e->variables_by_node = (tg_map){0};
     const tg_op *op = find_op(e, r->op);
     e->b.origin.op = op->name;
     tg_op_prepare(&e->b, op, tg_make_terms(&r->maker, op, r->arguments, r->count), r->count, &e->call);
 }
 
-static void compute(tg_execution *e, tg_nodes results) {
+static void find_results(tg_execution *e, tg_nodes results) {
     tg_executor *executor = e->executor;
     if (tg_execute_as_views(e, results) || tg_execute_as_assignment(e, results)) return;
-    bool is_small = work_of(e->b.region) <= SMALL_WORK;
+    bool is_small = tg_is_small_work(e->b.region, NULL);
     if (executor->device || !(is_small || joins_many(e->b.region, results) || executor->options.reference)) {
         tg_execute_compiled(e);
         return;
     }
     tg_executor_wait(executor, !is_small);
     evaluate(e, results);
+}
+
+static void compute(tg_execution *e, tg_nodes results) {
+    bool is_differentiable = false;
+    for (int i = 0; e->is_taped && i < results.count; i++)
+        is_differentiable |= tg_has_gradient(results.items[i]->type.dtype);
+    if (!is_differentiable) {
+        find_results(e, results);
+        return;
+    }
+    tg_run run = tg_execution_run(e);
+    find_results(e, results);
+    tg_tapes_record(e->executor, &run);
 }
 
 static bool is_at_hand(const tg_node *part) {

@@ -4,10 +4,11 @@
 
 #include "engine/execute/executor.h"
 #include "engine/graph.h"
+#include "ir/ports.h"
 #include "runtime/context.h"
 
 /* A short axis, such as a filter's, is worth code of its own. */
-enum { LONGEST_FIXED_AXIS = 7, MOST_KERNELS = 1024 };
+enum { LONGEST_FIXED_AXIS = 7 };
 
 typedef TG_LIST(tg_variable *) variables;
 
@@ -25,21 +26,16 @@ typedef struct walk {
     tg_tensors inputs;
     TG_LIST(int64_t) symbols; /* their values */
     TG_LIST(shared_part) parts;
+    variables read_from; /* for each input */
     variables used;
     variables stand_ins; /* one for each, while building */
 } walk;
-
-typedef struct kernel {
-    tg_context *context; /* NULL if such calls must be exact */
-    int result_count;
-    const int *uses; /* for each of the program's variables, the position of the call's that it stands for */
-} kernel;
 
 static void note(walk *w, int64_t word) { tg_text_append(&w->key, (const char *)&word, sizeof word); }
 
 static void note_bytes(walk *w, const void *bytes, size_t size_bytes) {
     note(w, (int64_t)size_bytes);
-    tg_text_append(&w->key, bytes, size_bytes);
+    if (size_bytes) tg_text_append(&w->key, bytes, size_bytes);
 }
 
 static tg_size fixed_size(walk *w, int64_t value) {
@@ -62,13 +58,14 @@ static tg_size walk_size(walk *w, int64_t value, int64_t largest_fixed) {
     return value < 0 ? tg_size_sub(sizes, tg_size_constant(sizes, 0), symbol) : symbol;
 }
 
-static tg_node *add_input(walk *w, tg_tensor *tensor) {
+static tg_node *add_input(walk *w, tg_tensor *tensor, tg_variable *read_from) {
     tg_type type = {tg_tensor_dtype(tensor), {.rank = tg_tensor_rank(tensor)}};
     note(w, type.dtype);
     note(w, type.shape.rank);
     for (int axis = 0; axis < type.shape.rank; axis++)
         type.shape.dims[axis] = walk_size(w, tg_tensor_dims(tensor)[axis], LONGEST_FIXED_AXIS);
     TG_PUSH(w->arena, &w->inputs, tensor);
+    TG_PUSH(w->arena, &w->read_from, read_from);
     return w->b ? tg_build_input(w->b, tg_arena_printf(w->arena, "%d", w->inputs.count), &type) : NULL;
 }
 
@@ -107,13 +104,28 @@ static tg_node *walk_compound(walk *w, const tg_node *node) {
     return w->b ? tg_build_sparse(w->b, positions, values, tg_build_sizes(w->b, rank, dims)) : NULL;
 }
 
+/* A tape must see how a list of tensors became one. */
+static tg_node *walk_conversion(walk *w, const tg_node *node) {
+    tg_node copy = *node, **operands = TG_NEW(w->arena, tg_node *, node->in_count);
+    note_bytes(w, (int[]){node->op, node->in_count, node->type.dtype, node->type.shape.rank}, sizeof(int[4]));
+    note_bytes(w, node->ints, (size_t)node->int_count * sizeof(int64_t));
+    for (int i = 0; i < node->in_count; i++) operands[i] = walk_node(w, node->in[i]);
+    for (int axis = 0; tg_node_is(node, TG_GIVEN_SHAPE) && axis < node->type.shape.rank; axis++)
+        copy.type.shape.dims[axis] = walk_size(w, node->type.shape.dims[axis]->value, LONGEST_FIXED_AXIS);
+    copy.in = operands;
+    return w->b ? tg_node_add(w->b, &copy) : NULL;
+}
+
 static tg_node *walk_node(walk *w, const tg_node *node) {
     note(w, tg_layout_of(node));
     if (tg_layout_of(node) != TG_DENSE) return walk_compound(w, node);
+    note(w, w->execution->is_taped && node->in_count);
+    if (w->execution->is_taped && node->in_count) return walk_conversion(w, node);
     tg_tensor *tensor = tg_execution_tensor(w->execution, node);
     bool is_fixed = node->op == TG_OP_CONSTANT && (w->exact ? node->known != NULL : is_common_exponent(tensor));
     note(w, is_fixed);
-    if (!is_fixed) return add_input(w, tensor);
+    if (!is_fixed)
+        return add_input(w, tensor, tg_map_get(&w->execution->variables_by_node, &node->id, sizeof node->id));
     note(w, tg_tensor_dtype(tensor));
     note_bytes(w, tg_tensor_dims(tensor), (size_t)tg_tensor_rank(tensor) * sizeof(int64_t));
     note_bytes(w, tg_tensor_data(tensor), tg_tensor_size_bytes(tensor));
@@ -208,6 +220,7 @@ static void add_symbol_inputs(walk *w) {
         tg_tensor *carrier = tg_tensor_allocate(TG_U8, 2, dims, &w->arena->allocator, &w->arena->trap->error);
         tg_arena_own_tensor(w->arena, carrier);
         TG_PUSH(w->arena, &w->inputs, carrier);
+        TG_PUSH(w->arena, &w->read_from, NULL);
         if (!w->b) continue;
         tg_sizes *sizes = &w->b->module->sizes;
         tg_type type = {TG_U8, {2, {tg_size_constant(sizes, 0), sizes->symbols.items[i]}}};
@@ -218,17 +231,13 @@ static void add_symbol_inputs(walk *w) {
 static tg_op_call walk_call(walk *w) {
     tg_op_call call = w->execution->call;
     w->key = (tg_text){.arena = w->arena};
-    w->inputs.count = w->symbols.count = w->used.count = w->parts.count = 0;
+    w->inputs.count = w->read_from.count = w->symbols.count = w->used.count = w->parts.count = 0;
     note(w, (intptr_t)call.op + w->exact);
     for (int i = 0; call.op->parameters[i].name; i++) walk_argument(w, call.op->parameters[i].kind, &call.in[i]);
     add_symbol_inputs(w);
     for (int i = 0; i < w->execution->part_count; i++) note(w, !w->execution->at_hand[i]);
     return call;
 }
-
-static void deinit_module(void *module) { tg_module_deinit(module); }
-static void release_program(void *program) { tg_program_release(program); }
-static void destroy_context(void *context) { tg_context_destroy(context); }
 
 static void build(void *argument) {
     walk *w = argument;
@@ -242,58 +251,54 @@ static void build(void *argument) {
             tg_region_add_output(w->b, tg_arena_printf(w->arena, "%d", i), results.items[i]);
 }
 
-static kernel compile(walk *w) {
+/* Its facts are, for each of the graph's variables, the position of the call's that it stands for. They are there but
+ * the graph is not if such calls must be exact. */
+static void make_entry(const walk *w, tg_kernel_entry *entry) {
     tg_executor *executor = w->execution->executor;
-    tg_module *module = TG_NEW(w->arena, tg_module, 1);
-    tg_arena_defer(w->arena, deinit_module, module);
-    tg_module_init(module, &executor->allocator, &executor->trap);
-    tg_module_use_ops(module, executor->options.custom_ops);
+    tg_graph *graph = tg_executor_graph(executor, w->arena);
+    tg_module *module = &graph->module;
     tg_builder b = {module, module->main, w->execution->b.origin};
     walk builder = {.execution = w->execution, .arena = w->arena, .exact = w->exact, .b = &b};
     for (int i = 0; i < w->symbols.count; i++) tg_size_symbol(&module->sizes, NULL);
     tg_status status = tg_try(&executor->trap, build, &builder);
-    if (status == TG_UNSUPPORTED && !w->exact) return (kernel){0};
-    if (status != TG_OK) tg_rethrow(&executor->trap);
-
-    tg_executor_wait(executor, true);
-    tg_compile_settings settings = tg_executor_settings(executor);
-    tg_program *program = tg_module_compile(module, &settings);
-    tg_arena_defer(w->arena, release_program, program);
-    tg_context *context = tg_executor_create_context(executor, program);
-    tg_arena_defer(&executor->kernel_arena, destroy_context, context);
-    int *uses = TG_NEW(&executor->kernel_arena, int, tg_program_variable_count(program));
-    for (int i = 0; i < tg_program_variable_count(program); i++)
-        uses[i] = position_among(&builder.stand_ins, tg_program_variable(program, i));
-    return (kernel){context, tg_program_output_count(program), uses};
+    if (status != TG_OK && (status != TG_UNSUPPORTED || w->exact)) tg_rethrow(&executor->trap);
+    tg_variable_ports ports;
+    tg_main_with_variables(w->arena, module, &ports);
+    int *uses = TG_NEW(&executor->kernel_arena, int, ports.count);
+    for (int i = 0; i < ports.count; i++) uses[i] = position_among(&builder.stand_ins, ports.variables[i]);
+    entry->graph = status == TG_OK ? tg_executor_keep(executor, graph) : NULL;
+    entry->facts = uses;
 }
 
-static const kernel *find_kernel(walk *w) {
-    tg_executor *executor = w->execution->executor;
-    walk_call(w);
-    const kernel *found = tg_map_get(&executor->kernels, w->key.chars, w->key.length);
-    if (found) return found;
-    if (executor->kernels.count >= MOST_KERNELS) {
-        tg_arena_deinit(&executor->kernel_arena);
-        executor->kernels = (tg_map){0};
+static tg_kernel_entry *find_entry(walk *w, tg_execution *e) {
+    for (*w = (walk){.execution = e, .arena = &e->b.module->arena};; w->exact = true) {
+        walk_call(w);
+        tg_kernel_entry *entry = tg_executor_entry(e->executor, &w->key);
+        if (!entry->facts) make_entry(w, entry);
+        if (entry->graph) return entry;
     }
-    kernel made = compile(w);
-    void *kept = tg_arena_copy(&executor->kernel_arena, &made, sizeof made);
-    return *tg_map_at(&executor->kernel_arena, &executor->kernels, w->key.chars, w->key.length) = kept;
+}
+
+tg_run tg_execution_run(tg_execution *e) {
+    walk w;
+    const tg_kernel_entry *entry = find_entry(&w, e);
+    tg_run run = {entry->graph, w.inputs, {w.read_from.items, w.read_from.count, w.read_from.capacity}};
+    for (int i = 0; i < entry->graph->module.variables.count; i++) {
+        TG_PUSH(w.arena, &run.inputs, tg_execution_read(e, w.used.items[((const int *)entry->facts)[i]]));
+        TG_PUSH(w.arena, &run.read_from, NULL);
+    }
+    return run;
 }
 
 void tg_execute_compiled(tg_execution *e) {
-    walk w = {.execution = e, .arena = &e->b.module->arena};
-    const kernel *found = find_kernel(&w);
-    if (!found->context) {
-        w.exact = true;
-        found = find_kernel(&w);
-    }
+    walk w;
+    tg_kernel_entry *entry = find_entry(&w, e);
+    tg_context *context = tg_executor_context(e->executor, entry);
     for (int i = 0; i < w.inputs.count; i++)
         w.inputs.items[i] = tg_executor_reach(e->executor, w.arena, w.inputs.items[i]);
-    tg_tensor **results = tg_executor_add_results(e->executor, found->result_count);
-    tg_context *context = found->context;
+    tg_tensor **results = tg_executor_add_results(e->executor, tg_program_output_count(context->program));
     for (int i = 0; i < context->parts->variable_count; i++)
-        tg_context_bind_variable(context, i, w.used.items[found->uses[i]]);
+        tg_context_bind_variable(context, i, w.used.items[((const int *)entry->facts)[i]]);
     bool succeeded = tg_executor_run(e->executor, context, w.inputs.items, results);
     tg_context_reset_variables(context);
     if (!succeeded) tg_rethrow(w.arena->trap);

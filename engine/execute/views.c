@@ -18,10 +18,15 @@ static int64_t start_of_run(const tg_node *slice) {
     return start;
 }
 
+static bool is_marked(const tg_node *node) {
+    return node->op == TG_OP_RESULT && node->in[0]->op == TG_OP_MARK && node->ints[0] == 0;
+}
+
 /* The input or constant that holds the node's elements, or NULL. */
 static const tg_node *source_of(const tg_node *node, int64_t *out_start) {
     if (tg_shape_static_elements(&node->type.shape) < 0) return NULL;
-    for (*out_start = 0; node->op == TG_OP_RESHAPE || node->op == TG_OP_SLICE; node = node->in[0]) {
+    for (*out_start = 0; node->op == TG_OP_RESHAPE || node->op == TG_OP_SLICE || is_marked(node); node = node->in[0]) {
+        if (is_marked(node)) node = node->in[0];
         int64_t start = node->op == TG_OP_SLICE ? start_of_run(node) : 0;
         if (start < 0) return NULL;
         *out_start += start;
@@ -31,16 +36,22 @@ static const tg_node *source_of(const tg_node *node, int64_t *out_start) {
 
 static void release_owner(void *owner) { tg_tensor_release(owner); }
 
-static tg_tensor *view_of(tg_execution *e, tg_tensor *source, int64_t start, const tg_type *type) {
-    int64_t dims[TG_MAX_RANK];
-    tg_shape_to_dims(&type->shape, dims);
-    tg_executor *executor = e->executor;
-    char *data = (char *)tg_tensor_data(source) + (size_t)start * tg_dtype_size(type->dtype);
-    tg_tensor *view = tg_tensor_wrap(type->dtype, type->shape.rank, dims, data, release_owner, source,
-                                     &executor->allocator, &executor->trap.error);
+static tg_tensor *view_of(tg_executor *executor, tg_tensor *source, int64_t start, int rank, const int64_t *dims) {
+    char *data = (char *)source->data + (size_t)start * tg_dtype_size(source->dtype);
+    tg_tensor *view = tg_tensor_wrap(source->dtype, rank, dims, data, release_owner, source, &executor->allocator,
+                                     &executor->trap.error);
     if (!view) tg_rethrow(&executor->trap);
     tg_tensor_retain(source);
     return view;
+}
+
+void tg_executor_separate_results(tg_executor *executor) {
+    for (int i = 0; i < executor->results.count; i++) {
+        tg_tensor *result = executor->results.items[i];
+        if (result->device || !tg_tensor_is_shared(result)) continue;
+        executor->results.items[i] = view_of(executor, result, 0, result->rank, result->dims);
+        tg_tensor_release(result);
+    }
 }
 
 bool tg_execute_as_views(tg_execution *e, tg_nodes results) {
@@ -48,7 +59,9 @@ bool tg_execute_as_views(tg_execution *e, tg_nodes results) {
     if (e->b.region->has_effect || e->b.module->variables.count || results.count == 0) return false;
     for (int i = 0; i < results.count; i++) {
         const tg_node *source = source_of(results.items[i], &start);
-        if (!source || (source != results.items[i] && tg_tensor_device(tg_execution_tensor(e, source)))) return false;
+        if (!source ||
+            ((source != results.items[i] || e->is_taped) && tg_tensor_device(tg_execution_tensor(e, source))))
+            return false;
     }
     for (int i = 0; e->reads_variable && i < results.count; i++) /* a view would have its next update copy all of it */
         if (source_of(results.items[i], &start) != results.items[i]) return false;
@@ -56,7 +69,10 @@ bool tg_execute_as_views(tg_execution *e, tg_nodes results) {
     for (int i = 0; i < results.count; i++) {
         const tg_node *result = results.items[i], *source = source_of(result, &start);
         tg_tensor *tensor = tg_execution_tensor(e, source);
-        views[i] = source == result ? tg_tensor_retain(tensor) : view_of(e, tensor, start, &result->type);
+        int64_t dims[TG_MAX_RANK];
+        tg_shape_to_dims(&result->type.shape, dims);
+        views[i] = source == result ? tg_tensor_retain(tensor)
+                                    : view_of(e->executor, tensor, start, result->type.shape.rank, dims);
     }
     return true;
 }

@@ -5,6 +5,8 @@
 #include <tengra/compile.h>
 
 #include "engine/execute/executor.h"
+#include "engine/tape/tape.h"
+#include "ir/ports.h"
 #include "runtime/context.h"
 
 /* A variant, compiled for one device. */
@@ -135,7 +137,7 @@ static build *find_build(call *c) {
 
 static void append_parts(call *c, tg_tensors *ports, tg_tensor *tensor) {
     for (int i = 0; i < tg_part_count(tensor->layout); i++) append_parts(c, ports, tensor->parts[i]);
-    if (tensor->layout == TG_DENSE) TG_PUSH(&c->scratch, ports, tg_executor_reach(c->executor, &c->scratch, tensor));
+    if (tensor->layout == TG_DENSE) TG_PUSH(&c->scratch, ports, tensor);
 }
 
 static tg_tensor *const *port_inputs(call *c) {
@@ -145,19 +147,37 @@ static tg_tensor *const *port_inputs(call *c) {
     if (are_plain) return c->inputs;
     tg_tensors ports = {0};
     for (int i = 0; i < count; i++) append_parts(c, &ports, c->inputs[i]);
+    for (int i = 0; i < ports.count; i++) ports.items[i] = tg_executor_reach(c->executor, &c->scratch, ports.items[i]);
     return ports.items;
+}
+
+/* The run may assign to its variables, so a tape keeps what they hold beforehand. */
+static tg_run describe_run(call *c) {
+    tg_run run = {.graph = c->variant->graph};
+    for (int i = 0; i < c->function->input_count; i++) append_parts(c, &run.inputs, c->inputs[i]);
+    while (run.read_from.count < run.inputs.count) TG_PUSH(&c->scratch, &run.read_from, NULL);
+    tg_variable_ports ports;
+    tg_main_with_variables(&c->scratch, &run.graph->module, &ports);
+    tg_executor_wait(c->executor, true);
+    for (int i = 0; i < ports.count; i++) {
+        TG_PUSH(&c->scratch, &run.inputs, tg_arena_own_tensor(&c->scratch, tg_variable_get(ports.variables[i])));
+        TG_PUSH(&c->scratch, &run.read_from, ports.variables[i]);
+    }
+    return run;
 }
 
 static void run(void *argument) {
     call *c = argument;
     build *b = find_build(c);
     tg_tensor *const *inputs = port_inputs(c);
+    tg_run taped = c->executor->tape_count ? describe_run(c) : (tg_run){0};
     tg_tensor **results = tg_executor_add_results(c->executor, tg_program_output_count(b->program));
     tg_context *context = atomic_exchange(&b->idle, NULL);
     if (!context) context = tg_executor_create_context(c->executor, b->program);
     bool succeeded = tg_executor_run(c->executor, context, inputs, results);
     tg_context_destroy(atomic_exchange(&b->idle, context));
     if (!succeeded) tg_rethrow(&c->executor->trap);
+    if (taped.graph) tg_tapes_record(c->executor, &taped);
     const tg_graph *graph = c->variant->graph;
     bool are_dense = true;
     for (int i = 0; i < graph->whole_outputs.count; i++)

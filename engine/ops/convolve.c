@@ -1,20 +1,22 @@
 /* A convolution and its two gradients are each one contraction of windows, which a kernel reads in place. Groups are
  * the contraction's batch. */
 #include "engine/ops/formula.h"
+#include "engine/ops/slopes.h"
 #include "engine/ops/windows.h"
 
 /* NULL if there is just one. */
 static tg_size count_groups(tg_builder *b, const tg_type *x, const tg_type *filter) {
     tg_sizes *sizes = &b->module->sizes;
     tg_size channels = x->shape.dims[x->shape.rank - 1], zero = tg_fixed_size(b, 0);
-    tg_size per_group = filter->shape.dims[filter->shape.rank - 2], features = filter->shape.dims[filter->shape.rank - 1];
+    tg_size per_group = filter->shape.dims[filter->shape.rank - 2],
+            features = filter->shape.dims[filter->shape.rank - 1];
     if (tg_holds(b, channels, TG_EQUAL, per_group)) return NULL;
     const char *format = "the %S channels of %T are no multiple of the %S that the filter %T takes";
     tg_size groups = tg_size_div(sizes, channels, per_group);
     tg_require(b, tg_fixed_size(b, 1), TG_AT_MOST, groups, format, channels, x, per_group, filter);
     tg_require(b, tg_size_mod(sizes, channels, per_group), TG_EQUAL, zero, format, channels, x, per_group, filter);
-    tg_require(b, tg_size_mod(sizes, features, groups), TG_EQUAL, zero,
-               "the filter %T does not divide into %S groups", filter, groups);
+    tg_require(b, tg_size_mod(sizes, features, groups), TG_EQUAL, zero, "the filter %T does not divide into %S groups",
+               filter, groups);
     return groups;
 }
 
@@ -49,7 +51,8 @@ static tg_node *padded_to(tg_builder *b, tg_node *x, int axis, tg_size length) {
 }
 
 /* The filter is [groups?, widths..., channels, features...]. */
-static tg_node *contract_windows(tg_builder *b, tg_node *x, tg_node *filter, const tg_windows *windows, int batch_rank) {
+static tg_node *contract_windows(tg_builder *b, tg_node *x, tg_node *filter, const tg_windows *windows,
+                                 int batch_rank) {
     tg_node *rows = patch_rows(b, x, *windows);
     filter = tg_compose_merge_axes(b, filter, batch_rank, batch_rank + windows->rank + 1);
     tg_shape shape = filter->type.shape;
@@ -69,9 +72,11 @@ tg_node *tg_compose_depthwise_convolution(tg_builder *b, tg_node *x, tg_node *fi
     tg_shape repeated = x->type.shape;
     tg_shape_append(&b->module->sizes, &repeated, dim_from_end(filter, 1));
     if (!tg_size_is(dim_from_end(filter, 1), 1))
-        x = tg_compose_merge_axes(b, tg_build_broadcast(b, tg_compose_expand_dims(b, x, 1U << rank), &repeated), rank - 1, rank + 1);
+        x = tg_compose_merge_axes(b, tg_build_broadcast(b, tg_compose_expand_dims(b, x, 1U << rank), &repeated),
+                                  rank - 1, rank + 1);
     tg_node *taps = tg_compose_widen(b, tg_compose_taps(b, x, windows, like(b, x, 0)));
-    tg_node *weights = tg_compose_widen(b, tg_compose_merge_axes(b, tg_compose_merge_axes(b, filter, 0, windows->rank), 1, 3));
+    tg_node *weights =
+        tg_compose_widen(b, tg_compose_merge_axes(b, tg_compose_merge_axes(b, filter, 0, windows->rank), 1, 3));
     tg_node *sums = tg_build_reduce(b, TG_OP_REDUCE_SUM, mul(b, taps, weights), 1U << (rank - 1));
     return tg_build_cast(b, sums, x->type.dtype);
 }
@@ -84,8 +89,11 @@ tg_node *tg_compose_convolution(tg_builder *b, tg_node *x, tg_node *filter, cons
         shape.dims[shape.rank - 1] = tg_size_div(&b->module->sizes, dim_from_end(filter, 1), groups);
         return tg_compose_depthwise_convolution(b, x, tg_build_reshape(b, filter, &shape), windows);
     }
-    x = split_groups(b, x, groups, per_group);
-    return join_groups(b, contract_windows(b, x, split_features(b, filter, groups), windows, groups != NULL), groups);
+    tg_node *grouped = split_groups(b, x, groups, per_group);
+    tg_node *y = join_groups(
+        b, contract_windows(b, grouped, split_features(b, filter, groups), windows, groups != NULL), groups);
+    return tg_dtype_is(y->type.dtype, TG_FLOAT) ? tg_with_window_slope(b, y, tg_pull_convolution, x, filter, windows)
+                                                : y;
 }
 
 static void require_result_shape(tg_builder *b, const tg_node *given, const tg_type *x, const tg_type *filter,
@@ -107,7 +115,8 @@ tg_node *tg_compose_convolution_filter_gradient(tg_builder *b, tg_node *x, const
     tg_size groups = count_groups(b, &x->type, &filter);
     int batch_rank = groups != NULL;
     tg_node *rows = patch_rows(b, split_groups(b, x, groups, filter_shape->dims[windows->rank]), *windows);
-    rows = tg_compose_move_axis(b, tg_compose_merge_axes(b, rows, batch_rank, tg_rank_of(rows) - 1), batch_rank, batch_rank + 1);
+    rows = tg_compose_move_axis(b, tg_compose_merge_axes(b, rows, batch_rank, tg_rank_of(rows) - 1), batch_rank,
+                                batch_rank + 1);
     gradient = split_features(b, gradient, groups);
     gradient = tg_compose_merge_axes(b, gradient, batch_rank, tg_rank_of(gradient) - 1);
     return tg_build_reshape(b, join_groups(b, tg_build_contract(b, rows, gradient, batch_rank), groups), filter_shape);
@@ -150,7 +159,8 @@ static tg_window reversed_window(tg_builder *b, const tg_window *w, tg_size leng
 static tg_node *interleave_phases(tg_builder *b, tg_node *x, int axis, int phase_axis, const tg_window *w,
                                   tg_size length) {
     tg_size stride = tg_fixed_size(b, w->stride);
-    x = tg_compose_merge_axes(b, padded_to(b, tg_compose_move_axis(b, x, phase_axis, axis + 1), axis + 1, stride), axis, axis + 2);
+    x = tg_compose_merge_axes(b, padded_to(b, tg_compose_move_axis(b, x, phase_axis, axis + 1), axis + 1, stride), axis,
+                              axis + 2);
     return tg_compose_take(b, x, axis, tg_size_mod(&b->module->sizes, w->before, stride), length, 1);
 }
 

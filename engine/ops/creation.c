@@ -5,10 +5,14 @@
 #include "engine/arguments.h"
 #include "engine/ops/ops.h"
 #include "engine/typed.h"
+#include "ir/compound.h"
+#include "ir/gradient/gradient.h"
 
+/* A node of its own, so that a gradient can tell it from its operand. */
 static tg_node *identity(tg_builder *b, tg_op_call *c) {
-    (void)b;
-    return c->in[0].node;
+    tg_node *x = c->in[0].node;
+    if (tg_layout_of(x) != TG_DENSE || !tg_has_gradient(x->type.dtype)) return x;
+    return tg_node_add(b, &(tg_node){.op = TG_OP_RESHAPE, .type = x->type, .in = &x, .in_count = 1});
 }
 
 static tg_node *identity_n(tg_builder *b, tg_op_call *c) {
@@ -122,7 +126,6 @@ const tg_op tg_creation_ops[] = {
      TG_NO_PRIMITIVE},
     {"identity", identity, TG_PARAMETERS(TG_NEEDS("input", OPERAND)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"identity_n", identity_n, TG_PARAMETERS(TG_NEEDS("input", TENSORS)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
-    {"stop_gradient", identity, TG_PARAMETERS(TG_NEEDS("input", OPERAND)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"zeros", zeros, shaped, TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"ones", ones, shaped, TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"zeros_like", zeros_like, like, TG_ANY_DTYPE, TG_NO_PRIMITIVE},
@@ -189,8 +192,4 @@ tg_value tg_rank_at(tg_loc where, tg_graph *graph, tg_value input) {
 
 tg_value tg_broadcast_dynamic_shape_at(tg_loc where, tg_graph *graph, tg_value shape_x, tg_value shape_y) {
     return TG_APPLY(where, graph, "broadcast_dynamic_shape", tg_give(shape_x), tg_give(shape_y));
-}
-
-tg_value tg_stop_gradient_at(tg_loc where, tg_graph *graph, tg_value input) {
-    return TG_APPLY(where, graph, "stop_gradient", tg_give(input));
 }

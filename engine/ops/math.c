@@ -3,6 +3,7 @@
 
 #include "engine/arguments.h"
 #include "engine/ops/ops.h"
+#include "engine/ops/slopes.h"
 #include "ir/math/formula.h"
 
 tg_node *tg_compose_widened(tg_builder *b, tg_function_builder *f, tg_node *x) {
@@ -18,9 +19,11 @@ static tg_node *softplus(tg_builder *b, tg_node *x) {
     return pick(b, is_positive, add(b, x, rest), rest);
 }
 
-tg_node *tg_compose_softplus(tg_builder *b, tg_node *x) { return tg_compose_widened(b, softplus, x); }
+tg_node *tg_compose_softplus(tg_builder *b, tg_node *x) {
+    return tg_with_slope(b, tg_compose_widened(b, softplus, x), tg_pull_softplus, x, 0);
+}
 
-static tg_node *log_sigmoid(tg_builder *b, tg_node *x) { return negated(b, softplus(b, negated(b, x))); }
+static tg_node *log_sigmoid(tg_builder *b, tg_node *x) { return negated(b, tg_compose_softplus(b, negated(b, x))); }
 static tg_node *softsign(tg_builder *b, tg_node *x) { return over(b, x, add_k(b, abs_of(b, x), 1)); }
 
 static tg_node *tan_op(tg_builder *b, tg_op_call *c) { return tg_compose_widened(b, tg_build_tan, c->in[0].node); }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/ops/ops.h"
+#include "engine/ops/slopes.h"
 #include "engine/typed.h"
 
 static tg_node *widen_floats(tg_builder *b, tg_node *x) {
@@ -12,11 +13,14 @@ static tg_node *widen_floats(tg_builder *b, tg_node *x) {
 
 tg_node *tg_compose_sigmoid(tg_builder *b, tg_node *x) {
     tg_node *odds_against = tg_build_unary(b, TG_OP_EXP, tg_build_unary(b, TG_OP_NEG, widen_floats(b, x)));
-    return tg_build_cast(b, tg_compose_reciprocal(b, tg_compose_with_scalar(b, TG_OP_ADD, odds_against, 1)),
-                         x->type.dtype);
+    tg_node *y = tg_build_cast(b, tg_compose_reciprocal(b, tg_compose_with_scalar(b, TG_OP_ADD, odds_against, 1)),
+                               x->type.dtype);
+    return tg_with_slope(b, y, tg_pull_sigmoid, x, 0);
 }
 
-tg_node *tg_compose_relu(tg_builder *b, tg_node *x) { return tg_compose_with_scalar(b, TG_OP_MAX, x, 0); }
+tg_node *tg_compose_relu(tg_builder *b, tg_node *x) {
+    return tg_with_slope(b, tg_compose_with_scalar(b, TG_OP_MAX, x, 0), tg_pull_relu, x, 0);
+}
 
 /* tanh(sqrt(2/pi) * (x + 0.044715 x^3)), which is close to erf(x / sqrt(2)). */
 static tg_node *approximate_erf(tg_builder *b, tg_node *x) {
@@ -42,7 +46,8 @@ static tg_node *subtract_maximum(tg_builder *b, tg_node *x, uint32_t axes) {
 tg_node *tg_compose_softmax(tg_builder *b, tg_node *x, uint32_t axes) {
     tg_node *weights = tg_build_unary(b, TG_OP_EXP, subtract_maximum(b, x, axes));
     tg_node *scale = tg_compose_reciprocal(b, tg_compose_reduce(b, TG_OP_REDUCE_SUM, weights, axes, true));
-    return tg_build_cast(b, tg_build_binary(b, TG_OP_MUL, weights, scale), x->type.dtype);
+    tg_node *y = tg_build_cast(b, tg_build_binary(b, TG_OP_MUL, weights, scale), x->type.dtype);
+    return tg_with_slope(b, y, tg_pull_softmax, x, axes);
 }
 
 /* log(1 + x), with what the sum rounds away added back. */
@@ -61,7 +66,8 @@ tg_node *tg_compose_log_softmax(tg_builder *b, tg_node *x, uint32_t axes) {
     tg_node *lesser = tg_compose_reduce(b, TG_OP_REDUCE_SUM, weights, axes, true);
     tg_node *maxima = tg_compose_reduce(b, TG_OP_REDUCE_SUM, is_maximum, axes, true);
     tg_node *rest = tg_build_binary(b, TG_OP_ADD, lesser, tg_compose_with_scalar(b, TG_OP_SUB, maxima, 1));
-    return tg_build_cast(b, tg_build_binary(b, TG_OP_SUB, shifted, log_one_plus(b, rest)), x->type.dtype);
+    tg_node *y = tg_build_cast(b, tg_build_binary(b, TG_OP_SUB, shifted, log_one_plus(b, rest)), x->type.dtype);
+    return tg_with_slope(b, y, tg_pull_log_softmax, x, axes);
 }
 
 /* `result op parameter`, where the parameter is optional and may not enlarge `x`. */

@@ -1,11 +1,14 @@
 /* Pooling is one reduction over the taps of each window, so it fuses into a single kernel. */
 #include "engine/ops/formula.h"
+#include "engine/ops/slopes.h"
 #include "engine/ops/windows.h"
 #include "engine/typed.h"
 
 tg_node *tg_compose_pool(tg_builder *b, tg_primitive reduction, tg_node *x, const tg_windows *windows) {
     tg_node *identity = tg_build_number(b, x->type.dtype, tg_reduction_identity(reduction, x->type.dtype));
-    return tg_build_reduce(b, reduction, tg_compose_taps(b, x, windows, identity), 1U << (windows->first_axis + windows->rank));
+    tg_node *y = tg_build_reduce(b, reduction, tg_compose_taps(b, x, windows, identity),
+                                 1U << (windows->first_axis + windows->rank));
+    return reduction == TG_OP_REDUCE_MAX ? tg_with_window_slope(b, y, tg_pull_max_pool, x, NULL, windows) : y;
 }
 
 /* How many taps of each window fall on `x`. */
@@ -32,7 +35,8 @@ tg_node *tg_compose_average_pool(tg_builder *b, tg_node *x, const tg_windows *wi
     return tg_build_cast(b, over(b, sums, count_taps(b, x, windows, sums->type.dtype)), x->type.dtype);
 }
 
-static tg_node *pool_by(tg_builder *b, tg_node *x, const tg_window_arguments *arguments, int spatial_rank, bool averages) {
+static tg_node *pool_by(tg_builder *b, tg_node *x, const tg_window_arguments *arguments, int spatial_rank,
+                        bool averages) {
     bool channels_first = tg_has_channels_first(b, arguments->data_format, spatial_rank);
     tg_expect_rank(b, x, "input", spatial_rank + 2);
     x = tg_to_channels_last(b, x, spatial_rank, channels_first);
@@ -42,7 +46,8 @@ static tg_node *pool_by(tg_builder *b, tg_node *x, const tg_window_arguments *ar
 }
 
 static tg_node *pool_over(tg_builder *b, tg_op_call *c, int spatial_rank) {
-    tg_window_arguments arguments = {.widths = &c->in[1], .strides = &c->in[2], .padding = &c->in[3], .data_format = &c->in[4]};
+    tg_window_arguments arguments = {
+        .widths = &c->in[1], .strides = &c->in[2], .padding = &c->in[3], .data_format = &c->in[4]};
     return pool_by(b, c->in[0].node, &arguments, spatial_rank, c->op->primitive == TG_OP_REDUCE_SUM);
 }
 
@@ -59,14 +64,16 @@ static tg_node *pool(tg_builder *b, tg_op_call *c) {
 static tg_node *extract_patches(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     tg_expect_rank(b, x, "images", 4);
-    tg_window_arguments arguments = {.widths = &c->in[1], .strides = &c->in[2], .dilations = &c->in[3], .padding = &c->in[4]};
+    tg_window_arguments arguments = {
+        .widths = &c->in[1], .strides = &c->in[2], .dilations = &c->in[3], .padding = &c->in[4]};
     tg_windows windows = tg_parse_windows(b, &arguments, &x->type.shape, 2);
     if (windows.rank != 2) tg_reject(b, "'sizes' must be 1 for the channels");
     return tg_compose_merge_axes(b, tg_compose_patches(b, x, &windows, like(b, x, 0)), 3, 6);
 }
 
-static const tg_parameter pooled[] = {TG_NEEDS("input", OPERAND), TG_NEEDS("ksize", INTS), TG_NEEDS("strides", INTS),
-                                      TG_NEEDS("padding", TERM), TG_MAY_TAKE("data_format", STRING), {0}};
+static const tg_parameter pooled[] = {TG_NEEDS("input", OPERAND),         TG_NEEDS("ksize", INTS),
+                                      TG_NEEDS("strides", INTS),          TG_NEEDS("padding", TERM),
+                                      TG_MAY_TAKE("data_format", STRING), {0}};
 
 const tg_op tg_pooling_ops[] = {
     {"max_pool", pool_any, pooled, TG_NUMBER, TG_OP_REDUCE_MAX},
@@ -89,42 +96,63 @@ const tg_op tg_pooling_ops[] = {
     {0},
 };
 
-tg_value tg_max_pool_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides, const char *padding, const char *data_format) {
-    return TG_APPLY(where, graph, "max_pool", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format));
+tg_value tg_max_pool_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides,
+                        const char *padding, const char *data_format) {
+    return TG_APPLY(where, graph, "max_pool", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides),
+                    tg_give_string(padding), tg_give_string(data_format));
 }
 
-tg_value tg_max_pool1d_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides, const char *padding, const char *data_format) {
-    return TG_APPLY(where, graph, "max_pool1d", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format));
+tg_value tg_max_pool1d_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides,
+                          const char *padding, const char *data_format) {
+    return TG_APPLY(where, graph, "max_pool1d", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides),
+                    tg_give_string(padding), tg_give_string(data_format));
 }
 
-tg_value tg_max_pool2d_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides, const char *padding, const char *data_format) {
-    return TG_APPLY(where, graph, "max_pool2d", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format));
+tg_value tg_max_pool2d_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides,
+                          const char *padding, const char *data_format) {
+    return TG_APPLY(where, graph, "max_pool2d", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides),
+                    tg_give_string(padding), tg_give_string(data_format));
 }
 
-tg_value tg_max_pool3d_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides, const char *padding, const char *data_format) {
-    return TG_APPLY(where, graph, "max_pool3d", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format));
+tg_value tg_max_pool3d_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides,
+                          const char *padding, const char *data_format) {
+    return TG_APPLY(where, graph, "max_pool3d", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides),
+                    tg_give_string(padding), tg_give_string(data_format));
 }
 
-tg_value tg_avg_pool_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides, const char *padding, const char *data_format) {
-    return TG_APPLY(where, graph, "avg_pool", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format));
+tg_value tg_avg_pool_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides,
+                        const char *padding, const char *data_format) {
+    return TG_APPLY(where, graph, "avg_pool", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides),
+                    tg_give_string(padding), tg_give_string(data_format));
 }
 
-tg_value tg_avg_pool1d_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides, const char *padding, const char *data_format) {
-    return TG_APPLY(where, graph, "avg_pool1d", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format));
+tg_value tg_avg_pool1d_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides,
+                          const char *padding, const char *data_format) {
+    return TG_APPLY(where, graph, "avg_pool1d", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides),
+                    tg_give_string(padding), tg_give_string(data_format));
 }
 
-tg_value tg_avg_pool2d_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides, const char *padding, const char *data_format) {
-    return TG_APPLY(where, graph, "avg_pool2d", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format));
+tg_value tg_avg_pool2d_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides,
+                          const char *padding, const char *data_format) {
+    return TG_APPLY(where, graph, "avg_pool2d", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides),
+                    tg_give_string(padding), tg_give_string(data_format));
 }
 
-tg_value tg_avg_pool3d_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides, const char *padding, const char *data_format) {
-    return TG_APPLY(where, graph, "avg_pool3d", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format));
+tg_value tg_avg_pool3d_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints ksize, tg_ints strides,
+                          const char *padding, const char *data_format) {
+    return TG_APPLY(where, graph, "avg_pool3d", tg_give(input), tg_give_ints(ksize), tg_give_ints(strides),
+                    tg_give_string(padding), tg_give_string(data_format));
 }
 
-tg_value tg_pool_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints window_shape, const char *pooling_type, tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
-    return TG_APPLY(where, graph, "pool", tg_give(input), tg_give_ints(window_shape), tg_give_string(pooling_type), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
+tg_value tg_pool_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints window_shape, const char *pooling_type,
+                    tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
+    return TG_APPLY(where, graph, "pool", tg_give(input), tg_give_ints(window_shape), tg_give_string(pooling_type),
+                    tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format),
+                    tg_give_ints(dilations));
 }
 
-tg_value tg_extract_patches_at(tg_loc where, tg_graph *graph, tg_value images, tg_ints sizes, tg_ints strides, tg_ints rates, const char *padding) {
-    return TG_APPLY(where, graph, "extract_patches", tg_give(images), tg_give_ints(sizes), tg_give_ints(strides), tg_give_ints(rates), tg_give_string(padding));
+tg_value tg_extract_patches_at(tg_loc where, tg_graph *graph, tg_value images, tg_ints sizes, tg_ints strides,
+                               tg_ints rates, const char *padding) {
+    return TG_APPLY(where, graph, "extract_patches", tg_give(images), tg_give_ints(sizes), tg_give_ints(strides),
+                    tg_give_ints(rates), tg_give_string(padding));
 }

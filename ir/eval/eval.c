@@ -139,6 +139,9 @@ void tg_eval_node(const tg_evaluator *evaluator, const tg_node *node, tg_tensor 
     }
     case TG_OP_WHILE: tg_eval_while(evaluator, node, operands, out_results); break;
     case TG_OP_CALL: tg_eval_call(evaluator, node, operands, out_results); break;
+    case TG_OP_MARK:
+        for (int i = 0; i < node->result_count; i++) out_results[i] = tg_tensor_retain(operands[i]);
+        break;
     case TG_OP_BIND: run_bind(evaluator, node, operands[0]); return;
     default: out_results[0] = compute(evaluator, node, operands);
     }

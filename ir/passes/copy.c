@@ -30,6 +30,10 @@ static void refuse_if_broken(tg_rewriter *r, const tg_node *require) {
 
 static tg_node *copy_node(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     copier *c = r->rules->user;
+    if (old->op == TG_OP_MARK) {
+        r->inlined = (tg_node **)proto->in;
+        return NULL;
+    }
     r->b.origin.place = copy_string(c, old->origin.place);
     r->b.origin.op = copy_string(c, old->origin.op);
     if (old->op == TG_OP_REQUIRE && !r->b.region->parent) refuse_if_broken(r, proto);

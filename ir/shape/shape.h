@@ -12,7 +12,7 @@ void tg_infer_known(tg_sizes *sizes, tg_node *node);
 /* The shape rules, one for each name in primitives.def. They may rely on what tg_infer_type() checks of every node:
  * the operand count, that operands are values, and that a given dtype and shape are valid. */
 typedef void tg_shape_rule(tg_builder *b, tg_node *node);
-tg_shape_rule tg_rule_compound, tg_rule_input, tg_rule_constant, tg_rule_iota, tg_rule_size;
+tg_shape_rule tg_rule_mark, tg_rule_compound, tg_rule_input, tg_rule_constant, tg_rule_iota, tg_rule_size;
 tg_shape_rule tg_rule_reshape, tg_rule_transpose, tg_rule_broadcast, tg_rule_slice, tg_rule_pad, tg_rule_concat;
 tg_shape_rule tg_rule_window;
 tg_shape_rule tg_rule_elementwise, tg_rule_gather, tg_rule_reduce, tg_rule_arg_reduce, tg_rule_contract;

@@ -12,6 +12,7 @@
 #include <tengra/ops/elementwise.h>
 #include <tengra/ops/fourier.h>
 #include <tengra/ops/gather.h>
+#include <tengra/ops/gradient.h>
 #include <tengra/ops/indexing.h>
 #include <tengra/ops/linalg.h>
 #include <tengra/ops/math.h>

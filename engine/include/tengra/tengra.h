@@ -28,6 +28,7 @@
 #include <tengra/program.h>
 #include <tengra/routine.h>
 #include <tengra/seeds.h>
+#include <tengra/tape.h>
 #include <tengra/tensor.h>
 #include <tengra/variable.h>
 

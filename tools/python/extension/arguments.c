@@ -52,7 +52,8 @@ static bool convert_operand(tgpy_arguments *arguments, const tgpy_operand *opera
     if (operand->variable) {
         if (arguments->device == TGPY_CPU) arguments->device = tg_variable_gpu(operand->variable);
         *out = (tg_arg){.kind = TG_ARG_VARIABLE, .as.variable = operand->variable};
-        return true;
+        return !arguments->graph || !arguments->graph->uses ||
+               tgpy_append_address(arguments->graph->uses, operand->variable);
     }
     tg_tensor *tensor = tgpy_operand_tensor(operand);
     if (!tensor) return false;

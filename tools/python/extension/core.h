@@ -19,7 +19,7 @@ enum { TGPY_MOST_DTYPES = 32 };
 
 /* Set as the module is imported, and then constant. */
 typedef struct tgpy_globals {
-    PyTypeObject *operand_type, *tensor_type, *ragged_type, *sparse_type, *variable_type, *graph_type;
+    PyTypeObject *operand_type, *tensor_type, *ragged_type, *sparse_type, *variable_type, *graph_type, *tape_type;
     PyTypeObject *dtype_type, *array_type, *scalar_type; /* DType, and NumPy's ndarray and generic */
     PyObject *dtypes[TGPY_MOST_DTYPES];                  /* by tg_dtype */
     PyObject *hooks;                                     /* tengra._hooks: what is easier said in Python */
@@ -49,6 +49,7 @@ typedef struct tgpy_graph {
     PyObject ob_base;
     tg_graph *graph;
     int64_t seeded_ops; /* for tg_seeds_for_graph() */
+    PyObject *uses;     /* NULL, or a list to which each use of a variable adds its address */
 } tgpy_graph;
 
 bool tgpy_add_graph(PyObject *module);
@@ -108,6 +109,12 @@ bool tgpy_add_seeds(PyObject *module);
 bool tgpy_add_strings(PyObject *module);
 /* Of bytes, or a str as UTF-8. The object holds the result. */
 bool tgpy_read_string(PyObject *object, tg_string *out_string);
+/* tape.c */
+
+enum { TGPY_MOST_TAPES = 32 };
+
+bool tgpy_add_tape(PyObject *module);
+bool tgpy_append_address(PyObject *list, const tg_variable *variable);
 
 /* thread.c */
 
@@ -116,6 +123,9 @@ enum { TGPY_NO_DEVICE = -2, TGPY_CPU = -1, TGPY_MOST_GPUS = 64 }; /* a GPU is it
 typedef struct tgpy_thread {
     PyObject *graphs;       /* a list of those being traced, the innermost last; None suspends tracing */
     int device;             /* as tf.device() chose */
+    PyObject *tape_objects; /* a tuple of those that are recording, or NULL */
+    tg_tape *tapes[TGPY_MOST_TAPES];
+    int tape_count;
     PyThreadState *waiting; /* set while the GIL is released */
     struct {
         tg_executor *executor;

@@ -38,7 +38,8 @@ static void trace(tg_graph *graph, void *user, int count, const tg_value *argume
 static bool read_strings(PyObject *tuple, const char **out_strings) {
     for (Py_ssize_t i = 0; i < PyTuple_Size(tuple); i++) {
         PyObject *item = PyTuple_GetItem(tuple, i);
-        if (item != Py_None && !(out_strings[i] = PyUnicode_AsUTF8AndSize(item, NULL))) return false;
+        out_strings[i] = item == Py_None ? NULL : PyUnicode_AsUTF8AndSize(item, NULL);
+        if (PyErr_Occurred()) return false;
     }
     return true;
 }
@@ -66,7 +67,8 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
     traces *self = (traces *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;
     self->tracer = Py_NewRef(tracer);
-    if (!(self->packers = PyDict_New()) || !initialise(self, names, types)) Py_CLEAR(self);
+    self->packers = PyDict_New();
+    if (!self->packers || !initialise(self, names, types)) Py_CLEAR(self);
     return (PyObject *)self;
 }
 

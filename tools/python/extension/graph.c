@@ -22,6 +22,7 @@ static PyObject *create(PyTypeObject *type, PyObject *Py_UNUSED(args), PyObject 
 
 static void destroy(tgpy_graph *self) {
     tg_graph_destroy(self->graph);
+    Py_XDECREF(self->uses);
     tgpy_free(self);
 }
 
@@ -77,10 +78,19 @@ static PyObject *export(const tgpy_graph *self, PyObject *args) {
     return status == TG_OK ? Py_NewRef(Py_None) : tgpy_raise(status, error.message, TGPY_RUNNING);
 }
 
+static PyObject *variable_uses(tgpy_graph *self, PyObject *Py_UNUSED(nothing)) {
+    if (!self->uses) self->uses = PyList_New(0);
+    return Py_XNewRef(self->uses);
+}
+
 static PyMethodDef methods[] = {
-    {"dump", TGPY_METHOD(dump), METH_VARARGS, NULL},     {"save", TGPY_METHOD(save), METH_VARARGS, NULL},
-    {"export", TGPY_METHOD(export), METH_VARARGS, NULL}, {"input", TGPY_METHOD(input), METH_VARARGS, NULL},
-    {"output", TGPY_METHOD(output), METH_VARARGS, NULL}, {0},
+    {"variable_uses", TGPY_METHOD(variable_uses), METH_NOARGS, NULL},
+    {"dump", TGPY_METHOD(dump), METH_VARARGS, NULL},
+    {"save", TGPY_METHOD(save), METH_VARARGS, NULL},
+    {"export", TGPY_METHOD(export), METH_VARARGS, NULL},
+    {"input", TGPY_METHOD(input), METH_VARARGS, NULL},
+    {"output", TGPY_METHOD(output), METH_VARARGS, NULL},
+    {0},
 };
 
 static PyType_Slot slots[] = {{Py_tp_new, create}, {Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}};

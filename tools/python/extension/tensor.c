@@ -71,7 +71,13 @@ static PyObject *snapshot(const tgpy_operand *self, PyObject *Py_UNUSED(nothing)
     return tensor ? tgpy_own_tensor(tensor) : NULL;
 }
 
-static PyMethodDef variable_methods[] = {{"_snapshot", TGPY_METHOD(snapshot), METH_NOARGS, NULL}, {0}};
+static PyObject *address(const tgpy_operand *self, PyObject *Py_UNUSED(nothing)) {
+    return PyLong_FromVoidPtr(self->variable);
+}
+
+static PyMethodDef variable_methods[] = {{"_address", TGPY_METHOD(address), METH_NOARGS, NULL},
+                                         {"_snapshot", TGPY_METHOD(snapshot), METH_NOARGS, NULL},
+                                         {0}};
 
 static PyType_Slot tensor_slots[] = {
     {Py_tp_new, create_tensor},

@@ -7,6 +7,7 @@ static void destroy_thread(PyObject *capsule) {
     tgpy_thread *thread = PyCapsule_GetPointer(capsule, NULL);
     for (int i = 0; i <= TGPY_MOST_GPUS; i++) tg_executor_destroy(thread->idle[i].executor);
     Py_XDECREF(thread->graphs);
+    Py_XDECREF(thread->tape_objects);
     PyMem_Free(thread);
 }
 
@@ -60,7 +61,7 @@ bool tgpy_should_stop(void *thread) {
     return stop;
 }
 
-tg_executor *tgpy_take_executor(tgpy_thread *thread, int device) {
+static tg_executor *take_executor(tgpy_thread *thread, int device) {
     tg_executor *executor = thread->idle[device + 1].executor;
     thread->idle[device + 1].executor = NULL;
     if (executor && thread->idle[device + 1].settings_version == tgpy_config.version) return executor;
@@ -74,6 +75,12 @@ tg_executor *tgpy_take_executor(tgpy_thread *thread, int device) {
                    .user = thread, .custom_ops = tgpy.custom_ops),
         &error);
     return executor ? executor : tgpy_raise(error.status, error.message, TGPY_EAGER);
+}
+
+tg_executor *tgpy_take_executor(tgpy_thread *thread, int device) {
+    tg_executor *executor = take_executor(thread, device);
+    tg_executor_set_tapes(executor, thread->tapes, thread->tape_count);
+    return executor;
 }
 
 void tgpy_return_executor(tgpy_thread *thread, int device, tg_executor *executor, unsigned settings_version) {

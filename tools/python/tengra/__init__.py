@@ -18,6 +18,10 @@ from tengra import random as random
 from tengra import signal as signal
 from tengra import sparse as sparse
 from tengra._core import Tensor as Tensor
+from tengra.autodiff import GradientTape as GradientTape
+from tengra.autodiff import UnconnectedGradients as UnconnectedGradients
+from tengra.autodiff import custom_gradient as custom_gradient
+from tengra.autodiff import gradients as gradients
 from tengra.conversion import constant as constant
 from tengra.conversion import convert_to_tensor as convert_to_tensor
 from tengra.conversion import get_static_value as get_static_value

@@ -6,7 +6,7 @@ import contextlib
 import enum
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NoReturn, Self
 
 from tengra import _core, errors
@@ -55,6 +55,12 @@ class _Traces(threading.local):
 
 
 _traces = _Traces()
+_by_address: weakref.WeakValueDictionary[int, Variable] = weakref.WeakValueDictionary()
+
+
+def variables_at(addresses: Iterable[int]) -> list[Variable]:
+    """The variables that the extension knows by these addresses, as far as they still exist."""
+    return [variable for variable in map(_by_address.get, addresses) if variable is not None]
 
 
 @contextlib.contextmanager
@@ -134,6 +140,7 @@ class Variable(_core.VariableBase):
             _check_shape(initial, TensorShape(shape))  # type: ignore[arg-type]
         self._name = name or "Variable"
         super().__init__(initial, self._name)
+        _by_address[self._address()] = self
         self.trainable = synchronization is not VariableSynchronization.ON_READ if trainable is None else trainable
         self.constraint = constraint
         self.synchronization = synchronization

@@ -65,10 +65,6 @@ TG_API tg_value tg_rank_at(tg_loc where, tg_graph *graph, tg_value input);
 TG_API tg_value tg_broadcast_dynamic_shape_at(tg_loc where, tg_graph *graph, tg_value shape_x, tg_value shape_y);
 #define tg_broadcast_dynamic_shape(...) tg_broadcast_dynamic_shape_at(TG_HERE, __VA_ARGS__)
 
-/* Its input, through which no gradient passes. */
-TG_API tg_value tg_stop_gradient_at(tg_loc where, tg_graph *graph, tg_value input);
-#define tg_stop_gradient(...) tg_stop_gradient_at(TG_HERE, __VA_ARGS__)
-
 /* Each of `count` vectors, repeated along the axes of all the others. `indexing` is "ij", or "xy" or NULL to swap the
  * first two axes. */
 TG_API void tg_meshgrid_at(tg_loc where, tg_graph *graph, int count, const tg_value *vectors, const char *indexing,
