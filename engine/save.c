@@ -1,5 +1,6 @@
 /* Writing a graph as .tg text. It only reads the graph, so it has a trap and an arena of its own. */
 #include "engine/graph.h"
+#include "ir/passes/passes.h"
 #include "ir/support/output.h"
 #include "ir/text/tg.h"
 
@@ -12,7 +13,7 @@ typedef struct saving {
 static void save(void *argument) {
     saving *s = argument;
     tg_text text = {.arena = &s->arena};
-    tg_module_print(&text, &s->graph->module, 0);
+    tg_module_print(&text, tg_module_clone(&s->arena, &s->graph->module, NULL), 0);
     tg_output_file *file = tg_output_open(&s->arena, s->path);
     tg_output_write(file, text.chars, text.length);
     tg_output_commit(file);

@@ -17,7 +17,6 @@ WAITING = [
     r"(?i)ragged",
     r"tf\.sparse|Sparse|\"kind\": ?\"sparse\"|\"id\": ?\"sparse",
     r"tf\.strings?\b|as_string|\"dtype\": ?\"string\"|\"id\": ?\"strings|tf\.constant\(\[*b?(\\\"|')",
-    r"GradientTape|stop_gradient|custom_gradient|\"id\": ?\"gradients",
 ]
 
 

@@ -99,7 +99,8 @@ def test_threads_share_a_function():
 
 
 def test_dump_save_and_export(tmp_path):
-    f = tf.function(lambda pixels: {"scores": tf.nn.softmax(pixels * 2)})
+    scale = tf.Variable(2.0)
+    f = tf.function(lambda pixels: {"scores": tf.nn.softmax(pixels * scale)})
     concrete = f.get_concrete_function(tf.TensorSpec([None, 2]))
     with pytest.raises(ValueError, match="cannot dump"):
         concrete.dump("nothing")
