@@ -62,7 +62,17 @@ static tg_program *try_program(const tg_device_code *code, tg_entry_fn *entry, c
     static const tg_port x = {"x", "f32[n]", TG_F32, 1, dims, names}, y = {"y", "f32[n]", TG_F32, 1, dims, names};
     static tg_tensor *step;
     if (!step) step = tg_tensor_create(TG_F32, 0, NULL, (float[]){0.5f}, NULL, NULL);
-    tg_program_parts parts = {&x, &y, 1, 1, symbols, 1, &step, 1, 1, code, entry, NULL, NULL};
+    tg_program_parts parts = {.inputs = &x,
+                              .outputs = &y,
+                              .input_count = 1,
+                              .output_count = 1,
+                              .input_symbols = symbols,
+                              .symbol_count = 1,
+                              .constants = &step,
+                              .constant_count = 1,
+                              .slot_count = 1,
+                              .device = code,
+                              .entry = entry};
     return tg_program_create(&parts, allocator, error);
 }
 

@@ -53,8 +53,18 @@ static allocation_counts counts;
 static void release_scale(void *code) { tg_tensor_release(code); }
 
 static tg_program *create_program(tg_entry_fn *body, const tg_allocator *allocator, tg_error *error) {
-    tg_program_parts parts = {
-        inputs, outputs, 2, 2, input_symbols, 1, &scale, 1, 1, NULL, body, tg_tensor_retain(scale), release_scale};
+    tg_program_parts parts = {.inputs = inputs,
+                              .outputs = outputs,
+                              .input_count = 2,
+                              .output_count = 2,
+                              .input_symbols = input_symbols,
+                              .symbol_count = 1,
+                              .constants = &scale,
+                              .constant_count = 1,
+                              .slot_count = 1,
+                              .entry = body,
+                              .code = tg_tensor_retain(scale),
+                              .release_code = release_scale};
     return tg_program_create(&parts, allocator, error);
 }
 

@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import functools
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -41,7 +41,7 @@ def from_numpy(leaf: Any) -> Any:
     return _core.apply("convert_to_tensor", leaf) if isinstance(leaf, (np.ndarray, np.generic)) else leaf
 
 
-def key_of(value: Any) -> Hashable:
+def key_of(value: Any) -> Any:
     """All that a trace may depend on, apart from the inputs' types."""
     if is_input(value):
         return Tensor

@@ -81,7 +81,7 @@ class Function:
             methods = vars(instance)["_traced_methods"] = _Methods()
         if self not in methods:
             methods[self] = Function(self.python_function.__get__(instance, owner), self.input_signature)
-        return methods[self]  # type: ignore[no-any-return]
+        return methods[self]
 
     def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         bound = self._parameters.bind(*args, **kwargs)
@@ -89,7 +89,7 @@ class Function:
         return bound.arguments
 
     def _invoke(self, arguments: dict[str, Any]) -> Any:
-        bound = inspect.BoundArguments(self._parameters, arguments)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(self._parameters, arguments)
         return self.python_function(*bound.args, **bound.kwargs)
 
     def _trace(self, arguments: dict[str, Any]) -> Any:
@@ -188,7 +188,7 @@ class ConcreteFunction:
     @property
     def structured_input_signature(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """The positional and the keyword arguments, with a TensorSpec for each tensor."""
-        bound = inspect.BoundArguments(self._function._parameters, self._specs)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(self._function._parameters, self._specs)
         return bound.args, bound.kwargs
 
     def dump(self, stage: str = "graph", device: str | None = None) -> str:

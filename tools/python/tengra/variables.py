@@ -46,7 +46,7 @@ class IndexedSlices:
 
     def __repr__(self) -> str:
         dense_shape = "" if self.dense_shape is None else f", dense_shape={self.dense_shape}"
-        return f"IndexedSlices(indices={self.indices}, values={self.values}{dense_shape})"
+        return f"IndexedSlices(indices={self.indices!s}, values={self.values!s}{dense_shape})"
 
 
 class _Traces(threading.local):
@@ -137,7 +137,7 @@ class Variable(_core.VariableBase):
             raise ValueError(at_user_line(f"a variable's constraint must be callable, and is {constraint!r}"))
         initial = _initial_tensor(initial_value, dtype)
         if shape is not None:
-            _check_shape(initial, TensorShape(shape))  # type: ignore[arg-type]
+            _check_shape(initial, TensorShape(shape))
         self._name = name or "Variable"
         super().__init__(initial, self._name)
         _by_address[self._address()] = self
