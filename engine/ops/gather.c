@@ -29,16 +29,19 @@ static tg_node *gather(tg_builder *b, tg_op_call *c) {
                              (int)batch_dims, false);
 }
 
-static tg_node *embedding_lookup(tg_builder *b, tg_op_call *c) {
-    tg_node *ids = c->in[1].node, *rows = tg_compose_gather(b, c->in[0].node, ids, 0, 0, false);
-    if (!c->in[2].present) return rows;
+tg_node *tg_compose_limit_norms(tg_builder *b, tg_node *rows, int outer_rank, tg_node *max_norm) {
     tg_expect_dtype(b, &rows->type, TG_FLOAT);
-    tg_node *wide = tg_compose_widen(b, rows), *most = tg_compose_widen(b, c->in[2].node);
-    uint32_t axes = tg_all_axes(tg_rank_of(rows)) & ~tg_all_axes(tg_rank_of(ids));
+    tg_node *wide = tg_compose_widen(b, rows), *most = tg_compose_widen(b, max_norm);
+    uint32_t axes = tg_all_axes(tg_rank_of(rows)) & ~tg_all_axes(outer_rank);
     tg_node *squares = tg_compose_reduce(b, TG_OP_REDUCE_SUM, tg_build_binary(b, TG_OP_MUL, wide, wide), axes, true);
     tg_node *floored = tg_build_binary(b, TG_OP_MAX, squares, tg_build_binary(b, TG_OP_MUL, most, most));
     tg_node *scale = tg_build_binary(b, TG_OP_DIV, most, tg_build_unary(b, TG_OP_SQRT, floored));
     return tg_build_cast(b, tg_build_binary(b, TG_OP_MUL, wide, scale), rows->type.dtype);
+}
+
+static tg_node *embedding_lookup(tg_builder *b, tg_op_call *c) {
+    tg_node *ids = c->in[1].node, *rows = tg_compose_gather(b, c->in[0].node, ids, 0, 0, false);
+    return c->in[2].present ? tg_compose_limit_norms(b, rows, tg_rank_of(ids), c->in[2].node) : rows;
 }
 
 static void check_coordinates(tg_builder *b, tg_node *inside, tg_node *indices, const tg_shape *shape) {

@@ -16,6 +16,8 @@ tg_node *tg_compose_scatter_nd(tg_builder *b, tg_primitive combiner, tg_node *ta
 /* As tg_build_scatter(), for i64 `rows` of any rank, with which the shape of `updates` starts. */
 tg_node *tg_compose_scatter_rows(tg_builder *b, tg_primitive combiner, tg_node *target, tg_node *rows,
                                  tg_node *updates);
+/* Scales each slice along the first `outer_rank` axes down to an L2 norm of at most `max_norm`. */
+tg_node *tg_compose_limit_norms(tg_builder *b, tg_node *rows, int outer_rank, tg_node *max_norm);
 /* The size of an axis that all the integers index: one more than the largest, or 0. */
 tg_size tg_compose_extent(tg_builder *b, tg_node *ids);
 

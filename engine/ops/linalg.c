@@ -59,8 +59,7 @@ tg_node *tg_compose_matmul(tg_builder *b, tg_node *x, tg_node *y, bool transpose
     return tg_build_contract(b, x, tg_broadcast_matrices(b, y, batch), batch.rank);
 }
 
-/* Conjugates an operand if it is to be the adjoint, and returns whether it is to be transposed. */
-static bool orient(tg_builder *b, tg_node **x, bool transpose, bool adjoint) {
+bool tg_orient(tg_builder *b, tg_node **x, bool transpose, bool adjoint) {
     if (transpose && adjoint) tg_reject(b, "an operand is transposed or made the adjoint, not both");
     if (adjoint) *x = tg_build_conjugate(b, *x);
     return transpose || adjoint;
@@ -73,15 +72,15 @@ static tg_node *matmul(tg_builder *b, tg_op_call *c) {
         x = tg_build_cast(b, x, c->in[OUTPUT_TYPE].dtype);
         y = tg_build_cast(b, y, c->in[OUTPUT_TYPE].dtype);
     }
-    bool transpose_x = orient(b, &x, c->in[TRANSPOSE_A].boolean, c->in[ADJOINT_A].boolean);
-    bool transpose_y = orient(b, &y, c->in[TRANSPOSE_B].boolean, c->in[ADJOINT_B].boolean);
+    bool transpose_x = tg_orient(b, &x, c->in[TRANSPOSE_A].boolean, c->in[ADJOINT_A].boolean);
+    bool transpose_y = tg_orient(b, &y, c->in[TRANSPOSE_B].boolean, c->in[ADJOINT_B].boolean);
     return tg_compose_matmul(b, x, y, transpose_x, transpose_y);
 }
 
 static tg_node *matvec(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node, *vector = c->in[1].node;
     tg_expect_axes(b, vector, "b", 1);
-    bool transpose = orient(b, &x, c->in[2].boolean, c->in[3].boolean);
+    bool transpose = tg_orient(b, &x, c->in[2].boolean, c->in[3].boolean);
     tg_node *product =
         tg_compose_matmul(b, x, tg_compose_expand_dims(b, vector, 1U << tg_rank_of(vector)), transpose, false);
     return tg_compose_squeeze(b, product, 1U << (tg_rank_of(product) - 1));

@@ -9,6 +9,8 @@ tg_node *tg_compose_real_part(tg_builder *b, tg_node *x);
 
 tg_node *tg_compose_matrix_transpose(tg_builder *b, tg_node *x);
 tg_node *tg_compose_adjoint(tg_builder *b, tg_node *x);
+/* Conjugates an operand if it is to be the adjoint, and returns whether it is to be transposed. */
+bool tg_orient(tg_builder *b, tg_node **x, bool transpose, bool adjoint);
 /* The axes before the matrices, broadcast; and `x` with those. */
 tg_shape tg_matrix_batch(tg_builder *b, const tg_node *x, const tg_node *y);
 tg_node *tg_broadcast_matrices(tg_builder *b, tg_node *x, tg_shape batch);

@@ -1,4 +1,6 @@
 /* Ops that rearrange, join and repeat whole tensors. All are views. */
+#include "engine/ops/shape.h"
+
 #include "engine/ops/axes.h"
 #include "engine/typed.h"
 
@@ -50,14 +52,19 @@ static tg_shape infer_rest(tg_builder *b, const tg_shape *old, int rank, const t
     return shape;
 }
 
-tg_node *tg_compose_reshape(tg_builder *b, tg_node *x, int rank, const tg_size *dims) {
+tg_shape tg_reshaped(tg_builder *b, const tg_type *old, int rank, const tg_size *dims) {
     tg_sizes *sizes = &b->module->sizes;
-    tg_shape shape = infer_rest(b, &x->type.shape, rank, dims);
-    tg_size total = tg_shape_elements(sizes, &x->type.shape);
+    tg_shape shape = infer_rest(b, &old->shape, rank, dims);
+    tg_size total = tg_shape_elements(sizes, &old->shape);
     tg_size new_total = tg_shape_elements(sizes, &shape);
     if (new_total != total)
-        tg_require(b, total, TG_EQUAL, new_total, "cannot reshape %T, which has %S elements, to [%s]", &x->type, total,
+        tg_require(b, total, TG_EQUAL, new_total, "cannot reshape %T, which has %S elements, to [%s]", old, total,
                    list_string(b, rank, dims));
+    return shape;
+}
+
+tg_node *tg_compose_reshape(tg_builder *b, tg_node *x, int rank, const tg_size *dims) {
+    tg_shape shape = tg_reshaped(b, &x->type, rank, dims);
     return tg_build_reshape(b, x, &shape);
 }
 

@@ -57,6 +57,8 @@ from tengra.ops.reduction import zero_fraction as zero_fraction
 from tengra.ops.shape import depth_to_space as depth_to_space
 from tengra.ops.shape import space_to_batch as space_to_batch
 from tengra.ops.shape import space_to_depth as space_to_depth
+from tengra.ops.sparse import embedding_lookup_sparse as embedding_lookup_sparse
+from tengra.ops.sparse import safe_embedding_lookup_sparse as safe_embedding_lookup_sparse
 
 lrn = local_response_normalization
 swish = silu

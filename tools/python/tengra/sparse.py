@@ -1,3 +1,30 @@
 """tf.sparse: ops on sparse tensors."""
 
+from tengra.ops.sparse import add as add
+from tengra.ops.sparse import bincount as bincount
+from tengra.ops.sparse import concat as concat
+from tengra.ops.sparse import expand_dims as expand_dims
+from tengra.ops.sparse import eye as eye
+from tengra.ops.sparse import fill_empty_rows as fill_empty_rows
+from tengra.ops.sparse import from_dense as from_dense
+from tengra.ops.sparse import map_values as map_values
+from tengra.ops.sparse import mask as mask
+from tengra.ops.sparse import maximum as maximum
+from tengra.ops.sparse import minimum as minimum
+from tengra.ops.sparse import reduce_max as reduce_max
+from tengra.ops.sparse import reduce_sum as reduce_sum
+from tengra.ops.sparse import reorder as reorder
+from tengra.ops.sparse import reset_shape as reset_shape
+from tengra.ops.sparse import reshape as reshape
+from tengra.ops.sparse import retain as retain
+from tengra.ops.sparse import segment_mean as segment_mean
+from tengra.ops.sparse import segment_sqrt_n as segment_sqrt_n
+from tengra.ops.sparse import segment_sum as segment_sum
+from tengra.ops.sparse import slice as slice
+from tengra.ops.sparse import softmax as softmax
+from tengra.ops.sparse import sparse_dense_matmul as sparse_dense_matmul
+from tengra.ops.sparse import split as split
+from tengra.ops.sparse import to_dense as to_dense
+from tengra.ops.sparse import to_indicator as to_indicator
+from tengra.ops.sparse import transpose as transpose
 from tengra.sparse_tensor import SparseTensor as SparseTensor
