@@ -55,8 +55,9 @@ typedef struct libc_timespec {
 enum { CLOCK_MONOTONIC = 1 };
 int clock_gettime(int clock, libc_timespec *out_time);
 
-/* Only cuda/ uses these. */
-enum { RTLD_NOW = 2, RTLD_NODELETE = 0x1000 };
+/* Only cuda/ and MPI use these. */
+char *getenv(const char *name);
+enum { RTLD_NOW = 2, RTLD_GLOBAL = 0x100, RTLD_NODELETE = 0x1000 };
 void *dlopen(const char *name, int flags);
 void *dlsym(void *library, const char *name);
 int dlclose(void *library);

@@ -94,6 +94,17 @@ void tg_rule_call(tg_builder *b, tg_node *node) {
     if (own && !node->seen_as) own->rule(b, node); /* which has passed already, before its pairs were split */
 }
 
+void tg_rule_call_all_reduce(tg_builder *b, tg_node *node) {
+    tg_expect_sizes(b, node, 1);
+    const tg_type *x = node->in_count == 1 ? &node->in[0]->type : NULL, *result = node->results;
+    if (!x || node->result_count != 1 || result->dtype != x->dtype || result->shape.rank != x->shape.rank)
+        tg_reject(b, "takes one operand, and gives a result of its type");
+    if (x->dtype != TG_I64 && x->dtype != TG_U64 && x->dtype != TG_F32 && x->dtype != TG_F64)
+        tg_reject(b, "cannot send %T: widen it first", x);
+    for (int axis = 0; axis < x->shape.rank; axis++)
+        tg_require(b, result->shape.dims[axis], TG_EQUAL, x->shape.dims[axis], "cannot make %T from %T", result, x);
+}
+
 void tg_rule_call_text(tg_builder *b, tg_node *node) {
     tg_expect_sizes(b, node, 2);
     if (node->string_count != node->in_count + 1 || node->result_count)

@@ -21,6 +21,7 @@ tg_shape_rule tg_rule_segment_reduce, tg_rule_expand, tg_rule_segment_scan;
 tg_shape_rule tg_rule_require, tg_rule_check, tg_rule_cond, tg_rule_while, tg_rule_bind, tg_rule_call, tg_rule_result;
 
 /* Likewise for runtime/routines/routines.def. The results have been checked to be valid types. */
+tg_shape_rule tg_rule_call_all_reduce;
 tg_shape_rule tg_rule_call_text, tg_rule_call_argsort, tg_rule_call_permute;
 tg_shape_rule tg_rule_call_add_strings, tg_rule_call_compare_strings, tg_rule_call_substr, tg_rule_call_hash_bucket;
 tg_shape_rule tg_rule_call_string_constant, tg_rule_call_sort_strings, tg_rule_call_search_strings;

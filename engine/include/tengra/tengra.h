@@ -16,6 +16,7 @@
 #include <tengra/compile.h>
 #include <tengra/custom.h>
 #include <tengra/device.h>
+#include <tengra/distribute.h>
 #include <tengra/dlpack.h>
 #include <tengra/eager.h>
 #include <tengra/export.h>
@@ -25,6 +26,7 @@
 #include <tengra/irregular.h>
 #include <tengra/library.h>
 #include <tengra/ops.h>
+#include <tengra/optimizer.h>
 #include <tengra/program.h>
 #include <tengra/routine.h>
 #include <tengra/seeds.h>

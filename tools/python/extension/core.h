@@ -100,6 +100,10 @@ bool tgpy_add_dlpack(PyObject *module);
 
 bool tgpy_add_program(PyObject *module);
 
+/* ranks.c */
+
+bool tgpy_add_ranks(PyObject *module);
+
 /* seeds.c */
 
 bool tgpy_add_seeds(PyObject *module);

@@ -4,10 +4,12 @@ from tengra import _core, _missing
 from tengra import bitwise as bitwise
 from tengra import config as config
 from tengra import debugging as debugging
+from tengra import distribute as distribute
 from tengra import dtypes as dtypes
 from tengra import errors as errors
 from tengra import experimental as experimental
 from tengra import image as image
+from tengra import keras as keras
 from tengra import linalg as linalg
 from tengra import math as math
 from tengra import nest as nest
@@ -50,6 +52,7 @@ from tengra.dtypes import uint16 as uint16
 from tengra.dtypes import uint32 as uint32
 from tengra.dtypes import uint64 as uint64
 from tengra.functions import function as function
+from tengra.keras import optimizers as optimizers
 from tengra.ops.complex import complex as complex
 from tengra.ops.control import case as case
 from tengra.ops.control import cond as cond

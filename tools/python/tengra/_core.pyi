@@ -135,6 +135,10 @@ class VariableBase(Operand):
     def _snapshot(self) -> Tensor:
         """What it holds now, even while a graph is being traced."""
 
+def join_ranks() -> tuple[int, int]:
+    """This rank, and how many there are."""
+
+def broadcast_variables(variables: tuple[VariableBase, ...], root: int, /) -> None: ...
 def set_seed(seed: int | None, /) -> None: ...
 def random_state(op: str, dtype: Any, seed: int | None, /) -> VariableBase:
     """What one random op draws from, eagerly or in the graph that is being traced."""
