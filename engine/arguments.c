@@ -312,6 +312,7 @@ static tg_dtype operand_dtype(tg_builder *b, const tg_op *op, const tg_term *con
         if (parameter->kind == TG_TAKES_OPERAND || parameter->kind == TG_TAKES_OPERANDS)
             survey_term(b, &s, parameter->name, terms[i], 0);
     }
+    s.has_string |= op->dtypes == TG_TEXT; /* which an empty list then holds */
     return surveyed_dtype(&s);
 }
 

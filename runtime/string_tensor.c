@@ -3,27 +3,18 @@
 #include "runtime/tensor.h"
 #include "runtime/text_heap.h"
 
-static bool any_within(const tg_string *strings, int64_t count, const tg_reusable *block) {
-    for (int64_t i = 0; i < count && block->size_bytes; i++)
-        if (strings[i].length && (uintptr_t)strings[i].data - (uintptr_t)block->memory < block->size_bytes) return true;
-    return false;
-}
-
 bool tg_tensor_keep_text(tg_tensor *tensor, tg_error *error) {
     if (tensor->dtype != TG_STRING) return true;
     tg_string *strings = tensor->data;
     int64_t count = tg_tensor_element_count(tensor), length = tg_strings_length(strings, count, error);
-    tg_reusable old = {0};
-    if (any_within(strings, count, &tensor->text)) {
-        old = tensor->text;
-        tensor->text = (tg_reusable){0};
-    }
+    tg_reusable spare = tensor->former_text;
+    tensor->former_text = tensor->text;
+    tensor->text = spare;
     char *bytes = length < 0 ? NULL : tg_reusable_reserve(&tensor->text, length, &tensor->allocator, error);
     if (bytes)
         tg_strings_move(strings, count, bytes);
     else
         memset(strings, 0, tensor->size_bytes);
-    tg_reusable_deinit(&old, &tensor->allocator);
     return bytes;
 }
 

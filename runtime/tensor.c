@@ -106,6 +106,7 @@ void tg_tensor_release(tg_tensor *tensor) {
     if (!tensor->wraps) tg_deallocate(&tensor->allocator, tensor->data, tensor->size_bytes);
     for (int i = 0; i < TG_MOST_PARTS && tensor->parts[i]; i++) tg_tensor_release(tensor->parts[i]);
     tg_reusable_deinit(&tensor->text, &tensor->allocator);
+    tg_reusable_deinit(&tensor->former_text, &tensor->allocator);
     if (tensor->release) tensor->release(tensor->owner);
     tg_deallocate(&tensor->allocator, tensor, header_bytes(tensor->rank));
 }

@@ -21,7 +21,8 @@ struct tg_tensor {
     bool is_foreign; /* the data is the caller's */
     tg_layout layout;
     tg_tensor *parts[TG_MOST_PARTS]; /* see irregular.h */
-    tg_reusable text;                /* the bytes of its strings, if it owns them */
+    /* The bytes of its strings, if it owns them; and those that it had before, which a run's inputs may still use. */
+    tg_reusable text, former_text;
     void (*release)(void *owner);
     void *owner;
     tg_allocator allocator;

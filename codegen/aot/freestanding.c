@@ -35,6 +35,15 @@ static void refuse_gpu(tg_trap *trap, const tg_compile_settings *settings) {
         tg_throw(trap, TG_INVALID_ARGUMENT, "a freestanding object runs on the CPU, and takes no settings for a GPU");
 }
 
+static void refuse_strings(tg_trap *trap, const tg_program_parts *parts) {
+    for (int i = 0; i < tg_port_count(parts); i++) {
+        const tg_port *port = tg_port_at(parts, i);
+        if (port->dtype == TG_STRING)
+            tg_throw(trap, TG_UNSUPPORTED, "a freestanding object cannot take or give strings, but \"%s\" is %s",
+                     port->name, port->type);
+    }
+}
+
 static void require_static_ports(tg_trap *trap, const tg_program_parts *parts) {
     for (const tg_port *port = parts->inputs; port < parts->inputs + parts->input_count; port++)
         for (int axis = 0; axis < port->rank; axis++)
@@ -82,6 +91,7 @@ tg_freestanding tg_compile_freestanding(tg_arena *arena, const char *name, const
     for (int i = 0; i < function_count; i++) {
         tg_compile_settings own = tg_settings_for_function(arena, settings, functions, function_count, i);
         tg_lowered lowered = tg_lower_to_llvm(arena, functions[i].module, &own, placement);
+        refuse_strings(arena->trap, &lowered.parts);
         require_static_ports(arena->trap, &lowered.parts);
         require_few_weights(arena->trap, &lowered.parts);
         made[i] = (tg_freestanding_function){.name = functions[i].name,

@@ -87,6 +87,28 @@ static const char variables[] =
     "$_status $_variable_get($_context *context, const char *name, void *out_data, int64_t size_bytes);\n"
     "$_status $_variable_set($_context *context, const char *name, const void *data, int64_t size_bytes);\n";
 
+static const char strings[] =
+    "/* Any bytes, with no 0 after them: print one with \"%.*s\". An empty one's `data` may be NULL.\n"
+    " * The bytes of an input are not copied. Those of an output follow each other. If its array is the caller's, "
+    "they\n"
+    " * are the context's, and last until the next call of that function returns. */\n"
+    "typedef struct $_string {\n"
+    "    const char *data;\n"
+    "    int64_t length;\n"
+    "} $_string;\n"
+    "\n"
+    "/* Of text that ends at a 0. */\n"
+    "static inline $_string $_string_of(const char *text) {\n"
+    "    $_string string = {text, 0};\n"
+    "    while (text && text[string.length]) string.length++;\n"
+    "    return string;\n"
+    "}\n"
+    "\n";
+
+static const char *element_type(const tg_c_writer *w, const tg_port *port) {
+    return port->dtype == TG_STRING ? tg_arena_printf(w->arena, "%s_string", w->prefix) : tg_c_type(port->dtype);
+}
+
 static void write_variables(tg_c_writer *w, const tg_manifest *manifest) {
     tg_port_list list = tg_list_variables(w->arena, manifest);
     if (!list.count) return;
@@ -159,10 +181,10 @@ static void write_prototype(tg_c_writer *w, const tg_signature *s, const char *s
         TG_PUSH(arena, &parameters, tg_arena_printf(arena, "int64_t %s", s->sizes.items[i].identifier));
     for (int i = 0; takes_inputs && i < parts->input_count; i++)
         TG_PUSH(arena, &parameters,
-                tg_arena_printf(arena, "const %s *%s", tg_c_type(parts->inputs[i].dtype), s->inputs[i]));
+                tg_arena_printf(arena, "const %s *%s", element_type(w, &parts->inputs[i]), s->inputs[i]));
     for (int i = 0; !*suffix && i < parts->output_count; i++)
         TG_PUSH(arena, &parameters,
-                tg_arena_printf(arena, "%s *%s", tg_c_type(parts->outputs[i].dtype), s->outputs[i]));
+                tg_arena_printf(arena, "%s *%s", element_type(w, &parts->outputs[i]), s->outputs[i]));
     if (*suffix) TG_PUSH(arena, &parameters, tg_arena_printf(arena, "%s_outputs *out_outputs", s->identifier));
     tg_c_write_call(w, "", tg_arena_printf(arena, "%s_status %s%s", w->prefix, s->identifier, suffix), &parameters,
                     ";");
@@ -174,7 +196,7 @@ static void write_outputs_struct(tg_c_writer *w, const tg_signature *s) {
     for (int i = 0; i < parts->output_count; i++) {
         const tg_port *port = &parts->outputs[i];
         tg_text_printf(&w->text, "    struct {\n        %s *data;\n        int64_t count; /* of elements */\n",
-                       tg_c_type(port->dtype));
+                       element_type(w, port));
         if (port->rank) tg_text_printf(&w->text, "        int64_t shape[%d];\n", port->rank);
         tg_text_printf(&w->text, "    } %s;\n", s->outputs[i]);
     }
@@ -208,6 +230,7 @@ tg_text tg_interface_header(tg_arena *arena, const char *name, const tg_manifest
     write_introduction(&w, manifest, signatures, weights_name);
     tg_c_write_opening(&w);
     tg_c_write(&w, types);
+    if (tg_has_string_ports(manifest)) tg_c_write(&w, strings);
     tg_c_write(&w, contexts);
     write_variables(&w, manifest);
     for (int i = 0; i < manifest->function_count; i++) write_function(&w, &signatures[i]);

@@ -3,11 +3,11 @@
 #include "codegen/aot/c_text.h"
 
 /* What header.c declares in every header, after the prefix. */
-static const char *const own_names[] = {"status",      "allocator",      "parallel_for",    "options",
-                                        "context",     "context_create", "context_destroy", "error",
-                                        "shutdown",    "version",        "target",          "model_hash",
-                                        "cpu",         "variable_name",  "variable_bytes",  "variable_get",
-                                        "variable_set"};
+static const char *const own_names[] = {"status",       "allocator",      "parallel_for",    "options",
+                                        "context",      "context_create", "context_destroy", "error",
+                                        "shutdown",     "version",        "target",          "model_hash",
+                                        "cpu",          "variable_name",  "variable_bytes",  "variable_get",
+                                        "variable_set", "string",         "string_of"};
 static const char *const own_constants[] = {"TENGRA_H", "OPTIONS_INIT", "OK",       "INVALID_ARGUMENT", "UNSUPPORTED",
                                             "BAD_FILE", "IO_ERROR",     "INTERNAL", "OUT_OF_MEMORY",    "DEVICE_ERROR"};
 static const char *const variants[] = {"_shapes", "_alloc", "_free", "_outputs", NULL};
@@ -41,6 +41,17 @@ static void name_parameters(const tg_c_scope *file, tg_signature *signature) {
     signature->inputs = name_ports(&scope, parts->inputs, parts->input_count, "input");
     signature->outputs = name_ports(&scope, parts->outputs, parts->output_count, "output");
     name_sizes(&scope, signature);
+}
+
+bool tg_has_string_ports(const tg_manifest *manifest) {
+    for (int function = 0; function < manifest->function_count; function++) {
+        const tg_program_parts *parts = &manifest->functions[function].parts;
+        for (int i = 0; i < parts->input_count; i++)
+            if (parts->inputs[i].dtype == TG_STRING) return true;
+        for (int i = 0; i < parts->output_count; i++)
+            if (parts->outputs[i].dtype == TG_STRING) return true;
+    }
+    return false;
 }
 
 const tg_signature *tg_name_functions(tg_arena *arena, const char *prefix, const tg_manifest *manifest) {

@@ -25,5 +25,6 @@ typedef TG_LIST(const tg_port *) tg_port_list;
 
 /* Those of all functions, each once, by number. */
 tg_port_list tg_list_variables(tg_arena *arena, const tg_manifest *manifest);
+bool tg_has_string_ports(const tg_manifest *manifest);
 
 #endif

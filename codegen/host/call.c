@@ -73,7 +73,8 @@ void tg_host_declare_routines(tg_host *host, const tg_region *main) {
     tg_calls calls = tg_list_calls(e->arena, main);
     for (int i = 0; i < calls.count; i++) {
         if (e->target->freestanding)
-            tg_throw(e->arena->trap, TG_UNSUPPORTED, "%sa freestanding object cannot call a routine on the host",
+            tg_throw(e->arena->trap, TG_UNSUPPORTED,
+                     "%sa freestanding object cannot call a routine on the host, as strings and printing need",
                      tg_call_origin(e->arena, calls.items[i]));
         LLVMAddFunction(e->module, tg_routine_symbol(e->arena, calls.items[i]),
                         LLVMFunctionType(e->i8, &e->pointer, 1, false));

@@ -5,6 +5,7 @@
 #include "engine/ops/ops.h"
 #include "engine/typed.h"
 #include "ir/flow.h"
+#include "runtime/routines/routines.h"
 
 /* ---- Text with tensors in it ---- */
 
@@ -59,14 +60,14 @@ static void add_items(message *m, const tg_term *term, const char *separator, in
     }
 }
 
-static void call_with_message(tg_builder *b, message *m, const char *routine, bool to_stdout) {
+static void call_with_message(tg_builder *b, message *m, const char *routine, int flags) {
     end_string(m);
     for (int i = 0; i < m->tensors.count; i++) {
         tg_node *x = m->tensors.items[i];
         bool is_narrow = tg_dtype_is(x->type.dtype, TG_BITS) && x->type.dtype != TG_U64;
         m->tensors.items[i] = is_narrow ? tg_build_cast(b, x, TG_I64) : tg_compose_widen(b, x);
     }
-    tg_size integers[] = {tg_fixed_size(b, m->summarize), tg_fixed_size(b, to_stdout)};
+    tg_size integers[] = {tg_fixed_size(b, m->summarize), tg_fixed_size(b, flags)};
     tg_build_call(b, &(tg_call_arguments){.routine = routine,
                                           .inputs = m->tensors.items,
                                           .input_count = m->tensors.count,
@@ -81,8 +82,9 @@ static tg_node *print(tg_builder *b, tg_op_call *c) {
     message m = {.b = b, .rest.arena = &b->module->arena, .summarize = c->in[2].integer};
     add_items(&m, c->in[0].term, separator->present ? separator->string : " ",
               separator->present ? separator->count : 1);
+    bool is_alone = m.tensors.count == 1 && m.strings.items[0].length == 0 && m.rest.length == 0;
     tg_text_append(&m.rest, end->present ? end->string : "\n", end->present ? (size_t)end->count : 1);
-    call_with_message(b, &m, "print", c->in[1].integer == 1);
+    call_with_message(b, &m, "print", (c->in[1].integer == 1 ? TG_TO_STDOUT : 0) | (is_alone ? 0 : TG_QUOTES_SCALARS));
     return NULL;
 }
 
@@ -102,7 +104,7 @@ static tg_nodes succeed(tg_builder *b, void *user, tg_node *const *arguments) {
 }
 
 static tg_nodes fail(tg_builder *b, void *user, tg_node *const *arguments) {
-    call_with_message(b, user, "fail", false);
+    call_with_message(b, user, "fail", 0);
     return succeed(b, user, arguments);
 }
 

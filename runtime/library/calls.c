@@ -83,8 +83,13 @@ static bool point_at(tg_context *context, const char *kind, const tg_port *port,
 }
 
 static bool point_at_inputs(tg_context *context, void *const *inputs) {
-    for (int i = 0; i < context->parts->input_count; i++)
-        if (!point_at(context, "input", &context->parts->inputs[i], context->inputs[i], inputs[i])) return false;
+    for (int i = 0; i < context->parts->input_count; i++) {
+        const tg_port *port = &context->parts->inputs[i];
+        if (!point_at(context, "input", port, context->inputs[i], inputs[i])) return false;
+        if (port->dtype == TG_STRING &&
+            tg_strings_length(inputs[i], tg_tensor_element_count(context->inputs[i]), &context->error) < 0)
+            return blame(context, "input", port, context->error.message);
+    }
     return true;
 }
 

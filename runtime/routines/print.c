@@ -8,6 +8,7 @@ enum { BUFFER_BYTES = 2048 };
 typedef struct printer {
     libc_file *file; /* without one, what does not fit is dropped */
     int64_t edge;
+    bool quotes_scalars;
     size_t length;
     char buffer[BUFFER_BYTES];
 } printer;
@@ -58,7 +59,7 @@ static void put_quoted(printer *out, tg_string string) {
 static void put_element(printer *out, const tg_view *x, int64_t position) {
     if (x->dtype == TG_STRING) {
         tg_string string = ((const tg_string *)x->data)[position];
-        if (x->rank)
+        if (x->rank || out->quotes_scalars)
             put_quoted(out, string);
         else
             put_bytes(out, string.data, (size_t)string.length);
@@ -105,6 +106,7 @@ static void put_values(printer *out, const tg_view *x, int axis, int64_t positio
 
 static void put_all(printer *out, const tg_routine_call *call) {
     out->edge = call->integers[0];
+    out->quotes_scalars = call->integers[1] & TG_QUOTES_SCALARS;
     for (int64_t i = 0; i <= call->input_count; i++) {
         put_bytes(out, call->strings[i].data, (size_t)call->strings[i].length);
         if (i < call->input_count) put_values(out, &call->inputs[i], 0, 0);
@@ -112,7 +114,7 @@ static void put_all(printer *out, const tg_routine_call *call) {
 }
 
 bool tg_routine_print(tg_routine_call *call) {
-    printer out = {.file = call->integers[1] ? stdout : stderr};
+    printer out = {.file = call->integers[1] & TG_TO_STDOUT ? stdout : stderr};
     put_all(&out, call);
     flush(&out);
     fflush(out.file);

@@ -7,4 +7,7 @@
 #include "runtime/routines/routines.def"
 #undef TG_ROUTINE
 
+/* The flags of `print` and `fail`. Strings within brackets are always quoted. */
+enum { TG_TO_STDOUT = 1, TG_QUOTES_SCALARS = 2 };
+
 #endif

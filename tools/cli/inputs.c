@@ -116,7 +116,8 @@ static uint16_t random_half(tg_dtype dtype, unsigned short state[3]) {
     return (uint16_t)((bits >> 16 & 0x8000) | (((bits & 0x7fffffff) >> 13) - (EXPONENT_BIAS_DIFFERENCE << 10)));
 }
 
-/* Integers are 0 or 1, which serves as a mask and as an index into the smallest table. The tensor starts as zeros. */
+/* Integers and strings are 0 or 1, which serves as a mask and as an index into the smallest table. The tensor starts as
+ * zeros. */
 static void randomise(tg_tensor *tensor, unsigned short state[3]) {
     tg_dtype dtype = tg_tensor_dtype(tensor);
     void *data = tg_tensor_data(tensor);
@@ -128,6 +129,8 @@ static void randomise(tg_tensor *tensor, unsigned short state[3]) {
             ((float *)data)[i] = (float)(2 * erand48(state) - 1);
         else if (dtype == TG_F16 || dtype == TG_BF16)
             ((uint16_t *)data)[i] = random_half(dtype, state);
+        else if (dtype == TG_STRING)
+            ((tg_string *)data)[i] = (tg_string){erand48(state) < 0.5 ? "1" : "0", 1};
         else
             ((uint8_t *)data)[(size_t)i * tg_dtype_size(dtype)] = erand48(state) < 0.5;
     }

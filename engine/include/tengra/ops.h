@@ -26,6 +26,7 @@
 #include <tengra/ops/selection.h>
 #include <tengra/ops/shape.h>
 #include <tengra/ops/sparse.h>
+#include <tengra/ops/strings.h>
 #include <tengra/ops/tensor_array.h>
 #include <tengra/ops/variable.h>
 

@@ -11,6 +11,7 @@ from tengra import experimental as experimental
 from tengra import image as image
 from tengra import keras as keras
 from tengra import linalg as linalg
+from tengra import lookup as lookup
 from tengra import math as math
 from tengra import nest as nest
 from tengra import nn as nn
@@ -19,6 +20,7 @@ from tengra import ragged as ragged
 from tengra import random as random
 from tengra import signal as signal
 from tengra import sparse as sparse
+from tengra import strings as strings
 from tengra._core import Tensor as Tensor
 from tengra.autodiff import GradientTape as GradientTape
 from tengra.autodiff import UnconnectedGradients as UnconnectedGradients
