@@ -12,10 +12,8 @@ typedef struct run {
 
 static tg_tensor *wrap_input(run *r, const tg_type *type, void *data) {
     int64_t dims[TG_MAX_RANK];
-    for (int axis = 0; axis < type->shape.rank; axis++) {
-        tg_size dim = type->shape.dims[axis];
-        dims[axis] = tg_size_is_constant(dim) ? dim->value : r->call->symbols[dim->value];
-    }
+    for (int axis = 0; axis < type->shape.rank; axis++)
+        tg_size_evaluate(type->shape.dims[axis], r->call->symbols, &dims[axis]);
     return tg_arena_own_tensor(&r->arena, tg_tensor_wrap(type->dtype, type->shape.rank, dims, data, NULL, NULL,
                                                          &r->arena.allocator, &r->arena.trap->error));
 }

@@ -18,15 +18,32 @@ static tg_port describe(tg_arena *arena, const char *name, const tg_type *compil
         dims[axis] = tg_size_is_constant(dim) ? dim->value : -1;
         dim_names[axis] = tg_size_string(arena, dim);
     }
-    return (tg_port){
-        tg_arena_printf(arena, "%s", name), tg_type_string(arena, type), type->dtype, rank, dims, dim_names};
+    return (tg_port){tg_arena_printf(arena, "%s", name),
+                     tg_type_string(arena, type),
+                     type->dtype,
+                     rank,
+                     dims,
+                     dim_names,
+                     NULL,
+                     NULL};
 }
 
-static const int *bound_symbols(tg_arena *arena, const tg_shape *shape) {
-    int *symbols = TG_NEW(arena, int, shape->rank);
-    for (int axis = 0; axis < shape->rank; axis++)
-        symbols[axis] = tg_size_is_constant(shape->dims[axis]) ? -1 : (int)shape->dims[axis]->value;
-    return symbols;
+static void name_whole(tg_arena *arena, const tg_module *module, bool is_output, tg_port *port) {
+    for (int i = 0; i < module->part_ports.count; i++) {
+        const tg_part_port *part = &module->part_ports.items[i];
+        if (part->is_output != is_output || strcmp(part->name, port->name) != 0) continue;
+        port->whole_name = tg_arena_printf(arena, "%s", part->whole_name);
+        port->whole_type = tg_arena_printf(arena, "%s", part->whole_type);
+    }
+}
+
+static const tg_input_axis *describe_axes(tg_arena *arena, const tg_shape *shape) {
+    tg_input_axis *axes = TG_NEW(arena, tg_input_axis, shape->rank);
+    for (int axis = 0; axis < shape->rank; axis++) {
+        tg_input_size size = tg_input_size_of(shape->dims[axis]);
+        axes[axis] = size.symbol ? (tg_input_axis){(int)size.symbol->value, (int)size.number} : (tg_input_axis){-1, 0};
+    }
+    return axes;
 }
 
 static bool sizes_follow_data(const tg_region *region) {
@@ -61,20 +78,23 @@ tg_program_parts tg_describe_signature(tg_arena *arena, const tg_module *module)
     int output_count = region->outputs.count - module->variable_ports.assigned_count;
     tg_port *inputs = TG_NEW(arena, tg_port, input_count);
     tg_port *outputs = TG_NEW(arena, tg_port, output_count);
-    const int **input_symbols = TG_NEW(arena, const int *, input_count);
+    const tg_input_axis **input_axes = TG_NEW(arena, const tg_input_axis *, input_count);
     for (int i = 0; i < input_count; i++) {
         const tg_node *input = region->inputs.items[i];
         inputs[i] = describe(arena, input->text, &input->type, unsplit->inputs.items[i]->type.dtype);
-        input_symbols[i] = bound_symbols(arena, &input->type.shape);
+        input_axes[i] = describe_axes(arena, &input->type.shape);
+        name_whole(arena, module, false, &inputs[i]);
     }
-    for (int i = 0; i < output_count; i++)
+    for (int i = 0; i < output_count; i++) {
         outputs[i] = describe(arena, region->outputs.items[i].name, &region->outputs.items[i].value->type,
                               unsplit->outputs.items[i].value->type.dtype);
+        name_whole(arena, module, true, &outputs[i]);
+    }
     tg_program_parts parts = {.inputs = inputs,
                               .outputs = outputs,
                               .input_count = input_count,
                               .output_count = output_count,
-                              .input_symbols = input_symbols,
+                              .input_axes = input_axes,
                               .sizes_follow_data = sizes_follow_data(region),
                               .symbol_count = module->sizes.symbols.count};
     describe_variables(arena, module, &parts);
@@ -105,14 +125,15 @@ static void read_shape(tg_arena *arena, const tg_module *module, const char *sha
         char *end;
         errno = 0;
         int64_t size = strtoll(at + 1, &end, 10);
-        tg_size dim = type->shape.dims[axis];
-        if (errno || (tg_size_is_constant(dim) && dim->value != size)) break;
-        at = end;
-        if (tg_size_is_constant(dim)) continue;
-        if (values[dim->value] >= 0 && values[dim->value] != size)
+        tg_size dim = type->shape.dims[axis], symbol = tg_input_size_of(dim).symbol;
+        if (!errno && tg_match_input_size(dim, size, values)) {
+            at = end;
+        } else if (!errno && symbol && values[symbol->value] >= 0) {
             tg_throw(arena->trap, TG_INVALID_ARGUMENT, "cannot fix the shape %s: %s is already %" PRId64, shape,
-                     dim->name, values[dim->value]);
-        values[dim->value] = size;
+                     symbol->name, values[symbol->value]);
+        } else {
+            break;
+        }
     }
     if (axis < type->shape.rank || *at)
         tg_throw(arena->trap, TG_INVALID_ARGUMENT, "cannot fix the shape %s: that input is %s", shape,

@@ -141,16 +141,11 @@ static void bind_input(tg_eager *eager, const tg_node *input) {
     if (tg_tensor_dtype(tensor) != input->type.dtype || tg_tensor_rank(tensor) != shape->rank)
         fail_input(&b, input, tensor, "");
     for (int axis = 0; axis < shape->rank; axis++) {
-        tg_size dim = shape->dims[axis];
-        int64_t actual = tg_tensor_dims(tensor)[axis];
-        if (tg_size_is_constant(dim)) {
-            if (dim->value != actual) fail_input(&b, input, tensor, "");
-            continue;
-        }
-        int64_t *symbol = &eager->symbols.items[dim->value];
-        if (*symbol == UNBOUND) *symbol = actual;
-        if (*symbol != actual)
-            fail_input(&b, input, tensor, tg_arena_printf(&b.module->arena, ": %s is %" PRId64, dim->name, *symbol));
+        if (tg_match_input_size(shape->dims[axis], tg_tensor_dims(tensor)[axis], eager->symbols.items)) continue;
+        tg_size symbol = tg_input_size_of(shape->dims[axis]).symbol;
+        int64_t value = symbol ? eager->symbols.items[symbol->value] : UNBOUND;
+        fail_input(&b, input, tensor,
+                   value == UNBOUND ? "" : tg_arena_printf(&b.module->arena, ": %s is %" PRId64, symbol->name, value));
     }
     eager->slots.items[input->id].results[0] = tg_tensor_retain(tensor);
 }

@@ -13,6 +13,13 @@ static bool is_unbound(tg_builder *b, tg_size size) {
     return size->kind == TG_SIZE_SYMBOL && !tg_binder_of(b->region, size);
 }
 
+/* Whether an input's shape can hold it. */
+static bool suits_an_input(tg_builder *b, tg_size size) {
+    tg_size symbol = tg_input_size_of(size).symbol;
+    const tg_node *binder = symbol ? tg_binder_of(b->region, symbol) : NULL;
+    return tg_size_is_constant(size) || (symbol && (!binder || binder->op == TG_OP_INPUT));
+}
+
 /* Ties a size of the declared type to what the parts hold. */
 static void declare_size(tg_builder *b, const char *name, int axis, tg_size declared, tg_size actual) {
     if (is_unbound(b, declared)) {
@@ -40,8 +47,8 @@ static tg_node *ragged_input(tg_builder *b, const char *name, const tg_form *for
         return tg_build_input(b, name, &flat);
     }
     tg_node *values = ragged_input(b, part_name(b, name, TG_RAGGED, TG_VALUES), form, axis + 1);
-    bool has_fixed_rows = axis == 0 && tg_size_is_constant(shape->dims[0]);
-    tg_size split_count = has_fixed_rows ? tg_size_add(sizes, shape->dims[0], tg_size_constant(sizes, 1)) : fresh(b);
+    tg_size rows = axis == 0 && suits_an_input(b, shape->dims[0]) ? shape->dims[0] : fresh(b);
+    tg_size split_count = tg_size_add(sizes, rows, tg_size_constant(sizes, 1));
     tg_node *splits =
         tg_build_input(b, part_name(b, name, TG_RAGGED, TG_ROW_SPLITS), &(tg_type){TG_I64, {1, {split_count}}});
     tg_node *ragged = tg_build_ragged(b, values, splits, NULL);
@@ -78,17 +85,53 @@ static tg_node *sparse_input(tg_builder *b, const char *name, const tg_type *typ
     return tg_build_sparse(b, indices, values, tg_build_sizes(b, type->shape.rank, dims));
 }
 
-tg_node *tg_build_port_input(tg_builder *b, const char *name, const tg_form *form) {
-    if (form->layout == TG_DENSE) return tg_build_input(b, name, &form->type);
-    if (form->layout == TG_SPARSE) return sparse_input(b, name, &form->type);
-    tg_node *ragged = ragged_input(b, name, form, 0);
-    declare_size(b, name, 0, form->type.shape.dims[0], tg_row_count(b, ragged));
-    return ragged;
+static void note_parts(tg_builder *b, const char *name, const tg_node *value, tg_part_port port) {
+    tg_layout layout = tg_layout_of(value);
+    port.name = name;
+    if (layout == TG_DENSE) TG_PUSH(&b->module->arena, &b->module->part_ports, port);
+    for (int i = 0; i < tg_part_count(layout); i++) note_parts(b, part_name(b, name, layout, i), value->in[i], port);
 }
 
-void tg_add_port_output(tg_builder *b, const char *name, tg_node *value) {
+static void note_whole(tg_builder *b, const char *name, const tg_node *value, const tg_form *form, bool is_output) {
+    tg_arena *arena = &b->module->arena;
+    note_parts(b, name, value,
+               (tg_part_port){NULL, tg_arena_printf(arena, "%s", name), tg_form_string(arena, form), is_output});
+}
+
+static bool is_of_a_dense_shape(tg_builder *b, tg_size size) {
+    const tg_node *binder = size->kind == TG_SIZE_SYMBOL ? tg_binder_of(b->region, size) : NULL;
+    return binder && binder->op == TG_OP_BIND && binder->in[0]->op == TG_OP_INPUT && size->lowest >= 0;
+}
+
+/* A size that it shares with an earlier sparse input is known only from data, so it gets another that must be equal. */
+static tg_node *dense_input(tg_builder *b, const char *name, const tg_type *declared) {
+    tg_type type = *declared;
+    for (int axis = 0; axis < type.shape.rank; axis++)
+        if (is_of_a_dense_shape(b, type.shape.dims[axis])) type.shape.dims[axis] = fresh(b);
+    tg_node *input = tg_build_input(b, name, &type);
+    for (int axis = 0; axis < type.shape.rank; axis++)
+        declare_size(b, name, axis, declared->shape.dims[axis], type.shape.dims[axis]);
+    return input;
+}
+
+tg_node *tg_build_port_input(tg_builder *b, const char *name, const tg_form *form) {
+    if (form->layout == TG_DENSE) return dense_input(b, name, &form->type);
+    tg_node *input = form->layout == TG_SPARSE ? sparse_input(b, name, &form->type) : ragged_input(b, name, form, 0);
+    if (form->layout == TG_RAGGED) declare_size(b, name, 0, form->type.shape.dims[0], tg_row_count(b, input));
+    note_whole(b, name, input, form, false);
+    return input;
+}
+
+static void add_parts(tg_builder *b, const char *name, tg_node *value) {
     tg_layout layout = tg_layout_of(value);
     if (layout == TG_DENSE) tg_region_add_output(b, name, value);
     for (int i = 0; i < tg_part_count(layout); i++)
-        tg_add_port_output(b, name ? part_name(b, name, layout, i) : NULL, value->in[i]);
+        add_parts(b, name ? part_name(b, name, layout, i) : NULL, value->in[i]);
+}
+
+void tg_add_port_output(tg_builder *b, const char *name, tg_node *value) {
+    add_parts(b, name, value);
+    if (!name || tg_layout_of(value) == TG_DENSE) return;
+    tg_form form = tg_form_of(&b->module->sizes, value);
+    note_whole(b, name, value, &form, true);
 }

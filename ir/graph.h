@@ -163,6 +163,12 @@ typedef struct tg_variable_ports {
     const bool *in_place; /* by tg_plan_memory(): which outputs may be given the memory of their inputs */
 } tg_variable_ports;
 
+/* A port of the main region that is a dense part of a ragged or sparse value: see compound.h. */
+typedef struct tg_part_port {
+    const char *name, *whole_name, *whole_type;
+    bool is_output;
+} tg_part_port;
+
 typedef struct tg_routine_info {
     tg_routine *routine;
     bool has_effect;
@@ -181,6 +187,7 @@ typedef struct tg_module {
     TG_LIST(tg_variable_use) variables; /* in the order of first use */
     tg_map variable_indices;
     tg_variable_ports variable_ports;
+    TG_LIST(tg_part_port) part_ports;
 } tg_module;
 
 /* May throw, and tg_module_deinit() is safe if it did. */
@@ -220,6 +227,15 @@ tg_shape tg_merged_shape(tg_builder *b, const tg_shape *shape);
 
 /* The node of `region`, or of one around it, that binds the symbol; or NULL. */
 const tg_node *tg_binder_of(const tg_region *region, tg_size symbol);
+/* The size of an axis of a program's input is a number, or a symbol plus a number, as row splits have `batch + 1`.
+ * `symbol` is NULL if the size is neither or has none. */
+typedef struct tg_input_size {
+    tg_size symbol;
+    int64_t number;
+} tg_input_size;
+tg_input_size tg_input_size_of(tg_size size);
+/* Whether such an axis can have size `actual`. Gives its symbol a value, if that is still negative. */
+bool tg_match_input_size(tg_size size, int64_t actual, int64_t *symbols);
 /* Whether the sizes follow from those of the program's inputs. */
 bool tg_follows_from_inputs(const tg_region *region, const tg_size *sizes, int count);
 /* As tg_size_all_symbols(), for the node's sizes and types, but not its regions. */

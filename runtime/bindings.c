@@ -180,18 +180,26 @@ static void describe_input(tg_context *context, int index) {
 static int first_input_with(const tg_program_parts *parts, int symbol) {
     for (int i = 0;; i++)
         for (int axis = 0; axis < parts->inputs[i].rank; axis++)
-            if (parts->input_symbols[i][axis] == symbol) return i;
+            if (parts->input_axes[i][axis].symbol == symbol) return i;
 }
 
 static tg_status report_conflict(tg_context *context, int index, int axis) {
-    int symbol = context->parts->input_symbols[index][axis], first = first_input_with(context->parts, symbol);
+    tg_input_axis bound = context->parts->input_axes[index][axis];
+    int first = first_input_with(context->parts, bound.symbol);
     tg_error_set(&context->error, TG_INVALID_ARGUMENT,
                  "size %s cannot be both %lld and %lld: ", context->parts->inputs[index].dim_names[axis],
-                 (long long)context->symbols[symbol], (long long)context->inputs[index]->dims[axis]);
+                 (long long)context->symbols[bound.symbol] + bound.excess,
+                 (long long)context->inputs[index]->dims[axis]);
     if (first != index) {
         describe_input(context, first);
         tg_error_append(&context->error, ", and ");
     }
+    describe_input(context, index);
+    return TG_INVALID_ARGUMENT;
+}
+
+static tg_status report_too_short(tg_context *context, int index) {
+    tg_error_set(&context->error, TG_INVALID_ARGUMENT, "a size would be negative: ");
     describe_input(context, index);
     return TG_INVALID_ARGUMENT;
 }
@@ -204,10 +212,12 @@ static tg_status bind_inputs(tg_context *context) {
         if (!tensor) return report_missing_inputs(context);
         context->input_data[i] = tensor->data;
         for (int axis = 0; axis < tensor->rank; axis++) {
-            int symbol = parts->input_symbols[i][axis];
-            if (symbol < 0) continue;
-            if (context->symbols[symbol] < 0) context->symbols[symbol] = tensor->dims[axis];
-            if (context->symbols[symbol] != tensor->dims[axis]) return report_conflict(context, i, axis);
+            tg_input_axis bound = parts->input_axes[i][axis];
+            if (bound.symbol < 0) continue;
+            int64_t *symbol = &context->symbols[bound.symbol], value = tensor->dims[axis] - bound.excess;
+            if (value < 0) return report_too_short(context, i);
+            if (*symbol < 0) *symbol = value;
+            if (*symbol != value) return report_conflict(context, i, axis);
         }
     }
     return TG_OK;

@@ -64,23 +64,28 @@ static tg_port take_port(reader *r) {
         if (names) names[axis] = name;
     }
     port.dim_names = names;
+    if (take(r, false, true)) {
+        port.whole_name = take_string(r);
+        port.whole_type = take_string(r);
+    }
     return port;
 }
 
-/* With `symbols`, each is followed by the symbol that each of its axes binds. */
-static const tg_port *take_ports(reader *r, int count, int symbol_count, const int ***symbols) {
+/* With `axes`, each is followed by what each of its axes binds. */
+static const tg_port *take_ports(reader *r, int count, int symbol_count, const tg_input_axis ***axes) {
     tg_port *ports = carve(r, count, sizeof *ports);
-    if (symbols) *symbols = (const int **)carve(r, count, sizeof **symbols);
+    if (axes) *axes = (const tg_input_axis **)carve(r, count, sizeof(tg_input_axis *));
     for (int i = 0; i < count; i++) {
         tg_port port = take_port(r);
         if (ports) ports[i] = port;
-        if (!symbols) continue;
-        int *bound = carve(r, port.rank, sizeof *bound);
+        if (!axes) continue;
+        tg_input_axis *bound = carve(r, port.rank, sizeof *bound);
         for (int axis = 0; axis < port.rank; axis++) {
             int symbol = (int)take(r, -1, symbol_count - 1);
-            if (bound) bound[axis] = symbol;
+            int excess = take_int(r);
+            if (bound) bound[axis] = (tg_input_axis){symbol, excess};
         }
-        if (*symbols) (*symbols)[i] = bound;
+        if (*axes) (*axes)[i] = bound;
     }
     return ports;
 }
@@ -122,13 +127,13 @@ static void take_variables(reader *r, tg_program_parts *parts, int64_t weights_b
 static tg_manifest_function take_function(reader *r, int64_t weights_bytes) {
     tg_manifest_function function = {.name = take_string(r)};
     tg_program_parts *parts = &function.parts;
-    const int **symbols;
+    const tg_input_axis **axes;
     parts->symbol_count = take_int(r);
     parts->slot_count = take_int(r);
     parts->sizes_follow_data = take(r, false, true);
     parts->input_count = take_count(r);
-    parts->inputs = take_ports(r, parts->input_count, parts->symbol_count, &symbols);
-    parts->input_symbols = symbols;
+    parts->inputs = take_ports(r, parts->input_count, parts->symbol_count, &axes);
+    parts->input_axes = axes;
     parts->output_count = take_count(r);
     parts->outputs = take_ports(r, parts->output_count, 0, NULL);
     parts->constant_count = take_count(r);

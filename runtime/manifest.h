@@ -6,7 +6,7 @@
 #include "runtime/program.h"
 
 /* Covers the layout of a manifest, and abi.h. Whatever adds to either must still read and run every earlier format. */
-enum { TG_MANIFEST_FORMAT = 1 };
+enum { TG_MANIFEST_FORMAT = 2 };
 
 /* Each constant starts at a multiple of this within the weights. */
 enum { TG_WEIGHT_ALIGNMENT = 64 };

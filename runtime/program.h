@@ -33,10 +33,15 @@ typedef struct tg_variable_port {
     int64_t number, offset;
 } tg_variable_port;
 
+/* An axis of an input, whose size is a symbol plus `excess`. The symbol is -1 if the size is fixed. */
+typedef struct tg_input_axis {
+    int symbol, excess;
+} tg_input_axis;
+
 typedef struct tg_program_parts {
     const tg_port *inputs, *outputs;
     int input_count, output_count;
-    const int *const *input_symbols; /* [input][axis]: the symbol that the axis binds, or -1 if its size is fixed */
+    const tg_input_axis *const *input_axes; /* [input][axis] */
     int symbol_count;
     bool sizes_follow_data; /* an output's size is known only once kernels have run */
     tg_tensor *const *constants;

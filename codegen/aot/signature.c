@@ -1,5 +1,7 @@
 #include "codegen/aot/signature.h"
 
+#include <string.h>
+
 #include "codegen/aot/c_text.h"
 
 /* What header.c declares in every header, after the prefix. */
@@ -18,17 +20,27 @@ static const char **name_ports(tg_c_scope *scope, const tg_port *ports, int coun
     return identifiers;
 }
 
-static void name_sizes(tg_c_scope *scope, tg_signature *signature) {
+/* "batch", of "batch + 1". */
+static const char *symbol_name(tg_arena *arena, const char *dim_name) {
+    return tg_arena_printf(arena, "%.*s", (int)strcspn(dim_name, " "), dim_name);
+}
+
+/* A part has sizes that the model gave no name. They are called after what they count, and follow the others. */
+static void name_sizes(tg_c_scope *scope, tg_signature *signature, bool *named, bool of_parts) {
     const tg_program_parts *parts = &signature->function->parts;
-    bool *named = TG_NEW(scope->arena, bool, parts->symbol_count);
     for (int i = 0; i < parts->input_count; i++)
         for (int axis = 0; axis < parts->inputs[i].rank; axis++) {
-            int symbol = parts->input_symbols[i][axis];
-            if (symbol < 0 || named[symbol]) continue;
-            named[symbol] = true;
-            const char *name = parts->inputs[i].dim_names[axis];
+            const tg_port *port = &parts->inputs[i];
+            tg_input_axis bound = parts->input_axes[i][axis];
+            if (bound.symbol < 0 || named[bound.symbol]) continue;
+            const char *name = symbol_name(scope->arena, port->dim_names[axis]), *wanted = name;
+            if (of_parts != (port->whole_name && axis == 0 && name[0] == '_')) continue;
+            if (of_parts)
+                wanted = tg_arena_printf(scope->arena, "%.*s_%s", (int)(strrchr(port->name, '.') - port->name),
+                                         port->name, bound.excess ? "rows" : "count");
+            named[bound.symbol] = true;
             TG_PUSH(scope->arena, &signature->sizes,
-                    (tg_size_parameter){symbol, name, tg_c_local(scope, name, "size")});
+                    (tg_size_parameter){bound.symbol, name, tg_c_local(scope, wanted, "size")});
         }
 }
 
@@ -40,7 +52,9 @@ static void name_parameters(const tg_c_scope *file, tg_signature *signature) {
     tg_c_reserve(&scope, "private_memory");
     signature->inputs = name_ports(&scope, parts->inputs, parts->input_count, "input");
     signature->outputs = name_ports(&scope, parts->outputs, parts->output_count, "output");
-    name_sizes(&scope, signature);
+    bool *named = TG_NEW(file->arena, bool, parts->symbol_count);
+    name_sizes(&scope, signature, named, false);
+    name_sizes(&scope, signature, named, true);
 }
 
 bool tg_has_string_ports(const tg_manifest *manifest) {

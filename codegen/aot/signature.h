@@ -13,8 +13,9 @@ typedef struct tg_size_parameter {
 /* The parameters are the context, the sizes, the inputs and the outputs, in that order. */
 typedef struct tg_signature {
     const tg_manifest_function *function;
-    const char *identifier;           /* with the library's prefix; its variants add a suffix */
-    TG_LIST(tg_size_parameter) sizes; /* in the order in which the inputs first use them */
+    const char *identifier; /* with the library's prefix; its variants add a suffix */
+    TG_LIST(tg_size_parameter)
+    sizes; /* in the order in which the inputs first use them, and then the counts of parts */
     const char **inputs, **outputs;
 } tg_signature;
 

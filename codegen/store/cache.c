@@ -81,6 +81,8 @@ static const char *make_key(tg_arena *arena, const tg_module *source, const tg_c
     describe_target(&text, placement.gpu);
     tg_text_printf(&text, "%s %d %s\n", tg_module_hash(arena, source), settings->tf32,
                    settings->disable ? settings->disable : "");
+    for (int i = 0; i < source->part_ports.count; i++)
+        tg_text_printf(&text, "%s: %s\n", source->part_ports.items[i].name, source->part_ports.items[i].whole_type);
     for (int i = 0; i < settings->shape_count; i++) {
         const char *shape = settings->shapes && settings->shapes[i] ? settings->shapes[i] : "";
         tg_text_printf(&text, "%zu %s\n", strlen(shape), shape);

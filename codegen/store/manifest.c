@@ -20,14 +20,21 @@ static void put_port(tg_text *out, const tg_port *port) {
     put(out, port->rank);
     for (int axis = 0; axis < port->rank; axis++) put(out, port->dims[axis]);
     for (int axis = 0; axis < port->rank; axis++) put_string(out, port->dim_names[axis]);
+    put(out, port->whole_name != NULL);
+    if (!port->whole_name) return;
+    put_string(out, port->whole_name);
+    put_string(out, port->whole_type);
 }
 
-static void put_ports(tg_text *out, const tg_port *ports, int count, const int *const *symbols) {
+static void put_ports(tg_text *out, const tg_port *ports, int count, const tg_input_axis *const *axes) {
     put(out, count);
     for (int i = 0; i < count; i++) {
         const tg_port *port = &ports[i];
         put_port(out, port);
-        for (int axis = 0; symbols && axis < port->rank; axis++) put(out, symbols[i][axis]);
+        for (int axis = 0; axes && axis < port->rank; axis++) {
+            put(out, axes[i][axis].symbol);
+            put(out, axes[i][axis].excess);
+        }
     }
 }
 
@@ -62,7 +69,7 @@ static void put_function(tg_text *out, const tg_manifest_function *function) {
     put(out, parts->symbol_count);
     put(out, parts->slot_count);
     put(out, parts->sizes_follow_data);
-    put_ports(out, parts->inputs, parts->input_count, parts->input_symbols);
+    put_ports(out, parts->inputs, parts->input_count, parts->input_axes);
     put_ports(out, parts->outputs, parts->output_count, NULL);
     put(out, parts->constant_count);
     for (int i = 0; i < parts->constant_count; i++) {

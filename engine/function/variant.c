@@ -13,11 +13,8 @@ static bool bind_parts(const tg_tensor *input, const tg_value **port, int64_t *s
         if (!bind_parts(input->parts[i], port, symbols)) return false;
     if (input->layout != TG_DENSE) return true;
     const tg_shape *shape = &(*(*port)++)->node->type.shape;
-    for (int axis = 0; axis < input->rank; axis++) {
-        tg_size dim = shape->dims[axis];
-        if (!tg_size_is_constant(dim) && symbols[dim->value] == UNBOUND) symbols[dim->value] = input->dims[axis];
-        if (input->dims[axis] != (tg_size_is_constant(dim) ? dim->value : symbols[dim->value])) return false;
-    }
+    for (int axis = 0; axis < input->rank; axis++)
+        if (!tg_match_input_size(shape->dims[axis], input->dims[axis], symbols)) return false;
     return true;
 }
 

@@ -47,6 +47,15 @@ static void keep_variables(tg_arena *arena, tg_variable_ports *ports) {
     ports->variables = kept;
 }
 
+static void copy_part_ports(copier *c, const tg_module *from) {
+    for (int i = 0; i < from->part_ports.count; i++) {
+        const tg_part_port *port = &from->part_ports.items[i];
+        TG_PUSH(&c->to->arena, &c->to->part_ports,
+                (tg_part_port){copy_string(c, port->name), copy_string(c, port->whole_name),
+                               copy_string(c, port->whole_type), port->is_output});
+    }
+}
+
 static void deinit_module(void *module) { tg_module_deinit(module); }
 
 tg_module *tg_module_clone(tg_arena *owner, const tg_module *from, const int64_t *fixed) {
@@ -66,6 +75,7 @@ tg_module *tg_module_clone(tg_arena *owner, const tg_module *from, const int64_t
     const tg_region *main = tg_main_with_variables(c.scratch, from, &to->variable_ports);
     keep_variables(&to->arena, &to->variable_ports);
     to->main = tg_rewrite(to, main, &rules);
+    copy_part_ports(&c, from);
     tg_arena_deinit(c.scratch);
     return to;
 }

@@ -4,14 +4,14 @@
 #include "ir/shape/shape.h"
 
 void tg_rule_input(tg_builder *b, tg_node *node) {
-    for (int i = 0; i < node->type.shape.rank; i++) {
-        tg_size dim = node->type.shape.dims[i];
-        if (!b->region->parent && !tg_size_is_constant(dim) && dim->kind != TG_SIZE_SYMBOL)
-            tg_reject(b, "each size of %T must be a number or a symbol", &node->type);
-        const tg_node *binder = b->region->parent ? NULL : tg_binder_of(b->region, dim);
-        if (binder && binder->op != TG_OP_INPUT) tg_reject(b, "the size %S is computed, so no input can have it", dim);
-        if (!binder && !b->region->parent && dim->kind == TG_SIZE_SYMBOL && dim->lowest < 0)
-            tg_reject(b, "the size %S may be negative, so no input can have it", dim);
+    for (int i = 0; !b->region->parent && i < node->type.shape.rank; i++) {
+        if (tg_size_is_constant(node->type.shape.dims[i])) continue;
+        tg_size symbol = tg_input_size_of(node->type.shape.dims[i]).symbol;
+        if (!symbol) tg_reject(b, "each size of %T must be a number, a symbol, or a symbol plus a number", &node->type);
+        const tg_node *binder = tg_binder_of(b->region, symbol);
+        if (binder && binder->op != TG_OP_INPUT)
+            tg_reject(b, "the size %S is computed, so no input can have it", symbol);
+        if (!binder && symbol->lowest < 0) tg_reject(b, "the size %S may be negative, so no input can have it", symbol);
     }
 }
 

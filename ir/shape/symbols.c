@@ -10,6 +10,22 @@ const tg_node *tg_binder_of(const tg_region *region, tg_size symbol) {
     return binder;
 }
 
+tg_input_size tg_input_size_of(tg_size size) {
+    if (size->kind == TG_SIZE_SYMBOL) return (tg_input_size){size, 0};
+    bool is_shifted = size->kind == TG_SIZE_SUM && size->count == 1 && size->scales[0] == 1 &&
+                      size->args[0]->kind == TG_SIZE_SYMBOL && size->value > 0 && size->value <= INT32_MAX;
+    return (tg_input_size){is_shifted ? size->args[0] : NULL, size->value};
+}
+
+bool tg_match_input_size(tg_size size, int64_t actual, int64_t *symbols) {
+    tg_input_size input = tg_input_size_of(size);
+    int64_t rest = actual - input.number;
+    if (!input.symbol || rest < 0) return rest == 0;
+    int64_t *symbol = &symbols[input.symbol->value];
+    if (*symbol < 0) *symbol = rest;
+    return *symbol == rest;
+}
+
 static bool all_symbols(const tg_size *sizes, int count, bool (*test)(void *, tg_size), void *user) {
     for (int i = 0; i < count; i++)
         if (!tg_size_all_symbols(sizes[i], test, user)) return false;
@@ -68,8 +84,11 @@ void tg_record_bindings(tg_builder *b, tg_node *node) {
     bool is_input = node->op == TG_OP_INPUT;
     for (int result = 0; result < (is_input ? 1 : node->result_count); result++) {
         const tg_shape *shape = is_input ? &node->type.shape : &node->results[result].shape;
-        for (int axis = 0; axis < shape->rank; axis++)
-            bind_if_new(b, node, &bindings, (tg_binding){shape->dims[axis], result, axis});
+        for (int axis = 0; axis < shape->rank; axis++) {
+            tg_size dim = shape->dims[axis],
+                    given = is_input && !b->region->parent ? tg_input_size_of(dim).symbol : NULL;
+            bind_if_new(b, node, &bindings, (tg_binding){given ? given : dim, result, axis});
+        }
     }
     if (node->op == TG_OP_BIND) bind_if_new(b, node, &bindings, (tg_binding){.symbol = node->sizes[0]});
     node->bindings = bindings.items;

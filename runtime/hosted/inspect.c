@@ -67,7 +67,10 @@ static void put_type(printer *out) {
     put(out, "[");
     for (int axis = 0; axis < out->tensor->rank; axis++) {
         if (axis) put(out, ", ");
-        put_number(out, TG_I64, (tg_number){.i = out->tensor->dims[axis]});
+        if (out->tensor->dims[axis] < 0)
+            put(out, "ragged");
+        else
+            put_number(out, TG_I64, (tg_number){.i = out->tensor->dims[axis]});
     }
     put(out, "]");
 }
@@ -79,6 +82,18 @@ static void put_separator(printer *out, int axis) {
     for (int depth = 0; !within_row && depth <= axis; depth++) put(out, " ");
 }
 
+/* What a row holds, among the blocks of the next axis. Splits that nobody has checked are kept in bounds. */
+static int64_t find_row(const tg_tensor *tensor, int axis, int64_t row, int64_t *out_first) {
+    if (axis == 0 || axis > tg_tensor_ragged_rank(tensor)) {
+        *out_first = row * tensor->dims[axis];
+        return tensor->dims[axis];
+    }
+    while (--axis > 0) tensor = tensor->parts[TG_VALUES];
+    const int64_t *splits = tensor->parts[TG_ROW_SPLITS]->data;
+    *out_first = tg_max(splits[row], 0);
+    return tg_max(tg_min(splits[row + 1], tensor->parts[TG_VALUES]->dims[0]), *out_first) - *out_first;
+}
+
 /* `position` counts blocks of the axes from `axis` on. */
 static void put_values(printer *out, int axis, int64_t position) {
     const tg_tensor *tensor = out->tensor;
@@ -86,7 +101,7 @@ static void put_values(printer *out, int axis, int64_t position) {
         put_element(out, position);
         return;
     }
-    int64_t size = tensor->dims[axis];
+    int64_t first, size = find_row(tensor, axis, position, &first);
     put(out, "[");
     for (int64_t i = 0; i < size; i++) {
         if (i) put_separator(out, axis);
@@ -94,14 +109,14 @@ static void put_values(printer *out, int axis, int64_t position) {
             put(out, "...");
             i = size - EDGE_ITEMS - 1;
         } else {
-            put_values(out, axis + 1, position * size + i);
+            put_values(out, axis + 1, first + i);
         }
     }
     put(out, "]");
 }
 
 static void put_tensor(printer *out) {
-    bool empty = !out->tensor->size_bytes;
+    bool empty = out->tensor->layout == TG_RAGGED ? !out->tensor->dims[0] : !out->tensor->size_bytes;
     put_type(out);
     put(out, out->tensor->rank > 1 && !empty ? "\n" : " ");
     if (empty)
@@ -124,13 +139,19 @@ static void put_device_tensor(printer *out) {
     tg_tensor_release(copy);
 }
 
+static bool is_on_device(const tg_tensor *tensor) {
+    for (; tensor->layout == TG_RAGGED; tensor = tensor->parts[TG_VALUES])
+        if (tensor->parts[TG_ROW_SPLITS]->device) return true;
+    return tensor->device;
+}
+
 static void put_parts(printer *out, const tg_tensor *tensor) {
     out->tensor = tensor;
-    if (tensor->layout == TG_DENSE) {
-        (tensor->device ? put_device_tensor : put_tensor)(out);
+    if (tensor->layout != TG_SPARSE) {
+        (is_on_device(tensor) ? put_device_tensor : put_tensor)(out);
         return;
     }
-    put(out, tensor->layout == TG_RAGGED ? "ragged(" : "sparse(");
+    put(out, "sparse(");
     for (int i = 0; i < tg_part_count(tensor->layout); i++) {
         put(out, i ? ", " : "");
         put(out, tg_part_name(tensor->layout, i) + 1);
@@ -141,7 +162,10 @@ static void put_parts(printer *out, const tg_tensor *tensor) {
 }
 
 size_t tg_tensor_format(const tg_tensor *tensor, int64_t max_elements, char *buffer, size_t capacity) {
-    bool summarise = max_elements > 0 && tg_tensor_element_count(tensor) > max_elements;
+    int64_t count = tg_tensor_element_count(tensor);
+    for (const tg_tensor *level = tensor; tg_tensor_layout(level) == TG_RAGGED; level = level->parts[TG_VALUES])
+        count = tg_max(count, level->dims[0]);
+    bool summarise = max_elements > 0 && count > max_elements;
     printer out = {tensor, summarise, buffer, buffer ? capacity : 0, 0};
     if (tensor) put_parts(&out, tensor);
     if (buffer && capacity) buffer[out.length < capacity ? out.length : capacity - 1] = '\0';

@@ -26,8 +26,10 @@ static bool size_inputs(tg_library_function *function, const int64_t *sizes) {
     for (int i = 0; i < parts->input_count; i++) {
         const tg_port *port = &parts->inputs[i];
         for (int axis = 0; axis < port->rank; axis++) {
-            int symbol = parts->input_symbols[i][axis];
-            context->inputs[i]->dims[axis] = symbol < 0 ? port->dims[axis] : sizes[symbol];
+            tg_input_axis bound = parts->input_axes[i][axis];
+            int64_t size = bound.symbol < 0 ? port->dims[axis] : sizes[bound.symbol];
+            if (size < 0 && bound.excess) return blame(context, "input", port, "a size is negative");
+            context->inputs[i]->dims[axis] = tg_min(size, INT64_MAX - bound.excess) + bound.excess;
         }
         if (!measure(context, "input", port, context->inputs[i])) return false;
     }

@@ -11,14 +11,14 @@ static tg_text encoded;
 static void set_up(void) {
     static const int64_t dims[] = {-1, 8};
     static const char *const dim_names[] = {"batch", "8"};
-    static const int symbols[] = {0, -1}, *const input_symbols[] = {symbols};
-    static const tg_port port = {"x", "f32[batch, 8]", TG_F32, 2, dims, dim_names};
+    static const tg_input_axis axes[] = {{0, 0}, {-1, 0}}, *const input_axes[] = {axes};
+    static const tg_port port = {"x.values", "f32[batch, 8]", TG_F32, 2, dims, dim_names, "x", "f32[?, ragged, 8]"};
     static const tg_device_kernel kernel = {"map_0_vector", 3, 256, 128};
     static const tg_device_code device = {0, ".version", &kernel, 1};
     static const tg_weight_range ranges[] = {{0, 12}, {64, 64}};
     tg_manifest_function function = {"run", .constants = ranges};
-    function.parts = (tg_program_parts){
-        &port, &port, 1, 1, input_symbols, 1, .constant_count = 2, .slot_count = 3, .device = &device};
+    function.parts =
+        (tg_program_parts){&port, &port, 1, 1, input_axes, 1, .constant_count = 2, .slot_count = 3, .device = &device};
     tg_arena_init(&arena, NULL, &trap);
     encoded = tg_manifest_encode(&arena, &(tg_manifest){"0.1.0", "x86-64", "model", "weights", 128, &function, 1});
 }
@@ -29,6 +29,7 @@ START_TEST(a_manifest_reads_back) {
     tg_manifest *manifest = tg_manifest_read(encoded.chars, encoded.length, &guarded_allocator, NULL);
     const tg_manifest_function *function = &manifest->functions[0];
     ck_assert_str_eq(function->parts.outputs[0].dim_names[0], "batch");
+    ck_assert_str_eq(function->parts.inputs[0].whole_type, "f32[?, ragged, 8]");
     ck_assert_int_eq(function->constants[1].offset, 64);
     ck_assert_int_eq(function->parts.device->kernels[0].threads, 256);
     tg_text again = tg_manifest_encode(&arena, manifest);

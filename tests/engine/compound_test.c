@@ -53,8 +53,7 @@ START_TEST(ports_and_branches_carry_a_ragged_value) {
     tg_context *context = tg_context_create(program, NULL, NULL);
     tg_context_set_input(context, "x", x);
     ck_assert_int_eq(tg_context_run(context), TG_OK);
-    assert_text(tg_context_output(context, "y"),
-                "ragged(values: f32[3] [-0.0, -1.0, -2.0], row_splits: i64[4] [0, 2, 2, 3])");
+    assert_text(tg_context_output(context, "y"), "f32[3, ragged]\n[[-0.0, -1.0],\n [],\n [-2.0]]");
     ck_assert_double_eq(tg_tensor_get(tg_context_output(context, "rows"), 0), 3);
 
     tg_tensor *splits = longs(1, (int64_t[]){2}, (int64_t[]){0, 9});

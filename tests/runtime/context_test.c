@@ -39,12 +39,11 @@ static bool entry(tg_call *call) {
 
 static const int64_t dims[] = {-1, 2};
 static const char *const dim_names[] = {"n", "2"};
-static const int symbols[] = {0, -1};
-static const int *const input_symbols[] = {symbols, symbols};
-static const tg_port inputs[] = {{"x", "f32[n, 2]", TG_F32, 2, dims, dim_names},
-                                 {"y", "f32[n]", TG_F32, 1, dims, dim_names}};
-static const tg_port outputs[] = {{"scaled", "f32[n, 2]", TG_F32, 2, dims, dim_names},
-                                  {"copy", "f32[n]", TG_F32, 1, dims, dim_names}};
+static const tg_input_axis axes[] = {{0, 0}, {-1, 0}}, *const input_axes[] = {axes, axes};
+static const tg_port inputs[] = {{"x", "f32[n, 2]", TG_F32, 2, dims, .dim_names = dim_names},
+                                 {"y", "f32[n]", TG_F32, 1, dims, .dim_names = dim_names}};
+static const tg_port outputs[] = {{"scaled", "f32[n, 2]", TG_F32, 2, dims, .dim_names = dim_names},
+                                  {"copy", "f32[n]", TG_F32, 1, dims, .dim_names = dim_names}};
 
 static tg_tensor *scale;
 static tg_context *context;
@@ -57,7 +56,7 @@ static tg_program *create_program(tg_entry_fn *body, const tg_allocator *allocat
                               .outputs = outputs,
                               .input_count = 2,
                               .output_count = 2,
-                              .input_symbols = input_symbols,
+                              .input_axes = input_axes,
                               .symbol_count = 1,
                               .constants = &scale,
                               .constant_count = 1,

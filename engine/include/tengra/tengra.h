@@ -12,6 +12,7 @@
 #define TENGRA_TENGRA_H
 
 #include <tengra/apply.h>
+#include <tengra/arrow.h>
 #include <tengra/base.h>
 #include <tengra/compile.h>
 #include <tengra/custom.h>

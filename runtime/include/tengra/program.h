@@ -15,7 +15,8 @@ TG_API void tg_program_release(tg_program *program);
 /* The GPU that the program runs on, or NULL for the CPU. Borrowed. */
 TG_API tg_device *tg_program_device(const tg_program *program);
 
-/* One input or output. Owned by the program. */
+/* One input or output. Owned by the program. One that is ragged or sparse has a port for each of its dense parts, as in
+ * "x.values" and "x.row_splits". A context also takes and gives it whole, as "x". */
 typedef struct tg_port {
     const char *name;
     const char *type; /* as in "f32[batch, 784]" */
@@ -23,6 +24,8 @@ typedef struct tg_port {
     int rank;
     const int64_t *dims;          /* -1 where the size is known only at run time */
     const char *const *dim_names; /* each size as text: "784", "batch" or "2*batch" */
+    /* Of a part, as in "x" and "f32[batch, ragged]". NULL for any other port. */
+    const char *whole_name, *whole_type;
 } tg_port;
 
 /* In the order in which the graph declared them. NULL if `index` is out of range. */
