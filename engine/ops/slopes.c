@@ -81,8 +81,11 @@ tg_node *tg_pull_max_pool(const tg_pullback *p) {
     tg_id_span span = {b->region->nodes.count, 0};
     tg_node *taps = tg_compose_taps(b, x, &windows, tg_build_number(b, x->type.dtype, tg_number_lowest(x->type.dtype)));
     span.end = b->region->nodes.count;
-    tg_node *winner = tg_compose_expand_dims(b, tg_build_reduce(b, TG_OP_ARGMAX, taps, 1U << axis), 1U << axis);
-    tg_node *wins = is_equal(b, tg_build_iota(b, &taps->type.shape, axis), winner);
+    tg_node *places = tg_build_cast(b, tg_build_iota(b, &taps->type.shape, axis), TG_I32);
+    tg_node *loses = tg_build_binary(b, TG_OP_LT, taps, tg_compose_expand_dims(b, p->result, 1U << axis));
+    tg_node *winner =
+        tg_compose_reduce(b, TG_OP_REDUCE_MIN, pick(b, loses, like(b, places, INT32_MAX), places), 1U << axis, true);
+    tg_node *wins = is_equal(b, places, winner);
     tg_node *seed = or_zero(b, wins, tg_compose_expand_dims(b, p->gradient, 1U << axis));
     return tg_differentiate(
         b, &(tg_differentiation){TG_NODES(b, taps), &seed, &(tg_source){.node = x}, 1, &span, 1, NULL})[0];

@@ -25,6 +25,7 @@ typedef struct tg_demand {
     TG_LIST(tg_access) accesses;
     const char *in_memory; /* why the host needs it stored, if it does */
     int needed_at;         /* and the position of the first step that does */
+    bool is_read_flat;     /* see tg_leaves_division() */
 } tg_demand;
 
 typedef struct tg_fuser {
@@ -40,7 +41,9 @@ typedef struct tg_fuser {
 
 /* Why `node` should not be computed at this access, or NULL if it should. */
 const char *tg_fusion_objection(const tg_fuser *f, const tg_node *node, const tg_access *access);
-/* Likewise, for computing it at every one of several. */
+/* True for a reshape whose operand, unless it is read from memory, needs a division in an innermost loop. */
+bool tg_leaves_division(const tg_fuser *f, const tg_node *node, const tg_access *access);
+/* As tg_fusion_objection(), for computing it at every one of several. */
 const char *tg_duplication_objection(const tg_fuser *f, const tg_node *node);
 /* True if the access reaches each element exactly once and in order, so that its group could store the node too. */
 bool tg_access_covers(const tg_access *access, const tg_node *node);

@@ -79,6 +79,7 @@ static void compute_at(tg_fuser *f, const tg_node *node, const tg_access *access
     if (contracts) open->group.contraction = node;
     if (gathers) inner = gathered_index(f, node, access);
     if (node->op == TG_OP_SCAN) sweep_with_scan(node, access);
+    if (tg_leaves_division(f, node, access)) f->demands[node->in[0]->id].is_read_flat = true;
     if (node->op == TG_OP_SEARCH) demand_rows(f, node, &open->group);
 
     bool first_is_placed = node->op == TG_OP_SEARCH || node->op == TG_OP_SCATTER;
@@ -221,6 +222,7 @@ static bool find_host(tg_fuser *f, const tg_node *node, tg_access *out_access) {
 static const char *reason_to_store(const tg_fuser *f, const tg_node *node) {
     const tg_demand *demand = &f->demands[node->id];
     const char *reason = demand->in_memory ? demand->in_memory : tg_duplication_objection(f, node);
+    if (!reason && demand->is_read_flat) reason = "its reshape would leave a division on the vector axis";
     for (int i = 0; i < demand->accesses.count && !reason; i++)
         reason = tg_fusion_objection(f, node, &demand->accesses.items[i]);
     return reason;

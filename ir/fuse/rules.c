@@ -40,18 +40,24 @@ static bool may_revisit(const tg_access *access) {
            index_contains(&access->index, TG_SIZE_SELECT, 0);
 }
 
+bool tg_leaves_division(const tg_fuser *f, const tg_node *node, const tg_access *access) {
+    tg_axis_set fast = fast_axes(access->by);
+    /* Windows are many times the size of what they view, and the schedules divide once for a row or a tap. */
+    if (f->traits[node->id].windows) fast = access->multiplied ? 0 : fast & ~tg_axis_bit(access->by->group.sweep);
+    if (node->op != TG_OP_RESHAPE || !fast || f->traits[node->in[0]->id].flat) return false;
+    tg_index inner = tg_operand_index(f->sizes, node, 0, &access->index, NULL);
+    return index_contains(&inner, TG_SIZE_DIV, fast);
+}
+
 static const char *view_objection(const tg_fuser *f, const tg_node *node, const tg_access *access) {
     tg_axis_set fast = fast_axes(access->by);
     if (access->by->view_count + node->in_count > MOST_VIEWS) return "its consumer's kernel is full";
     if (node->op == TG_OP_CONCAT && node->in_count > MOST_GUARDED_PARTS && access->index.at[node->ints[0]]->axes & fast)
         return "it has many parts along its consumer's vector axis";
     if (access->windowed && access->multiplied && node->in_count > 1) return "a contraction reads its windows in place";
-    /* Windows are many times the size of what they view, and the schedules divide once for a row or a tap. */
-    if (f->traits[node->id].windows) fast = access->multiplied ? 0 : fast & ~tg_axis_bit(access->by->group.sweep);
-    if (node->op == TG_OP_RESHAPE && fast && !f->traits[node->in[0]->id].flat) {
-        tg_index inner = tg_operand_index(f->sizes, node, 0, &access->index, NULL);
-        if (index_contains(&inner, TG_SIZE_DIV, fast)) return "it would leave a division on the vector axis";
-    }
+    /* An operand that has other uses is stored in its place: it may well be stored anyway. */
+    if (tg_leaves_division(f, node, access) && f->traits[node->in[0]->id].use_count == 1)
+        return "it would leave a division on the vector axis";
     return NULL;
 }
 

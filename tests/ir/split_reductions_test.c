@@ -26,6 +26,7 @@ static void build(trial *t) {
     tg_builder b = {.module = &t->module, .region = t->module.main};
     tg_sizes *sizes = &t->module.sizes;
     tg_size length = t->is_symbolic ? tg_size_symbol(sizes, "n") : tg_size_constant(sizes, t->reduction.length);
+    tg_build_input(&b, "carrier", &(tg_type){TG_U8, {2, {tg_size_constant(sizes, 0), length}}});
     tg_node *rows = tg_build_iota(&b, &(tg_shape){2, {length, tg_size_constant(sizes, t->reduction.columns)}}, 0);
     tg_node *odd = tg_build_binary(&b, TG_OP_OR, rows, tg_build_scalar(&b, TG_I64, 5));
     if (t->op == TG_OP_REDUCE_MAX) odd = tg_build_unary(&b, TG_OP_NEG, odd);
@@ -36,7 +37,9 @@ static const tg_tensor *run(trial *t) {
     tg_tensor *result;
     tg_evaluator evaluator = {
         .trap = &t->trap, .allocator = &t->module.arena.allocator, .symbols = &t->reduction.length};
-    tg_eval_region(&evaluator, t->module.main, NULL, &result);
+    tg_tensor *carrier = tg_tensor_create(TG_U8, 2, (int64_t[]){0, t->reduction.length}, NULL, NULL, NULL);
+    tg_arena_own_tensor(&t->module.arena, carrier);
+    tg_eval_region(&evaluator, t->module.main, &carrier, &result);
     return tg_arena_own_tensor(&t->module.arena, result);
 }
 
