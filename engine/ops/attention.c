@@ -80,6 +80,8 @@ static tg_node *as_matrix(tg_builder *b, tg_node *x) {
         tg_node *widths = widths_of(b, tg_partition_uniform(b, tg_fixed_size(b, 1), height), columns);
         width = size_at(b, widths, like(b, widths, 0));
     }
+    tg_require(b, tg_size_mul(&b->module->sizes, height, width), TG_EQUAL, columns.total,
+               "%S values do not make a matrix of %S rows of %S", columns.total, height, width);
     return tg_build_reshape(b, tg_flat_values(x), &(tg_shape){2, {height, width}});
 }
 
