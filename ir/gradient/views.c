@@ -67,8 +67,8 @@ tg_node *tg_pull_slice(const tg_pullback *p) {
     tg_node *gradient = p->gradient;
     for (int axis = whole->shape.rank - 1; axis >= 0; axis--) {
         tg_size start = slice->sizes[axis], count = slice->type.shape.dims[axis];
-        /* A loop that takes one row in each round then adds one row in each, and not the whole tensor. */
-        if (axis == 0 && !tg_size_is_constant(start) && tg_size_is_constant(count))
+        /* A loop that takes a few rows in each round then adds those in each, and not the whole tensor. */
+        if (axis == 0 && !tg_size_is_constant(start) && (tg_size_is_constant(count) || b->region->parent))
             return tg_build_scatter(b, TG_OP_ADD, tg_build_zeros(b, whole),
                                     positions(b, &(tg_shape){1, {count}}, 0, start, slice->ints[0]), gradient);
         gradient = unslice_axis(b, gradient, axis, start, slice->ints[axis], whole->shape.dims[axis]);
