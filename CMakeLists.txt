@@ -57,6 +57,7 @@ tengra_layer(ir PUBLIC tengra_runtime_layer PRIVATE tengra_xxhash)
 tengra_layer(codegen PUBLIC tengra_ir_layer PRIVATE tengra_llvm tengra_xxhash)
 tengra_layer(engine PUBLIC tengra_codegen_layer PRIVATE tengra_minizip tengra_z)
 target_compile_definitions(tengra_runtime_layer PRIVATE TG_VERSION="${PROJECT_VERSION}")
+include(tools/cmake/tables.cmake)
 include(tools/cmake/bitcode.cmake)
 
 # What a layer links beside other layers, as names and paths that mean the same outside this build.

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "engine/arguments.h"
-#include "engine/ops/ops.h"
+#include "engine/ops/text.h"
 #include "engine/typed.h"
 #include "ir/flow.h"
 #include "runtime/routines/routines.h"
@@ -60,21 +60,20 @@ static void add_items(message *m, const tg_term *term, const char *separator, in
     }
 }
 
-static void call_with_message(tg_builder *b, message *m, const char *routine, int flags) {
+/* For a routine of runtime/routines/print.c. */
+static tg_call_arguments call_with_message(tg_builder *b, message *m, const char *routine, int flags) {
     end_string(m);
     for (int i = 0; i < m->tensors.count; i++) {
         tg_node *x = m->tensors.items[i];
         bool is_narrow = tg_dtype_is(x->type.dtype, TG_BITS) && x->type.dtype != TG_U64;
         m->tensors.items[i] = is_narrow ? tg_build_cast(b, x, TG_I64) : tg_compose_widen(b, x);
     }
-    tg_size integers[] = {tg_fixed_size(b, m->summarize), tg_fixed_size(b, flags)};
-    tg_build_call(b, &(tg_call_arguments){.routine = routine,
-                                          .inputs = m->tensors.items,
-                                          .input_count = m->tensors.count,
-                                          .integers = integers,
-                                          .integer_count = TG_COUNT(integers),
-                                          .strings = m->strings.items,
-                                          .string_count = m->strings.count});
+    return (tg_call_arguments){.routine = routine,
+                               .inputs = m->tensors.items,
+                               .input_count = m->tensors.count,
+                               TG_CALL_INTEGERS(b, m->summarize, flags),
+                               .strings = m->strings.items,
+                               .string_count = m->strings.count};
 }
 
 static tg_node *print(tg_builder *b, tg_op_call *c) {
@@ -84,8 +83,30 @@ static tg_node *print(tg_builder *b, tg_op_call *c) {
               separator->present ? separator->count : 1);
     bool is_alone = m.tensors.count == 1 && m.strings.items[0].length == 0 && m.rest.length == 0;
     tg_text_append(&m.rest, end->present ? end->string : "\n", end->present ? (size_t)end->count : 1);
-    call_with_message(b, &m, "print", (c->in[1].integer == 1 ? TG_TO_STDOUT : 0) | (is_alone ? 0 : TG_QUOTES_SCALARS));
+    tg_call_arguments call = call_with_message(
+        b, &m, "print", (c->in[1].integer == 1 ? TG_TO_STDOUT : 0) | (is_alone ? 0 : TG_QUOTES_SCALARS));
+    tg_build_call(b, &call);
     return NULL;
+}
+
+static tg_node *string_format(tg_builder *b, tg_op_call *c) {
+    tg_bytes rest = tg_bytes_or(&c->in[0], ""), mark = tg_bytes_or(&c->in[2], "{}");
+    const tg_term *inputs = c->in[1].term;
+    int count = inputs->kind == TG_TERM_LIST ? inputs->count : 1, used = 0;
+    if (!mark.length) tg_reject(b, "'placeholder' cannot be empty");
+    message m = {.b = b, .rest.arena = &b->module->arena, .summarize = c->in[3].integer};
+    for (const char *found; (found = memmem(rest.data, (size_t)rest.length, mark.data, (size_t)mark.length)); used++) {
+        tg_text_append(&m.rest, rest.data, (size_t)(found - rest.data));
+        const tg_term *input = inputs->kind == TG_TERM_LIST && used < count ? &inputs->items[used] : inputs;
+        if (used < count) add_tensor(&m, tg_term_to_tensor(b, "inputs", input, NULL));
+        rest = (tg_bytes){found + mark.length, rest.length - (found - rest.data) - mark.length};
+    }
+    if (used != count) tg_reject(b, "the template has %d placeholders, for %d inputs", used, count);
+    tg_text_append(&m.rest, rest.data, (size_t)rest.length);
+    tg_call_arguments call = call_with_message(b, &m, "format", TG_QUOTES_SCALARS);
+    call.results = &(tg_type){.dtype = TG_STRING};
+    call.result_count = 1;
+    return tg_build_call(b, &call)[0];
 }
 
 /* ---- Assertions ---- */
@@ -104,7 +125,8 @@ static tg_nodes succeed(tg_builder *b, void *user, tg_node *const *arguments) {
 }
 
 static tg_nodes fail(tg_builder *b, void *user, tg_node *const *arguments) {
-    call_with_message(b, user, "fail", 0);
+    tg_call_arguments call = call_with_message(b, user, "fail", 0);
+    tg_build_call(b, &call);
     return succeed(b, user, arguments);
 }
 
@@ -227,6 +249,10 @@ const tg_op tg_debugging_ops[] = {
     {"print", print,
      TG_PARAMETERS(TG_NEEDS("inputs", TERM), TG_CHOOSES("output_stream", "stderr|stdout"),
                    TG_DEFAULTS("summarize", INT, 3), TG_MAY_TAKE("sep", STRING), TG_MAY_TAKE("end", STRING)),
+     TG_ANY_DTYPE, TG_NO_PRIMITIVE},
+    {"string_format", string_format,
+     TG_PARAMETERS(TG_NEEDS("template", STRING), TG_NEEDS("inputs", TERM), TG_MAY_TAKE("placeholder", STRING),
+                   TG_DEFAULTS("summarize", INT, 3)),
      TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"assert", assert_true,
      TG_PARAMETERS(TG_NEEDS("condition", OPERAND), TG_MAY_TAKE("data", TERM), TG_DEFAULTS("summarize", INT, 3)),

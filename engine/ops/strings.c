@@ -6,8 +6,12 @@
 #include "engine/ops/ragged.h"
 #include "engine/typed.h"
 
+enum { IN_BYTES, IN_CHARACTERS };
+
 static tg_node *string_length(tg_builder *b, tg_op_call *c) {
-    tg_node *lengths = tg_build_second(b, c->in[0].node);
+    tg_call_arguments count_characters = {.routine = "utf8_length", .inputs = &c->in[0].node, .input_count = 1};
+    tg_node *lengths = c->in[1].integer == IN_BYTES ? tg_build_second(b, c->in[0].node)
+                                                    : tg_build_elementwise_call(b, count_characters, TG_I64);
     tg_build_check(b, tg_compose_with_scalar(b, TG_OP_LE, lengths, INT32_MAX), lengths,
                    "element {} has {} bytes, which i32 cannot count", 0, NULL);
     return tg_build_cast(b, lengths, TG_I32);
@@ -20,7 +24,11 @@ static tg_node *substr(tg_builder *b, tg_op_call *c) {
     tg_require_shape(b, length, "'len', like 'pos',", &start->type.shape);
     tg_node *inputs[] = {c->in[0].node, tg_build_cast(b, start, TG_I64), tg_build_cast(b, length, TG_I64)};
     return tg_build_elementwise_call(
-        b, (tg_call_arguments){.routine = "substr", .inputs = inputs, .input_count = TG_COUNT(inputs)}, TG_STRING);
+        b,
+        (tg_call_arguments){.routine = c->in[3].integer == IN_BYTES ? "substr" : "utf8_substr",
+                            .inputs = inputs,
+                            .input_count = TG_COUNT(inputs)},
+        TG_STRING);
 }
 
 static tg_node *to_hash_bucket(tg_builder *b, tg_op_call *c) {
@@ -38,7 +46,7 @@ static tg_node *to_hash_bucket(tg_builder *b, tg_op_call *c) {
 
 #define INPUT TG_NEEDS("input", OPERAND)
 #define BUCKETS TG_NEEDS("num_buckets", SIZE)
-#define UNIT TG_CHOOSES("unit", "BYTE")
+#define UNIT TG_CHOOSES("unit", "BYTE|UTF8_CHAR")
 
 const tg_op tg_strings_ops[] = {
     {"string_length", string_length, TG_PARAMETERS(INPUT, UNIT), TG_TEXT, TG_NO_PRIMITIVE},

@@ -107,8 +107,10 @@ void tg_rule_call_all_reduce(tg_builder *b, tg_node *node) {
 
 void tg_rule_call_text(tg_builder *b, tg_node *node) {
     tg_expect_sizes(b, node, 2);
-    if (node->string_count != node->in_count + 1 || node->result_count)
-        tg_reject(b, "takes one more string than operands, and has no results");
+    if (node->string_count != node->in_count + 1 || node->result_count != !strcmp(node->text, "format"))
+        tg_reject(b, "takes one more string than operands, and has no results unless it is format");
+    if (node->result_count && (node->results->dtype != TG_STRING || node->results->shape.rank))
+        tg_reject(b, "gives one string, not %T", node->results);
     for (int i = 0; i < node->in_count; i++) {
         tg_dtype dtype = tg_dtype_part(node->in[i]->type.dtype);
         if (dtype != TG_I64 && dtype != TG_U64 && dtype != TG_F32 && dtype != TG_F64)

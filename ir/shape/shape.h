@@ -26,6 +26,7 @@ tg_shape_rule tg_rule_call_text, tg_rule_call_argsort, tg_rule_call_permute;
 tg_shape_rule tg_rule_call_add_strings, tg_rule_call_compare_strings, tg_rule_call_substr, tg_rule_call_hash_bucket;
 tg_shape_rule tg_rule_call_string_constant, tg_rule_call_sort_strings, tg_rule_call_search_strings;
 tg_shape_rule tg_rule_call_first_strings, tg_rule_call_index_keys, tg_rule_call_find_keys;
+tg_shape_rule tg_rule_call_by_signature, tg_rule_call_join, tg_rule_call_decode_raw, tg_rule_call_decode_csv;
 
 /* For the rules. All throw. */
 void tg_expect_ints(tg_builder *b, const tg_node *node, int count);

@@ -1,12 +1,12 @@
 /* Tensors as text, laid out as TensorFlow's tf.print does. */
 #include "runtime/libc.h"
-#include "runtime/routines/routines.h"
-#include "runtime/support.h"
+#include "runtime/routines/text/sink.h"
 
 enum { BUFFER_BYTES = 2048 };
 
 typedef struct printer {
-    libc_file *file; /* without one, what does not fit is dropped */
+    libc_file *file; /* without one or a sink, what does not fit is dropped */
+    tg_sink *sink;
     int64_t edge;
     bool quotes_scalars;
     size_t length;
@@ -19,7 +19,8 @@ static void flush(printer *out) {
 }
 
 static void put_bytes(printer *out, const char *bytes, size_t length) {
-    for (size_t i = 0; i < length; i++) {
+    if (out->sink) tg_write(out->sink, (tg_string){bytes, (int64_t)length});
+    for (size_t i = 0; i < length && !out->sink; i++) {
         if (out->length == BUFFER_BYTES && out->file) flush(out);
         if (out->length < BUFFER_BYTES) out->buffer[out->length++] = bytes[i];
     }
@@ -125,4 +126,13 @@ bool tg_routine_fail(tg_routine_call *call) {
     printer out = {0};
     put_all(&out, call);
     return call->fail(call, "%.*s", (int)out.length, out.buffer);
+}
+
+bool tg_routine_format(tg_routine_call *call) {
+    tg_sink measured = {0};
+    put_all(&(printer){.sink = &measured}, call);
+    tg_sink sink = {.has_outputs = true, .strings = call->outputs[0].data, .text = call->text(call, measured.length)};
+    if (!sink.text) return false;
+    put_all(&(printer){.sink = &sink}, call);
+    return tg_emit_written(&sink);
 }

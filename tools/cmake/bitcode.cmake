@@ -11,8 +11,8 @@ if(CMAKE_SCRIPT_MODE_FILE)
 endif()
 
 function(tengra_embed_runtime target architecture)
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/*.c
-       ${PROJECT_SOURCE_DIR}/runtime/cuda/*.c ${PROJECT_SOURCE_DIR}/runtime/library/*.c ${PROJECT_SOURCE_DIR}/runtime/routines/*.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/*.c)
+  list(FILTER sources EXCLUDE REGEX "/runtime/hosted/[^/]*$")
   set(folder ${PROJECT_BINARY_DIR}/bitcode/${architecture})
   file(MAKE_DIRECTORY ${folder})
   set(flags --target=${architecture}-unknown-linux-gnu -std=c11 -ffreestanding -nostdlibinc -Os -fPIC -fno-ident
@@ -23,14 +23,18 @@ function(tengra_embed_runtime target architecture)
   endif()
 
   set(parts "")
-  foreach(source ${sources})
-    string(MAKE_C_IDENTIFIER ${source} part)
+  foreach(source ${sources} ${text_tables})
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${source})
+    if(source STREQUAL text_tables)
+      set(name "the tables of text")
+    endif()
+    string(MAKE_C_IDENTIFIER ${name} part)
     set(part ${folder}/${part}.bc)
     list(APPEND parts ${part})
-    add_custom_command(OUTPUT ${part} DEPENDS ${PROJECT_SOURCE_DIR}/${source} ${TENGRA_CLANG} DEPFILE ${part}.d
+    add_custom_command(OUTPUT ${part} DEPENDS ${source} ${TENGRA_CLANG} DEPFILE ${part}.d
                        COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${TENGRA_CLANG} ${flags} -MD -MF ${part}.d -emit-llvm
-                               -c ${PROJECT_SOURCE_DIR}/${source} -o ${part}
-                       COMMENT "Building ${architecture} bitcode of ${source}" VERBATIM)
+                               -c ${source} -o ${part}
+                       COMMENT "Building ${architecture} bitcode of ${name}" VERBATIM)
   endforeach()
 
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_FILE})

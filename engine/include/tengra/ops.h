@@ -28,6 +28,7 @@
 #include <tengra/ops/sparse.h>
 #include <tengra/ops/strings.h>
 #include <tengra/ops/tensor_array.h>
+#include <tengra/ops/text.h>
 #include <tengra/ops/variable.h>
 
 #endif

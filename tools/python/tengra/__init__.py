@@ -9,6 +9,7 @@ from tengra import dtypes as dtypes
 from tengra import errors as errors
 from tengra import experimental as experimental
 from tengra import image as image
+from tengra import io as io
 from tengra import keras as keras
 from tengra import linalg as linalg
 from tengra import lookup as lookup
@@ -196,6 +197,7 @@ from tengra.ops.shape import squeeze as squeeze
 from tengra.ops.shape import stack as stack
 from tengra.ops.shape import tile as tile
 from tengra.ops.shape import transpose as transpose
+from tengra.ops.text import as_string as as_string
 from tengra.ragged_tensor import RaggedTensor as RaggedTensor
 from tengra.scopes import control_dependencies as control_dependencies
 from tengra.scopes import executing_eagerly as executing_eagerly
