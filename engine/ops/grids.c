@@ -1,5 +1,7 @@
 /* Tensors whose elements follow from their own indices. Each is arithmetic on an iota, so it takes no memory until a
  * program stores it. */
+#include "engine/ops/grids.h"
+
 #include "engine/arguments.h"
 #include "engine/ops/math.h"
 #include "engine/ops/ops.h"
@@ -82,13 +84,12 @@ tg_node *tg_compose_range(tg_builder *b, tg_node *start, tg_node *limit, tg_node
     return count_up(b, start, limit, delta, false);
 }
 
-/* The one op that promotes: to the given dtype, or else to the widest float or the widest integer among its bounds. */
-static tg_node *range(tg_builder *b, tg_op_call *c) {
+void tg_range_bounds(tg_builder *b, const tg_op_call *c, tg_node *bounds[3]) {
     enum { START, LIMIT, DELTA, DTYPE };
     const tg_dtype *given = c->in[DTYPE].present ? &c->in[DTYPE].dtype : NULL;
-    tg_node *bounds[DTYPE] = {0};
     tg_dtype dtype = TG_BOOL;
     for (int i = 0; i < DTYPE; i++) {
+        bounds[i] = NULL;
         if (!c->in[i].present || c->in[i].term->kind == TG_TERM_NONE) continue;
         bounds[i] = tg_term_to_tensor(b, c->op->parameters[i].name, c->in[i].term, given);
         tg_expect_dtype(b, &bounds[i]->type, TG_NUMBER);
@@ -100,7 +101,16 @@ static tg_node *range(tg_builder *b, tg_op_call *c) {
     bool from_zero = !bounds[LIMIT];
     for (int i = 0; i < DTYPE; i++)
         bounds[i] = bounds[i] ? tg_build_cast(b, bounds[i], dtype) : tg_build_scalar(b, dtype, i == DELTA);
-    return count_up(b, bounds[from_zero ? LIMIT : START], bounds[from_zero ? START : LIMIT], bounds[DELTA], true);
+    if (!from_zero) return;
+    tg_node *zero = bounds[LIMIT];
+    bounds[LIMIT] = bounds[START];
+    bounds[START] = zero;
+}
+
+static tg_node *range(tg_builder *b, tg_op_call *c) {
+    tg_node *bounds[3];
+    tg_range_bounds(b, c, bounds);
+    return count_up(b, bounds[0], bounds[1], bounds[2], true);
 }
 
 /* ---- The rest ---- */

@@ -31,30 +31,41 @@ static tg_node *log_add_exp(tg_builder *b, tg_node *x, tg_node *y) {
     return tg_build_binary(b, TG_OP_ADD, tg_build_unary(b, TG_OP_LOG, tg_build_binary(b, TG_OP_ADD, x, y)), shift);
 }
 
-/* The loop values are results that each cover the last `reach` elements along the axis `user`, and that reach. */
+typedef struct doubling {
+    int axis;
+    tg_node *places;
+} doubling;
+
+/* The loop values are results that each cover the last `reach` elements along the axis, and that reach. */
 static tg_nodes falls_short(tg_builder *b, void *user, tg_node *const *values) {
-    tg_node *length = tg_build_size(b, tg_dim_of(values[0], *(int *)user));
+    tg_node *length = tg_build_size(b, tg_dim_of(values[0], ((const doubling *)user)->axis));
     return TG_NODES(b, tg_build_binary(b, TG_OP_LT, values[1], length));
 }
 
 static tg_nodes double_reach(tg_builder *b, void *user, tg_node *const *values) {
-    int axis = *(int *)user;
+    const doubling *along = user;
+    int axis = along->axis;
     tg_node *x = values[0], *reach = values[1];
     tg_node *positions = tg_build_binary(b, TG_OP_SUB, tg_compose_counting(b, tg_dim_of(x, axis)), reach);
     tg_node *is_whole =
-        tg_compose_align_first(b, tg_compose_with_scalar(b, TG_OP_LT, positions, 0), tg_rank_of(x) - axis);
+        tg_compose_align_first(b, tg_build_binary(b, TG_OP_LT, along->places, reach), tg_rank_of(x) - axis);
     tg_node *joined = log_add_exp(b, x, tg_build_gather(b, x, positions, axis, 0));
     tg_node *next = tg_build_select(b, is_whole, x, joined);
     return TG_NODES(b, next, tg_compose_with_scalar(b, TG_OP_MUL, reach, 2));
 }
 
 /* By doubling, in log n rounds. A running sum would need one shift for the whole axis, and early results underflow. */
+tg_node *tg_compose_running_logsumexp(tg_builder *b, tg_node *x, int axis, tg_node *places) {
+    doubling along = {axis, places};
+    tg_flow_loop loop = {TG_NODES(b, x, tg_build_scalar(b, TG_I64, 1)), NULL, falls_short, double_reach, &along};
+    return tg_flow_while(b, &loop).items[0];
+}
+
 static tg_node *cumulative_logsumexp(tg_builder *b, tg_op_call *c) {
     tg_node *x = tg_compose_widen(b, c->in[0].node);
     int axis = tg_resolve_axis(b, c->in[1].integer, tg_rank_of(x));
     if (c->in[3].boolean) x = tg_compose_flip(b, x, axis);
-    tg_flow_loop loop = {TG_NODES(b, x, tg_build_scalar(b, TG_I64, 1)), NULL, falls_short, double_reach, &axis};
-    x = tg_flow_while(b, &loop).items[0];
+    x = tg_compose_running_logsumexp(b, x, axis, tg_compose_counting(b, tg_dim_of(x, axis)));
     if (c->in[2].boolean) x = tg_compose_delay(b, x, axis, tg_build_scalar(b, x->type.dtype, -INFINITY));
     return tg_build_cast(b, c->in[3].boolean ? tg_compose_flip(b, x, axis) : x, c->in[0].node->type.dtype);
 }

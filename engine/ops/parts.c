@@ -1,22 +1,16 @@
 /* Ragged and sparse values from their parts, and back. */
-#include "engine/ops/ops.h"
-#include "engine/overloads.h"
+#include "engine/ops/ragged.h"
 #include "engine/typed.h"
 
-static tg_node *as_i64(tg_builder *b, tg_node *x) {
-    if (tg_shape_static_elements(&x->type.shape) != 0) tg_expect_dtype(b, &x->type, TG_INTEGER);
-    return tg_build_cast(b, x, TG_I64);
-}
-
 static tg_node *ragged_from_row_splits(tg_builder *b, tg_op_call *c) {
-    tg_node *values = c->in[0].node, *splits = as_i64(b, c->in[1].node);
+    tg_node *values = c->in[0].node, *splits = tg_ragged_integers(b, c->in[1].node, "the row splits");
     tg_node *ragged = tg_build_ragged(b, values, splits, NULL);
     if (c->in[2].boolean) tg_check_row_splits(b, splits, tg_row_count(b, values));
     return ragged;
 }
 
 static tg_node *sparse_tensor(tg_builder *b, tg_op_call *c) {
-    tg_node *indices = as_i64(b, c->in[0].node);
+    tg_node *indices = tg_ragged_integers(b, c->in[0].node, "the indices");
     int rank;
     const tg_size *dims = tg_known_elements(b, c->in[2].node, "'dense_shape'", &rank);
     tg_shape shape = tg_checked_shape(b, rank, dims);

@@ -40,6 +40,9 @@ tg_node *tg_partition_runs(tg_builder *b, tg_partition p, tg_node *starts, tg_no
  * the one of which more is known. */
 tg_partition tg_partition_match(tg_builder *b, tg_partition p, tg_partition q, int axis);
 
+/* Rows of `outer` that hold the values of `inner`, which partitions its own. */
+tg_partition tg_partition_join(tg_builder *b, tg_partition outer, tg_partition inner);
+
 /* ---- Values ---- */
 
 /* How many partitions it has, and its rank as users see it. */
@@ -60,6 +63,18 @@ tg_node *tg_compose_gather_rows(tg_builder *b, tg_node *x, tg_node *rows);
 tg_node *tg_compose_new_axis(tg_builder *b, tg_node *x, int axis);
 /* Fails unless they have as many rows, and the same first `depth` partitions. */
 void tg_require_same_rows(tg_builder *b, tg_node *x, tg_node *y, int depth);
+/* The same for all of their partitions, which must be as many. */
+void tg_require_same_partitions(tg_builder *b, tg_node *x, tg_node *y);
+/* The axes from `outer` to `inner`, both included, as one. */
+tg_node *tg_compose_merge_dims(tg_builder *b, tg_node *x, int outer, int inner);
+/* For keys with whose shape that of `x` must start: makes them a vector, and `x` one slice for each. */
+void tg_compose_flat_keys(tg_builder *b, tg_node **x, tg_node **keys, const char *what);
+/* Those slices, where the keys are a mask that is true. */
+tg_node *tg_compose_masked_slices(tg_builder *b, tg_node *x, tg_node *mask);
+/* The size of an axis, or the length of its longest row. */
+tg_size tg_bounding_size(tg_builder *b, tg_node *x, int axis);
+/* Dense integers that describe rows, as i64. An empty list will do too. */
+tg_node *tg_ragged_integers(tg_builder *b, tg_node *x, const char *what);
 
 /* ---- Builders for tables of overloads, which run the op's own on flat values and partition its results ---- */
 

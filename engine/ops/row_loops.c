@@ -1,8 +1,8 @@
 /* map_fn, scan, foldl and foldr: one loop over the rows of some tensors, which may carry accumulators from round to
  * round, and may stack what each round gives. */
 #include "engine/ops/control.h"
-#include "engine/ops/ops.h"
-#include "engine/registry.h"
+#include "engine/ops/ragged.h"
+#include "engine/ops/selection.h"
 
 /* Its loop values are the round's number and the accumulators. */
 typedef struct row_loop {
@@ -11,18 +11,19 @@ typedef struct row_loop {
     bool accumulates, stacks, reverses;
     int first_round;
     tg_size row_count;
+    const tg_argument *ragged_results; /* or NULL */
+    TG_LIST(int) depths;               /* of each stack, how many partitions it has */
 } row_loop;
 
 static tg_size count_rows(tg_builder *b, tg_nodes elems) {
     if (!elems.count) tg_fail(b, TG_INVALID_ARGUMENT, "'elems' is empty");
-    const tg_type *first = &elems.items[0]->type;
     for (int i = 0; i < elems.count; i++) {
-        const tg_type *type = &elems.items[i]->type;
-        if (type->shape.rank == 0) tg_reject(b, "'elems' must have rank 1 or more, not %T", type);
-        tg_require(b, first->shape.dims[0], TG_EQUAL, type->shape.dims[0], "%T and %T differ in their number of rows",
-                   first, type);
+        tg_expect_rows(b, elems.items[i], "'elems'", 1);
+        tg_size first = tg_row_count(b, elems.items[0]), rows = tg_row_count(b, elems.items[i]);
+        tg_require(b, first, TG_EQUAL, rows, "the tensors of 'elems' differ in their number of rows: %S and %S", first,
+                   rows);
     }
-    return tg_merged_size(b, first->shape.dims[0]);
+    return tg_row_count(b, elems.items[0]);
 }
 
 static tg_nodes rows_of_round(tg_builder *b, const row_loop *loop, tg_node *round) {
@@ -32,13 +33,46 @@ static tg_nodes rows_of_round(tg_builder *b, const row_loop *loop, tg_node *roun
     }
     tg_nodes rows = {0};
     for (int i = 0; i < loop->elems.count; i++)
-        TG_PUSH(&b->module->arena, &rows, tg_build_gather(b, loop->elems.items[i], round, 0, 0));
+        TG_PUSH(&b->module->arena, &rows, tg_compose_gather_rows(b, loop->elems.items[i], round));
     return rows;
 }
 
 static tg_nodes has_rows_left(tg_builder *b, void *user, tg_node *const *values) {
     tg_node *holds = tg_build_binary(b, TG_OP_LT, values[0], tg_build_size(b, ((const row_loop *)user)->row_count));
     return tg_nodes_of(b, 1, &holds);
+}
+
+static bool stacks_raggedly(const row_loop *loop, int index, const tg_node *result) {
+    for (int i = 0; loop->ragged_results && i < loop->ragged_results->count; i++)
+        if (loop->ragged_results->integers[i] == index) return true;
+    return tg_is_ragged(result);
+}
+
+/* A ragged stack has one piece for the lengths of each partition, and then one for its flat values. */
+static void append_pieces(tg_builder *b, row_loop *loop, tg_nodes *pieces, tg_nodes results) {
+    tg_arena *arena = &b->module->arena;
+    loop->depths.count = 0;
+    for (int i = 0; i < results.count; i++) {
+        tg_node *x = results.items[i];
+        bool is_ragged = stacks_raggedly(loop, i, x);
+        tg_expect_rows(b, x, "what the function gives", is_ragged);
+        if (is_ragged && loop->accumulates) tg_reject(b, "cannot stack ragged accumulators");
+        x = tg_compose_new_axis(b, x, 0);
+        if (is_ragged) x = tg_compose_as_ragged(b, x, 1);
+        TG_PUSH(arena, &loop->depths, tg_ragged_rank(x));
+        for (; tg_is_ragged(x); x = x->in[TG_VALUES])
+            TG_PUSH(arena, pieces, tg_partition_lengths(b, tg_partition_of(b, x)));
+        TG_PUSH(arena, pieces, x);
+    }
+}
+
+static tg_node *stack_of_pieces(tg_builder *b, const row_loop *loop, tg_node *const *pieces, int depth) {
+    tg_node *x = pieces[depth];
+    for (int i = depth - 1; i > 0; i--) x = tg_build_ragged(b, x, tg_compose_splits_from_lengths(b, pieces[i]), NULL);
+    tg_shape shape = pieces[0]->type.shape;
+    shape.dims[0] = tg_size_sub(&b->module->sizes, loop->row_count, tg_fixed_size(b, loop->first_round));
+    tg_node *first = tg_build_reshape(b, pieces[0], &shape);
+    return depth ? tg_build_ragged(b, x, tg_compose_splits_from_lengths(b, first), NULL) : first;
 }
 
 static tg_nodes run_round(tg_builder *b, void *user, tg_node *const *values) {
@@ -56,8 +90,7 @@ static tg_nodes run_round(tg_builder *b, void *user, tg_node *const *values) {
     }
     TG_PUSH(&b->module->arena, &next, tg_compose_with_scalar(b, TG_OP_ADD, values[0], 1));
     if (loop->accumulates) tg_nodes_append(b, &next, given);
-    for (int i = 0; loop->stacks && i < given.count; i++)
-        TG_PUSH(&b->module->arena, &next, tg_compose_expand_dims(b, given.items[i], 1));
+    if (loop->stacks) append_pieces(b, loop, &next, given);
     return next;
 }
 
@@ -74,11 +107,8 @@ static tg_nodes run_loop(tg_builder *b, row_loop *loop) {
     tg_nodes_append(b, &flow.initial, loop->accumulators);
     tg_nodes results = tg_compose_while(b, loop->function, &flow), stacks = {0};
     if (!loop->stacks) return tg_nodes_of(b, loop->accumulators.count, results.items + 1);
-    for (int i = flow.initial.count; i < results.count; i++) {
-        tg_shape shape = results.items[i]->type.shape;
-        shape.dims[0] = tg_size_sub(&b->module->sizes, loop->row_count, tg_fixed_size(b, loop->first_round));
-        TG_PUSH(&b->module->arena, &stacks, tg_build_reshape(b, results.items[i], &shape));
-    }
+    for (int i = 0, next = flow.initial.count; i < loop->depths.count; next += loop->depths.items[i++] + 1)
+        TG_PUSH(&b->module->arena, &stacks, stack_of_pieces(b, loop, results.items + next, loop->depths.items[i]));
     return stacks;
 }
 
@@ -101,6 +131,7 @@ static void check_signature(tg_builder *b, const tg_term *signature, tg_nodes re
 static tg_node *build_map_fn(tg_builder *b, tg_op_call *call) {
     row_loop loop = start_loop(b, call);
     loop.stacks = true;
+    loop.ragged_results = &call->in[3];
     call->results = run_loop(b, &loop);
     if (call->in[2].present && call->in[2].term->kind != TG_TERM_NONE)
         check_signature(b, call->in[2].term, call->results);
@@ -153,8 +184,9 @@ static tg_node *build_foldr(tg_builder *b, tg_op_call *call) { return fold(b, ca
 #define OVER_ROWS TG_NEEDS("fn", FUNCTION), TG_NEEDS("elems", TENSORS)
 
 const tg_op tg_row_loops_ops[] = {
-    {"map_fn", build_map_fn, TG_PARAMETERS(OVER_ROWS, TG_MAY_TAKE("fn_output_signature", TERM)), TG_ANY_DTYPE,
-     TG_NO_PRIMITIVE},
+    {"map_fn", build_map_fn,
+     TG_PARAMETERS(OVER_ROWS, TG_MAY_TAKE("fn_output_signature", TERM), TG_MAY_TAKE("ragged_results", INTS)),
+     TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"vectorized_map", build_map_fn, TG_PARAMETERS(OVER_ROWS), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"scan", build_scan,
      TG_PARAMETERS(OVER_ROWS, TG_MAY_TAKE("initializer", TENSORS), TG_DEFAULTS("reverse", BOOL, false)), TG_ANY_DTYPE,
@@ -164,3 +196,8 @@ const tg_op tg_row_loops_ops[] = {
     {"foldr", build_foldr, TG_PARAMETERS(OVER_ROWS, TG_MAY_TAKE("initializer", TENSORS)), TG_ANY_DTYPE,
      TG_NO_PRIMITIVE},
     {0}};
+
+const tg_overload tg_row_loops_overloads[] = {
+    {"map_fn", TG_RAGGED, NULL}, {"vectorized_map", TG_RAGGED, NULL}, {"scan", TG_RAGGED, NULL},
+    {"foldl", TG_RAGGED, NULL},  {"foldr", TG_RAGGED, NULL},          {0},
+};

@@ -5,6 +5,7 @@
 
 #include "engine/ops/axes.h"
 #include "engine/ops/gather.h"
+#include "engine/ops/ragged.h"
 #include "engine/typed.h"
 
 static tg_node *identity_of(tg_builder *b, tg_primitive combiner, tg_dtype dtype) {
@@ -79,14 +80,16 @@ static double largest_finite(tg_dtype dtype) {
     return dtype == TG_F16 ? 0x1.ffcp15 : dtype == TG_BF16 ? 0x1.fep127 : dtype == TG_F32 ? FLT_MAX : DBL_MAX;
 }
 
-/* As in TensorFlow, a max or min of floats starts from the last finite value. */
+tg_node *tg_compose_finite_start(tg_builder *b, tg_primitive combiner, tg_node *result) {
+    tg_dtype dtype = result->type.dtype;
+    if (!is_extreme(combiner) || !tg_dtype_is(dtype, TG_FLOAT)) return result;
+    return tg_compose_with_scalar(b, combiner, result, (combiner == TG_OP_MAX ? -1 : 1) * largest_finite(dtype));
+}
+
 static tg_node *unsorted_reduce(tg_builder *b, tg_op_call *c) {
     segments s = unsorted_segments(b, c);
     tg_primitive combiner = c->op->primitive;
-    tg_dtype dtype = s.data->type.dtype;
-    tg_node *result = tg_compose_segments(b, combiner, s.data, s.ids, s.count);
-    if (!is_extreme(combiner) || !tg_dtype_is(dtype, TG_FLOAT)) return result;
-    return tg_compose_with_scalar(b, combiner, result, (combiner == TG_OP_MAX ? -1 : 1) * largest_finite(dtype));
+    return tg_compose_finite_start(b, combiner, tg_compose_segments(b, combiner, s.data, s.ids, s.count));
 }
 
 /* Integers divide as the divide op's do. */
@@ -124,16 +127,22 @@ static tg_size count_bins(tg_builder *b, tg_node *values, const tg_argument *lea
 static tg_node *bincount(tg_builder *b, tg_op_call *c) {
     enum { ARR, WEIGHTS, MINLENGTH, MAXLENGTH, DTYPE, AXIS, BINARY_OUTPUT };
     const tg_argument *in = c->in;
-    tg_node *values = in[ARR].node, *weights = in[WEIGHTS].node;
+    tg_node *whole = in[ARR].node, *values = tg_flat_values(whole), *weights = in[WEIGHTS].node;
+    if (weights && (tg_is_ragged(whole) || tg_is_ragged(weights))) {
+        tg_require_same_partitions(b, whole, weights);
+        weights = tg_flat_values(weights);
+    }
     if (weights && in[BINARY_OUTPUT].boolean) tg_reject(b, "takes 'weights' or 'binary_output', not both");
     if (in[AXIS].integer != 0 && in[AXIS].integer != -1) tg_reject(b, "'axis' is 0 or -1, not %L", in[AXIS].integer);
     values = tg_checked_integers(b, tg_build_cast(b, values, TG_I64), "the values", tg_fixed_size(b, 0), NULL);
     tg_size count = count_bins(b, values, &in[MINLENGTH], &in[MAXLENGTH]);
     tg_node *result;
-    if (in[AXIS].integer == -1 && tg_rank_of(values) > 1) {
-        tg_expect_rank(b, values, "values that are counted by rows", 2);
-        tg_node *rows = tg_build_iota(b, &values->type.shape, 0);
-        result = tally_table(b, rows, values, weights, &(tg_shape){2, {tg_dim_of(values, 0), count}});
+    if (in[AXIS].integer == -1 && tg_full_rank(whole) > 1) {
+        if (tg_full_rank(whole) != 2)
+            tg_reject(b, "values that are counted by rows must have rank 2, not be %s", tg_describe(b, whole));
+        tg_node *rows = tg_is_ragged(whole) ? tg_partition_row_ids(b, tg_partition_of(b, whole))
+                                            : tg_build_iota(b, &values->type.shape, 0);
+        result = tally_table(b, rows, values, weights, &(tg_shape){2, {tg_row_count(b, whole), count}});
     } else {
         result = tally(b, values, weights, count);
     }

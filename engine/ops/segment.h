@@ -8,5 +8,7 @@
  * add, mul, min or max, and an empty segment gives its identity. An id out of range is skipped. f16 and bf16 accumulate
  * in f32. */
 tg_node *tg_compose_segments(tg_builder *b, tg_primitive combiner, tg_node *data, tg_node *ids, tg_size count);
+/* What a max or min of floats gives if it starts from the last finite value, as TensorFlow's over segments do. */
+tg_node *tg_compose_finite_start(tg_builder *b, tg_primitive combiner, tg_node *result);
 
 #endif

@@ -36,6 +36,7 @@ static tg_node *logsumexp(tg_builder *b, tg_op_call *c) {
 /* The variance, or its root if that is the op's primitive. The mean comes first, since one pass would cancel. */
 static tg_node *spread(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node, *wide = tg_compose_widen(b, x);
+    tg_expect_dtype(b, &x->type, TG_INEXACT); /* only a ragged tensor may hold integers */
     uint32_t axes = tg_reduced_axes(b, x, &c->in[1]);
     tg_node *deviations = tg_build_binary(b, TG_OP_SUB, wide, tg_compose_mean(b, wide, axes, true));
     tg_node *result = tg_compose_mean(b, squared_magnitude(b, deviations), axes, c->in[2].boolean);
@@ -122,8 +123,8 @@ static const tg_parameter over_axes[] = {
 
 const tg_op tg_statistics_ops[] = {
     {"reduce_logsumexp", logsumexp, over_axes, TG_FLOAT, TG_NO_PRIMITIVE},
-    {"reduce_variance", spread, over_axes, TG_INEXACT, TG_NO_PRIMITIVE},
-    {"reduce_std", spread, over_axes, TG_INEXACT, TG_OP_SQRT},
+    {"reduce_variance", spread, over_axes, TG_ARITHMETIC, TG_NO_PRIMITIVE},
+    {"reduce_std", spread, over_axes, TG_ARITHMETIC, TG_OP_SQRT},
     {"reduce_euclidean_norm", euclidean_norm, over_axes, TG_ARITHMETIC, TG_NO_PRIMITIVE},
     {"count_nonzero", count_nonzero,
      TG_PARAMETERS(TG_NEEDS("input", OPERAND), TG_MAY_TAKE("axis", INTS), TG_DEFAULTS("keepdims", BOOL, false),

@@ -148,7 +148,7 @@ tg_node *tg_compose_slice(tg_builder *b, tg_node *x, const tg_slice_range *range
     return read_part(b, x, &list);
 }
 
-static tg_size to_size(tg_builder *b, const tg_term *term) {
+tg_size tg_index_size(tg_builder *b, const tg_term *term) {
     if (term->kind == TG_TERM_NONE) return NULL;
     if (term->kind == TG_TERM_SIZE) return term->size;
     if (term->kind == TG_TERM_NATURAL) return tg_fixed_size(b, INT64_MAX);
@@ -163,11 +163,11 @@ static tg_size to_size(tg_builder *b, const tg_term *term) {
 static entry to_entry(tg_builder *b, const tg_term *term) {
     if (term->kind == TG_TERM_NONE) return (entry){.kind = NEW_AXIS};
     if (term->kind == TG_TERM_ELLIPSIS) return (entry){.kind = ELLIPSIS};
-    if (term->kind != TG_TERM_SLICE) return (entry){.kind = POSITION, .begin = to_size(b, term)};
+    if (term->kind != TG_TERM_SLICE) return (entry){.kind = POSITION, .begin = tg_index_size(b, term)};
     entry range = {.kind = RANGE};
-    range.begin = to_size(b, &term->items[0]);
-    range.end = to_size(b, &term->items[1]);
-    range.step = to_size(b, &term->items[2]);
+    range.begin = tg_index_size(b, &term->items[0]);
+    range.end = tg_index_size(b, &term->items[1]);
+    range.step = tg_index_size(b, &term->items[2]);
     return range;
 }
 
@@ -179,7 +179,7 @@ static entries to_entries(tg_builder *b, const tg_node *x, const tg_term *indice
     return list;
 }
 
-static tg_node *sole_mask(tg_builder *b, const tg_term *indices) {
+tg_node *tg_sole_mask(tg_builder *b, const tg_term *indices) {
     if (indices->kind == TG_TERM_LIST && indices->count == 1) indices = indices->items;
     if (indices->kind != TG_TERM_VALUE && indices->kind != TG_TERM_VARIABLE) return NULL;
     tg_node *index = tg_term_to_tensor(b, "indices", indices, NULL);
@@ -187,7 +187,7 @@ static tg_node *sole_mask(tg_builder *b, const tg_term *indices) {
 }
 
 tg_node *tg_compose_index(tg_builder *b, tg_node *x, const tg_term *indices) {
-    tg_node *mask = sole_mask(b, indices);
+    tg_node *mask = tg_sole_mask(b, indices);
     if (mask) return tg_compose_boolean_mask(b, x, mask, 0);
     entries list = to_entries(b, x, indices);
     return read_part(b, x, &list);

@@ -14,6 +14,11 @@ tg_node *tg_compose_index(tg_builder *b, tg_node *x, const tg_term *indices);
  * that part. Takes no mask. */
 tg_node *tg_compose_index_update(tg_builder *b, tg_node *x, const tg_term *indices, tg_node *value);
 
+/* One integer index, or NULL for none. */
+tg_size tg_index_size(tg_builder *b, const tg_term *term);
+/* The bool tensor that is all of `indices`, or NULL. */
+tg_node *tg_sole_mask(tg_builder *b, const tg_term *indices);
+
 enum { TG_MOST_SUBSCRIPTS = 2 * TG_MAX_RANK + 1 };
 
 typedef struct tg_subscript_arguments {

@@ -19,6 +19,7 @@
 #include <tengra/ops/nn.h>
 #include <tengra/ops/ordered.h>
 #include <tengra/ops/parts.h>
+#include <tengra/ops/ragged.h>
 #include <tengra/ops/random.h>
 #include <tengra/ops/rearrange.h>
 #include <tengra/ops/reduction.h>

@@ -121,11 +121,20 @@ static int choose_ragged_rank(tg_builder *b, const tg_argument *in) {
     int scalars = found.of_scalars, inner_rank = in[INNER_SHAPE].count;
     if (scalars >= 0 && found.deepest > scalars) tg_reject(b, "an empty list is nested deeper than the scalars");
     int64_t rank = in[RAGGED_RANK].present ? in[RAGGED_RANK].integer
-                   : scalars < 0           ? tg_max(1, found.deepest - 1)
+                   : scalars < 0           ? found.deepest - 1
                                            : tg_max(0, scalars - 1 - inner_rank);
     if (rank < 0 || rank >= TG_MAX_RANK || (scalars >= 0 && rank >= tg_max(scalars, 1)))
         tg_reject(b, "lists that nest %d deep cannot have a ragged_rank of %L", found.deepest, rank);
     return (int)rank;
+}
+
+static bool fits_i32(tg_builder *b, const tg_term *term) {
+    if (term->kind == TG_TERM_VALUE)
+        return term->adapts && tg_dtype_is(term->node->type.dtype, TG_INTEGER) &&
+               tg_elements_within(b, term->node, tg_fixed_size(b, INT32_MIN), tg_fixed_size(b, INT32_MAX));
+    for (int i = 0; term->kind == TG_TERM_LIST && i < term->count; i++)
+        if (!fits_i32(b, &term->items[i])) return false;
+    return term->kind != TG_TERM_SIZE || (term->size->lowest >= INT32_MIN && term->size->highest <= INT32_MAX);
 }
 
 static tg_node *with_inner_shape(tg_builder *b, tg_node *values, const tg_argument *inner) {
@@ -146,6 +155,8 @@ static tg_node *ragged_constant(tg_builder *b, tg_op_call *c) {
     tg_node *splits[TG_MAX_RANK];
     for (int i = 0; i < ragged_rank; i++) splits[i] = descend(b, &level);
     tg_node *x = join(b, ragged_rank ? pieces_of(b, level) : pieces, &c->in[DTYPE]);
+    bool lists_numbers = ragged_rank > 0 && tg_rank_of(x) == 1 && !c->in[DTYPE].present;
+    if (lists_numbers && x->type.dtype == TG_I64 && fits_i32(b, whole)) x = tg_build_cast(b, x, TG_I32);
     if (c->in[INNER_SHAPE].present && tg_rank_of(x) > 0) x = with_inner_shape(b, x, &c->in[INNER_SHAPE]);
     while (ragged_rank-- > 0) x = tg_build_ragged(b, x, splits[ragged_rank], NULL);
     return x;

@@ -39,9 +39,7 @@ tg_node *tg_ragged_on_flat_values(tg_builder *b, tg_op_call *call) {
     for (int i = 0; i < operands.count; i++) {
         tg_node *x = *operands.items[i];
         if (!tg_is_ragged(x)) continue;
-        if (first && tg_ragged_rank(x) != tg_ragged_rank(first))
-            tg_reject(b, "%s and %s differ in their ragged axes", tg_describe(b, first), tg_describe(b, x));
-        if (first) tg_require_same_rows(b, first, x, tg_ragged_rank(x));
+        if (first) tg_require_same_partitions(b, first, x);
         if (!first) first = x;
         *operands.items[i] = tg_flat_values(x);
     }

@@ -94,6 +94,11 @@ tg_partition tg_partition_match(tg_builder *b, tg_partition p, tg_partition q, i
     return p;
 }
 
+tg_partition tg_partition_join(tg_builder *b, tg_partition outer, tg_partition inner) {
+    tg_size length = outer.length && inner.length ? tg_size_mul(&b->module->sizes, outer.length, inner.length) : NULL;
+    return (tg_partition){tg_build_gather(b, inner.splits, outer.splits, 0, 0), inner.total, length};
+}
+
 int tg_ragged_rank(const tg_node *x) {
     int count = 0;
     for (; tg_is_ragged(x); x = x->in[TG_VALUES]) count++;
@@ -124,10 +129,15 @@ tg_node *tg_compose_as_ragged(tg_builder *b, tg_node *x, int ragged_rank) {
 /* For a vector of rows. */
 static tg_node *gather_listed_rows(tg_builder *b, tg_node *x, tg_node *rows) {
     tg_partition from = tg_partition_of(b, x);
-    tg_partition to = from.length
-                          ? tg_partition_uniform(b, tg_row_count(b, rows), from.length)
-                          : tg_partition_from_lengths(b, tg_build_gather(b, tg_partition_lengths(b, from), rows, 0, 0));
-    tg_node *positions = tg_partition_runs(b, to, tg_build_gather(b, from.splits, rows, 0, 0), NULL);
+    tg_node *starts = tg_build_gather(b, from.splits, rows, 0, 0);
+    tg_partition to;
+    if (from.length) {
+        to = tg_partition_uniform(b, tg_row_count(b, rows), from.length);
+    } else {
+        tg_node *lengths = sub(b, tg_build_gather(b, from.splits, add_k(b, rows, 1), 0, 0), starts);
+        to = tg_partition_from_lengths(b, tg_compose_with_scalar(b, TG_OP_MAX, lengths, 0));
+    }
+    tg_node *positions = tg_partition_runs(b, to, starts, NULL);
     return tg_partition_values(b, to, tg_compose_gather_rows(b, x->in[TG_VALUES], positions));
 }
 
@@ -156,4 +166,45 @@ void tg_require_same_rows(tg_builder *b, tg_node *x, tg_node *y, int depth) {
         x = tg_compose_joined_rows(b, x);
         y = tg_compose_joined_rows(b, y);
     }
+}
+
+void tg_require_same_partitions(tg_builder *b, tg_node *x, tg_node *y) {
+    if (tg_ragged_rank(x) != tg_ragged_rank(y))
+        tg_reject(b, "%s and %s differ in their ragged axes", tg_describe(b, x), tg_describe(b, y));
+    tg_require_same_rows(b, x, y, tg_ragged_rank(x));
+}
+
+tg_node *tg_compose_merge_dims(tg_builder *b, tg_node *x, int outer, int inner) {
+    if (outer == inner) return x;
+    if (!tg_is_ragged(x)) return tg_compose_merge_axes(b, x, outer, inner + 1);
+    tg_node *values = x->in[TG_VALUES];
+    if (outer == 0) return tg_compose_merge_dims(b, values, 0, inner - 1);
+    tg_partition p = tg_partition_of(b, x);
+    if (outer > 1) return tg_partition_values(b, p, tg_compose_merge_dims(b, values, outer - 1, inner - 1));
+    for (; inner > 1; inner--, values = tg_compose_joined_rows(b, values))
+        p = tg_partition_join(b, p, tg_partition_of(b, values));
+    return tg_partition_values(b, p, values);
+}
+
+void tg_compose_flat_keys(tg_builder *b, tg_node **x, tg_node **keys, const char *what) {
+    tg_expect_rows(b, *keys, what, 0);
+    int rank = tg_full_rank(*keys);
+    tg_expect_rows(b, *x, "the data", rank);
+    if (rank > 0) tg_require_same_rows(b, *x, *keys, rank - 1);
+    *x = rank ? tg_compose_merge_dims(b, *x, 0, rank - 1) : tg_compose_new_axis(b, *x, 0);
+    *keys = tg_compose_flatten(b, tg_flat_values(*keys));
+}
+
+tg_size tg_bounding_size(tg_builder *b, tg_node *x, int axis) {
+    tg_size known = tg_form_of(&b->module->sizes, x).type.shape.dims[axis];
+    if (known) return known;
+    for (; axis > 1; axis--) x = x->in[TG_VALUES];
+    tg_node *longest = tg_build_reduce(b, TG_OP_REDUCE_MAX, tg_partition_lengths(b, tg_partition_of(b, x)), 1);
+    return tg_build_bind_count(b, tg_compose_with_scalar(b, TG_OP_MAX, longest, 0));
+}
+
+tg_node *tg_ragged_integers(tg_builder *b, tg_node *x, const char *what) {
+    if (tg_layout_of(x) != TG_DENSE) tg_reject(b, "%s must be dense, not %s", what, tg_describe(b, x));
+    if (tg_shape_static_elements(&x->type.shape) != 0) tg_expect_integers(b, x, what);
+    return tg_build_cast(b, x, TG_I64);
 }

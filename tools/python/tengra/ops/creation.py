@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
+from typing import Any
 
 from tengra import dtypes
 from tengra._core import Tensor, apply, apply_many
 from tengra._hooks import at_user_line
+from tengra.ragged_shape import DynamicRaggedShape
+from tengra.ragged_tensor import RaggedTensor
 from tengra.tensor_shape import TensorShape
 from tengra.typing import DTypeLike, IntLike, ShapeLike, TensorLike
 
@@ -17,11 +20,15 @@ def identity(input: TensorLike, name: str | None = None) -> Tensor:
 
 def zeros(shape: ShapeLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
     """A shape of zeros."""
+    if isinstance(shape, DynamicRaggedShape):
+        return shape._fill(apply("zeros", [], dtype))
     return apply("zeros", shape, dtype)
 
 
 def ones(shape: ShapeLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
     """A shape of ones."""
+    if isinstance(shape, DynamicRaggedShape):
+        return shape._fill(apply("ones", [], dtype))
     return apply("ones", shape, dtype)
 
 
@@ -37,7 +44,7 @@ def ones_like(input: TensorLike, dtype: DTypeLike | None = None, name: str | Non
 
 def fill(dims: ShapeLike, value: TensorLike, name: str | None = None) -> Tensor:
     """A shape filled with a scalar."""
-    return apply("fill", dims, value)
+    return dims._fill(value) if isinstance(dims, DynamicRaggedShape) else apply("fill", dims, value)
 
 
 def range(
@@ -64,8 +71,10 @@ def one_hot(
     return apply("one_hot", indices, depth, on_value, off_value, axis, dtype)
 
 
-def shape(input: TensorLike, out_type: DTypeLike | None = None, name: str | None = None) -> Tensor:
-    """The sizes, as a tensor."""
+def shape(input: TensorLike, out_type: DTypeLike | None = None, name: str | None = None) -> Any:
+    """The sizes, as a tensor; or of a ragged tensor, as a DynamicRaggedShape."""
+    if isinstance(input, RaggedTensor):
+        return DynamicRaggedShape(input, out_type)
     return apply("shape", input, out_type)
 
 

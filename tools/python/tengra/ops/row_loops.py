@@ -19,8 +19,9 @@ from tengra._core import Tensor, apply, apply_many
 from tengra._hooks import at_user_line
 from tengra.conversion import convert_to_tensor, is_tensor
 from tengra.functions import function
+from tengra.ragged_tensor import RaggedTensor
 from tengra.scopes import executing_eagerly
-from tengra.tensor_spec import TensorSpec
+from tengra.tensor_spec import RaggedTensorSpec, TensorSpec
 
 Step = Callable[[Any, Any], Any]
 
@@ -39,9 +40,20 @@ def _stacked(structures: list[Any]) -> Any:
     return nest.map_structure(lambda *leaves: apply("stack", leaves), *structures, check_types=False)
 
 
+def _stacked_as(spec: TensorSpec, *rows: Any) -> Any:
+    if not isinstance(spec, RaggedTensorSpec):
+        return apply("stack", rows) if rows else _no_rows(spec)
+    if rows:
+        return RaggedTensor.from_row_lengths(apply("concat", rows, 0), [len(row) for row in rows])
+    inner = [size or 0 for size in (spec.shape.dims or ())[spec.ragged_rank + 1 :]]
+    return RaggedTensor.from_nested_row_splits(apply("zeros", [0, *inner], spec.dtype), [[0]] * (spec.ragged_rank + 1))
+
+
 def _spec(signature: Any) -> TensorSpec:
     if isinstance(signature, TensorSpec):
         return signature
+    if isinstance(signature, RaggedTensor):
+        return RaggedTensorSpec(None, signature.dtype, signature.ragged_rank - 1)
     return TensorSpec(None, signature.dtype if is_tensor(signature) else dtypes.as_dtype(signature))
 
 
@@ -53,6 +65,12 @@ def _as_specified(leaf: Any, spec: TensorSpec) -> Tensor:
         )
     if spec.shape.rank is not None and not spec.shape.is_compatible_with(tensor.shape):
         raise ValueError(at_user_line(f"map_fn: fn gives shape {tensor.shape}, but its signature has {spec.shape}"))
+    wanted = spec.ragged_rank if isinstance(spec, RaggedTensorSpec) else 0
+    given = tensor.ragged_rank if isinstance(tensor, RaggedTensor) else 0
+    if wanted and not given:
+        return apply("ragged_from_tensor", tensor, ragged_rank=wanted)
+    if given != wanted:
+        raise ValueError(at_user_line(f"map_fn: fn gives a ragged_rank of {given}, but its signature has {wanted}"))
     return tensor
 
 
@@ -60,9 +78,11 @@ def _no_rows(spec: TensorSpec) -> Tensor:
     return apply("zeros", [0, *(size or 0 for size in spec.shape.dims or ())], spec.dtype)
 
 
-def _trace_map(op: str, fn: Callable[[Any], Any], elems: Any) -> Any:
+def _trace_map(op: str, fn: Callable[[Any], Any], elems: Any, **options: list[int]) -> Any:
     results = Results(op)
-    return results.pack(apply_many(op, lambda *rows: results.flatten(fn(with_parts(elems, rows))), parts_of(elems)))
+    return results.pack(
+        apply_many(op, lambda *rows: results.flatten(fn(with_parts(elems, rows))), parts_of(elems), **options)
+    )
 
 
 def map_fn(
@@ -93,9 +113,9 @@ def map_fn(
         return nest.pack_sequence_as(specs, map(_as_specified, nest.flatten(result), nest.flatten(specs)))
 
     if not executing_eagerly():
-        return _trace_map("map_fn", specified, elems)
-    results = [specified(row) for row in _rows("map_fn", elems)]
-    return _stacked(results) if results else nest.map_structure(_no_rows, specs)
+        ragged = [index for index, spec in enumerate(nest.flatten(specs)) if isinstance(spec, RaggedTensorSpec)]
+        return _trace_map("map_fn", specified, elems, ragged_results=ragged)
+    return nest.map_structure(_stacked_as, specs, *map(specified, _rows("map_fn", elems)), check_types=False)
 
 
 def vectorized_map(fn: Callable[[Any], Any], elems: Any, fallback_to_while_loop: bool = True, warn: bool = True) -> Any:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from tengra._core import Tensor, apply, apply_many
+from tengra.ragged_shape import DynamicRaggedShape
 from tengra.typing import Axes, IntLike, ShapeLike, TensorLike
 
 
 def reshape(tensor: TensorLike, shape: ShapeLike, name: str | None = None) -> Tensor:
     """The same elements in a new shape, of which one size may be -1."""
-    return apply("reshape", tensor, shape)
+    return shape._reshape(tensor) if isinstance(shape, DynamicRaggedShape) else apply("reshape", tensor, shape)
 
 
 def transpose(
@@ -30,7 +31,7 @@ def squeeze(input: TensorLike, axis: Axes | None = None, name: str | None = None
 
 def broadcast_to(input: TensorLike, shape: ShapeLike, name: str | None = None) -> Tensor:
     """The input repeated to fill a shape."""
-    return apply("broadcast_to", input, shape)
+    return shape._broadcast(input) if isinstance(shape, DynamicRaggedShape) else apply("broadcast_to", input, shape)
 
 
 def concat(values: TensorLike, axis: Axes, name: str | None = "concat") -> Tensor:
