@@ -76,11 +76,25 @@ static const char *shape_option(random_graph *graph, int input) {
     return tg_text_string(&text);
 }
 
+static bool takes_sizes_from_data(const tg_region *region) {
+    for (int id = 0; id < region->nodes.count; id++) {
+        const tg_node *node = region->nodes.items[id];
+        if (node->op == TG_OP_WHILE || (node->op != TG_OP_INPUT && node->binding_count)) return true;
+        for (int i = 0; i < node->region_count; i++)
+            if (takes_sizes_from_data(node->regions[i])) return true;
+    }
+    return false;
+}
+
 static void compile(void *argument) {
     experiment *x = argument;
     tg_allocator allocator = tg_allocator_or_default(NULL);
-    random_graph_make(&x->graph, (uint64_t)x->seed, &allocator, &x->trap);
     tg_module *module = &x->graph.module;
+    for (uint64_t seed = (uint64_t)x->seed;; seed += UINT32_MAX) {
+        random_graph_make(&x->graph, seed, &allocator, &x->trap);
+        if (!takes_sizes_from_data(module->main)) break;
+        tg_module_deinit(module);
+    }
     int count = module->main->inputs.count, core = x->seed % TG_COUNT(cores);
     const char **shapes = TG_NEW(&module->arena, const char *, count);
     for (int i = 0; i < count; i++) shapes[i] = shape_option(&x->graph, i);

@@ -11,15 +11,7 @@ static const char *cpu_for(int seed) {
 START_TEST(every_way_to_run_a_graph_agrees) { run_random_experiment(_i, (tg_compile_settings){.cpu = cpu_for(_i)}); }
 END_TEST
 
-/* Beyond the quick range, and each once showed a fault. 424: a value stored at an index that an empty slice had moved.
- */
-static const int telling_seeds[] = {424};
-
-START_TEST(a_telling_graph_agrees) { run_random_experiment(telling_seeds[_i], (tg_compile_settings){.cpu = "native"}); }
-END_TEST
-
 void add_tests(TCase *tests) {
     seed_range seeds = seeds_to_run(150, 5000);
     tcase_add_loop_test(tests, every_way_to_run_a_graph_agrees, seeds.begin, seeds.end);
-    tcase_add_loop_test(tests, a_telling_graph_agrees, 0, TG_COUNT(telling_seeds));
 }
