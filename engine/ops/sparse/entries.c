@@ -27,13 +27,17 @@ void tg_require_same_dims(tg_builder *b, const tg_shape *x, const tg_shape *y) {
                    y->dims[axis], axis);
 }
 
-tg_entries tg_unchecked_entries(tg_builder *b, const tg_node *x, const char *what) {
-    tg_entries e = {.shape = tg_sparse_shape(b, x, what)};
-    e.values = x->in[TG_VALUES];
-    for (int axis = 0; axis < e.shape.rank; axis++)
-        e.columns[axis] = tg_compose_flatten(
-            b, tg_compose_take(b, x->in[TG_INDICES], 1, tg_fixed_size(b, axis), tg_fixed_size(b, 1), 1));
+tg_entries tg_entries_from_parts(tg_builder *b, tg_node *indices, tg_node *values, const tg_shape *shape) {
+    tg_entries e = {.values = values, .shape = *shape};
+    for (int axis = 0; axis < shape->rank; axis++)
+        e.columns[axis] =
+            tg_compose_flatten(b, tg_compose_take(b, indices, 1, tg_fixed_size(b, axis), tg_fixed_size(b, 1), 1));
     return e;
+}
+
+tg_entries tg_unchecked_entries(tg_builder *b, const tg_node *x, const char *what) {
+    tg_shape shape = tg_sparse_shape(b, x, what);
+    return tg_entries_from_parts(b, x->in[TG_INDICES], x->in[TG_VALUES], &shape);
 }
 
 void tg_check_entries(tg_builder *b, const tg_entries *e) {

@@ -20,9 +20,10 @@ tg_node *tg_expect_dense(tg_builder *b, tg_node *x, const char *what);
 /* Requires two shapes to be the same. */
 void tg_require_same_dims(tg_builder *b, const tg_shape *x, const tg_shape *y);
 
-/* An index out of range is an error that names it. Who leaves out that check must make it with the third. */
+/* An index out of range is an error that names it. The next two leave that to tg_check_entries(). */
 tg_entries tg_entries_of(tg_builder *b, const tg_node *x, const char *what);
 tg_entries tg_unchecked_entries(tg_builder *b, const tg_node *x, const char *what);
+tg_entries tg_entries_from_parts(tg_builder *b, tg_node *indices, tg_node *values, const tg_shape *shape);
 void tg_check_entries(tg_builder *b, const tg_entries *e);
 /* Those of a sparse value, or every element of a dense or ragged one. */
 tg_entries tg_stored_entries(tg_builder *b, tg_node *x, const char *what);

@@ -12,50 +12,57 @@ static tg_node *for_each_row(tg_builder *b, tg_node *vector, const tg_node *rows
 
 /* ---- Matmul ---- */
 
+/* Each branch takes the indices apart for itself, so that it reads them in place. */
 typedef struct product {
-    tg_entries sparse;
+    tg_node *indices, *values;
+    tg_shape shape;
     bool is_transposed;
     tg_node *dense;
 } product;
 
-static tg_node *scaled_rows(tg_builder *b, const product *p) {
-    tg_node *rows = tg_compose_widen(b, tg_build_gather(b, p->dense, p->sparse.columns[!p->is_transposed], 0, 0));
-    return mul(b, for_each_row(b, tg_compose_widen(b, p->sparse.values), rows), rows);
+static tg_node *scaled_rows(tg_builder *b, const product *p, const tg_entries *e) {
+    tg_node *rows = tg_compose_widen(b, tg_build_gather(b, p->dense, e->columns[!p->is_transposed], 0, 0));
+    return mul(b, for_each_row(b, tg_compose_widen(b, e->values), rows), rows);
 }
 
 static tg_nodes multiply_in_order(tg_builder *b, void *user, tg_node *const *arguments) {
     (void)arguments;
     const product *p = user;
-    tg_node *splits = tg_partition_ordered_rows(b, p->sparse.columns[0], p->sparse.shape.dims[0]).splits;
-    tg_node *sums = tg_build_segment_reduce(b, TG_OP_REDUCE_SUM, scaled_rows(b, p), splits);
+    tg_entries e = tg_entries_from_parts(b, p->indices, p->values, &p->shape);
+    tg_node *splits = tg_partition_ordered_rows(b, e.columns[0], e.shape.dims[0]).splits;
+    tg_node *sums = tg_build_segment_reduce(b, TG_OP_REDUCE_SUM, scaled_rows(b, p, &e), splits);
     return tg_nodes_of(b, 1, &sums);
 }
 
 static tg_nodes multiply_in_any_order(tg_builder *b, void *user, tg_node *const *arguments) {
     (void)arguments;
     const product *p = user;
-    tg_check_entries(b, &p->sparse);
-    tg_node *sums = tg_compose_segments(b, TG_OP_ADD, scaled_rows(b, p), p->sparse.columns[p->is_transposed],
-                                        p->sparse.shape.dims[p->is_transposed]);
+    tg_entries e = tg_entries_from_parts(b, p->indices, p->values, &p->shape);
+    tg_check_entries(b, &e);
+    tg_node *sums = tg_compose_segments(b, TG_OP_ADD, scaled_rows(b, p, &e), e.columns[p->is_transposed],
+                                        e.shape.dims[p->is_transposed]);
     return tg_nodes_of(b, 1, &sums);
 }
 
-/* One pass tells that the rows are in order and that all is in range. Only if not is there an index to look for. */
-static tg_node *is_tidy(tg_builder *b, const tg_entries *e) {
-    tg_node *ok = at_most(b, tg_previous_keys(b, e->columns[0]), e->columns[0]);
-    for (int axis = 0; axis < e->shape.rank; axis++) {
-        tg_node *limit = tg_build_cast(b, tg_build_size(b, e->shape.dims[axis]), TG_U64);
-        ok = both(b, ok, is_less(b, tg_build_cast(b, e->columns[axis], TG_U64), limit));
-    }
-    return tg_compose_all(b, ok);
+/* Whether the rows are in order and all is in range, by one pass that reads the indices as they lie. Only if not is
+ * there an index to look for. */
+static tg_node *is_tidy(tg_builder *b, const product *p) {
+    tg_node *flat = tg_compose_flatten(b, p->indices), *places = tg_compose_counting(b, tg_dim_of(flat, 0));
+    tg_node *is_row = equals_k(b, tg_compose_with_scalar(b, TG_OP_AND, places, 1), 0);
+    const tg_size *dims = p->shape.dims;
+    tg_node *limits = pick(b, is_row, tg_build_size(b, dims[0]), tg_build_size(b, dims[1]));
+    tg_node *least =
+        or_zero(b, is_row, tg_compose_delay(b, tg_compose_delay(b, flat, 0, like(b, flat, 0)), 0, like(b, flat, 0)));
+    return tg_compose_all(b, both(b, at_most(b, least, flat), is_less(b, flat, limits)));
 }
 
 /* A dense matrix by a sparse one is the transpose of their transposes' product. */
 static tg_node *sparse_dense_matmul(tg_builder *b, tg_op_call *c) {
     bool swaps = !tg_is_sparse(c->in[0].node), is_adjoint = c->in[2 + swaps].boolean;
-    product p = {tg_unchecked_entries(b, c->in[swaps].node, "one operand"), is_adjoint != swaps,
+    tg_node *sparse = c->in[swaps].node;
+    tg_type type = {sparse->type.dtype, tg_sparse_shape(b, sparse, "one operand")};
+    product p = {sparse->in[TG_INDICES], sparse->in[TG_VALUES], type.shape, is_adjoint != swaps,
                  tg_expect_dense(b, c->in[!swaps].node, "one operand")};
-    tg_type type = {p.dense->type.dtype, p.sparse.shape};
     if (type.shape.rank != 2 || tg_rank_of(p.dense) != 2)
         tg_reject(b, "the sparse %T and the dense %T must be matrices", &type, &p.dense->type);
     tg_size inner = type.shape.dims[!p.is_transposed];
@@ -63,12 +70,11 @@ static tg_node *sparse_dense_matmul(tg_builder *b, tg_op_call *c) {
     tg_require(b, inner, TG_EQUAL, tg_dim_of(p.dense, turns_dense),
                "cannot multiply the sparse %T and the dense %T: inner sizes %S and %S differ", &type, &p.dense->type,
                inner, tg_dim_of(p.dense, turns_dense));
-    if (is_adjoint) p.sparse.values = tg_build_conjugate(b, p.sparse.values);
+    if (is_adjoint) p.values = tg_build_conjugate(b, p.values);
     if (c->in[2 + !swaps].boolean) p.dense = tg_build_conjugate(b, p.dense);
     if (turns_dense) p.dense = tg_compose_matrix_transpose(b, p.dense);
-    tg_nodes sums = p.is_transposed
-                        ? multiply_in_any_order(b, &p, NULL)
-                        : tg_flow_cond(b, is_tidy(b, &p.sparse), multiply_in_order, multiply_in_any_order, &p);
+    tg_nodes sums = p.is_transposed ? multiply_in_any_order(b, &p, NULL)
+                                    : tg_flow_cond(b, is_tidy(b, &p), multiply_in_order, multiply_in_any_order, &p);
     tg_node *result = tg_build_cast(b, sums.items[0], type.dtype);
     return swaps ? tg_compose_matrix_transpose(b, result) : result;
 }
