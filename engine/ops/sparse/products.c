@@ -44,16 +44,25 @@ static tg_nodes multiply_in_any_order(tg_builder *b, void *user, tg_node *const 
     return tg_nodes_of(b, 1, &sums);
 }
 
-/* Whether the rows are in order and all is in range, by one pass that reads the indices as they lie. Only if not is
- * there an index to look for. */
+/* Whether rows and columns, which take turns in `flat`, are in range, and no row is below the one in `previous`. Each
+ * fault is the sign of a difference, since comparing 64 bits costs a vector unit more than subtracting does. */
+static tg_node *has_no_fault(tg_builder *b, tg_node *flat, tg_node *previous, const tg_shape *shape) {
+    tg_node *places = tg_compose_counting(b, tg_dim_of(flat, 0));
+    tg_node *if_row = add_k(b, tg_compose_with_scalar(b, TG_OP_AND, places, 1), -1);
+    tg_node *height = tg_build_size(b, shape->dims[0]), *width = tg_build_size(b, shape->dims[1]);
+    tg_node *highest = add(b, add_k(b, width, -1), both(b, if_row, sub(b, height, width)));
+    tg_node *faults = either(b, either(b, flat, sub(b, highest, flat)), both(b, if_row, sub(b, flat, previous)));
+    return above_k(b, tg_build_reduce(b, TG_OP_REDUCE_MIN, faults, 1), -1);
+}
+
+/* One pass tells that the rows are in order and all is in range. Only if not is there an index to look for. */
 static tg_node *is_tidy(tg_builder *b, const product *p) {
-    tg_node *flat = tg_compose_flatten(b, p->indices), *places = tg_compose_counting(b, tg_dim_of(flat, 0));
-    tg_node *is_row = equals_k(b, tg_compose_with_scalar(b, TG_OP_AND, places, 1), 0);
-    const tg_size *dims = p->shape.dims;
-    tg_node *limits = pick(b, is_row, tg_build_size(b, dims[0]), tg_build_size(b, dims[1]));
-    tg_node *least =
-        or_zero(b, is_row, tg_compose_delay(b, tg_compose_delay(b, flat, 0, like(b, flat, 0)), 0, like(b, flat, 0)));
-    return tg_compose_all(b, both(b, at_most(b, least, flat), is_less(b, flat, limits)));
+    tg_node *flat = tg_compose_flatten(b, p->indices);
+    tg_size zero = tg_fixed_size(b, 0), head = tg_size_min(&b->module->sizes, tg_dim_of(flat, 0), tg_fixed_size(b, 2));
+    tg_size rest = tg_size_sub(&b->module->sizes, tg_dim_of(flat, 0), head);
+    tg_node *first = tg_compose_take(b, flat, 0, zero, head, 1), *later = tg_compose_take(b, flat, 0, head, rest, 1);
+    tg_node *starts_well = has_no_fault(b, first, first, &p->shape);
+    return both(b, starts_well, has_no_fault(b, later, tg_compose_take(b, flat, 0, zero, rest, 1), &p->shape));
 }
 
 /* A dense matrix by a sparse one is the transpose of their transposes' product. */

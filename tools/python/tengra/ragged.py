@@ -9,3 +9,4 @@ from tengra.ops.ragged import row_splits_to_segment_ids as row_splits_to_segment
 from tengra.ops.ragged import segment_ids_to_row_splits as segment_ids_to_row_splits
 from tengra.ops.ragged import stack as stack
 from tengra.ops.ragged import stack_dynamic_partitions as stack_dynamic_partitions
+from tengra.ops.sparse import attention as attention

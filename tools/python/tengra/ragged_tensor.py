@@ -139,6 +139,12 @@ class RaggedTensor(Operand):
         expect_int64(row_splits_dtype)
         return apply("ragged_from_tensor", tensor, lengths, padding, ragged_rank)
 
+    @classmethod
+    def from_sparse(cls, st_input: Operand, name: str | None = None, row_splits_dtype: DTypeLike = dtypes.int64) -> Any:
+        """The rows of a sparse matrix, each of which must be filled from its start."""
+        expect_int64(row_splits_dtype)
+        return apply("ragged_from_sparse", st_input)
+
     @property
     def values(self) -> Any:
         """The rows, joined."""
@@ -230,6 +236,10 @@ class RaggedTensor(Operand):
             raise ValueError(at_user_line(f"{self!r} is being traced, and has no value yet"))
         with init_scope():
             return self.flat_values.numpy(), [splits.numpy().tolist() for splits in reversed(self.nested_row_splits)]
+
+    def to_sparse(self, name: str | None = None) -> Any:
+        """A SparseTensor that stores every element."""
+        return apply("ragged_to_sparse", self)
 
     def to_list(self) -> list[Any]:
         """As nested lists."""
