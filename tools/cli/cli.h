@@ -115,6 +115,8 @@ const char *input_type(const session *s, int index);
 int find_input(session *s, const char *argument, const char **out_value);
 /* Reads the files of -i into s->inputs. */
 void load_inputs(session *s);
+/* A vector of a file's lines, or else all of it as a scalar. */
+tg_tensor *load_strings(session *s, const char *name, const char *path, bool by_line, tg_error *error);
 /* Makes random tensors for the inputs that are left, once the model is compiled. */
 void invent_inputs(session *s);
 

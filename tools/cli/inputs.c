@@ -49,7 +49,10 @@ void load_inputs(session *s) {
         const char *name = input_name(s, index);
         if (s->inputs[index]) fail(s, "input '%s' is given twice", name);
         tg_error error;
-        s->inputs[index] = tg_tensor_load_named(path, name, NULL, &error);
+        const char *type = input_type(s, index);
+        bool has_strings = !strncmp(type, "string[", strlen("string["));
+        s->inputs[index] = has_strings ? load_strings(s, name, path, strcmp(type, "string[]") != 0, &error)
+                                       : tg_tensor_load_named(path, name, NULL, &error);
         if (!s->inputs[index]) fail(s, "input '%s': %s", name, error.message);
     }
 }
