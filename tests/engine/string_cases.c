@@ -51,7 +51,7 @@ static const struct {
     {MODEL("var v: string[3] = \"a\"\nscatter_update(v, [1], v[1:2] + x[:1])\noutput y = read_variable(v)"),
      "string[3] [\"a\", \"afigfig\", \"a\"]"},
     {MODEL("output y = ragged_from_row_splits(x, [0, 2, 3]) + \".\""),
-     "ragged(values: string[3] [\"fig.\", \".\", \"pear.\"], row_splits: i64[3] [0, 2, 3])"},
+     "string[2, ragged]\n[[\"fig.\", \".\"],\n [\"pear.\"]]"},
     {MODEL("output y = lookup(x, lookup_table([\"pear\", \"fig\"]), [\"P\", \"F\"], \"?\")"),
      "string[3] [\"F\", \"?\", \"P\"]"},
 #undef MODEL
