@@ -20,7 +20,7 @@ bool tg_idx_read_header(tg_stream *stream, const uint8_t magic[TG_MAGIC_BYTES], 
 tg_tensor *tg_npz_read(tg_arena *arena, const char *path, const tg_mapping *file, const char *name);
 
 typedef struct tg_named_tensors {
-    int count; /* at least 1 */
+    int count; /* only safetensors allows 0 */
     const char *const *names;
     tg_tensor *const *tensors;
 } tg_named_tensors;
@@ -31,5 +31,20 @@ tg_text tg_npy_header(tg_arena *arena, const char *path, const tg_named_tensors 
 /* Both replace `path` in one step. */
 void tg_npy_write(tg_arena *arena, const char *path, const tg_named_tensors *contents);
 void tg_npz_write(tg_arena *arena, const char *path, const tg_named_tensors *contents);
+
+bool tg_is_safetensors(const tg_mapping *file);
+/* All of its tensors, or if `only` is not NULL and there are several, the one of that name. */
+tg_named_tensors tg_safetensors_parse(tg_arena *arena, const char *path, const tg_mapping *file, const char *only);
+void tg_safetensors_store(tg_arena *arena, const char *path, const tg_named_tensors *contents);
+
+/* `names` may be NULL. */
+typedef struct tg_named_variables {
+    int count;
+    const char *const *names;
+    tg_variable *const *variables;
+} tg_named_variables;
+
+void tg_save_variables(tg_arena *arena, const char *path, const tg_named_variables *state);
+void tg_restore_variables(tg_arena *arena, const char *path, const tg_named_variables *state);
 
 #endif

@@ -63,13 +63,18 @@ static void *zlib_allocate(void *arena, uInt count, uInt size_bytes) {
 }
 static void zlib_release(void *arena, void *block) { (void)arena, (void)block; }
 
-tg_stream tg_stream_open(tg_arena *arena, const char *name, const uint8_t *bytes, size_t size_bytes) {
-    enum { GZIP_WRAPPER = 16 };
+tg_stream tg_stream_over(tg_arena *arena, const char *name, const uint8_t *bytes, size_t size_bytes) {
     memory *source = TG_NEW(arena, memory, 1);
     *source = (memory){.next = bytes, .end = bytes + size_bytes};
-    if (size_bytes < 2 || memcmp(bytes, "\x1f\x8b", 2) != 0)
-        return (tg_stream){arena, name, size_bytes, read_plain, source};
+    return (tg_stream){arena, name, size_bytes, read_plain, source};
+}
 
+tg_stream tg_stream_open(tg_arena *arena, const char *name, const uint8_t *bytes, size_t size_bytes) {
+    enum { GZIP_WRAPPER = 16 };
+    tg_stream plain = tg_stream_over(arena, name, bytes, size_bytes);
+    if (size_bytes < 2 || memcmp(bytes, "\x1f\x8b", 2) != 0) return plain;
+
+    memory *source = plain.source;
     source->inflater = (z_stream){.next_in = bytes, .zalloc = zlib_allocate, .zfree = zlib_release, .opaque = arena};
     int result = inflateInit2(&source->inflater, GZIP_WRAPPER + MAX_WBITS);
     if (result != Z_OK) tg_throw(arena->trap, TG_INTERNAL, "%s: cannot start zlib: %s", name, zError(result));

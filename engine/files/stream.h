@@ -17,7 +17,8 @@ struct tg_stream {
     void *source;
 };
 
-/* Inflates the bytes if they are gzipped. */
+tg_stream tg_stream_over(tg_arena *arena, const char *name, const uint8_t *bytes, size_t size_bytes);
+/* The same, but it inflates the bytes if they are gzipped. */
 tg_stream tg_stream_open(tg_arena *arena, const char *name, const uint8_t *bytes, size_t size_bytes);
 
 /* Throws "NAME: message". */

@@ -54,3 +54,13 @@ void tg_output_commit(tg_output_file *file) {
     if (close(descriptor) != 0 || rename(file->temporary_path, file->path) != 0) fail(file);
     file->temporary_path = NULL;
 }
+
+void tg_output_commit_durably(tg_output_file *file) {
+    const char *slash = strrchr(file->path, '/');
+    const char *folder = slash ? tg_arena_printf(file->arena, "%.*s/", (int)(slash - file->path), file->path) : ".";
+    if (fsync(file->descriptor) != 0) fail(file);
+    tg_output_commit(file);
+    /* The new name is in place by now, and not every file system can sync a folder. */
+    file->descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (file->descriptor >= 0) fsync(file->descriptor);
+}

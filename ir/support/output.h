@@ -18,5 +18,7 @@ void tg_output_write(tg_output_file *file, const void *bytes, size_t size_bytes)
 /* Writes zeros up to the next multiple. */
 void tg_output_align(tg_output_file *file, int64_t multiple);
 void tg_output_commit(tg_output_file *file);
+/* The same, for what cannot be made again: it waits for the disk, so the file also survives a loss of power. */
+void tg_output_commit_durably(tg_output_file *file);
 
 #endif

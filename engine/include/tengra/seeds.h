@@ -23,4 +23,9 @@ TG_API tg_variable *tg_seeds_for_call(tg_seeds *seeds, const char *op, tg_dtype 
 /* The state for one op of a graph. `*position` starts at 0 for each graph, and counts the ops that it gives a seed. */
 TG_API tg_variable *tg_seeds_for_graph(tg_seeds *seeds, int64_t *position, const int64_t *op_seed, tg_error *error);
 
+/* For a checkpoint: where every stream stands, as a vector of i64 for the caller to release. After it is put back, ops
+ * in graphs continue the streams of those that had their seeds, in order, even if they are built later. */
+TG_API tg_tensor *tg_seeds_snapshot(tg_seeds *seeds, tg_error *error);
+TG_API tg_status tg_seeds_restore(tg_seeds *seeds, const tg_tensor *snapshot, tg_error *error);
+
 #endif

@@ -96,6 +96,10 @@ void tgpy_release_buffer(PyObject *self, Py_buffer *view);
 
 bool tgpy_add_dlpack(PyObject *module);
 
+/* files.c */
+
+bool tgpy_add_files(PyObject *module);
+
 /* program.c */
 
 bool tgpy_add_program(PyObject *module);

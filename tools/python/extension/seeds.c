@@ -52,6 +52,24 @@ static PyObject *unseeded_state(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
     return own_variable(tg_random_state_create(NULL, NULL, &error), &error);
 }
 
+static PyObject *snapshot_seeds(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    tg_error error;
+    PyThreadState *waiting = PyEval_SaveThread();
+    tg_tensor *snapshot = tg_seeds_snapshot(tgpy.seeds, &error);
+    PyEval_RestoreThread(waiting);
+    return snapshot ? tgpy_own_tensor(snapshot) : tgpy_raise(error.status, error.message, TGPY_EAGER);
+}
+
+static PyObject *restore_seeds(PyObject *Py_UNUSED(module), PyObject *args) {
+    const tgpy_operand *snapshot;
+    if (!PyArg_ParseTuple(args, "O!", tgpy.tensor_type, &snapshot)) return NULL;
+    tg_error error;
+    PyThreadState *waiting = PyEval_SaveThread();
+    tg_status status = tg_seeds_restore(tgpy.seeds, snapshot->tensor, &error);
+    PyEval_RestoreThread(waiting);
+    return status == TG_OK ? Py_NewRef(Py_None) : tgpy_raise(status, error.message, TGPY_EAGER);
+}
+
 static PyObject *evaluate(PyObject *Py_UNUSED(module), PyObject *args) {
     const tgpy_operand *traced;
     if (!PyArg_ParseTuple(args, "O!", tgpy.tensor_type, &traced)) return NULL;
@@ -66,6 +84,8 @@ static PyMethodDef functions[] = {
     {"set_seed", set_seed, METH_O, NULL},
     {"random_state", random_state, METH_VARARGS, NULL},
     {"unseeded_state", unseeded_state, METH_NOARGS, NULL},
+    {"snapshot_seeds", snapshot_seeds, METH_NOARGS, NULL},
+    {"restore_seeds", restore_seeds, METH_VARARGS, NULL},
     {"evaluate", evaluate, METH_VARARGS, NULL},
     {0},
 };

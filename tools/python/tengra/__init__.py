@@ -19,9 +19,11 @@ from tengra import nn as nn
 from tengra import onnx as onnx
 from tengra import ragged as ragged
 from tengra import random as random
+from tengra import safetensors as safetensors
 from tengra import signal as signal
 from tengra import sparse as sparse
 from tengra import strings as strings
+from tengra import train as train
 from tengra._core import Tensor as Tensor
 from tengra.autodiff import GradientTape as GradientTape
 from tengra.autodiff import UnconnectedGradients as UnconnectedGradients

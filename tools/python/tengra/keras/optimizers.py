@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 from tengra import distribute, dtypes
 from tengra._core import Tensor, apply, apply_many
 from tengra._hooks import at_user_line
+from tengra._tracking import continue_restore
 from tengra.scopes import init_scope
 from tengra.typing import TensorLike
 from tengra.variables import IndexedSlices, Variable
@@ -53,6 +54,7 @@ class Optimizer:
     """What the optimizers share. With several MPI ranks it averages their gradients, unless it is told not to."""
 
     _op: ClassVar[str]
+    _restores_late = True
     _settings: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
@@ -88,7 +90,6 @@ class Optimizer:
         self._slots: list[tuple[Variable, dict[str, Variable]]] = []
         self._undecayed: list[Variable] = []
         self._undecayed_names: list[str] = []
-        self._on_build: list[Callable[[], None]] = []  # restores that wait for the slots
 
     @property
     def learning_rate(self) -> Any:
@@ -130,9 +131,8 @@ class Optimizer:
             return
         with init_scope():
             self._slots = [(weight, self._make_slots(weight)) for weight in variables]
-            self.built = True
-            while self._on_build:
-                self._on_build.pop(0)()
+        self.built = True
+        continue_restore(self)
 
     def apply_gradients(self, grads_and_vars: Iterable[tuple[Gradient, Variable]]) -> Variable:
         """Takes one step, and returns `iterations`."""
@@ -169,6 +169,10 @@ class Optimizer:
     def from_config(cls, config: Mapping[str, Any]) -> Self:
         """One with the arguments that get_config() gave."""
         return cls(**config)
+
+    def _checkpointed(self) -> dict[str, Any]:
+        slots = [slots for _, slots in self._slots]
+        return {"iterations": self.iterations, "learning_rate": self._learning_rate, "slots": slots}
 
     def _slot_names(self) -> list[str]:
         raise NotImplementedError(
