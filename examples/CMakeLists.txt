@@ -9,6 +9,7 @@ foreach(source ${sources})
   add_test(NAME example_${name} COMMAND example_${name})
 endforeach()
 target_compile_definitions(example_nearest_neighbour PRIVATE FASHION_MNIST="${TENGRA_FASHION_MNIST}")
+target_compile_definitions(example_train_mlp PRIVATE FASHION_MNIST="${TENGRA_FASHION_MNIST}")
 
 add_test(NAME example_nearest_neighbour_cuda COMMAND example_nearest_neighbour --device cuda --train 200 --test 20)
 tengra_use_standin(example_nearest_neighbour_cuda)

@@ -18,6 +18,7 @@ import numpy as np
 
 import calls
 import deploy
+import training
 from contenders import CONTENDERS, PEERS, OnnxRuntime, Settings
 from formulas import Array, Formula
 from gpu import Gpu
@@ -186,7 +187,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--threads", type=positive, default=len(os.sched_getaffinity(0)), help="for each contender (default: all cores)"
     )
-    add("--tensorflow", metavar="PYTHON", help="a Python that has TensorFlow, the peer of the calls group")
+    add("--tensorflow", metavar="PYTHON", help="a Python that has TensorFlow, a peer of the calls and training groups")
     add("--rounds", type=positive, default=5, help="turns that each contender gets at a workload (default: 5)")
     add("--quick", action="store_true", help="tiny sizes, one round and no download: only shows that everything runs")
     add("--eager", action="store_true", help="time Tengra's reference evaluator in place of compiled code")
@@ -215,7 +216,7 @@ def main() -> None:
     arguments = parse_arguments()
     everything = all_workloads(arguments.quick, arguments.device is not None)
     chosen = {index: workload for index, workload in enumerate(everything) if arguments.filter in workload.name}
-    groups = [calls.NAME, deploy.NAME] if arguments.device is None and not arguments.eager else []
+    groups = [calls.NAME, training.NAME, deploy.NAME] if arguments.device is None and not arguments.eager else []
     chosen_groups = [name for name in groups if arguments.filter in name]
     if not chosen and not chosen_groups:
         names = [*(workload.name for workload in everything), *groups]
@@ -240,6 +241,8 @@ def main() -> None:
             try:
                 if group == calls.NAME:
                     calls.print_table(settings, arguments.tensorflow, benchmark.rounds)
+                elif group == training.NAME:
+                    training.print_table(settings, [w.name for w in workers], arguments.tensorflow, benchmark.rounds)
                 else:
                     deploy.print_table(settings, any(w.name == "onnxruntime" for w in workers), benchmark.rounds)
             except WorkerError as error:

@@ -1,9 +1,6 @@
 """The `calls` group: what a call costs when it has next to no work, against TensorFlow if a Python has it."""
 
-import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,6 +13,7 @@ import numpy as np
 
 import libtengra
 from contenders import Settings
+from scripts import start_script
 from worker import WorkerError
 
 NAME = "calls/scalar add, small eager op"
@@ -44,22 +42,7 @@ def from_c(settings: Settings) -> Sampler:
 
 def from_python(stack: ExitStack, settings: Settings, python: str, module: str) -> Sampler:
     seconds = QUICK_SAMPLE_SECONDS if settings.quick else SAMPLE_SECONDS
-    command = [python, str(Path(__file__).with_name("python_calls.py")), module, str(seconds)]
-    environment = os.environ | {"PYTHONPATH": str(settings.build / "python"), "TF_CPP_MIN_LOG_LEVEL": "3"}
-    try:
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, bufsize=0)
-    except OSError as error:
-        raise WorkerError(f"{module}: {error}") from None
-    stack.enter_context(process)
-
-    def sample() -> dict[str, float]:
-        assert process.stdin and process.stdout
-        try:
-            process.stdin.write(b"\n")
-            return json.loads(process.stdout.readline())
-        except (BrokenPipeError, json.JSONDecodeError):
-            raise WorkerError(f"{module} ended with status {process.wait()}") from None
-
+    sample = start_script(stack, settings, python, "python_calls.py", module, str(seconds))
     sample()  # waits for it to start
     return sample
 

@@ -36,7 +36,7 @@ def can_hold_variables(value: Any) -> bool:
 
 
 def walk(root: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    """Each holder once, and each variable by all its paths, such as "model/layers/0/kernel". Shorter ones come first."""
+    """Each holder once, and each variable by all its paths, such as "model/layers/0/kernel". Shorter ones first."""
     pending = deque([(path, root)])
     seen = {id(root): root}
     while pending:

@@ -10,7 +10,7 @@ from tengra.typing import TensorLike
 
 
 def save(tensors: Mapping[str, TensorLike], path: str | os.PathLike[str]) -> None:
-    """Writes tensors, variables or arrays. The file appears whole or not at all, and is on the disk when this returns."""
+    """Writes tensors, variables or arrays. The file appears whole or not at all, and is synced to the disk."""
     with init_scope():
         pairs = tuple((name, apply("convert_to_tensor", value)) for name, value in tensors.items())
     _core.write_safetensors(os.fsencode(path), pairs)

@@ -26,6 +26,10 @@ def _file_of(path: PathLike) -> str:
     return os.fspath(path).removesuffix(_SUFFIX) + _SUFFIX
 
 
+def _within(folder: PathLike, name: str) -> str:
+    return os.path.join(folder, name)  # noqa: PTH118 (the folder stays as it was written)
+
+
 def _refuse(**arguments: object) -> None:
     for name, value in arguments.items():
         if value is not None:
@@ -41,11 +45,11 @@ def _read_index(folder: PathLike, name: str = _INDEX) -> list[str]:
     """The paths of a folder's checkpoints, oldest first."""
     index = Path(folder, name)
     fields = [line.partition(":") for line in index.read_text().splitlines()] if index.exists() else []
-    return [os.path.join(folder, json.loads(value)) for key, _, value in fields if key == _KEPT]
+    return [_within(folder, json.loads(value)) for key, _, value in fields if key == _KEPT]
 
 
 def _write_index(folder: PathLike, paths: list[str]) -> None:
-    names = [json.dumps(os.path.basename(path)) for path in paths]
+    names = [json.dumps(Path(path).name) for path in paths]
     temporary = Path(folder, f"{_INDEX}.{os.getpid()}.tmp")
     with temporary.open("w") as file:
         file.writelines([f"{_LATEST}: {names[-1]}\n", *(f"{_KEPT}: {name}\n" for name in names)])
@@ -57,12 +61,12 @@ def _write_index(folder: PathLike, paths: list[str]) -> None:
 def latest_checkpoint(checkpoint_dir: PathLike, latest_filename: str | None = None) -> str | None:
     """The path that was last saved in a folder, or None."""
     paths = _read_index(checkpoint_dir, latest_filename or _INDEX)
-    return paths[-1] if paths and os.path.exists(_file_of(paths[-1])) else None
+    return paths[-1] if paths and Path(_file_of(paths[-1])).exists() else None
 
 
 def list_variables(ckpt_dir_or_file: PathLike) -> list[tuple[str, list[int]]]:
     """The names and shapes in a checkpoint, or in a folder's latest."""
-    path = latest_checkpoint(ckpt_dir_or_file) if os.path.isdir(ckpt_dir_or_file) else None
+    path = latest_checkpoint(ckpt_dir_or_file) if Path(ckpt_dir_or_file).is_dir() else None
     return sorted(
         (name, list(tensor.shape)) for name, tensor in safetensors.load(_file_of(path or ckpt_dir_or_file)).items()
     )
@@ -190,11 +194,11 @@ class CheckpointManager:
         self.directory = os.fspath(directory)
         self.checkpoint_interval = checkpoint_interval
         self._max_to_keep = max_to_keep
-        self._prefix = os.path.join(directory, checkpoint_name)
+        self._prefix = _within(directory, checkpoint_name)
         self._step_counter = step_counter
         self._last_step: int | None = None
         self._init_fn = init_fn
-        self._paths = [path for path in _read_index(directory) if os.path.exists(_file_of(path))]
+        self._paths = [path for path in _read_index(directory) if Path(_file_of(path)).exists()]
 
     @property
     def checkpoints(self) -> list[str]:
