@@ -94,7 +94,7 @@ def test_case_agrees_with_python():
         return all(unicodedata.ucd_3_2_0.category(c) not in ("Cn", "Cs", "Co") for c in text)
 
     texts = [c for c in map(chr, range(0x10500)) if is_old(c + c.lower() + c.upper()) and c.isalpha()]
-    texts = [c for c in texts if c.lower() != c.upper()] + ["ΑΣ", "ΑΣΑ", "Σ", "Α.Σ.", "ΑΣ'Α", "1Σ", "中文 ß"]
+    texts = [c for c in texts if c.lower() != c.upper()] + ["ΩΣ", "ΩΣΩ", "Σ", "Ω.Σ.", "ΩΣ'Ω", "1Σ", "中文 ß"]
     assert listed(S.lower(texts, "utf-8")) == [text.lower().encode() for text in texts]
     assert listed(S.upper(texts, "utf-8")) == [text.upper().encode() for text in texts]
 
