@@ -110,7 +110,9 @@ static void compile(void *argument) {
 START_TEST(a_random_graph_needs_only_helpers) {
     experiment x = {.seed = _i};
     tg_status status = tg_try(&x.trap, compile, &x);
-    ck_assert_msg(status == TG_OK, "seed %d: %s", _i, x.trap.error.message);
+    /* An argmax over no elements fails at the run, or here once its size is fixed. */
+    bool is_refuted = status == TG_INVALID_ARGUMENT && strstr(x.trap.error.message, "is empty");
+    ck_assert_msg(status == TG_OK || is_refuted, "seed %d: %s", _i, x.trap.error.message);
     tg_arena_deinit(&x.graph.module.arena);
 }
 END_TEST
