@@ -58,15 +58,16 @@ static tg_program *try_program(const tg_device_code *code, tg_entry_fn *entry, c
                                tg_error *error) {
     static const int64_t dims[] = {-1};
     static const char *const names[] = {"n"};
-    static const int symbol = 0, *const symbols[] = {&symbol};
-    static const tg_port x = {"x", "f32[n]", TG_F32, 1, dims, names}, y = {"y", "f32[n]", TG_F32, 1, dims, names};
+    static const tg_input_axis axis = {0, 0}, *const axes[] = {&axis};
+    static const tg_port x = {"x", "f32[n]", TG_F32, 1, dims, .dim_names = names};
+    static const tg_port y = {"y", "f32[n]", TG_F32, 1, dims, .dim_names = names};
     static tg_tensor *step;
     if (!step) step = tg_tensor_create(TG_F32, 0, NULL, (float[]){0.5f}, NULL, NULL);
     tg_program_parts parts = {.inputs = &x,
                               .outputs = &y,
                               .input_count = 1,
                               .output_count = 1,
-                              .input_symbols = symbols,
+                              .input_axes = axes,
                               .symbol_count = 1,
                               .constants = &step,
                               .constant_count = 1,
