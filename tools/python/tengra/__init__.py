@@ -3,6 +3,7 @@
 from tengra import _core, _missing
 from tengra import bitwise as bitwise
 from tengra import config as config
+from tengra import data as data
 from tengra import debugging as debugging
 from tengra import distribute as distribute
 from tengra import dtypes as dtypes
@@ -58,6 +59,7 @@ from tengra.dtypes import uint32 as uint32
 from tengra.dtypes import uint64 as uint64
 from tengra.functions import function as function
 from tengra.keras import optimizers as optimizers
+from tengra.module import Module as Module
 from tengra.ops.complex import complex as complex
 from tengra.ops.control import case as case
 from tengra.ops.control import cond as cond
