@@ -1,7 +1,7 @@
 """From a log of events to a trained model that plain C calls.
 
-Machines report at their own pace, into one log. Grouped by machine, the log is a ragged tensor, from which a model learns
-which machines will fail. Nothing is padded.
+Machines report at their own pace, into one log. Grouped by machine, the log is a ragged tensor, from which a model
+learns which machines will fail. Nothing is padded.
 
     python events.py out/events
     cc ../events/main.c -Iout out/libevents.a -lm -pthread && ./a.out

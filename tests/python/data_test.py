@@ -75,10 +75,10 @@ def test_shuffling():
 
 
 def test_a_batch_of_shuffled_slices_is_one_gather(monkeypatch):
-    sizes, gather = [], tf.gather
-    monkeypatch.setattr(tf, "gather", lambda x, positions: sizes.append(len(positions)) or gather(x, positions))
+    ops, apply = [], tf.data.dataset.apply
+    monkeypatch.setattr(tf.data.dataset, "apply", lambda op, *args: ops.append((op, len(args[-1]))) or apply(op, *args))
     list(Dataset.from_tensor_slices(np.arange(100)).shuffle(50).repeat(2).skip(10).batch(64))
-    assert sizes == [64, 64, 62]
+    assert [size for op, size in ops if op == "gather"] == [64, 64, 62]
 
 
 def test_lengths_that_are_not_known():

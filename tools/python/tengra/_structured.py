@@ -67,6 +67,7 @@ class Structured:
 
     def __init__(self, function: Callable[[Any], Any], specs: Any, batched: bool = False) -> None:
         places = nest.flatten(specs)
+        self._is_flat = type(specs) is tuple and all(isinstance(spec, TensorSpec) for spec in specs)
         self._result_specs: Any = None
 
         def of_leaves(*leaves: Tensor) -> Any:
@@ -87,4 +88,6 @@ class Structured:
         return self._result_specs
 
     def __call__(self, argument: Any) -> Any:
+        if self._is_flat:
+            return self._function(*argument)
         return self._function(*[leaf for leaf in nest.flatten(argument) if leaf is not None])

@@ -120,6 +120,9 @@ def _trace(function: Callable[[Any], Any], template: Any, graph: Graph, inputs: 
         return None
     if type(result) in (tuple, list) and all(slot == _Slot() for slot in slots):
         return type(result)
+    if type(result) is dict and all(slot == _Slot() for slot in slots.values()):
+        positions = {key: sorted(result).index(key) for key in result}
+        return lambda tensors: {key: tensors[position] for key, position in positions.items()}
     return functools.partial(_fill, slots)
 
 

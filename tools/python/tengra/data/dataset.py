@@ -16,6 +16,7 @@ import numpy as np
 
 import tengra as tf
 from tengra import nest
+from tengra._core import Operand, apply
 from tengra._structured import Structured, as_value, specs_of, with_shape
 from tengra.data._streams import Cache, Shuffle, Stream, chunks, fresh_seed, repeated
 from tengra.typing import DTypeLike, IntLike
@@ -27,7 +28,9 @@ UNKNOWN_CARDINALITY = -2
 
 def _map_parts(function: Callable[[Any], Any], structure: Any) -> Any:
     """In tf.data only tuples and dicts nest: a list is a tensor."""
-    if isinstance(structure, Mapping):
+    if isinstance(structure, Operand):  # the common case, and quick to tell
+        return function(structure)
+    if type(structure) is not tuple and isinstance(structure, Mapping):
         return {key: _map_parts(function, part) for key, part in structure.items()}
     if isinstance(structure, tuple):
         parts = [_map_parts(function, part) for part in structure]
@@ -200,8 +203,8 @@ class Dataset:
         def join(items: list[Any]) -> Any:
             if self._sliced is None:
                 return nest.map_structure(_stack, self.element_spec, *items)
-            positions = tf.constant(np.array(items, np.int64))
-            return _map_parts(lambda tensor: tf.gather(tensor, positions), self._sliced)
+            positions = apply("convert_to_tensor", np.array(items, np.int64))
+            return _map_parts(lambda tensor: apply("gather", tensor, positions), self._sliced)
 
         length = self._length
         if length is not None and length != math.inf:

@@ -280,6 +280,9 @@ class Layer(Module):
             raise AttributeError(f"{self.name} has not been called yet, so it has no output shape")
         return nest.map_structure(lambda spec: spec and tuple(spec.shape), self._output_specs)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_call_losses": []}  # which may belong to a trace
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__} name={self.name}, built={self.built}>"
 
