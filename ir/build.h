@@ -58,7 +58,7 @@ tg_node *tg_build_argsort(tg_builder *b, tg_node *x, bool descending, tg_size co
 tg_node *tg_build_search(tg_builder *b, tg_node *rows, tg_node *values, bool right);
 
 /* Segments of axis 0: segment i is [splits[i], splits[i + 1]), for `splits` i64[count + 1] that start at 0, never fall
- * and end at the axis's size. Other splits give unspecified values, and are safe.
+ * and end at the axis's size. Other splits give unspecified values, and are safe. Rows need at least one segment.
  * A reduce_sum, reduce_prod, reduce_max or reduce_min of each, which is its identity for an empty one: [count, ...]. */
 tg_node *tg_build_segment_reduce(tg_builder *b, tg_primitive reduction, tg_node *x, tg_node *splits);
 /* Row i of `rows`, [count, ...], at each place of segment i: [length, ...]. */

@@ -111,6 +111,8 @@ tg_index tg_operand_index(tg_sizes *sizes, const tg_node *node, int operand, con
     if (tg_node_is(node, TG_REDUCTION))
         return splice(index, (int)node->ints[0], inner, (int)node->ints[0], shape->rank);
 
+    if (tg_node_is(node, TG_SEGMENTED)) return splice(index, 0, inner, 1, shape->rank);
+
     tg_index result = {0};
     switch (node->op) {
     case TG_OP_RESHAPE: return reshape_index(sizes, index, shape, operand_shape);
@@ -147,5 +149,6 @@ tg_index tg_operand_index(tg_sizes *sizes, const tg_node *node, int operand, con
 
 tg_size tg_inner_extent(const tg_node *node) {
     const tg_shape *shape = &node->in[0]->type.shape;
+    if (tg_node_is(node, TG_SEGMENTED)) return shape->dims[0];
     return shape->dims[node->op == TG_OP_CONTRACT ? shape->rank - 1 : node->ints[0]];
 }

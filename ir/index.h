@@ -17,8 +17,8 @@ tg_axis_set tg_index_axes(const tg_index *index);
 tg_size tg_index_offset(tg_sizes *sizes, const tg_index *index, const tg_shape *shape);
 
 /* `inner` indexes the operand's axis that the result lacks: the one that is reduced, contracted, searched or gathered
- * from. For pad and concat, the index is out of range wherever the element comes from another operand. For a scatter,
- * `index` is that of an update. */
+ * from, or the first of a segment primitive's values. For pad and concat, the index is out of range wherever the
+ * element comes from another operand. For a scatter, `index` is that of an update. */
 tg_index tg_operand_index(tg_sizes *sizes, const tg_node *node, int operand, const tg_index *index, tg_size inner);
 
 /* The length of that axis. */

@@ -10,6 +10,32 @@ typedef struct tg_call tg_call;
 /* Does work items [begin, end). Results do not depend on how items are grouped into calls. */
 typedef void tg_kernel_fn(const void *arguments, int64_t begin, int64_t end, void *scratch);
 
+/* Some neighbouring segments, or one piece of a segment that is too long for one thread. The pieces make each sweep
+ * together, and after it each piece's cell holds the reductions of all up to and including it. */
+typedef struct tg_segment_batch {
+    int64_t line;          /* a setting of the kernel's other axes */
+    int64_t first, count;  /* of the segments */
+    const int64_t *bounds; /* count + 1 rows, which are in range and never fall */
+    int64_t sweep;         /* the one to make; after the last come the final stores. INT64_MAX for all of them. */
+    /* The cells of this piece, of the one before it and of the last one. NULL where there is none, or none yet. */
+    void *own;
+    const void *before, *last;
+} tg_segment_batch;
+
+typedef struct tg_segment_job {
+    void (*kernel)(const void *arguments, const tg_segment_batch *batch, void *scratch);
+    /* Has a cell take in the one before it, for the reductions of one sweep. */
+    void (*combine)(const void *arguments, int64_t sweep, const void *before, void *own);
+    const void *arguments;
+    const int64_t *splits;
+    int64_t count, length, lines, sweeps;
+    int64_t piece_length; /* no batch has more rows */
+    int64_t cell_bytes, scratch_bytes;
+    int64_t item_cycles; /* for TG_SEGMENT_ITEM rows */
+} tg_segment_job;
+
+enum { TG_SEGMENT_ITEM = 64, TG_MOST_BATCHED_SEGMENTS = 256 };
+
 /* One call of a routine. A view is four words, the last of which holds the dtype and, in its upper half, the rank. */
 typedef struct tg_call_site {
     tg_routine *routine;
@@ -33,6 +59,8 @@ typedef struct tg_services {
      * thread gets `scratch_bytes` of its own. */
     bool (*launch)(tg_call *call, tg_kernel_fn *kernel, const void *arguments, int64_t items, int64_t item_cycles,
                    int64_t scratch_bytes);
+    /* Likewise for a kernel over segments, whatever the splits hold. */
+    bool (*launch_segments)(tg_call *call, const tg_segment_job *job);
     /* Records TG_INVALID_ARGUMENT. Each "{}" in the message takes the next value; "{{" is a brace. */
     void (*fail)(tg_call *call, const char *message, const int64_t *values);
     /* A loop calls this after its first round, and then after as many as the last call returned, which it passes as

@@ -119,6 +119,7 @@ int64_t tg_serve_poll(tg_call *call, int64_t rounds) {
 static const tg_services services = {.output = serve_output,
                                      .workspace = serve_workspace,
                                      .launch = tg_serve_launch,
+                                     .launch_segments = tg_serve_segments,
                                      .fail = tg_serve_fail,
                                      .poll = tg_serve_poll,
                                      .call = tg_serve_call};

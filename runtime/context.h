@@ -66,6 +66,7 @@ tg_tensor *tg_context_choose_output(tg_context *context, int64_t index, const in
 /* The services that are the same on every device. */
 bool tg_serve_launch(tg_call *call, tg_kernel_fn *kernel, const void *arguments, int64_t items, int64_t item_cycles,
                      int64_t scratch_bytes);
+bool tg_serve_segments(tg_call *call, const tg_segment_job *job);
 void tg_serve_fail(tg_call *call, const char *message, const int64_t *values);
 /* For views whose data is on the host. */
 bool tg_serve_call(tg_call *call, const tg_call_site *site);

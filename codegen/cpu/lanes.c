@@ -31,6 +31,15 @@ tg_lane_loop tg_lane_loop_over(const tg_point *outer, int axis, LLVMValueRef beg
     return loop;
 }
 
+tg_lane_loop tg_lane_loop_between(const tg_point *outer, int axis, tg_interval range, int unroll) {
+    tg_emitter *e = outer->frame->e;
+    int narrow = tg_register_lanes(e->target), wide = narrow * unroll;
+    LLVMValueRef whole = tg_emit_binary(e, LLVMAnd, tg_emit_sub(e, range.end, range.begin), tg_i64(e, -wide));
+    LLVMValueRef split = tg_emit_add(e, range.begin, whole);
+    return (tg_lane_loop){
+        .outer = outer, .axis = axis, .spans = {{range.begin, split, wide, false}, {split, range.end, narrow, true}}};
+}
+
 bool tg_lane_loop_next(tg_lane_loop *loop) {
     tg_emitter *e = loop->outer->frame->e;
     if (loop->next_span) tg_emit_end_for(e, &loop->loop);
@@ -45,20 +54,23 @@ bool tg_lane_loop_next(tg_lane_loop *loop) {
     return false;
 }
 
+void tg_emit_prefetch_lanes(tg_point *point, tg_expr load, tg_size offset) {
+    tg_emitter *e = point->frame->e;
+    LLVMValueRef buffer = point->frame->buffers[load->buffer];
+    LLVMValueRef address = tg_emit_address(e, tg_memory_type(e, load->dtype), buffer, tg_emit_size(point, offset));
+    for (int byte = 0; byte < point->lanes * (int)tg_dtype_size(load->dtype); byte += TG_CACHE_LINE)
+        tg_emit_prefetch(e, tg_emit_address(e, e->i8, address, tg_i64(e, byte)));
+}
+
 void tg_emit_prefetches(tg_point *point, const tg_expr_list *exprs, int axis, int distance) {
-    const tg_frame *frame = point->frame;
-    tg_emitter *e = frame->e;
-    tg_sizes *sizes = frame->sizes;
-    for (int i = 0; i < exprs->count && !point->mask && !e->target->is_scalar; i++) {
+    tg_sizes *sizes = point->frame->sizes;
+    for (int i = 0; i < exprs->count && !point->mask && !point->frame->e->target->is_scalar; i++) {
         tg_expr load = exprs->items[i];
         if (!tg_varies_along(load->axes, axis) || !tg_is_strided_load(sizes, load, axis)) continue;
         tg_size along = tg_size_stride(sizes, load->index, point->lane_axis);
         if (!along || !tg_size_is(along, 1)) continue;
         tg_size ahead = tg_size_mul(sizes, tg_size_stride(sizes, load->index, axis), tg_size_constant(sizes, distance));
-        LLVMValueRef offset = tg_emit_size(point, tg_size_add(sizes, load->index, ahead));
-        LLVMValueRef address = tg_emit_address(e, tg_memory_type(e, load->dtype), frame->buffers[load->buffer], offset);
-        for (int byte = 0; byte < point->lanes * (int)tg_dtype_size(load->dtype); byte += TG_CACHE_LINE)
-            tg_emit_prefetch(e, tg_emit_address(e, e->i8, address, tg_i64(e, byte)));
+        tg_emit_prefetch_lanes(point, load, tg_size_add(sizes, load->index, ahead));
     }
 }
 

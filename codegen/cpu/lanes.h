@@ -34,10 +34,17 @@ int tg_unroll_for(const tg_target *target, const tg_kernel *kernel);
 
 /* `begin` is a multiple of the main part's lanes, and so is `end` unless it is the axis's extent. */
 tg_lane_loop tg_lane_loop_over(const tg_point *outer, int axis, LLVMValueRef begin, LLVMValueRef end, int unroll);
+/* For any range. With an `unroll` of 0, all of it is masked. */
+tg_lane_loop tg_lane_loop_between(const tg_point *outer, int axis, tg_interval range, int unroll);
 bool tg_lane_loop_next(tg_lane_loop *loop);
 
+/* Prefetches as many neighbouring elements of the load's buffer as the point has lanes. */
+void tg_emit_prefetch_lanes(tg_point *point, tg_expr load, tg_size offset);
 /* Prefetches what the contiguous loads among `exprs` will read, `distance` steps further along `axis`. */
 void tg_emit_prefetches(tg_point *point, const tg_expr_list *exprs, int axis, int distance);
+
+/* The kernel's scan along the lanes of one register. It starts from the variable `carry`, and leaves its end there. */
+LLVMValueRef tg_scan_register(const tg_frame *frame, LLVMValueRef vector, LLVMValueRef carry);
 
 /* Transposes a square of `count` vectors with `count` lanes each, in place. */
 void tg_emit_transpose(tg_emitter *e, LLVMValueRef *rows, int count);

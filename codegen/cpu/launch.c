@@ -3,6 +3,7 @@
 
 #include "codegen/cpu/panels.h"
 #include "codegen/cpu/schedule.h"
+#include "codegen/cpu/segments.h"
 
 /* A vector is then better filled with one element from each of several rows. */
 static bool has_many_tiny_rows(const tg_kernel *kernel) {
@@ -62,6 +63,10 @@ static bool is_tiny(const tg_cpu_work *work) {
 
 static void emit_launcher(tg_host *host, const tg_kernel *kernel, LLVMValueRef call, LLVMValueRef words) {
     tg_emitter *e = host->e;
+    if (kernel->has_segments) {
+        tg_emit_segment_launcher(host, kernel, call, words);
+        return;
+    }
     LLVMValueRef body = define_body(host, kernel);
     LLVMValueRef threads = read_threads(e, call, TG_WORD_OF(tg_call, threads));
     tg_emit_write_word(e, threads, words, threads_word(kernel));

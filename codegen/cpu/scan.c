@@ -56,35 +56,26 @@ static LLVMValueRef scan_lanes(const tg_frame *frame, LLVMValueRef vector) {
     return vector;
 }
 
-static void emit_row_steps(const tg_point *row, const tg_lane_span *span, LLVMValueRef carry) {
-    const tg_frame *frame = row->frame;
-    tg_emitter *e = frame->e;
-    tg_loop step = tg_emit_for(e, "scan", span->begin, span->end, tg_i64(e, span->lanes));
-    {
-        tg_point point = tg_point_across(row, tg_sweep_axis(frame->kernel), step.index, span->lanes,
-                                         span->masked ? span->end : NULL);
-        LLVMValueRef before = tg_emit_get(e, carry);
-        LLVMValueRef own = scan_lanes(frame, tg_emit_expr_lanes(&point, frame->kernel->scan->in[0]));
-        tg_scan_finish(&point, tg_scan_combine(frame, before, own));
-        tg_emit_set(e, carry, tg_scan_combine(frame, before, splat_last(e, own)));
-    }
-    tg_emit_end_for(e, &step);
+LLVMValueRef tg_scan_register(const tg_frame *frame, LLVMValueRef vector, LLVMValueRef carry) {
+    LLVMValueRef before = tg_emit_get(frame->e, carry), own = scan_lanes(frame, vector);
+    tg_emit_set(frame->e, carry, tg_scan_combine(frame, before, splat_last(frame->e, own)));
+    return tg_scan_combine(frame, before, own);
 }
 
 static void emit_rows(tg_point *root, const tg_cpu_range *range) {
     tg_emitter *e = root->frame->e;
+    const tg_kernel *kernel = root->frame->kernel;
     int lanes = tg_register_lanes(e->target);
     tg_cut blocks = tg_scan_blocks(root);
     tg_loop item = tg_emit_for(e, "item", range->begin, range->end, tg_i64(e, 1));
     {
         LLVMValueRef number = item.index;
         tg_interval block = tg_take_block(e, &blocks, &number);
-        tg_point row = tg_point_unravel(root, number, root->frame->kernel->parallel_count, 0);
+        tg_point row = tg_point_unravel(root, number, kernel->parallel_count, 0);
         LLVMValueRef carry = tg_emit_variable(e, tg_emit_splat(e, tg_scan_start(&row, block.begin), lanes));
-        LLVMValueRef whole = tg_emit_binary(e, LLVMAnd, tg_emit_sub(e, block.end, block.begin), tg_i64(e, -lanes));
-        LLVMValueRef split = tg_emit_add(e, block.begin, whole);
-        emit_row_steps(&row, &(tg_lane_span){block.begin, split, lanes, false}, carry);
-        emit_row_steps(&row, &(tg_lane_span){split, block.end, lanes, true}, carry);
+        for (tg_lane_loop j = tg_lane_loop_between(&row, tg_sweep_axis(kernel), block, 1); tg_lane_loop_next(&j);)
+            tg_scan_finish(&j.point,
+                           tg_scan_register(root->frame, tg_emit_expr_lanes(&j.point, kernel->scan->in[0]), carry));
     }
     tg_emit_end_for(e, &item);
 }

@@ -6,12 +6,14 @@
 #include "codegen/cuda/schedule.h"
 #include "codegen/cuda/team.h"
 
-/* A warp's teams must take the same number of steps, so the blocks of a row, whose last is short, get a warp each. */
+/* A warp's teams must take the same number of steps, so the blocks of a row, whose last is short, get a warp each. So
+ * do segments. */
 static LLVMValueRef emit_team_size(tg_point *root) {
     tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
     LLVMValueRef size = tg_i64(e, 1);
     if (!kernel->scans_rows) return size;
+    if (kernel->has_segments) return tg_i64(e, TG_WARP);
     tg_cut blocks = tg_scan_blocks(root);
     for (int64_t half = 1; half < TG_WARP; half *= 2)
         size =
@@ -87,7 +89,7 @@ static void emit(tg_point *root, const tg_cuda_variant *variant) {
     tg_interval block = tg_block_at(e, &blocks, tg_emit_binary(e, LLVMUDiv, number, lines));
     tg_point line =
         tg_point_unravel(root, tg_emit_binary(e, LLVMURem, number, lines), root->frame->kernel->parallel_count, 0);
-    emit_steps(&line, &team, block, active);
+    emit_steps(&line, &team, root->frame->kernel->has_segments ? tg_swept_rows(&line) : block, active);
 }
 
 void tg_cuda_scan(tg_cuda_variants *variants, tg_sizes *sizes, const tg_kernel *kernel, const tg_target *target) {

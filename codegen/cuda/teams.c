@@ -7,6 +7,7 @@
 #include "codegen/cuda/device.h"
 #include "codegen/cuda/schedule.h"
 #include "codegen/cuda/team.h"
+#include "codegen/emit/cut.h"
 
 enum { STEPS = 4, HEAVY_CYCLES = 64, LARGEST_COLUMN_TEAM = TG_BLOCK_THREADS / TG_WARP, MOST_LANES = 8 };
 
@@ -23,13 +24,13 @@ static int step_length(const tg_kernel *kernel, const tg_cuda_variant *variant) 
     return lanes_along_sweep(kernel) ? (int)tg_max(variant->lanes, 1) : 1;
 }
 
-/* The smallest team that covers the sweep in one round, or else the largest. */
+/* The smallest team that covers an average sweep in one round, or else the largest. */
 static LLVMValueRef emit_team_size(tg_point *root, const tg_cuda_variant *variant) {
     tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
     LLVMValueRef size = tg_i64(e, 1);
     if (kernel->sweeps.count == 0) return size;
-    LLVMValueRef length = tg_emit_size(root, kernel->extents[tg_sweep_axis(kernel)]);
+    LLVMValueRef length = tg_mean_sweep_length(root);
     int64_t share = (int64_t)steps_for(kernel) * step_length(kernel, variant);
     for (int64_t half = 1; half < (lanes_along_sweep(kernel) ? TG_BLOCK_THREADS : LARGEST_COLUMN_TEAM); half *= 2)
         size =
@@ -63,7 +64,8 @@ typedef struct thread {
     tg_team team;
     tg_point line, point; /* the team's setting of the parallel axes: without lanes, and with any that it has */
     LLVMValueRef active;  /* false for a team past the end, which repeats the last one's work and stores nothing */
-    LLVMValueRef length, stride; /* of the sweep, and from one of this thread's steps to its next */
+    tg_interval rows;     /* of the sweep */
+    LLVMValueRef stride;  /* from one of this thread's steps to its next */
     step steps[STEPS];
 } thread;
 
@@ -100,12 +102,12 @@ static void emit_stores(tg_point *point, const tg_store *stores, int count, LLVM
 
 static void place_steps(thread *t, LLVMValueRef round_start) {
     tg_emitter *e = t->e;
-    LLVMValueRef length = tg_i64(e, step_length(t->kernel, t->variant)), last = tg_emit_sub(e, t->length, length);
+    LLVMValueRef length = tg_i64(e, step_length(t->kernel, t->variant)), last = tg_emit_sub(e, t->rows.end, length);
     LLVMValueRef counter = tg_emit_add(e, round_start, tg_emit_mul(e, t->team.member, length));
     for (int i = 0; i < steps_for(t->kernel); i++) {
         step *s = &t->steps[i];
         LLVMValueRef clamped = tg_emit_min(e, counter, last);
-        s->counts = tg_emit_icmp(e, LLVMIntSLT, counter, t->length);
+        s->counts = tg_emit_icmp(e, LLVMIntSLT, counter, t->rows.end);
         s->point = lanes_along_sweep(t->kernel) ? with_lanes(t, &t->point, clamped)
                                                 : tg_point_at(&t->point, tg_sweep_axis(t->kernel), clamped);
         counter = tg_emit_add(e, counter, t->stride);
@@ -137,7 +139,7 @@ static void emit_rounds(thread *t, const tg_sweep *sweep, tg_partial *partials) 
     for (int i = 0; i < reductions->count; i++)
         totals[i] = tg_partial_variable(e, tg_partial_identity(e, reductions->items[i], t->variant->lanes));
     tg_loop round =
-        tg_emit_for(e, "round", tg_i64(e, 0), t->length, tg_emit_mul(e, t->stride, tg_i64(e, steps_for(t->kernel))));
+        tg_emit_for(e, "round", t->rows.begin, t->rows.end, tg_emit_mul(e, t->stride, tg_i64(e, steps_for(t->kernel))));
     {
         place_steps(t, round.index);
         emit_round(t, sweep, partials);
@@ -152,12 +154,13 @@ static void emit_rounds(thread *t, const tg_sweep *sweep, tg_partial *partials) 
 /* A resident row, which its team covers in one round, stays in registers from sweep to sweep. */
 static void emit_sweeps(thread *t, bool resident) {
     tg_emitter *e = t->e;
-    t->length = tg_emit_size(&t->point, t->kernel->extents[tg_sweep_axis(t->kernel)]);
+    t->rows = tg_swept_rows(&t->point);
     t->stride = tg_emit_mul(e, t->team.size, tg_i64(e, step_length(t->kernel, t->variant)));
     if (resident) place_steps(t, tg_i64(e, 0));
     for (int i = 0; i < t->kernel->sweeps.count; i++) {
         const tg_sweep *sweep = &t->kernel->sweeps.items[i];
         tg_partial *partials = TG_NEW(e->arena, tg_partial, sweep->reductions.count);
+        for (int j = 0; j < sweep->expansions.count; j++) tg_emit_expr(&t->point, sweep->expansions.items[j]);
         (resident ? emit_round : emit_rounds)(t, sweep, partials);
         for (int j = 0; j < sweep->reductions.count; j++) {
             tg_expr reduction = sweep->reductions.items[j];
@@ -200,7 +203,9 @@ static tg_cuda_variant make_variant(tg_sizes *sizes, const tg_kernel *kernel, co
 void tg_cuda_teams(tg_cuda_variants *variants, tg_sizes *sizes, const tg_kernel *kernel, const tg_target *target) {
     (void)target;
     int lanes = lanes_for(kernel);
-    if (lanes_along_sweep(kernel) && kernel->sweeps.count > 1) {
+    /* A segment may start anywhere. */
+    bool can_align = lane_axis(kernel) != TG_NO_AXIS && !(kernel->has_segments && lanes_along_sweep(kernel));
+    if (can_align && lanes_along_sweep(kernel) && kernel->sweeps.count > 1) {
         tg_cuda_variant resident = make_variant(sizes, kernel, "resident", lanes);
         resident.emit = emit_resident;
         tg_size length = kernel->extents[tg_sweep_axis(kernel)];
@@ -209,6 +214,6 @@ void tg_cuda_teams(tg_cuda_variants *variants, tg_sizes *sizes, const tg_kernel 
         tg_need_at_most(sizes, &resident.conditions, length, tg_size_constant(sizes, longest));
         TG_PUSH(sizes->arena, variants, resident);
     }
-    if (lane_axis(kernel) != TG_NO_AXIS) TG_PUSH(sizes->arena, variants, make_variant(sizes, kernel, "vector", lanes));
+    if (can_align) TG_PUSH(sizes->arena, variants, make_variant(sizes, kernel, "vector", lanes));
     TG_PUSH(sizes->arena, variants, make_variant(sizes, kernel, "scalar", 0));
 }

@@ -206,6 +206,7 @@ static LLVMValueRef emit_afresh(tg_point *point, tg_expr expr) {
     case TG_EXPR_LOAD: return tg_emit_from_memory(e, expr->dtype, emit_load(point, expr));
     case TG_EXPR_OP: return emit_op(point, expr);
     case TG_EXPR_SEARCH: return emit_search(point, expr);
+    case TG_EXPR_EXPAND: return tg_emit_expr(point, expr->in[0]);
     case TG_EXPR_REDUCE:
     case TG_EXPR_SCAN:
     case TG_EXPR_UPDATE: break;

@@ -77,7 +77,11 @@ static void order_sweeps(analysis *a) {
         int before = 0;
         for (int j = 0; j < expr->needs.count; j++)
             before = (int)tg_max(before, facts_of(a, expr->needs.items[j])->sweeps_before);
-        if (expr->kind == TG_EXPR_REDUCE) {
+        if (expr->kind == TG_EXPR_EXPAND) {
+            tg_sweep *sweep = sweep_at(a, before);
+            TG_PUSH(a->arena, &sweep->expansions, expr);
+        } else if (expr->kind == TG_EXPR_REDUCE || (expr->kind == TG_EXPR_SCAN && kernel->has_segments)) {
+            facts_of(a, expr)->shared = expr->kind == TG_EXPR_SCAN;
             tg_sweep *sweep = sweep_at(a, before++);
             TG_PUSH(a->arena, &sweep->reductions, expr);
         }
@@ -229,7 +233,7 @@ int tg_turned_bytes(const tg_kernel *kernel, int count) {
 
 static bool runs_along_rows(analysis *a) {
     int sweep = tg_sweep_axis(a->kernel);
-    return sweep == 0 || scattered_accesses(a, sweep) <= scattered_accesses(a, sweep - 1);
+    return sweep == a->kernel->has_segments || scattered_accesses(a, sweep) <= scattered_accesses(a, sweep - 1);
 }
 
 static bool find_scan(analysis *a) {
@@ -242,7 +246,8 @@ static bool find_scan(analysis *a) {
 
 bool tg_sweep_is_over_taps(tg_sizes *sizes, const tg_kernel *kernel) {
     int sweep = tg_sweep_axis(kernel);
-    if (sweep == 0 || !tg_size_is_constant(kernel->extents[sweep]) || kernel->extents[sweep]->value > MOST_TAPS)
+    if (sweep == 0 || kernel->has_segments || !tg_size_is_constant(kernel->extents[sweep]) ||
+        kernel->extents[sweep]->value > MOST_TAPS)
         return false;
     for (int i = 0; i < kernel->exprs.count; i++) {
         tg_expr expr = kernel->exprs.items[i];
@@ -277,7 +282,9 @@ void tg_kernel_analyze(tg_sizes *sizes, tg_kernel *kernel) {
         kernel->cycles = (int)tg_min(kernel->cycles + own_cycles(expr), MANY_CYCLES);
     }
     order_sweeps(&a);
+    kernel->has_segments &= kernel->sweeps.count > 0; /* nothing may be left that needs them */
     share_between_sweeps(&a);
     kernel->kind = classify(&a);
-    kernel->name = tg_arena_printf(a.arena, "%s_%d", kind_names[kernel->kind], kernel->number);
+    kernel->name = tg_arena_printf(a.arena, "%s%s_%d", kernel->has_segments ? "segment_" : "", kind_names[kernel->kind],
+                                   kernel->number);
 }

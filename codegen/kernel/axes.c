@@ -104,18 +104,20 @@ static void join_rows(tg_exprs *exprs, tg_kernel *kernel, tg_arena *scratch) {
     rename_kernel(&r, kernel, &all);
 }
 
-void tg_kernel_tidy_axes(tg_exprs *exprs, tg_kernel *kernel, int axis_count, int sweep) {
+void tg_kernel_tidy_axes(tg_exprs *exprs, tg_kernel *kernel, const tg_group *group) {
     tg_sizes *sizes = exprs->sizes;
     renaming r = {.exprs = exprs, .arena = tg_arena_child(sizes->arena)};
     tg_expr_list all = tg_kernel_exprs(r.arena, kernel);
 
     /* In a run of joined axes, the last one's counter covers them all and the others stay at 0. */
     tg_size extents[TG_MAX_AXES] = {0};
-    int count = 0, previous = TG_NO_AXIS;
-    for (int axis = 0; axis < axis_count; axis++) {
+    int count = kernel->has_segments, previous = TG_NO_AXIS, sweep = group->sweep;
+    for (int axis = 0; axis < group->axis_count; axis++) {
         tg_size extent = kernel->extents[axis];
         r.counters[axis] = tg_size_constant(sizes, 0);
-        if (axis == sweep || tg_size_is(extent, 1)) continue;
+        if (axis == group->segment)
+            r.counters[axis] = tg_size_axis(sizes, TG_SEGMENT_AXIS, extents[TG_SEGMENT_AXIS] = extent);
+        if (axis == sweep || axis == group->segment || tg_size_is(extent, 1)) continue;
         if (previous != TG_NO_AXIS && can_join(sizes, kernel, &all, previous, axis)) {
             r.counters[previous] = r.counters[axis];
             extent = tg_size_mul(sizes, extents[--count], extent);

@@ -32,7 +32,8 @@ typedef TG_LIST(tg_expr) tg_expr_list;
 
 /* One run along the sweep axis. It may use the reductions of earlier sweeps. */
 typedef struct tg_sweep {
-    tg_expr_list reductions;
+    tg_expr_list expansions; /* those that are first known when it starts */
+    tg_expr_list reductions; /* a scan of segments counts as one, since a piece starts from the totals before it */
     TG_LIST(tg_store) stores;
     tg_expr_list shared; /* costly values that it computes and a later sweep needs again */
 } tg_sweep;
@@ -50,10 +51,13 @@ typedef struct tg_turned_loads {
     tg_expr_list loads;
 } tg_turned_loads;
 
+enum { TG_SEGMENT_AXIS = 0, TG_SPLITS = 0 };
+
 typedef struct tg_kernel {
     /* Axes [0, parallel_count) are independent. With `has_sweep`, reductions run along one more. No extent is 1. */
     int parallel_count;
     bool has_sweep;
+    bool has_segments; /* then TG_SEGMENT_AXIS counts them, and buffer TG_SPLITS has the bounds of their sweeps */
     tg_size extents[TG_MAX_AXES];
     TG_LIST(tg_buffer) buffers;
     TG_LIST(tg_store) stores;
@@ -92,8 +96,9 @@ tg_kernels *tg_lower(tg_module *module, const tg_stage *stage);
 /* NULL if the group stores nothing, because its results are empty. */
 const tg_launch *tg_launch_of(const tg_kernels *kernels, const tg_group *group);
 
-/* Drops axes of extent 1, joins neighbours that memory runs straight through, and moves axis `sweep` to the end. */
-void tg_kernel_tidy_axes(tg_exprs *exprs, tg_kernel *kernel, int axis_count, int sweep);
+/* Drops axes of extent 1, joins neighbours that memory runs straight through, and moves the group's sweep to the end
+ * and its segments to the front. */
+void tg_kernel_tidy_axes(tg_exprs *exprs, tg_kernel *kernel, const tg_group *group);
 /* Every expression that the stores need, operands first. */
 tg_expr_list tg_kernel_exprs(tg_arena *arena, const tg_kernel *kernel);
 tg_expr_list tg_exprs_within(tg_arena *arena, tg_expr expr);

@@ -172,6 +172,22 @@ static tg_expr lower_reduction(lowering *l, const element *wanted) {
     return tg_expr_cast(l->exprs, value, node->type.dtype);
 }
 
+static tg_expr lower_segments(lowering *l, const element *wanted) {
+    const tg_node *node = wanted->node;
+    const tg_group *group = l->group;
+    int axis = tg_operand_axis(group, node);
+    struct tg_expr_node proto = {
+        .kind = TG_EXPR_EXPAND,
+        .dtype = node->type.dtype,
+        .index = tg_size_axis(l->sizes, group->sweep, group->extents[group->sweep]),
+        .in = {lower_operand(l, wanted, 0, tg_size_axis(l->sizes, axis, group->extents[axis]))}};
+    if (node->op == TG_OP_EXPAND) return tg_expr_intern(l->exprs, &proto);
+    proto.kind = node->op == TG_OP_SEGMENT_SCAN ? TG_EXPR_SCAN : TG_EXPR_REDUCE;
+    proto.op = (tg_primitive)node->ints[0];
+    if (proto.kind == TG_EXPR_REDUCE) proto.in[1] = tg_expr_index(l->exprs, wanted->index.at[0]);
+    return tg_expr_intern(l->exprs, &proto);
+}
+
 static tg_expr lower_elementwise(lowering *l, const element *wanted) {
     const tg_node *node = wanted->node;
     struct tg_expr_node proto = {.kind = TG_EXPR_OP, .op = node->op, .dtype = node->type.dtype};
@@ -189,6 +205,7 @@ static tg_expr lower_afresh(lowering *l, const element *wanted) {
     if (tg_node_is_resident(node) || (writer && writer != l->group)) return lower_load(l, wanted);
     if (tg_node_is(node, TG_IS_ELEMENTWISE)) return lower_elementwise(l, wanted);
     if (tg_node_is(node, TG_REDUCTION)) return lower_reduction(l, wanted);
+    if (tg_node_is(node, TG_SEGMENTED)) return lower_segments(l, wanted);
     switch (node->op) {
     case TG_OP_IOTA: return tg_expr_index(l->exprs, wanted->index.at[node->ints[0]]);
     case TG_OP_SIZE: return lower_sizes(l, wanted);
@@ -241,7 +258,7 @@ static const tg_kernel *intern_kernel(tg_kernels *kernels, tg_kernel *kernel, tg
     tg_sizes *sizes = kernels->exprs.sizes;
     tg_text key = {.arena = scratch};
     tg_text_append(&key, (const char *)kernel->extents, sizeof kernel->extents);
-    tg_text_printf(&key, "%d %d ", kernel->parallel_count, kernel->buffers.count);
+    tg_text_printf(&key, "%d %d %d ", kernel->parallel_count, kernel->has_segments, kernel->buffers.count);
     for (int i = 0; i < kernel->buffers.count; i++)
         tg_text_printf(&key, "%d%d", kernel->buffers.items[i].constant, kernel->buffers.items[i].overwritten);
     tg_text_append(&key, (const char *)kernel->stores.items, (size_t)kernel->stores.count * sizeof(tg_store));
@@ -266,10 +283,12 @@ static void lower_group(tg_kernels *kernels, const tg_stage *stage, const tg_gro
                   .stage = stage,
                   .group = group,
                   .kernel = kernel};
+    kernel->has_segments = group->splits;
+    if (group->splits) buffer_of(&l, group->splits);
     (group->scatter ? lower_scatter : lower_stores)(&l);
     if (kernel->stores.count == 0) return;
     for (int axis = 0; axis < group->axis_count; axis++) kernel->extents[axis] = group->extents[axis];
-    tg_kernel_tidy_axes(&kernels->exprs, kernel, group->axis_count, group->sweep);
+    tg_kernel_tidy_axes(&kernels->exprs, kernel, group);
 
     tg_launch launch = {intern_kernel(kernels, kernel, scratch), l.buffers.items};
     *tg_map_at(arena, &kernels->launches, &group, sizeof group) = tg_arena_copy(arena, &launch, sizeof launch);

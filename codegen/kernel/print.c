@@ -42,6 +42,7 @@ static void print_expr(printer *p, tg_expr expr) {
         tg_text_printf(p->text, "search %s from b%d[%s] for", tg_primitives[expr->op].name, expr->buffer,
                        index_string(p, expr->index));
         break;
+    case TG_EXPR_EXPAND: tg_text_printf(p->text, "expand"); break;
     case TG_EXPR_UPDATE: tg_text_printf(p->text, "scatter %s", tg_combiner_name(expr->op)); break;
     case TG_EXPR_SCAN: tg_text_printf(p->text, "running "); __attribute__((fallthrough));
     case TG_EXPR_REDUCE:
@@ -63,6 +64,7 @@ static void print_header(printer *p) {
     for (int axis = 0; axis < kernel->parallel_count + kernel->has_sweep; axis++)
         tg_text_printf(p->text, " %s i%d < %s", axis < kernel->parallel_count ? "for" : "sweep", axis,
                        index_string(p, kernel->extents[axis]));
+    if (kernel->has_segments) tg_text_printf(p->text, " within b%d[i%d]", TG_SPLITS, TG_SEGMENT_AXIS);
     tg_text_printf(p->text, " {\n");
 }
 

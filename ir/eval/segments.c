@@ -44,23 +44,15 @@ static void accumulate(tg_tensor *result, tg_primitive reduction, const tg_tenso
         }
 }
 
-/* For rows that no segment holds. */
-static void clear_if_unsplit(tg_tensor *result, const tg_tensor *splits) {
-    size_t size_bytes = (size_t)tg_tensor_element_count(result) * tg_dtype_size(tg_tensor_dtype(result));
-    if (tg_tensor_element_count(splits) == 1) memset(tg_tensor_data(result), 0, size_bytes);
-}
-
 void tg_eval_segment_reduce(tg_tensor *result, tg_primitive reduction, const tg_tensor *x, const tg_tensor *splits) {
     accumulate(result, reduction, x, splits, false);
 }
 
 void tg_eval_segment_scan(tg_tensor *result, tg_primitive reduction, const tg_tensor *x, const tg_tensor *splits) {
-    clear_if_unsplit(result, splits);
     accumulate(result, reduction, x, splits, true);
 }
 
 void tg_eval_expand(tg_tensor *result, const tg_tensor *rows, const tg_tensor *splits) {
-    clear_if_unsplit(result, splits);
     int64_t row_bytes = row_elements(result) * (int64_t)tg_dtype_size(tg_tensor_dtype(result));
     const char *in = tg_tensor_data(rows);
     char *out = tg_tensor_data(result);

@@ -9,7 +9,8 @@ typedef struct tg_open_group {
     tg_group group;
     tg_axis_set domain; /* the axes of its first store */
     int op_count, view_count;
-    const tg_node *updated; /* for a scatter, the value whose memory the plan might let it take over */
+    bool has_segment_results; /* it reduces segments, or stores a value for each */
+    const tg_node *updated;   /* for a scatter, the value whose memory the plan might let it take over */
 } tg_open_group;
 
 /* A group's need for one element of a node. Indices are interned, so two paths to one element are one access. */

@@ -47,11 +47,33 @@ static tg_size gathered_index(tg_fuser *f, const tg_node *node, const tg_access 
     return tg_size_loaded(f->sizes, TG_NEW(f->arena, char, 1), tg_index_axes(&source), tg_inner_extent(node));
 }
 
-/* A search probes its rows many times, so an earlier step stores them. */
-static void demand_rows(tg_fuser *f, const tg_node *search, tg_group *group) {
-    const tg_node *rows = tg_node_unshaped(search->in[0]);
-    demand_memory(f, rows, group->position - 1, "a search probes it");
-    TG_PUSH(f->arena, &group->reads, rows);
+/* For what a group reads in no fixed order: an earlier step stores it. */
+static void demand_whole(tg_fuser *f, const tg_node *node, tg_group *group, const char *reason) {
+    node = tg_node_unshaped(node);
+    demand_memory(f, node, group->position - 1, reason);
+    TG_PUSH(f->arena, &group->reads, node);
+}
+
+/* The group has a loop over the segments or one over their rows, and gets the other. */
+static void sweep_segments(tg_fuser *f, const tg_node *node, const tg_access *access) {
+    tg_group *group = &access->by->group;
+    int known = (int)access->index.at[0]->value, added = group->axis_count++;
+    bool reduces = node->op == TG_OP_SEGMENT_REDUCE;
+    group->splits = tg_node_unshaped(node->in[1]);
+    group->segment = reduces ? known : added;
+    group->sweep = reduces ? added : known;
+    tg_size count = tg_size_sub(f->sizes, node->in[1]->type.shape.dims[0], tg_size_constant(f->sizes, 1));
+    group->extents[added] = node->op == TG_OP_SEGMENT_SCAN ? count : tg_inner_extent(node);
+    demand_whole(f, node->in[1], group, "it bounds a kernel's loops");
+}
+
+static tg_size segment_counter(tg_fuser *f, const tg_node *node, const tg_access *access) {
+    tg_group *group = &access->by->group;
+    if (!group->splits) sweep_segments(f, node, access);
+    if (node->op == TG_OP_SEGMENT_SCAN) group->scan = node;
+    access->by->has_segment_results |= node->op == TG_OP_SEGMENT_REDUCE;
+    int axis = tg_operand_axis(group, node);
+    return tg_size_axis(f->sizes, axis, group->extents[axis]);
 }
 
 static void sweep_with_scan(const tg_node *scan, const tg_access *access) {
@@ -80,10 +102,11 @@ static void compute_at(tg_fuser *f, const tg_node *node, const tg_access *access
     if (gathers) inner = gathered_index(f, node, access);
     if (node->op == TG_OP_SCAN) sweep_with_scan(node, access);
     if (tg_leaves_division(f, node, access)) f->demands[node->in[0]->id].is_read_flat = true;
-    if (node->op == TG_OP_SEARCH) demand_rows(f, node, &open->group);
+    if (node->op == TG_OP_SEARCH) demand_whole(f, node->in[0], &open->group, "a search probes it");
+    if (tg_node_is(node, TG_SEGMENTED)) inner = segment_counter(f, node, access);
 
     bool first_is_placed = node->op == TG_OP_SEARCH || node->op == TG_OP_SCATTER;
-    for (int i = first_is_placed; i < node->in_count; i++) {
+    for (int i = first_is_placed; i < node->in_count - tg_node_is(node, TG_SEGMENTED); i++) {
         tg_access operand = *access;
         operand.index = tg_operand_index(f->sizes, node, i, &access->index, inner);
         operand.conditional |= node->op == TG_OP_CONCAT || ((node->op == TG_OP_PAD || gathers) && i == 0);
@@ -98,6 +121,7 @@ static void add_store(tg_fuser *f, const tg_node *node, const tg_access *access)
     tg_group_store store = {node, node, access->index, tg_index_offset(f->sizes, &access->index, &node->type.shape)};
     TG_PUSH(f->arena, &access->by->group.stores, store);
     f->stage->writers[node->id] = &access->by->group;
+    access->by->has_segment_results |= store.offset->axes & tg_axis_bit(access->by->group.segment);
 }
 
 static bool can_store_through(const tg_fuser *f, const tg_node *view) {
@@ -130,7 +154,8 @@ static tg_group_store store_through_views(tg_fuser *f, const tg_node *target) {
 static tg_access open_group(tg_fuser *f, const tg_group_store *store, const tg_shape *shape) {
     tg_open_group *open = f->newest = TG_NEW(f->arena, tg_open_group, 1);
     tg_group *group = &open->group;
-    *group = (tg_group){.position = store->target->id, .axis_count = shape->rank, .sweep = TG_NO_AXIS};
+    *group = (tg_group){
+        .position = store->target->id, .axis_count = shape->rank, .sweep = TG_NO_AXIS, .segment = TG_NO_AXIS};
     for (int axis = 0; axis < shape->rank; axis++) group->extents[axis] = shape->dims[axis];
     open->domain = tg_index_axes(&store->index);
     TG_PUSH(f->arena, &group->stores, *store);

@@ -30,11 +30,24 @@ typedef struct tg_group {
     /* If not NULL, the group sweeps this node's updates, and combines them into the memory of its one store. The step
      * before it has filled that memory: another scatter, or an ordinary group that stores the target there. */
     const tg_node *scatter;
+    /* If not NULL, each step along the axis `segment` sweeps only the rows that these splits give that segment. All its
+     * reductions and scans are then those of segments. */
+    const tg_node *splits;
+    int segment;
     TG_LIST(tg_group_store) stores;
     TG_LIST(const tg_node *) members;   /* last first */
     TG_LIST(const tg_node *) reads;     /* what it loads from memory, once for each access */
     TG_LIST(tg_group_load) plain_loads; /* those accesses that every iteration makes */
 } tg_group;
+
+/* The axis of the group that indexes the first of a segment primitive's result, and the one that indexes its operand.
+ */
+static inline int tg_result_axis(const tg_group *group, const tg_node *node) {
+    return node->op == TG_OP_SEGMENT_REDUCE ? group->segment : group->sweep;
+}
+static inline int tg_operand_axis(const tg_group *group, const tg_node *node) {
+    return node->op == TG_OP_EXPAND ? group->segment : group->sweep;
+}
 
 typedef struct tg_stage tg_stage;
 

@@ -14,9 +14,11 @@ static tg_axis_set fast_axes(const tg_open_group *open) {
     return tg_axis_bit(last_axis(open->domain)) | (open->group.scatter ? 0 : tg_axis_bit(open->group.sweep));
 }
 
-/* The axes along which the access needs the same element again and again. */
+/* The axes along which the access needs the same element again and again. Each row is in one segment. */
 static tg_axis_set repeated_axes(const tg_access *access) {
-    return access->by->domain & ~tg_index_axes(&access->index);
+    const tg_group *group = &access->by->group;
+    tg_axis_set axes = tg_index_axes(&access->index), segment = tg_axis_bit(group->segment);
+    return (access->by->domain | segment) & ~(axes & tg_axis_bit(group->sweep) ? axes | segment : axes);
 }
 
 static bool contains(tg_size size, tg_size_kind kind, tg_axis_set axes) {
@@ -89,6 +91,7 @@ static const char *reduction_objection(const tg_node *node, const tg_access *acc
     const tg_group *group = &access->by->group;
     tg_axis_set repeated = repeated_axes(access), sweep = tg_axis_bit(group->sweep);
     if (group->contraction) return "its consumer's kernel has a contraction";
+    if (group->splits) return "its consumer's kernel sweeps segments";
     if (group->scan || group->scatter) return "its consumer's kernel has a scan or a scatter";
     if (tg_index_axes(&access->index) & sweep) return "it varies along the axis that its consumer reduces";
     if (may_revisit(access) || (sweep ? repeated & ~sweep : !at_most_one(repeated)))
@@ -119,6 +122,33 @@ static const char *scan_objection(const tg_node *node, const tg_access *access) 
     return tg_access_covers(access, node) ? NULL : "its consumer reads it in another order";
 }
 
+/* True if a loop counter runs along all of the node's first axis, and no other axis depends on it or on `others`. */
+static bool loops_over_rows(const tg_node *node, const tg_access *access, tg_axis_set others) {
+    tg_size first = access->index.at[0];
+    if (first->kind != TG_SIZE_AXIS || first->args[0] != node->type.shape.dims[0]) return false;
+    for (int axis = 1; axis < node->type.shape.rank; axis++)
+        if (access->index.at[axis]->axes & (first->axes | others)) return false;
+    return true;
+}
+
+static const char *segments_objection(const tg_node *node, const tg_access *access) {
+    const tg_group *group = &access->by->group;
+    if (!group->splits && (group->sweep != TG_NO_AXIS || group->scan || group->contraction))
+        return "its consumer's kernel already has a sweep";
+    if (access->conditional || !loops_over_rows(node, access, tg_axis_bit(group->sweep) | tg_axis_bit(group->segment)))
+        return "its consumer reads it in another order";
+    if (group->splits &&
+        (group->splits != tg_node_unshaped(node->in[1]) || access->index.at[0]->value != tg_result_axis(group, node) ||
+         group->extents[tg_operand_axis(group, node)] != tg_inner_extent(node)))
+        return "its consumer sweeps other segments";
+    if (node->op == TG_OP_EXPAND) return NULL;
+    if (group->scan) return "its consumer's kernel has a scan";
+    if (node->op == TG_OP_SEGMENT_SCAN && access->by->has_segment_results)
+        return "its consumer's kernel has a result for each segment";
+    return may_revisit(access) || repeated_axes(access) & ~tg_axis_bit(group->sweep) ? "its consumer would repeat it"
+                                                                                     : NULL;
+}
+
 /* Reading first leaves the scatter free to work in the old value's memory. */
 static bool reads_updated_value(const tg_node *node, const tg_access *access) {
     return (node->op == TG_OP_GATHER || node->op == TG_OP_SLICE) &&
@@ -134,6 +164,7 @@ const char *tg_fusion_objection(const tg_fuser *f, const tg_node *node, const tg
     if (access->windowed) return "each window would compute it again";
     if (access->by->op_count >= MOST_OPS) return "its consumer's kernel is full";
     if (tg_node_is(node, TG_REDUCTION)) return reduction_objection(node, access);
+    if (tg_node_is(node, TG_SEGMENTED)) return segments_objection(node, access);
     if (node->op == TG_OP_SCAN) return scan_objection(node, access);
     if (node->op == TG_OP_CONTRACT) return contraction_objection(f, node, access);
     return map_objection(f, node, access);
@@ -149,12 +180,12 @@ bool tg_access_covers(const tg_access *access, const tg_node *node) {
     const tg_group *group = &access->by->group;
     if (access->conditional || access->multiplied || access->windowed) return false;
     if (repeated_axes(access) & ~(group->scan ? 0 : tg_axis_bit(group->sweep))) return false;
-    tg_axis_set seen = 0;
+    tg_axis_set seen = 0, unordered = tg_axis_bit(group->sweep) | tg_axis_bit(group->segment);
     for (int axis = 0; axis < node->type.shape.rank; axis++) {
         tg_size at = access->index.at[axis], dim = node->type.shape.dims[axis];
         if (tg_size_is(dim, 1) && tg_size_is(at, 0)) continue;
         if (at->kind != TG_SIZE_AXIS || at->args[0] != dim || seen & at->axes) return false;
-        if (at->value != group->sweep && (seen & ~tg_axis_bit(group->sweep)) > at->axes) return false;
+        if (!(at->axes & unordered) && (seen & ~unordered) > at->axes) return false;
         seen |= at->axes;
     }
     return true;

@@ -44,7 +44,7 @@ static tg_traits traits_of(const tg_node *node, const tg_traits *all) {
         return (tg_traits){.cycles = tg_node_is_immediate(node) ? 0 : LOAD_CYCLES, .flat = true};
     if (node->in_count == 0) return (tg_traits){.flat = node->type.shape.rank <= 1};
     return (tg_traits){.cycles = MANY_CYCLES,
-                       .flat = node->op != TG_OP_GATHER && node->op != TG_OP_SEARCH,
+                       .flat = node->op != TG_OP_GATHER && node->op != TG_OP_SEARCH && !tg_node_is(node, TG_SEGMENTED),
                        .after_reduction = tg_node_is(node, TG_REDUCTION),
                        .after_contraction = node->op == TG_OP_CONTRACT};
 }

@@ -12,6 +12,7 @@ tg_node *tg_expand_scan(tg_builder *b, const tg_node *node, bool for_gpu);
 tg_node *tg_expand_argsort(tg_builder *b, const tg_node *node, tg_machine machine);
 /* Leaves only scatters in which the updates of each row are neighbours, and few enough for one thread. */
 tg_node *tg_expand_gpu_scatter(tg_builder *b, const tg_node *node);
+/* Leaves only segment primitives that have several segments and several rows, and that accumulate in at least f32. */
 tg_node *tg_expand_segments(tg_builder *b, const tg_node *node, tg_machine machine);
 
 /* The first `count` positions of each row of u32 [rows, n] keys, in stable order, by merging. */

@@ -121,14 +121,17 @@ void tg_rule_scan(tg_builder *b, tg_node *node) {
 
 /* Gives the node the shape of operand 0, and returns how many segments there are. */
 static tg_size expect_splits(tg_builder *b, tg_node *node) {
+    tg_sizes *sizes = &b->module->sizes;
     const tg_type *splits = &node->in[1]->type;
     expect_rows(b, &node->in[0]->type);
     if (splits->dtype != TG_I64 || splits->shape.rank != 1)
         tg_reject(b, "the splits must be an i64 vector, not %T", splits);
-    tg_size one = tg_size_constant(&b->module->sizes, 1);
-    tg_require(b, one, TG_AT_MOST, splits->shape.dims[0], "the splits must not be empty");
     node->type.shape = node->in[0]->type.shape;
-    return tg_size_sub(&b->module->sizes, splits->shape.dims[0], one);
+    tg_size one = tg_size_constant(sizes, 1), count = tg_size_sub(sizes, splits->shape.dims[0], one);
+    tg_size length = node->op == TG_OP_EXPAND ? node->sizes[0] : node->type.shape.dims[0];
+    tg_require(b, tg_size_min(sizes, length, one), TG_AT_MOST, count, "%S splits are too few for %S rows",
+               splits->shape.dims[0], length);
+    return count;
 }
 
 void tg_rule_segment_reduce(tg_builder *b, tg_node *node) {

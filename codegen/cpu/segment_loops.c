@@ -1,0 +1,117 @@
+#include "codegen/cpu/segment_loops.h"
+
+#include "codegen/cpu/lanes.h"
+#include "codegen/emit/reduce.h"
+#include "codegen/math/elementwise.h"
+
+/* A mispredicted end of a loop costs more than this many registers of wasted work. */
+enum { WIDE_REGISTERS = 8, WIDE_TO_NARROW = 4 };
+
+LLVMValueRef tg_array_load(tg_emitter *e, tg_array array, LLVMValueRef index, int lanes) {
+    LLVMTypeRef element = tg_memory_type(e, array.dtype);
+    LLVMValueRef address = tg_emit_address(e, element, array.origin, index);
+    return tg_emit_from_memory(e, array.dtype, tg_emit_load(e, element, lanes, address, NULL));
+}
+
+void tg_array_store(tg_emitter *e, tg_array array, LLVMValueRef index, LLVMValueRef value) {
+    LLVMValueRef address = tg_emit_address(e, tg_memory_type(e, array.dtype), array.origin, index);
+    tg_emit_store(e, tg_emit_to_memory(e, array.dtype, value), address, NULL);
+}
+
+/* A loop over the batch's segments. Each is taken in wide steps, or in one narrow step if it fits and most do. */
+typedef struct walk {
+    tg_loop loop;
+    LLVMValueRef segment, is_narrow;
+    tg_interval rows;
+    int wide, narrow;
+} walk;
+
+static walk start_walk(tg_emitter *e, const tg_batch *batch, tg_dtype dtype) {
+    walk w = {.wide =
+                  (int)tg_min(WIDE_REGISTERS * e->target->vector_bytes / (int)tg_dtype_size(dtype), TG_MOST_OVERRUN)};
+    w.narrow = w.wide / WIDE_TO_NARROW;
+    LLVMValueRef end = tg_batch_bound(e, batch, batch->count);
+    LLVMValueRef rows = tg_emit_sub(e, end, tg_batch_bound(e, batch, tg_i64(e, 0)));
+    LLVMValueRef are_short =
+        tg_emit_icmp(e, LLVMIntSLE, rows, tg_emit_mul(e, batch->count, tg_i64(e, w.narrow * 5 / 8)));
+    LLVMValueRef longest_narrow = tg_emit_select(e, are_short, tg_i64(e, w.narrow), tg_i64(e, -1));
+
+    w.loop = tg_emit_for(e, "segment", tg_i64(e, 0), batch->count, tg_i64(e, 1));
+    w.segment = tg_emit_add(e, batch->first, w.loop.index);
+    w.rows = tg_batch_segment(e, batch, w.loop.index);
+    w.is_narrow = tg_emit_icmp(e, LLVMIntSLE, tg_emit_sub(e, w.rows.end, w.rows.begin), longest_narrow);
+    return w;
+}
+
+/* An empty segment takes a step too, which keeps the loop's end predictable. */
+static tg_loop start_steps(tg_emitter *e, tg_interval rows, int lanes) {
+    LLVMValueRef end = tg_emit_max(e, rows.end, tg_emit_add(e, rows.begin, tg_i64(e, 1)));
+    return tg_emit_for(e, "step", rows.begin, end, tg_i64(e, lanes));
+}
+
+/* Later segments overwrite what runs over. */
+void tg_emit_segment_expand(const tg_frame *frame, const tg_batch *batch, tg_array segments, tg_array rows) {
+    tg_emitter *e = frame->e;
+    walk w = start_walk(e, batch, rows.dtype);
+    LLVMValueRef value = tg_array_load(e, segments, w.segment, 0);
+    tg_branch narrow = tg_emit_if(e, w.is_narrow);
+    tg_array_store(e, rows, w.rows.begin, tg_emit_splat(e, value, w.narrow));
+    tg_emit_else(e, &narrow);
+    {
+        tg_loop step = start_steps(e, w.rows, w.wide);
+        tg_array_store(e, rows, step.index, tg_emit_splat(e, value, w.wide));
+        tg_emit_end_for(e, &step);
+    }
+    tg_emit_end_if(e, &narrow);
+    tg_emit_end_for(e, &w.loop);
+}
+
+/* The rows must fit in the lanes. */
+static tg_partial load_last(tg_emitter *e, tg_expr reduction, tg_array array, tg_interval rows, int lanes) {
+    LLVMValueRef count = tg_emit_convert(e, LLVMTrunc, tg_emit_sub(e, rows.end, rows.begin), e->i32);
+    LLVMValueRef inside = tg_emit_icmp(e, LLVMIntSLT, tg_lane_numbers(e->i32, 0, lanes), count);
+    tg_partial loaded = {tg_array_load(e, array, rows.begin, lanes), NULL};
+    return tg_partial_select(e, inside, loaded, tg_partial_identity(e, reduction, lanes));
+}
+
+static tg_partial reduce_wide(tg_emitter *e, tg_expr reduction, tg_array array, tg_interval rows, int lanes) {
+    LLVMValueRef last =
+        tg_emit_max(e, tg_emit_sub(e, tg_emit_sub(e, rows.end, rows.begin), tg_i64(e, 1)), tg_i64(e, 0));
+    LLVMValueRef split = tg_emit_add(e, rows.begin, tg_emit_binary(e, LLVMAnd, last, tg_i64(e, -lanes)));
+    tg_partial total = tg_partial_variable(e, load_last(e, reduction, array, (tg_interval){split, rows.end}, lanes));
+    tg_loop step = tg_emit_for(e, "step", rows.begin, split, tg_i64(e, lanes));
+    tg_partial next = {tg_array_load(e, array, step.index, lanes), NULL};
+    tg_partial_set(e, total, tg_partial_combine(e, reduction, tg_partial_get(e, total), next));
+    tg_emit_end_for(e, &step);
+    return tg_partial_get(e, total);
+}
+
+/* For a short segment a wide step only adds identities to a narrow one. A last identity settles the sign of a zero. */
+void tg_emit_segment_reduce(const tg_frame *frame, const tg_batch *batch, tg_expr reduction, tg_array rows,
+                            tg_array segments) {
+    tg_emitter *e = frame->e;
+    walk w = start_walk(e, batch, rows.dtype);
+    tg_partial folded = tg_partial_variable(e, tg_partial_identity(e, reduction, w.narrow));
+    tg_branch narrow = tg_emit_if(e, w.is_narrow);
+    tg_partial_set(e, folded, load_last(e, reduction, rows, w.rows, w.narrow));
+    tg_emit_else(e, &narrow);
+    tg_partial_set(e, folded, tg_partial_fold(e, reduction, reduce_wide(e, reduction, rows, w.rows, w.wide), w.narrow));
+    tg_emit_end_if(e, &narrow);
+    tg_partial total = tg_partial_fold(e, reduction, tg_partial_get(e, folded), 0);
+    if (tg_reduction_rounds(reduction))
+        total = tg_partial_combine(e, reduction, tg_partial_identity(e, reduction, 0), total);
+    tg_array_store(e, segments, w.segment, total.value);
+    tg_emit_end_for(e, &w.loop);
+}
+
+void tg_emit_segment_scan(const tg_frame *frame, const tg_batch *batch, tg_array from, tg_array to) {
+    tg_emitter *e = frame->e;
+    int lanes = tg_register_lanes(e->target);
+    LLVMValueRef start = tg_emit_splat(e, tg_batch_scan_start(frame, batch, 0, tg_i64(e, 0)), lanes);
+    walk w = start_walk(e, batch, from.dtype);
+    LLVMValueRef carry = tg_emit_variable(e, start);
+    tg_loop step = start_steps(e, w.rows, lanes);
+    tg_array_store(e, to, step.index, tg_scan_register(frame, tg_array_load(e, from, step.index, lanes), carry));
+    tg_emit_end_for(e, &step);
+    tg_emit_end_for(e, &w.loop);
+}
