@@ -52,6 +52,8 @@ tg_number tg_reduction_identity(tg_primitive op, tg_dtype dtype);
 
 /* The elementwise primitive with which reduce_sum, reduce_prod, reduce_max or reduce_min takes in an element. */
 tg_primitive tg_reduction_combiner(tg_primitive op);
+/* The reverse. */
+tg_primitive tg_combiner_reduction(tg_primitive combiner);
 /* The combiner of a scatter that keeps only the newer element. */
 #define TG_REPLACE TG_OP_SELECT
 

@@ -24,3 +24,9 @@ tg_primitive tg_reduction_combiner(tg_primitive op) {
     default: return TG_OP_MIN;
     }
 }
+
+tg_primitive tg_combiner_reduction(tg_primitive combiner) {
+    tg_primitive reduction = TG_OP_REDUCE_SUM;
+    while (tg_reduction_combiner(reduction) != combiner) reduction++;
+    return reduction;
+}

@@ -1,4 +1,5 @@
-/* Reductions of the rows that share an id, and the counts that are such reductions. Each is a scatter. */
+/* Reductions of the rows that share an id, and the counts that are such reductions. Sorted ids become splits, and
+ * the others are scattered. */
 #include "engine/ops/segment.h"
 
 #include <float.h>
@@ -7,6 +8,7 @@
 #include "engine/ops/gather.h"
 #include "engine/ops/ragged.h"
 #include "engine/typed.h"
+#include "ir/math/segments.h"
 
 static tg_node *identity_of(tg_builder *b, tg_primitive combiner, tg_dtype dtype) {
     if (combiner == TG_OP_MAX) return tg_build_number(b, dtype, tg_number_lowest(dtype));
@@ -25,6 +27,7 @@ tg_node *tg_compose_segments(tg_builder *b, tg_primitive combiner, tg_node *data
 typedef struct segments {
     tg_node *data, *ids;
     tg_size count;
+    tg_node *splits; /* NULL unless the ids are sorted */
 } segments;
 
 static segments sorted_segments(tg_builder *b, const tg_op_call *c) {
@@ -33,24 +36,33 @@ static segments sorted_segments(tg_builder *b, const tg_op_call *c) {
     tg_node *previous = tg_compose_delay(b, ids, 0, tg_build_scalar(b, TG_I64, 0));
     tg_build_check(b, tg_build_binary(b, TG_OP_LE, previous, ids), ids,
                    "element {} of the segment ids is {}, which is below the one before it", 0, NULL);
-    return (segments){c->in[0].node, ids, tg_compose_extent(b, ids)};
+    tg_require_axes(b, c->in[0].node, "the data", 0, &ids->type.shape);
+    tg_size count = tg_compose_extent(b, ids);
+    tg_shape numbers = {1, {tg_size_add(&b->module->sizes, count, tg_fixed_size(b, 1))}};
+    return (segments){c->in[0].node, ids, count, tg_build_search(b, ids, tg_build_iota(b, &numbers, 0), false)};
 }
 
 static segments unsorted_segments(tg_builder *b, const tg_op_call *c) {
     tg_size count = tg_checked_shape(b, 1, &c->in[2].size).dims[0];
-    return (segments){c->in[0].node, tg_checked_integers(b, c->in[1].node, "the segment ids", NULL, count), count};
+    return (segments){c->in[0].node, tg_checked_integers(b, c->in[1].node, "the segment ids", NULL, count), count,
+                      NULL};
+}
+
+static tg_node *combine_members(tg_builder *b, segments s, tg_primitive combiner, tg_node *data) {
+    if (s.splits) return tg_build_segment_reduce(b, tg_combiner_reduction(combiner), data, s.splits);
+    return tg_compose_segments(b, combiner, data, s.ids, s.count);
 }
 
 /* As i64, shaped to broadcast against the result. */
 static tg_node *member_counts(tg_builder *b, segments s) {
-    tg_node *ones = tg_compose_full(b, &s.ids->type.shape, TG_I64, 1);
-    tg_node *counts = tg_compose_segments(b, TG_OP_ADD, ones, s.ids, s.count);
+    tg_node *counts = s.splits ? tg_build_segment_lengths(b, s.splits)
+                               : combine_members(b, s, TG_OP_ADD, tg_compose_full(b, &s.ids->type.shape, TG_I64, 1));
     return tg_compose_align_first(b, counts, tg_rank_of(s.data) - tg_rank_of(s.ids) + 1);
 }
 
 /* Each sum over its count of members, or with `by_root` over the root of that, computed in `working`. */
 static tg_node *scaled_sums(tg_builder *b, segments s, tg_dtype working, bool by_root) {
-    tg_node *sums = tg_compose_segments(b, TG_OP_ADD, tg_build_cast(b, s.data, working), s.ids, s.count);
+    tg_node *sums = combine_members(b, s, TG_OP_ADD, tg_build_cast(b, s.data, working));
     tg_node *divisors = tg_compose_with_scalar(b, TG_OP_MAX, member_counts(b, s), 1);
     if (by_root) divisors = tg_build_unary(b, TG_OP_SQRT, tg_build_cast(b, divisors, TG_F64));
     return tg_build_binary(b, TG_OP_DIV, sums, tg_build_cast(b, divisors, working));
@@ -65,7 +77,7 @@ static bool is_extreme(tg_primitive combiner) { return combiner == TG_OP_MIN || 
 
 static tg_node *sorted_reduce(tg_builder *b, tg_op_call *c) {
     segments s = sorted_segments(b, c);
-    tg_node *result = tg_compose_segments(b, c->op->primitive, s.data, s.ids, s.count);
+    tg_node *result = combine_members(b, s, c->op->primitive, s.data);
     if (!is_extreme(c->op->primitive)) return result;
     tg_node *is_empty = tg_compose_with_scalar(b, TG_OP_EQ, member_counts(b, s), 0);
     return tg_build_select(b, is_empty, tg_build_scalar(b, result->type.dtype, 0), result);

@@ -1,76 +1,98 @@
-/* The gradients of reductions, scans and contractions. */
+/* The gradients of reductions and scans, dense or in segments, and of contractions. */
 #include "ir/gradient/rules.h"
 #include "ir/shape/shape.h"
 
 static tg_node *is_zero(tg_builder *b, tg_node *x) { return tg_build_binary(b, TG_OP_EQ, x, tg_like(b, x, 0)); }
 
-static tg_node *reduce_keeping_axes(tg_builder *b, tg_primitive op, tg_node *x, uint32_t axes, const tg_shape *kept) {
-    return tg_build_reshape(b, tg_build_reduce(b, op, x, axes), kept);
+/* Reduces `x` as the node reduces its operand. */
+static tg_node *reduce_alike(const tg_pullback *p, tg_primitive op, tg_node *x) {
+    if (tg_node_is(p->node, TG_SEGMENTED)) return tg_build_segment_reduce(p->b, op, x, p->in[1]);
+    uint32_t axes = 0;
+    for (int i = 0; i < p->node->int_count; i++) axes |= 1U << p->node->ints[i];
+    return tg_build_reduce(p->b, op, x, axes);
+}
+
+/* Lines up a value that is shaped as the node's result with the elements that were reduced. */
+static tg_node *spread(const tg_pullback *p, tg_node *reduced) {
+    tg_shape kept = p->in[0]->type.shape;
+    if (tg_node_is(p->node, TG_SEGMENTED)) return tg_build_expand(p->b, reduced, p->in[1], kept.dims[0]);
+    for (int i = 0; i < p->node->int_count; i++) kept.dims[p->node->ints[i]] = tg_int_size(p->b, 1);
+    return tg_build_reshape(p->b, reduced, &kept);
 }
 
 tg_node *tg_pull_reduce(const tg_pullback *p) {
     tg_builder *b = p->b;
-    tg_node *x = p->in[0];
-    tg_shape kept = x->type.shape;
-    uint32_t axes = 0;
-    for (int i = 0; i < p->node->int_count; i++) {
-        kept.dims[p->node->ints[i]] = tg_int_size(b, 1);
-        axes |= 1U << p->node->ints[i];
-    }
-    tg_node *gradient = tg_build_reshape(b, p->gradient, &kept);
-    if (p->node->op == TG_OP_REDUCE_SUM) return tg_build_broadcast(b, gradient, &x->type.shape);
-    if (p->node->op == TG_OP_REDUCE_PROD) {
+    tg_node *x = p->in[0], *gradient = spread(p, p->gradient);
+    tg_primitive op = tg_node_is(p->node, TG_SEGMENTED) ? (tg_primitive)p->node->ints[0] : p->node->op;
+    if (op == TG_OP_REDUCE_SUM) return tg_build_broadcast(b, gradient, &x->type.shape);
+    if (op == TG_OP_REDUCE_PROD) {
         /* The product of the other factors is that of all which are not 0, unless another is. */
         tg_node *vanishes = is_zero(b, x), *zeros = tg_build_cast(b, vanishes, TG_I64);
         tg_node *factors = tg_build_select(b, vanishes, tg_like(b, x, 1), x);
-        tg_node *others = tg_over(b, reduce_keeping_axes(b, TG_OP_REDUCE_PROD, factors, axes, &kept), factors);
-        tg_node *is_alone =
-            tg_build_binary(b, TG_OP_EQ, reduce_keeping_axes(b, TG_OP_REDUCE_SUM, zeros, axes, &kept), zeros);
+        tg_node *others = tg_over(b, spread(p, reduce_alike(p, TG_OP_REDUCE_PROD, factors)), factors);
+        tg_node *is_alone = tg_build_binary(b, TG_OP_EQ, spread(p, reduce_alike(p, TG_OP_REDUCE_SUM, zeros)), zeros);
         return tg_only_where(b, is_alone, tg_times(b, gradient, others));
     }
-    tg_node *wins = tg_build_binary(b, TG_OP_EQ, x, tg_build_reshape(b, p->result, &kept));
-    tg_node *winners = reduce_keeping_axes(b, TG_OP_REDUCE_SUM, tg_build_cast(b, wins, x->type.dtype), axes, &kept);
+    tg_node *wins = tg_build_binary(b, TG_OP_EQ, x, spread(p, p->result));
+    tg_node *winners = spread(p, reduce_alike(p, TG_OP_REDUCE_SUM, tg_build_cast(b, wins, x->type.dtype)));
     return tg_only_where(b, wins, tg_over(b, gradient, winners));
 }
 
-static tg_node *sums_from_the_end(tg_builder *b, tg_node *x, int axis) {
-    return tg_reverse_axis(b, tg_build_scan(b, TG_OP_REDUCE_SUM, tg_reverse_axis(b, x, axis), axis), axis);
+tg_node *tg_pull_expand(const tg_pullback *p) {
+    return tg_build_segment_reduce(p->b, TG_OP_REDUCE_SUM, p->gradient, p->in[1]);
+}
+
+static int scanned_axis(const tg_pullback *p) { return tg_node_is(p->node, TG_SEGMENTED) ? 0 : (int)p->node->ints[1]; }
+
+/* Scans `x` as the node scans its operand. */
+static tg_node *scan_alike(const tg_pullback *p, tg_primitive op, tg_node *x) {
+    if (tg_node_is(p->node, TG_SEGMENTED)) return tg_build_segment_scan(p->b, op, x, p->in[1]);
+    return tg_build_scan(p->b, op, x, scanned_axis(p));
+}
+
+static tg_node *sums_from_the_end(const tg_pullback *p, tg_node *x) {
+    tg_builder *b = p->b;
+    int axis = scanned_axis(p);
+    x = tg_reverse_axis(b, x, axis);
+    if (!tg_node_is(p->node, TG_SEGMENTED)) return tg_reverse_axis(b, scan_alike(p, TG_OP_REDUCE_SUM, x), axis);
+    tg_node *length = tg_build_size(b, x->type.shape.dims[0]);
+    tg_node *splits = tg_build_binary(b, TG_OP_SUB, length, tg_reverse_axis(b, p->in[1], 0));
+    return tg_reverse_axis(b, tg_build_segment_scan(b, TG_OP_REDUCE_SUM, x, splits), axis);
 }
 
 /* An element before a row's first 0 divides out of every later product. That 0 gets the products without it, and what
  * follows gets nothing. */
-static tg_node *pull_running_product(const tg_pullback *p, int axis) {
+static tg_node *pull_running_product(const tg_pullback *p) {
     tg_builder *b = p->b;
     tg_node *x = p->in[0], *vanishes = is_zero(b, x), *one = tg_like(b, x, 1);
-    tg_node *zeros = tg_build_scan(b, TG_OP_REDUCE_SUM, tg_build_cast(b, vanishes, TG_I64), axis);
+    tg_node *zeros = scan_alike(p, TG_OP_REDUCE_SUM, tg_build_cast(b, vanishes, TG_I64));
     tg_node *is_first_zero =
         tg_build_binary(b, TG_OP_AND, vanishes, tg_build_binary(b, TG_OP_EQ, zeros, tg_like(b, zeros, 1)));
-    tg_node *without = tg_build_scan(b, TG_OP_REDUCE_PROD, tg_build_select(b, is_first_zero, one, x), axis);
-    tg_node *at_zero = sums_from_the_end(b, tg_times(b, p->gradient, without), axis);
-    tg_node *elsewhere = sums_from_the_end(b, tg_times(b, p->gradient, p->result), axis);
+    tg_node *without = scan_alike(p, TG_OP_REDUCE_PROD, tg_build_select(b, is_first_zero, one, x));
+    tg_node *at_zero = sums_from_the_end(p, tg_times(b, p->gradient, without));
+    tg_node *elsewhere = sums_from_the_end(p, tg_times(b, p->gradient, p->result));
     return tg_build_select(b, is_first_zero, at_zero, tg_over(b, elsewhere, tg_build_select(b, vanishes, one, x)));
 }
 
 /* Each running extreme is the latest element that equalled it. */
-static tg_node *pull_running_extreme(const tg_pullback *p, int axis) {
+static tg_node *pull_running_extreme(const tg_pullback *p) {
     tg_builder *b = p->b;
-    int last = p->in[0]->type.shape.rank - 1;
+    int axis = scanned_axis(p), last = p->in[0]->type.shape.rank - 1;
     int64_t swap[TG_MAX_RANK];
     for (int i = 0; i <= last; i++) swap[i] = i == axis ? last : i == last ? axis : i;
     tg_node *wins = tg_build_binary(b, TG_OP_EQ, p->in[0], p->result);
     tg_node *winner =
-        tg_build_scan(b, TG_OP_REDUCE_MAX, tg_only_where(b, wins, tg_build_iota(b, &wins->type.shape, axis)), axis);
+        scan_alike(p, TG_OP_REDUCE_MAX, tg_only_where(b, wins, tg_build_iota(b, &wins->type.shape, axis)));
     tg_node *gradient = tg_build_transpose(b, p->gradient, swap);
     return tg_build_transpose(
         b, tg_ungather(b, gradient, tg_build_transpose(b, winner, swap), &gradient->type.shape, last, last), swap);
 }
 
 tg_node *tg_pull_scan(const tg_pullback *p) {
-    int axis = (int)p->node->ints[1];
     switch (p->node->ints[0]) {
-    case TG_OP_REDUCE_SUM: return sums_from_the_end(p->b, p->gradient, axis);
-    case TG_OP_REDUCE_PROD: return pull_running_product(p, axis);
-    default: return pull_running_extreme(p, axis);
+    case TG_OP_REDUCE_SUM: return sums_from_the_end(p, p->gradient);
+    case TG_OP_REDUCE_PROD: return pull_running_product(p);
+    default: return pull_running_extreme(p);
     }
 }
 

@@ -8,7 +8,7 @@
 tg_gradient_rule tg_pull_elementwise;
 tg_gradient_rule tg_pull_reshape, tg_pull_transpose, tg_pull_broadcast, tg_pull_slice, tg_pull_pad, tg_pull_concat,
     tg_pull_window;
-tg_gradient_rule tg_pull_gather, tg_pull_scatter, tg_pull_scan, tg_pull_reduce, tg_pull_contract;
+tg_gradient_rule tg_pull_gather, tg_pull_scatter, tg_pull_scan, tg_pull_reduce, tg_pull_expand, tg_pull_contract;
 
 /* The backward step of a node that owns regions. */
 typedef struct tg_region_step {

@@ -11,6 +11,11 @@ static tg_node *all_but_one(tg_builder *b, tg_node *splits, int64_t first) {
 tg_node *tg_build_segment_starts(tg_builder *b, tg_node *splits) { return all_but_one(b, splits, 0); }
 tg_node *tg_build_segment_ends(tg_builder *b, tg_node *splits) { return all_but_one(b, splits, 1); }
 
+tg_node *tg_build_segment_lengths(tg_builder *b, tg_node *splits) {
+    tg_node *starts = tg_build_segment_starts(b, splits);
+    return sub(b, tg_build_segment_ends(b, splits), starts);
+}
+
 tg_node *tg_build_segment_ids(tg_builder *b, tg_node *splits, tg_size length) {
     return tg_build_search(b, tg_build_segment_ends(b, splits), tg_build_iota(b, &(tg_shape){1, {length}}, 0), true);
 }

@@ -4,9 +4,10 @@
 
 #include "ir/build.h"
 
-/* As i64[count]: where each segment starts, and where it ends. */
+/* As i64[count]: where each segment starts, where it ends, and how long it is. */
 tg_node *tg_build_segment_starts(tg_builder *b, tg_node *splits);
 tg_node *tg_build_segment_ends(tg_builder *b, tg_node *splits);
+tg_node *tg_build_segment_lengths(tg_builder *b, tg_node *splits);
 /* As i64[length]: the segment that each place belongs to, by a search. */
 tg_node *tg_build_segment_ids(tg_builder *b, tg_node *splits, tg_size length);
 

@@ -37,12 +37,6 @@ static tg_node *is_long(const sorted_updates *s, tg_node *blocks, tg_node *rows)
     return tg_build_binary(b, TG_OP_AND, is_same, tg_build_binary(b, TG_OP_LE, one, blocks));
 }
 
-static tg_number identity_of(tg_primitive combiner, tg_dtype dtype) {
-    tg_primitive reduction = TG_OP_REDUCE_SUM;
-    while (tg_reduction_combiner(reduction) != combiner) reduction++;
-    return tg_reduction_identity(reduction, dtype);
-}
-
 static tg_node *scatter_in_blocks(const sorted_updates *s, tg_node *target) {
     tg_builder *b = s->b;
     tg_node *skipped = tg_build_scalar(b, TG_I64, -1), *block = tg_build_scalar(b, TG_I64, BLOCK);
@@ -52,7 +46,8 @@ static tg_node *scatter_in_blocks(const sorted_updates *s, tg_node *target) {
 
     tg_shape shape = s->updates->type.shape;
     shape.dims[0] = tg_size_ceil_div(&b->module->sizes, shape.dims[0], tg_fixed(b, BLOCK));
-    tg_node *totals = tg_build_filled(b, target->type.dtype, identity_of(s->combiner, target->type.dtype), &shape);
+    tg_node *totals = tg_build_filled(
+        b, target->type.dtype, tg_reduction_identity(tg_combiner_reduction(s->combiner), target->type.dtype), &shape);
     totals = scatter_sorted(s, totals, tg_build_select(b, is_late, own_blocks, skipped));
 
     tg_node *blocks = tg_build_iota(b, &(tg_shape){1, {shape.dims[0]}}, 0);

@@ -23,7 +23,8 @@ START_TEST(stage_gives_the_expected_text) {
 END_TEST
 
 static const char inputs[] = "input x: f32[m, n]\ninput z: f32[m, n]\ninput t: f32[n, m]\ninput w: f32[n, 40]\n"
-                             "input b: f32[40]\ninput v: f32[n]\ninput cube: f32[m, 10, n]\ninput i: i64[m]\n";
+                             "input b: f32[40]\ninput v: f32[n]\ninput cube: f32[m, 10, n]\ninput i: i64[m]\n"
+                             "input s: i64[k]\n";
 
 static const struct {
     const char *text, *kinds, *disable;
@@ -55,6 +56,13 @@ static const struct {
      NULL},
     {"%0 = scatter add z, i, x\n%1 = scatter max %0, i, x\noutput y = %1", "map scatter scatter", NULL},
     {"%0 = gather z, i axis_batch=[0, 0]\n%1 = scatter add z, i, %0\noutput y = %1", "map map scatter", NULL},
+    {"%0 = gather z, i axis_batch=[0, 0]\n%1 = segment_reduce reduce_sum %0, s\noutput y = %1 * v", "segment", NULL},
+    {"%0 = segment_reduce reduce_max v, s\n%1 = expand %0, s length=n\ne = exp(v - %1)\n"
+     "%2 = segment_reduce reduce_sum e, s\n%3 = expand %2, s length=n\noutput y = e / %3\noutput u = %2",
+     "segment", NULL},
+    {"%0 = segment_reduce reduce_sum x, s\n%1 = expand %0, s length=m\n%2 = segment_scan reduce_max %1, s\noutput y = "
+     "%2",
+     "segment segment", NULL},
     {"output y = concat([x, z], 1) + 1", "map", NULL},
 };
 

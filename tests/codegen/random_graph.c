@@ -248,7 +248,7 @@ void random_graph_make(random_graph *graph, uint64_t seed, const tg_allocator *a
                                      reduce_step,
                                      reduce_step,
                                      arg_reduce_step,
-                                     row_step,
+                                     segments_step,
                                      row_step,
                                      row_step,
                                      contract_step,
@@ -261,7 +261,7 @@ void random_graph_make(random_graph *graph, uint64_t seed, const tg_allocator *a
 
                                      scatter_step,
                                      scan_step,
-                                     scan_step,
+                                     segments_step,
                                      argsort_step,
                                      search_step,
                                      bind_step,

@@ -236,6 +236,40 @@ random_value scan_step(generator *g, random_value x) {
     return value_scan(g, op, x, random_below(g, rank_of(x)));
 }
 
+/* The last segment takes all the rows that are left, which may be most of them, and those before it may find none. */
+static tg_node *random_splits(generator *g, tg_size rows) {
+    tg_builder *b = &g->b;
+    tg_node *lengths = fresh(g, TG_I64, &(tg_shape){1, {random_dim(g)}}).node;
+    lengths = tg_build_binary(b, TG_OP_AND, lengths, tg_build_scalar(b, TG_I64, one_in(g, 2) ? 3 : 21));
+    tg_node *end = tg_build_sizes(b, 1, &rows), *start = tg_build_sizes(b, 1, (tg_size[]){fixed(g, 0)});
+    tg_node *inner = tg_build_binary(b, TG_OP_MIN, tg_build_scan(b, TG_OP_REDUCE_SUM, lengths, 0), end);
+    return tg_build_concat(b, 3, (tg_node *[]){start, inner, end}, 0);
+}
+
+/* Several ops on the same segments, so that they can share a kernel. */
+random_value segments_step(generator *g, random_value x) {
+    if (!rank_of(x)) return x;
+    tg_shape shape = shape_of(x);
+    tg_size rows = shape.dims[0];
+    tg_node *splits = random_splits(g, rows);
+    shape.dims[0] = tg_size_sub(sizes_of(g), splits->type.shape.dims[0], fixed(g, 1));
+    if (!fits(g, &shape)) return x;
+    for (int count = 1 + random_below(g, 3); count > 0; count--) {
+        tg_primitive op = random_reduction(g, x);
+        if (one_in(g, 4)) {
+            x = value_segment_scan(g, op, x, splits);
+            continue;
+        }
+        random_value each = one_in(g, 4) ? fresh(g, dtype_of(x), &shape) : value_segment_reduce(g, op, x, splits);
+        if (one_in(g, 4)) TG_PUSH(&g->graph->module.arena, &g->pool, each);
+        if (count == 1 && one_in(g, 2)) return each;
+        if (one_in(g, 2)) each = value_tame(g, each);
+        each = viewed(tg_build_expand(&g->b, each.node, splits, rows), each);
+        x = value_binary(g, dtype_of(x) == TG_BOOL || one_in(g, 2) ? TG_OP_MAX : TG_OP_SUB, x, each);
+    }
+    return x;
+}
+
 random_value argsort_step(generator *g, random_value x) {
     if (!rank_of(x) || !is_exact(x)) return x;
     tg_size count = shape_of(x).dims[rank_of(x) - 1];

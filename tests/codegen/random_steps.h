@@ -9,7 +9,7 @@ typedef random_value step_fn(generator *g, random_value x);
 
 step_fn unary_step, transpose_step, reshape_step, broadcast_step, slice_step, pad_step, window_step, concat_step,
     gather_step, reduce_step, arg_reduce_step, row_step, contract_step, scatter_step, scan_step, argsort_step,
-    search_step;
+    search_step, segments_step;
 step_fn bind_step, uneven_cond_step, while_step;
 /* By any reduction that suits `x`, other than an arg-reduction. */
 random_value reduce_over(generator *g, random_value x, uint32_t axes);

@@ -254,6 +254,20 @@ random_value value_scan(generator *g, tg_primitive op, random_value x, int axis)
     return op == TG_OP_REDUCE_SUM ? summed(node, x, largest_size(g, shape_of(x).dims[axis])) : value_among(node, x, x);
 }
 
+random_value value_segment_reduce(generator *g, tg_primitive op, random_value x, tg_node *splits) {
+    x = fit_for(g, op, x);
+    tg_node *node = tg_build_segment_reduce(&g->b, op, x.node, splits);
+    if (op == TG_OP_REDUCE_SUM) return summed(node, x, largest_size(g, shape_of(x).dims[0]));
+    if (op != TG_OP_REDUCE_PROD) x.bound = INFINITY; /* a segment may be empty */
+    return value_among(node, x, x);
+}
+
+random_value value_segment_scan(generator *g, tg_primitive op, random_value x, tg_node *splits) {
+    x = fit_for(g, op, x);
+    tg_node *node = tg_build_segment_scan(&g->b, op, x.node, splits);
+    return op == TG_OP_REDUCE_SUM ? summed(node, x, largest_size(g, shape_of(x).dims[0])) : value_among(node, x, x);
+}
+
 random_value value_scatter(generator *g, tg_primitive combiner, random_value target, random_value indices,
                            random_value updates) {
     if (combiner == TG_OP_ADD) {

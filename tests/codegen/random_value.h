@@ -62,6 +62,8 @@ random_value value_power(generator *g, random_value x, random_value y);
 /* Any reduction. Arg-reductions and products of floats need an exact `x`. */
 random_value value_reduce(generator *g, tg_primitive op, random_value x, uint32_t axes);
 random_value value_scan(generator *g, tg_primitive op, random_value x, int axis);
+random_value value_segment_reduce(generator *g, tg_primitive op, random_value x, tg_node *splits);
+random_value value_segment_scan(generator *g, tg_primitive op, random_value x, tg_node *splits);
 /* Any combiner, but no product of floats. */
 random_value value_scatter(generator *g, tg_primitive combiner, random_value target, random_value indices,
                            random_value updates);
