@@ -18,6 +18,7 @@ import numpy as np
 
 import calls
 import deploy
+import irregular
 import training
 from contenders import CONTENDERS, PEERS, OnnxRuntime, Settings
 from formulas import Array, Formula
@@ -187,7 +188,7 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--threads", type=positive, default=len(os.sched_getaffinity(0)), help="for each contender (default: all cores)"
     )
-    add("--tensorflow", metavar="PYTHON", help="a Python that has TensorFlow, a peer of the calls and training groups")
+    add("--tensorflow", metavar="PYTHON", help="a Python that has TensorFlow, a peer in some groups")
     add("--rounds", type=positive, default=5, help="turns that each contender gets at a workload (default: 5)")
     add("--quick", action="store_true", help="tiny sizes, one round and no download: only shows that everything runs")
     add("--eager", action="store_true", help="time Tengra's reference evaluator in place of compiled code")
@@ -216,7 +217,9 @@ def main() -> None:
     arguments = parse_arguments()
     everything = all_workloads(arguments.quick, arguments.device is not None)
     chosen = {index: workload for index, workload in enumerate(everything) if arguments.filter in workload.name}
-    groups = [calls.NAME, training.NAME, deploy.NAME] if arguments.device is None and not arguments.eager else []
+    groups = [*irregular.names(arguments.quick), calls.NAME, training.NAME, deploy.NAME]
+    if arguments.device is not None or arguments.eager:
+        groups = []
     chosen_groups = [name for name in groups if arguments.filter in name]
     if not chosen and not chosen_groups:
         names = [*(workload.name for workload in everything), *groups]
@@ -237,9 +240,16 @@ def main() -> None:
         print(benchmark.describe_machine())
         if chosen:
             benchmark.print_table(chosen)
-        for group in chosen_groups:
+        for group in dict.fromkeys(
+            irregular.NAME if name.startswith(irregular.NAME) else name for name in chosen_groups
+        ):
             try:
-                if group == calls.NAME:
+                if group == irregular.NAME:
+                    peers = [worker.name for worker in workers]
+                    benchmark.problems += irregular.print_table(
+                        settings, arguments.filter, peers, arguments.tensorflow, benchmark.rounds
+                    )
+                elif group == calls.NAME:
                     calls.print_table(settings, arguments.tensorflow, benchmark.rounds)
                 elif group == training.NAME:
                     training.print_table(settings, [w.name for w in workers], arguments.tensorflow, benchmark.rounds)

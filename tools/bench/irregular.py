@@ -1,0 +1,104 @@
+"""The `irregular` group: ragged, sparse and string workloads. Every contender is called from Python."""
+
+import importlib.util
+import json
+import os
+import signal
+import statistics
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from contenders import Settings
+from irregular_workloads import Workload, all_workloads
+from worker import WorkerError
+
+NAME = "irregular"
+TURN_SECONDS, QUICK_TURN_SECONDS = 0.15, 0.001
+
+
+def names(quick: bool) -> list[str]:
+    return [f"{NAME}/{workload.name}" for workload in all_workloads(quick)]
+
+
+class Process:
+    """One contender. It is stopped between its turns, so that its idle threads cannot spin in another's."""
+
+    def __init__(self, name: str, python: str, settings: Settings) -> None:
+        script = Path(__file__).with_name("irregular_worker.py")
+        turn = QUICK_TURN_SECONDS if settings.quick else TURN_SECONDS
+        command = list(map(str, [python, script, name, settings.threads, settings.quick, turn]))
+        environment = os.environ | {"PYTHONPATH": str(settings.build / "python"), "TF_CPP_MIN_LOG_LEVEL": "3"}
+        pipe = subprocess.PIPE
+        try:
+            self.child = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, bufsize=0)
+        except OSError as error:
+            raise WorkerError(f"{name}: {error}") from None
+
+    def close(self) -> None:
+        with self.child:
+            self.child.kill()
+
+    def seconds_of(self, index: int) -> float:
+        assert self.child.stdin and self.child.stdout
+        self.child.send_signal(signal.SIGCONT)
+        try:
+            self.child.stdin.write(b"%d\n" % index)
+            answer = json.loads(self.child.stdout.readline())
+        except (BrokenPipeError, json.JSONDecodeError):
+            raise WorkerError(f"the process ended with status {self.child.wait()}") from None
+        self.child.send_signal(signal.SIGSTOP)
+        if isinstance(answer, str):
+            raise WorkerError(answer)
+        return answer
+
+
+def measure(
+    index: int, workload: Workload, processes: dict[str, Process], rounds: int, problems: list[str]
+) -> dict[str, list[float]]:
+    """For each contender that can spell the workload: the first call and then its turns, or nothing if it failed."""
+    times: dict[str, list[float]] = {name: [] for name in processes if workload.spelling(name)}
+    for turn in range(1 + rounds):
+        for name, samples in times.items():
+            try:
+                if len(samples) == turn:
+                    samples.append(processes[name].seconds_of(index))
+            except WorkerError as error:
+                samples.clear()
+                problems.append(f"{NAME}/{workload.name}: {name}: {error}")
+    return times
+
+
+def cells_of(times: dict[str, list[float]]) -> dict[str, str]:
+    medians = {name: statistics.median(samples[1:]) for name, samples in times.items() if samples}
+    cells = {name: f"{medians[name] * 1e3:.3f} ms" if name in medians else "FAILED" for name in times}
+    if ours := medians.pop("tengra", None):
+        cells["first"] = f"{times['tengra'][0] * 1e3:.0f} ms"
+        if medians:
+            cells["lead"] = f"{min(medians.values()) / ours:.2f}x"
+        if "tensorflow" in medians:
+            cells["over TF"] = f"{medians['tensorflow'] / ours:.1f}x"
+    return cells
+
+
+def print_table(settings: Settings, part: str, peers: list[str], tensorflow: str | None, rounds: int) -> list[str]:
+    """Runs the workloads whose names contain `part`, and returns what went wrong."""
+    others = [name for name in ("torch", "jax") if name in peers]
+    if others and importlib.util.find_spec("scipy"):
+        others.append("scipy")
+    pythons = {"tengra": sys.executable, "tensorflow": tensorflow} | dict.fromkeys(others, sys.executable)
+    titles, problems = names(settings.quick), list[str]()
+    with ExitStack() as stack:
+        processes = {
+            name: stack.enter_context(closing(Process(name, python, settings)))
+            for name, python in pythons.items()
+            if python
+        }
+        columns, width = [*processes, "lead", "over TF", "first"], max(map(len, titles))
+        print(f"\n{'workload':<{width}}", *(f"{column:>11}" for column in columns))
+        for index, workload in enumerate(all_workloads(settings.quick)):
+            if part in titles[index]:
+                cells = cells_of(measure(index, workload, processes, rounds, problems))
+                print(f"{titles[index]:<{width}}", *(f"{cells.get(c, '-'):>11}" for c in columns), flush=True)
+    return problems
