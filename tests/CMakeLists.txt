@@ -87,7 +87,7 @@ if(TENGRA_PYTHON)
                   TENGRA_CLANG=${TENGRA_CLANG})
   set(selection "")
   if(TENGRA_SANITIZE) # these reach all of the extension. Python itself leaks, and only GCC's runtime can be preloaded.
-    list(FILTER scripts INCLUDE REGEX "/(tensor|exchange|function)_test")
+    list(FILTER scripts INCLUDE REGEX "/(tensor|exchange|columns|function)_test")
     if(NOT CMAKE_C_COMPILER_ID STREQUAL GNU)
       set(scripts "")
     endif()

@@ -12,7 +12,7 @@ endif()
 
 function(tengra_embed_runtime target architecture)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/*.c)
-  list(FILTER sources EXCLUDE REGEX "/runtime/hosted/[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/runtime/hosted/")
   set(folder ${PROJECT_BINARY_DIR}/bitcode/${architecture})
   file(MAKE_DIRECTORY ${folder})
   set(flags --target=${architecture}-unknown-linux-gnu -std=c11 -ffreestanding -nostdlibinc -Os -fPIC -fno-ident

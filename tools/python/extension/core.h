@@ -92,6 +92,10 @@ PyObject *tgpy_copy_array(PyObject *array);
 int tgpy_get_buffer(PyObject *self, Py_buffer *view, int flags);
 void tgpy_release_buffer(PyObject *self, Py_buffer *view);
 
+/* arrow.c */
+
+bool tgpy_add_arrow(PyObject *module);
+
 /* dlpack.c */
 
 bool tgpy_add_dlpack(PyObject *module);

@@ -30,6 +30,7 @@ from tengra.autodiff import GradientTape as GradientTape
 from tengra.autodiff import UnconnectedGradients as UnconnectedGradients
 from tengra.autodiff import custom_gradient as custom_gradient
 from tengra.autodiff import gradients as gradients
+from tengra.columns import from_arrow as from_arrow
 from tengra.conversion import constant as constant
 from tengra.conversion import convert_to_tensor as convert_to_tensor
 from tengra.conversion import get_static_value as get_static_value

@@ -127,6 +127,10 @@ class Operand(OperandMethods):
 class Tensor(Operand):
     def __new__(cls, other: Tensor, /) -> Self: ...
 
+def to_arrow(operand: Operand, /) -> tuple[object, object]: ...
+def from_arrow(fill_for: Callable[..., Tensor | None], /, *capsules: object) -> Any:
+    """A tensor, or a list of pairs of a name and such a result. `fill_for` gets the names that lead to a column."""
+
 def set_irregular_types(ragged: type[Operand], sparse: type[Operand], /) -> None: ...
 
 class VariableBase(Operand):

@@ -99,6 +99,12 @@ def make_plain(value: Any) -> Any:
         return as_dtype(value)
     if hasattr(value, "__tf_tensor__"):
         return value.__tf_tensor__()
+    from tengra import columns  # which imports this module
+
+    if columns.is_columnar(value):
+        column = columns.read_column(value)
+        is_numeric = isinstance(column, _core.Tensor) and column.dtype is not dtypes.string
+        return np.asarray(column) if is_numeric else column  # an array takes the dtype of the other operands
     if hasattr(value, "__array__") or isinstance(value, memoryview):
         return _plain_array(np.asarray(value))
     if isinstance(value, bytearray):

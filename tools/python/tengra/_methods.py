@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -164,6 +165,12 @@ class OperandMethods:
         if moves and (copy is False or tuple(dl_device or ()) != _DLPACK_CPU):
             raise BufferError(f"a tensor on {self.device} cannot be shared with DLPack's device {dl_device}")
         return _core.to_dlpack(self, max_version is not None and max_version[0] >= 1, bool(copy) or moves, moves)
+
+    def __arrow_c_array__(self: Operand, requested_schema: object = None) -> tuple[object, object]:
+        """Arrow's capsules. Another type than the tensor's own takes a cast, which is pyarrow's if that is loaded."""
+        if requested_schema is not None and (pyarrow := sys.modules.get("pyarrow")):
+            return pyarrow.array(self).__arrow_c_array__(requested_schema)
+        return _core.to_arrow(self)
 
     def _equals(self: Operand, other: Any, wanted: bool) -> Any:
         """== and !=, for which None and a shape that does not broadcast are merely unequal."""

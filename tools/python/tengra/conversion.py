@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tengra._core import Operand, Tensor, apply, pack_strings
+from tengra.columns import is_columnar, read_dense_column
 from tengra.typing import DTypeLike, ShapeLike, TensorLike
 
 _LONG, _MOST_AXES = 1024, 16
@@ -23,6 +24,8 @@ def _first_sizes(value: Any) -> list[int]:
 
 def _pack(value: Any, dtype: DTypeLike | None, hint: DTypeLike | None = None) -> tuple[Any, DTypeLike | None]:
     """Long lists of plain numbers or strings as an array, which is quicker. The op still picks the dtype."""
+    if is_columnar(value):
+        return read_dense_column(value, hint if dtype is None else dtype), dtype
     if type(value) is not list or math.prod(shape := _first_sizes(value)) < _LONG:
         return value, dtype
     leaves = value

@@ -27,4 +27,6 @@ from tengra.ops.sparse import split as split
 from tengra.ops.sparse import to_dense as to_dense
 from tengra.ops.sparse import to_indicator as to_indicator
 from tengra.ops.sparse import transpose as transpose
+from tengra.scipy_sparse import from_scipy as from_scipy
+from tengra.scipy_sparse import to_scipy as to_scipy
 from tengra.sparse_tensor import SparseTensor as SparseTensor

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tengra import dtypes, nest
-from tengra._core import Tensor, apply, apply_many
+from tengra._core import Operand, Tensor, apply, apply_many
+from tengra.columns import is_columnar, read_ragged_column
 from tengra.ragged_tensor import RaggedTensor, expect_int64
 from tengra.typing import DTypeLike, IntLike, TensorLike
 
@@ -19,6 +20,10 @@ def constant(
 ) -> Any:
     """Nested lists as a tensor. Every axis after the first is ragged, unless ragged_rank or inner_shape says not."""
     expect_int64(row_splits_dtype)
+    if is_columnar(pylist):
+        pylist = read_ragged_column(pylist, dtype, ragged_rank is None and inner_shape is None)
+        if isinstance(pylist, Operand):
+            return pylist
     return apply("ragged_constant", pylist, dtype, ragged_rank, inner_shape)
 
 
