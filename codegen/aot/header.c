@@ -124,14 +124,29 @@ static void write_example(tg_c_writer *w, const tg_signature *s) {
     TG_PUSH(w->arena, &arguments, "context");
     for (int i = 0; i < s->sizes.count; i++) TG_PUSH(w->arena, &arguments, s->sizes.items[i].identifier);
     for (int i = 0; i < parts->input_count; i++) TG_PUSH(w->arena, &arguments, s->inputs[i]);
-    for (int i = 0; i < parts->output_count; i++) TG_PUSH(w->arena, &arguments, s->outputs[i]);
+    bool allocates = parts->sizes_follow_data;
+    for (int i = 0; !allocates && i < parts->output_count; i++) TG_PUSH(w->arena, &arguments, s->outputs[i]);
+    if (allocates) TG_PUSH(w->arena, &arguments, "&outputs");
+    if (allocates) tg_text_printf(&w->text, " *     %s_outputs outputs = {0};\n", s->identifier);
     tg_c_write(w, " *     $_context *context;\n"
                   " *     if ($_context_create(NULL, &context) != @_OK ||\n");
-    tg_c_write_call(w, " *         ", s->identifier, &arguments,
-                    tg_arena_printf(w->arena, " != %s_OK)", w->upper_prefix));
-    tg_c_write(w, " *         fprintf(stderr, \"%s\\n\", $_error(context));\n"
-                  " *     $_context_destroy(context);\n"
+    tg_c_write_call(w, " *         ", tg_arena_printf(w->arena, "%s%s", s->identifier, allocates ? "_alloc" : ""),
+                    &arguments, tg_arena_printf(w->arena, " != %s_OK)", w->upper_prefix));
+    tg_c_write(w, " *         fprintf(stderr, \"%s\\n\", $_error(context));\n");
+    if (allocates) tg_text_printf(&w->text, " *     %s_free(&outputs);\n", s->identifier);
+    tg_c_write(w, " *     $_context_destroy(context);\n"
                   " *\n");
+}
+
+static bool has_parts(const tg_manifest *manifest) {
+    for (int function = 0; function < manifest->function_count; function++) {
+        const tg_program_parts *parts = &manifest->functions[function].parts;
+        for (int i = 0; i < parts->input_count; i++)
+            if (parts->inputs[i].whole_name) return true;
+        for (int i = 0; i < parts->output_count; i++)
+            if (parts->outputs[i].whole_name) return true;
+    }
+    return false;
 }
 
 static void write_introduction(tg_c_writer *w, const tg_manifest *manifest, const tg_signature *first,
@@ -147,6 +162,13 @@ static void write_introduction(tg_c_writer *w, const tg_manifest *manifest, cons
                        " * A file of that name beside the library or the executable comes first, and the option\n"
                        " * weights_path overrides both.\n",
                        tg_c_string(w->arena, weights_name));
+    if (has_parts(manifest))
+        tg_c_write(
+            w,
+            " *\n"
+            " * A ragged or sparse tensor is passed in dense parts. Row i of a ragged one is the values from\n"
+            " * row_splits[i] up to row_splits[i + 1], so the splits start at 0, never fall, and end at the number of\n"
+            " * values. A sparse one has a row of indices for each value, and its sizes in dense_shape.\n");
     tg_c_write(
         w, " *\n"
            " * Tensors are in the host's memory, row-major and without gaps, and need only their element's alignment.\n"
@@ -154,21 +176,48 @@ static void write_introduction(tg_c_writer *w, const tg_manifest *manifest, cons
            " * fails, its outputs hold nothing of use, and the context stays usable. */\n");
 }
 
+/* The type, with each count of a part called as its parameter is. */
+static const char *rename_counts(tg_arena *arena, const tg_signature *s, const char *type) {
+    tg_text renamed = {.arena = arena};
+    for (size_t length; *type; type += length) {
+        for (length = 1; tg_is_word_char(*type) && tg_is_word_char(type[length]);) length++;
+        const char *word = tg_arena_printf(arena, "%.*s", (int)length, type);
+        for (int i = 0; i < s->sizes.count; i++)
+            if (s->sizes.items[i].meaning && !strcmp(word, s->sizes.items[i].name)) word = s->sizes.items[i].identifier;
+        tg_text_printf(&renamed, "%s", word);
+    }
+    return tg_text_string(&renamed);
+}
+
+static void write_port_rows(tg_c_writer *w, const tg_signature *s, const char *kind, const tg_port *ports, int count,
+                            const char *const *identifiers) {
+    const char *whole = NULL;
+    for (int i = 0; i < count; i++) {
+        tg_port port = ports[i];
+        port.type = rename_counts(w->arena, s, port.type);
+        if (port.whole_name && (!whole || strcmp(whole, port.whole_name) != 0))
+            tg_text_printf(&w->text, " *   %-8s%s: %s, in parts\n", kind, tg_c_comment(w->arena, port.whole_name),
+                           tg_c_comment(w->arena, rename_counts(w->arena, s, port.whole_type)));
+        whole = port.whole_name;
+        if (whole) port.name = identifiers[i]; /* the line above has the model's name */
+        tg_text_printf(&w->text, " *   %-*s%s: %s\n", whole ? 10 : 8, whole ? "" : kind, identifiers[i],
+                       tg_c_describe_port(w->arena, &port, identifiers[i]));
+    }
+}
+
 static void write_parameter_table(tg_c_writer *w, const tg_signature *s) {
     const tg_program_parts *parts = &s->function->parts;
     for (int i = 0; i < s->sizes.count; i++) {
         const tg_size_parameter *size = &s->sizes.items[i];
         tg_text_printf(&w->text, " *   size    %s", size->identifier);
-        if (strcmp(size->name, size->identifier) != 0)
+        if (size->meaning)
+            tg_text_printf(&w->text, ": %s", tg_c_comment(w->arena, size->meaning));
+        else if (strcmp(size->name, size->identifier) != 0)
             tg_text_printf(&w->text, ": written %s in the shapes", tg_c_comment(w->arena, size->name));
         tg_text_printf(&w->text, "\n");
     }
-    for (int i = 0; i < parts->input_count; i++)
-        tg_text_printf(&w->text, " *   input   %s: %s\n", s->inputs[i],
-                       tg_c_describe_port(w->arena, &parts->inputs[i], s->inputs[i]));
-    for (int i = 0; i < parts->output_count; i++)
-        tg_text_printf(&w->text, " *   output  %s: %s\n", s->outputs[i],
-                       tg_c_describe_port(w->arena, &parts->outputs[i], s->outputs[i]));
+    write_port_rows(w, s, "input", parts->inputs, parts->input_count, s->inputs);
+    write_port_rows(w, s, "output", parts->outputs, parts->output_count, s->outputs);
 }
 
 /* With a suffix, the function gives its outputs in a struct. */
@@ -207,7 +256,10 @@ static void write_function(tg_c_writer *w, const tg_signature *s) {
     tg_text_printf(&w->text, "\n/* Runs the function %s, and writes its outputs into the caller's memory.\n",
                    tg_c_string(w->arena, s->function->name));
     write_parameter_table(w, s);
-    tg_c_write(w, " * A call with the same sizes as the context's last allocates nothing. */\n");
+    tg_c_write(w, s->function->parts.sizes_follow_data
+                      ? " * An output's size depends on the inputs' values, so this and _shapes return @_UNSUPPORTED.\n"
+                        " * Call the _alloc form. */\n"
+                      : " * A call with the same sizes as the context's last allocates nothing. */\n");
     write_prototype(w, s, "", true);
     write_outputs_struct(w, s);
     tg_c_write(w, "/* Checks the sizes, and gives each output's count and shape without running. `data` is NULL. */\n");

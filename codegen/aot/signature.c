@@ -25,7 +25,16 @@ static const char *symbol_name(tg_arena *arena, const char *dim_name) {
     return tg_arena_printf(arena, "%.*s", (int)strcspn(dim_name, " "), dim_name);
 }
 
-/* A part has sizes that the model gave no name. They are called after what they count, and follow the others. */
+/* `part` is the name of the port whose first axis has the size. */
+static tg_size_parameter name_count(tg_c_scope *scope, tg_input_axis bound, const char *name, const char *part) {
+    const char *owner = tg_arena_printf(scope->arena, "%.*s", (int)(strrchr(part, '.') - part), part);
+    return (tg_size_parameter){
+        bound.symbol, name,
+        tg_c_local(scope, tg_arena_printf(scope->arena, "%s_%s", owner, bound.excess ? "rows" : "count"), "size"),
+        tg_arena_printf(scope->arena, "the number of %s in %s", bound.excess ? "rows" : "values", owner)};
+}
+
+/* With `of_parts`, the sizes of parts that the model gave no name. */
 static void name_sizes(tg_c_scope *scope, tg_signature *signature, bool *named, bool of_parts) {
     const tg_program_parts *parts = &signature->function->parts;
     for (int i = 0; i < parts->input_count; i++)
@@ -33,14 +42,12 @@ static void name_sizes(tg_c_scope *scope, tg_signature *signature, bool *named, 
             const tg_port *port = &parts->inputs[i];
             tg_input_axis bound = parts->input_axes[i][axis];
             if (bound.symbol < 0 || named[bound.symbol]) continue;
-            const char *name = symbol_name(scope->arena, port->dim_names[axis]), *wanted = name;
+            const char *name = symbol_name(scope->arena, port->dim_names[axis]);
             if (of_parts != (port->whole_name && axis == 0 && name[0] == '_')) continue;
-            if (of_parts)
-                wanted = tg_arena_printf(scope->arena, "%.*s_%s", (int)(strrchr(port->name, '.') - port->name),
-                                         port->name, bound.excess ? "rows" : "count");
             named[bound.symbol] = true;
             TG_PUSH(scope->arena, &signature->sizes,
-                    (tg_size_parameter){bound.symbol, name, tg_c_local(scope, wanted, "size")});
+                    of_parts ? name_count(scope, bound, name, port->name)
+                             : (tg_size_parameter){bound.symbol, name, tg_c_local(scope, name, "size"), NULL});
         }
 }
 

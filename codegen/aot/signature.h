@@ -8,6 +8,7 @@
 typedef struct tg_size_parameter {
     int symbol;
     const char *name, *identifier;
+    const char *meaning; /* of one that counts the values or rows of a part, and has no name of its own; or NULL */
 } tg_size_parameter;
 
 /* The parameters are the context, the sizes, the inputs and the outputs, in that order. */

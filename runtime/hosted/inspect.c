@@ -63,6 +63,7 @@ static void put_element(printer *out, int64_t position) {
 }
 
 static void put_type(printer *out) {
+    if (out->tensor->layout == TG_SPARSE) put(out, "sparse ");
     put(out, tg_dtype_name(out->tensor->dtype));
     put(out, "[");
     for (int axis = 0; axis < out->tensor->rank; axis++) {
@@ -80,6 +81,14 @@ static void put_separator(printer *out, int axis) {
     bool within_row = axis == out->tensor->rank - 1;
     put(out, within_row ? ", " : ",\n");
     for (int depth = 0; !within_row && depth <= axis; depth++) put(out, " ");
+}
+
+/* Writes "..." in place of the middle of a long axis, and moves to the last item of that. */
+static bool skips(printer *out, int64_t *item, int64_t size) {
+    if (!out->summarise || *item != EDGE_ITEMS || *item >= size - EDGE_ITEMS) return false;
+    put(out, "...");
+    *item = size - EDGE_ITEMS - 1;
+    return true;
 }
 
 /* What a row holds, among the blocks of the next axis. Splits that nobody has checked are kept in bounds. */
@@ -105,24 +114,41 @@ static void put_values(printer *out, int axis, int64_t position) {
     put(out, "[");
     for (int64_t i = 0; i < size; i++) {
         if (i) put_separator(out, axis);
-        if (out->summarise && i == EDGE_ITEMS && i < size - EDGE_ITEMS) {
-            put(out, "...");
-            i = size - EDGE_ITEMS - 1;
-        } else {
-            put_values(out, axis + 1, first + i);
-        }
+        if (!skips(out, &i, size)) put_values(out, axis + 1, first + i);
     }
     put(out, "]");
 }
 
+/* Each stored element gets a line, after its index. */
+static void put_entries(printer *out) {
+    const tg_tensor *indices = out->tensor->parts[TG_INDICES];
+    int64_t count = indices->dims[0], rank = indices->dims[1];
+    if (!count) put(out, " {}");
+    for (int64_t i = 0; i < count; i++) {
+        put(out, i ? ",\n " : "\n{");
+        if (skips(out, &i, count)) continue;
+        put(out, "[");
+        for (int64_t axis = 0; axis < rank; axis++) {
+            if (axis) put(out, ", ");
+            put_number(out, TG_I64, tg_number_load(TG_I64, indices->data, i * rank + axis));
+        }
+        put(out, "]: ");
+        put_element(out, i);
+    }
+    if (count) put(out, "}");
+}
+
 static void put_tensor(printer *out) {
-    bool empty = out->tensor->layout == TG_RAGGED ? !out->tensor->dims[0] : !out->tensor->size_bytes;
+    const tg_tensor *tensor = out->tensor;
     put_type(out);
-    put(out, out->tensor->rank > 1 && !empty ? "\n" : " ");
-    if (empty)
-        put(out, "[]");
-    else
+    if (tensor->layout == TG_SPARSE) {
+        put_entries(out);
+    } else if (tensor->layout == TG_RAGGED ? !tensor->dims[0] : !tensor->size_bytes) {
+        put(out, " []");
+    } else {
+        put(out, tensor->rank > 1 ? "\n" : " ");
         put_values(out, 0, 0);
+    }
 }
 
 static void put_device_tensor(printer *out) {
@@ -140,25 +166,9 @@ static void put_device_tensor(printer *out) {
 }
 
 static bool is_on_device(const tg_tensor *tensor) {
-    for (; tensor->layout == TG_RAGGED; tensor = tensor->parts[TG_VALUES])
-        if (tensor->parts[TG_ROW_SPLITS]->device) return true;
+    for (int i = 0; i < tg_part_count(tensor->layout); i++)
+        if (is_on_device(tensor->parts[i])) return true;
     return tensor->device;
-}
-
-static void put_parts(printer *out, const tg_tensor *tensor) {
-    out->tensor = tensor;
-    if (tensor->layout != TG_SPARSE) {
-        (is_on_device(tensor) ? put_device_tensor : put_tensor)(out);
-        return;
-    }
-    put(out, "sparse(");
-    for (int i = 0; i < tg_part_count(tensor->layout); i++) {
-        put(out, i ? ", " : "");
-        put(out, tg_part_name(tensor->layout, i) + 1);
-        put(out, ": ");
-        put_parts(out, tensor->parts[i]);
-    }
-    put(out, ")");
 }
 
 size_t tg_tensor_format(const tg_tensor *tensor, int64_t max_elements, char *buffer, size_t capacity) {
@@ -167,7 +177,7 @@ size_t tg_tensor_format(const tg_tensor *tensor, int64_t max_elements, char *buf
         count = tg_max(count, level->dims[0]);
     bool summarise = max_elements > 0 && count > max_elements;
     printer out = {tensor, summarise, buffer, buffer ? capacity : 0, 0};
-    if (tensor) put_parts(&out, tensor);
+    if (tensor) (is_on_device(tensor) ? put_device_tensor : put_tensor)(&out);
     if (buffer && capacity) buffer[out.length < capacity ? out.length : capacity - 1] = '\0';
     return out.length;
 }

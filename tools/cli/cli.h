@@ -68,6 +68,7 @@ struct session {
     bool stays_on_device; /* inputs and outputs do, if the program runs on one */
     int input_count;
     tg_tensor **inputs; /* in the graph's order; NULL where none is given yet */
+    struct symbol *symbols;
     tg_export_function *functions;
     int function_count;
     struct allocation *allocations;
@@ -117,6 +118,38 @@ int find_input(session *s, const char *argument, const char **out_value);
 void load_inputs(session *s);
 /* A vector of a file's lines, or else all of it as a scalar. */
 tg_tensor *load_strings(session *s, const char *name, const char *path, bool by_line, tg_error *error);
+/* Whether both are parts of one ragged or sparse value. Either may be NULL. */
+bool is_same_whole(const tg_port *a, const tg_port *b);
+
+/* ---- sizes.c ---- */
+
+typedef struct symbol {
+    const char *name;
+    int64_t value; /* -1 while it is open */
+    struct symbol *next;
+} symbol;
+
+/* A symbol plus `excess`, or that alone. */
+typedef struct axis_size {
+    symbol *symbol;
+    int64_t excess;
+} axis_size;
+
+typedef struct type_sizes {
+    int rank;
+    axis_size axes[TG_MAX_RANK];
+} type_sizes;
+
+/* Gives symbols their values from the loaded inputs and the flags, once the model is compiled. */
+void collect_sizes(session *s);
+type_sizes sizes_of_type(session *s, const char *type);
+/* -1 if it is open. */
+int64_t value_of(axis_size size);
+/* The size's value. A symbol that is open becomes `otherwise`. */
+int64_t settle_size(session *s, axis_size size, int64_t otherwise);
+
+/* ---- invent.c ---- */
+
 /* Makes random tensors for the inputs that are left, once the model is compiled. */
 void invent_inputs(session *s);
 

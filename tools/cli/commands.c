@@ -6,8 +6,11 @@
 static void print_outputs(session *s) {
     enum { MOST_ELEMENTS = 1000 };
     for (int i = 0; i < tg_program_output_count(s->program); i++) {
-        const char *name = tg_program_output(s->program, i)->name;
+        const tg_port *port = tg_program_output(s->program, i);
+        if (is_same_whole(port, tg_program_output(s->program, i + 1))) continue;
+        const char *name = port->whole_name ? port->whole_name : port->name;
         const tg_tensor *tensor = tg_context_output(s->context, name);
+        if (!tensor) fail(s, "output '%s': %s", name, tg_context_error(s->context));
         size_t capacity = tg_tensor_format(tensor, MOST_ELEMENTS, NULL, 0) + 1;
         char *text = allocate(s, capacity, 1);
         tg_tensor_format(tensor, MOST_ELEMENTS, text, capacity);

@@ -1,4 +1,4 @@
-/* A model's inputs: read from files, or made up for a benchmark. */
+/* Finding a model's inputs by name, and reading them from files. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -41,124 +41,91 @@ int find_input(session *s, const char *argument, const char **out_value) {
     return 0;
 }
 
-void load_inputs(session *s) {
-    const flag_uses *given = &s->flags[FLAG_INPUT];
-    for (int i = 0; i < given->count; i++) {
-        const char *path;
-        int index = find_input(s, given->values[i], &path);
-        const char *name = input_name(s, index);
-        if (s->inputs[index]) fail(s, "input '%s' is given twice", name);
-        tg_error error;
-        const char *type = input_type(s, index);
-        bool has_strings = !strncmp(type, "string[", strlen("string["));
-        s->inputs[index] = has_strings ? load_strings(s, name, path, strcmp(type, "string[]") != 0, &error)
-                                       : tg_tensor_load_named(path, name, NULL, &error);
-        if (!s->inputs[index]) fail(s, "input '%s': %s", name, error.message);
-    }
+bool is_same_whole(const tg_port *a, const tg_port *b) {
+    return a && b && a->whole_name && b->whole_name && strcmp(a->whole_name, b->whole_name) == 0;
 }
 
-/* An input's sizes, with -1 for each that is still open. */
-typedef struct shape {
-    const tg_port *port;
-    int64_t dims[TG_MAX_RANK];
-} shape;
+/* What follows "WHOLE." in the name of one of its parts, or NULL. */
+static const char *part_within(const char *name, const char *whole, size_t length) {
+    static const char *const parts[] = {"values", "row_splits", "indices", "dense_shape"};
+    if (strncmp(name, whole, length) != 0 || name[length] != '.') return NULL;
+    const char *last = name + length + 1;
+    while (strncmp(last, "values.", strlen("values.")) == 0) last += strlen("values.");
+    for (int i = 0; i < COUNT(parts); i++)
+        if (strcmp(last, parts[i]) == 0) return name + length + 1;
+    return NULL;
+}
 
-/* Gives a symbol its value in every input, and returns false if none has it. */
-static bool set_symbol(session *s, shape *shapes, const char *symbol, int64_t value) {
+static bool has_strings(const session *s, int index) {
+    return !strncmp(input_type(s, index), "string[", strlen("string["));
+}
+
+/* In an archive, a part may go by its `short_name` too. */
+static void load_input(session *s, int index, const char *path, const char *short_name) {
+    const char *name = input_name(s, index);
+    if (s->inputs[index]) fail(s, "input '%s' is given twice", name);
+    tg_error error;
+    s->inputs[index] = has_strings(s, index)
+                           ? load_strings(s, name, path, strcmp(input_type(s, index), "string[]") != 0, &error)
+                           : tg_tensor_load_named(path, name, NULL, &error);
+    if (!s->inputs[index] && short_name) s->inputs[index] = tg_tensor_load_named(path, short_name, NULL, NULL);
+    if (!s->inputs[index]) fail(s, "input '%s': %s", name, error.message);
+}
+
+/* Such a file gives its tensor whatever name is asked for. */
+static bool holds_one_tensor(const char *path) {
+    tg_tensor *only = tg_tensor_load(path, NULL, NULL);
+    tg_tensor_release(only);
+    return only;
+}
+
+/* "NAME=FILE", for a ragged or sparse input. False if there is none of that name. */
+static bool load_parts(session *s, const char *argument) {
+    const char *equals = strchr(argument, '=');
     bool found = false;
-    for (shape *input = shapes; input < shapes + s->input_count; input++)
-        for (int axis = 0; axis < input->port->rank; axis++) {
-            if (input->port->dims[axis] >= 0 || strcmp(input->port->dim_names[axis], symbol) != 0) continue;
-            if (input->dims[axis] >= 0 && input->dims[axis] != value)
-                fail(s, "size '%s' cannot be both %lld and %lld", symbol, (long long)input->dims[axis],
-                     (long long)value);
-            input->dims[axis] = value;
-            found = true;
-        }
+    for (int i = 0; equals && i < s->input_count; i++) {
+        int length = (int)(equals - argument);
+        const char *part = part_within(input_name(s, i), argument, (size_t)length);
+        if (!part) continue;
+        if (has_strings(s, i))
+            fail(s, "give each part of input '%.*s' by itself, and its strings as -i %s=TEXT_FILE", length, argument,
+                 input_name(s, i));
+        if (!found && holds_one_tensor(equals + 1))
+            fail(s, "input '%.*s' has parts, but %s holds one tensor: give an .npz of them all, or each as -i %s=FILE",
+                 length, argument, equals + 1, input_name(s, i));
+        load_input(s, i, equals + 1, part);
+        found = true;
+    }
     return found;
 }
 
-static void set_shape(session *s, shape *shapes, int index, int rank, const int64_t *dims) {
-    const tg_port *port = shapes[index].port;
-    bool fits = rank == port->rank;
-    for (int axis = 0; fits && axis < rank; axis++)
-        fits = port->dims[axis] < 0 ? set_symbol(s, shapes, port->dim_names[axis], dims[axis])
-                                    : port->dims[axis] == dims[axis];
-    if (!fits) fail(s, "the shape given for input '%s' does not fit its type, %s", port->name, port->type);
-}
-
-static void take_shape(session *s, shape *shapes, const char *argument) {
-    const char *text;
-    int index = find_input(s, argument, &text), rank = 0;
-    int64_t dims[TG_MAX_RANK];
-    do {
-        dims[rank++] = parse_number(&text);
-        if (dims[rank - 1] < 0 || (*text && (*text != 'x' || rank == TG_MAX_RANK)))
-            fail_usage(s, "--shape needs sizes as in NAME=1x128, not '%s'", argument);
-    } while (*text++);
-    set_shape(s, shapes, index, rank, dims);
-}
-
-static void take_size(session *s, shape *shapes, const char *argument) {
-    const char *equals = strrchr(argument, '='), *end = equals ? equals + 1 : "";
-    int64_t value = parse_number(&end);
-    if (!equals || value < 0 || *end) fail_usage(s, "--size needs SYMBOL=N, not '%s'", argument);
-    size_t length = (size_t)(equals - argument);
-    const char *symbol = memcpy(allocate(s, length + 1, 1), argument, length);
-    if (!set_symbol(s, shapes, symbol, value))
-        fail(s, "no input has a size called '%s'; 'tengra info' shows their types", symbol);
-}
-
-/* A multiple of 1/128 in [-1, 1), which both 16-bit formats hold exactly. */
-static uint16_t random_half(tg_dtype dtype, unsigned short state[3]) {
-    enum { STEPS = 128, EXPONENT_BIAS_DIFFERENCE = 127 - 15 };
-    float value = (float)(nrand48(state) % (2L * STEPS) - STEPS) / STEPS;
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    if (dtype == TG_BF16 || !bits) return (uint16_t)(bits >> 16);
-    return (uint16_t)((bits >> 16 & 0x8000) | (((bits & 0x7fffffff) >> 13) - (EXPONENT_BIAS_DIFFERENCE << 10)));
-}
-
-/* Integers and strings are 0 or 1, which serves as a mask and as an index into the smallest table. The tensor starts as
- * zeros. */
-static void randomise(tg_tensor *tensor, unsigned short state[3]) {
-    tg_dtype dtype = tg_tensor_dtype(tensor);
-    void *data = tg_tensor_data(tensor);
-    int parts = dtype == TG_C64 || dtype == TG_C128 ? 2 : 1;
-    for (int64_t i = 0, count = parts * tg_tensor_element_count(tensor); i < count; i++) {
-        if (dtype == TG_F64 || dtype == TG_C128)
-            ((double *)data)[i] = 2 * erand48(state) - 1;
-        else if (dtype == TG_F32 || dtype == TG_C64)
-            ((float *)data)[i] = (float)(2 * erand48(state) - 1);
-        else if (dtype == TG_F16 || dtype == TG_BF16)
-            ((uint16_t *)data)[i] = random_half(dtype, state);
-        else if (dtype == TG_STRING)
-            ((tg_string *)data)[i] = (tg_string){erand48(state) < 0.5 ? "1" : "0", 1};
-        else
-            ((uint8_t *)data)[(size_t)i * tg_dtype_size(dtype)] = erand48(state) < 0.5;
-    }
-}
-
-void invent_inputs(session *s) {
-    shape *shapes = allocate(s, (size_t)s->input_count, sizeof *shapes);
+/* "FILE", for all of several inputs. */
+static bool load_archive(session *s, const char *path) {
+    if (s->input_count < 2 || access(path, F_OK) != 0 || holds_one_tensor(path)) return false;
+    const char *first = input_name(s, 0);
+    size_t length = strcspn(first, ".");
+    bool is_one_whole = true;
     for (int i = 0; i < s->input_count; i++) {
-        const tg_port *port = shapes[i].port = tg_program_input(s->program, i);
-        for (int axis = 0; axis < port->rank; axis++) shapes[i].dims[axis] = port->dims[axis];
+        if (has_strings(s, i)) return false;
+        is_one_whole &= part_within(input_name(s, i), first, length) != NULL;
     }
     for (int i = 0; i < s->input_count; i++)
-        if (s->inputs[i]) set_shape(s, shapes, i, tg_tensor_rank(s->inputs[i]), tg_tensor_dims(s->inputs[i]));
-    for (int i = 0; i < s->flags[FLAG_SHAPE].count; i++) take_shape(s, shapes, s->flags[FLAG_SHAPE].values[i]);
-    for (int i = 0; i < s->flags[FLAG_SIZE].count; i++) take_size(s, shapes, s->flags[FLAG_SIZE].values[i]);
+        load_input(s, i, path, is_one_whole ? input_name(s, i) + length + 1 : NULL);
+    return true;
+}
 
-    unsigned short state[3] = {1, 2, 3};
-    for (int i = 0; i < s->input_count; i++) {
-        if (s->inputs[i]) continue;
-        const tg_port *port = shapes[i].port;
-        for (int axis = 0; axis < port->rank; axis++)
-            if (shapes[i].dims[axis] < 0) shapes[i].dims[axis] = 1;
-        tg_error error;
-        s->inputs[i] = tg_tensor_create(port->dtype, port->rank, shapes[i].dims, NULL, NULL, &error);
-        if (!s->inputs[i]) fail(s, "input '%s': %s", port->name, error.message);
-        randomise(s->inputs[i], state);
+static bool names_an_input(const session *s, const char *argument) {
+    for (int i = 0; i < s->input_count; i++)
+        if (value_for(argument, input_name(s, i))) return true;
+    return false;
+}
+
+void load_inputs(session *s) {
+    const flag_uses *given = &s->flags[FLAG_INPUT];
+    for (int i = 0; i < given->count; i++) {
+        const char *argument = given->values[i], *path;
+        if (!names_an_input(s, argument) && (load_parts(s, argument) || load_archive(s, argument))) continue;
+        int index = find_input(s, argument, &path);
+        load_input(s, index, path, NULL);
     }
 }
