@@ -1,0 +1,11 @@
+#include "tests/codegen/random_experiment.h"
+#include "tests/codegen/random_irregular.h"
+#include "tests/cuda/archs.h"
+
+START_TEST(a_gpu_agrees_with_a_padded_grid) { run_irregular_experiment(_i, gpu_options(_i)); }
+END_TEST
+
+void add_tests(TCase *tests) {
+    seed_range seeds = seeds_to_run(3, 60);
+    tcase_add_loop_test(tests, a_gpu_agrees_with_a_padded_grid, seeds.begin, seeds.end);
+}
