@@ -13,3 +13,13 @@ target_compile_definitions(example_train_mlp PRIVATE FASHION_MNIST="${TENGRA_FAS
 
 add_test(NAME example_nearest_neighbour_cuda COMMAND example_nearest_neighbour --device cuda --train 200 --test 20)
 tengra_use_standin(example_nearest_neighbour_cuda)
+
+set(classifier ${CMAKE_CURRENT_BINARY_DIR}/classifier.tengra)
+add_custom_command(OUTPUT ${classifier}/classifier.h ${classifier}/libclassifier.a
+                   COMMAND example_text_classifier ${classifier}/classifier DEPENDS example_text_classifier VERBATIM)
+add_executable(example_text_classifier_aot text_classifier/main.c ${classifier}/classifier.h)
+set_target_properties(example_text_classifier_aot PROPERTIES OUTPUT_NAME text_classifier_aot
+                                                             RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+target_include_directories(example_text_classifier_aot PRIVATE ${classifier})
+target_link_libraries(example_text_classifier_aot PRIVATE ${classifier}/libclassifier.a m Threads::Threads)
+add_test(NAME example_text_classifier_aot COMMAND example_text_classifier_aot)
