@@ -14,7 +14,6 @@ GPU_SAMPLE = slice(None) if "TENGRA_TEST_FULL" in os.environ else slice(None, No
 
 # A case that matches needs something that Tengra lacks.
 WAITING = [
-    r"(?i)ragged",
     r"tf\.strings?\b|as_string|\"dtype\": ?\"string\"|\"id\": ?\"strings|tf\.constant\(\[*b?(\\\"|')",
 ]
 
