@@ -25,12 +25,22 @@ static slots tensor_slots(tg_builder *b, tg_op_call *call) {
     return found;
 }
 
-/* Runs the op's own builder, and gives each result the partitions of `like`. */
-static tg_node *build_and_partition(tg_builder *b, tg_op_call *call, const tg_node *like) {
+/* Outermost first. */
+typedef struct partitions {
+    tg_partition items[TG_MAX_RANK];
+    int count;
+} partitions;
+
+static tg_node *partitioned(tg_builder *b, const partitions *all, tg_node *x) {
+    for (int i = all->count - 1; i >= 0; i--) x = tg_partition_values(b, all->items[i], x);
+    return x;
+}
+
+/* Runs the op's own builder, which gives one slice for each flat value. */
+static tg_node *build_and_partition(tg_builder *b, tg_op_call *call, const partitions *all) {
     tg_node *result = call->op->build(b, call);
-    for (int i = 0; i < call->results.count; i++)
-        call->results.items[i] = tg_replace_flat_values(b, like, call->results.items[i]);
-    return result ? tg_replace_flat_values(b, like, result) : NULL;
+    for (int i = 0; i < call->results.count; i++) call->results.items[i] = partitioned(b, all, call->results.items[i]);
+    return result ? partitioned(b, all, result) : NULL;
 }
 
 tg_node *tg_ragged_on_flat_values(tg_builder *b, tg_op_call *call) {
@@ -44,7 +54,9 @@ tg_node *tg_ragged_on_flat_values(tg_builder *b, tg_op_call *call) {
         *operands.items[i] = tg_flat_values(x);
     }
     if (!first) tg_reject(b, "takes no ragged tensor there");
-    return build_and_partition(b, call, first);
+    partitions all = {0};
+    for (; tg_is_ragged(first); first = first->in[TG_VALUES]) all.items[all.count++] = tg_partition_of(b, first);
+    return build_and_partition(b, call, &all);
 }
 
 tg_node *tg_ragged_on_inner_axis(tg_builder *b, tg_op_call *call, int axis_parameter) {
@@ -181,11 +193,9 @@ tg_node *tg_ragged_elementwise(tg_builder *b, tg_op_call *call) {
         depth = (int)tg_max(depth, tg_ragged_rank(*x));
     }
     align_rows(b, &s);
-    tg_partition partitions[TG_MAX_RANK];
-    for (int i = 0; i < depth; i++) partitions[i] = descend(b, &s, i + 1);
-    tg_node *like = tg_compose_counting(b, tg_merged_size(b, s.rows));
-    while (depth-- > 0) like = tg_partition_values(b, partitions[depth], like);
-    return build_and_partition(b, call, like);
+    partitions all = {.count = depth};
+    for (int i = 0; i < depth; i++) all.items[i] = descend(b, &s, i + 1);
+    return build_and_partition(b, call, &all);
 }
 
 /* ---- Ops that need a word more ---- */
