@@ -2,10 +2,10 @@
  * An item carries its string's first bytes, which decide most comparisons without a look at the rest. */
 #include "runtime/routines/strings.h"
 
-enum { FIRST_RUN = 8, CYCLES_PER_STEP = 12 };
+enum { FIRST_RUN = 8, HEAD_BYTES = 7, CYCLES_PER_STEP = 12 };
 
 typedef struct item {
-    uint64_t head; /* big-endian, and padded with zeros */
+    uint64_t head; /* the first bytes, big-endian and padded with zeros; then the length, up to one more than those */
     int64_t position;
 } item;
 
@@ -28,14 +28,19 @@ static range run_at(const sorter *s, int64_t run) {
 static item make_item(const sorter *s, int64_t position) {
     tg_string string = s->strings[position];
     uint64_t head = 0;
-    for (int i = 0; i < (int)sizeof head; i++) head = head << 8 | (i < string.length ? (uint8_t)string.data[i] : 0);
+    for (int i = 0; i < HEAD_BYTES; i++) head = head << 8 | (i < string.length ? (uint8_t)string.data[i] : 0);
+    head = head << 8 | (uint64_t)tg_min(string.length, HEAD_BYTES + 1);
     return (item){s->descending ? ~head : head, position};
 }
 
-static bool precedes(const sorter *s, item a, item b) {
-    if (a.head != b.head) return a.head < b.head;
+static bool precedes_in_full(const sorter *s, item a, item b) {
+    if ((uint8_t)(s->descending ? ~a.head : a.head) <= HEAD_BYTES) return false;
     int order = tg_compare_strings(s->strings[a.position], s->strings[b.position]);
     return s->descending ? order > 0 : order < 0;
+}
+
+static inline bool precedes(const sorter *s, item a, item b) {
+    return a.head != b.head ? a.head < b.head : precedes_in_full(s, a, b);
 }
 
 static void insert_runs(const void *argument, int64_t begin, int64_t end, void *scratch) {

@@ -5,7 +5,7 @@
 #include "runtime/routines/hashes.h"
 #include "runtime/routines/strings.h"
 
-enum { WORD_BYTES = sizeof(int64_t), CYCLES_PER_PROBE = 40 };
+enum { WORD_BYTES = sizeof(int64_t), CYCLES_PER_PROBE = 40, BATCH = 32 };
 static const uint64_t position_bits = UINT32_MAX;
 
 static tg_string key_at(const tg_view *keys, int64_t i) {
@@ -98,27 +98,42 @@ static bool is_key(const finder *f, uint64_t position, tg_string key) {
            tg_same_string((tg_string){f->bytes + begin, (int64_t)(end - begin)}, key);
 }
 
-static int64_t find(const finder *f, tg_string key) {
-    uint64_t hash = tg_farm_fingerprint(key);
+static uint64_t slot_at(const finder *f, uint64_t place) { return f->slots[place & (f->slot_count - 1)]; }
+
+static int64_t find(const finder *f, tg_string key, uint64_t hash) {
     for (uint64_t probe = 0; probe < f->slot_count; probe++) {
-        uint64_t slot = f->slots[(hash + probe) & (f->slot_count - 1)];
+        uint64_t slot = slot_at(f, hash + probe);
         if (!slot) break;
         if (may_hold(slot, hash) && is_key(f, (uint64_t)position_in(slot), key)) return position_in(slot);
     }
     return -1;
 }
 
+/* A search is three loads, each of which needs the last. Those of a batch of keys wait for memory together. */
 static void find_all(const void *argument, int64_t begin, int64_t end, void *scratch) {
     (void)scratch;
     const finder *f = argument;
-    for (int64_t i = begin; i < end; i++) f->positions[i] = find(f, key_at(f->wanted, i));
+    for (int64_t first = begin; first < end; first += BATCH) {
+        int count = (int)tg_min(BATCH, end - first);
+        uint64_t hashes[BATCH];
+        for (int i = 0; i < count; i++) {
+            hashes[i] = tg_farm_fingerprint(key_at(f->wanted, first + i));
+            __builtin_prefetch(&f->slots[hashes[i] & (f->slot_count - 1)]);
+        }
+        for (int i = 0; i < count; i++) {
+            uint64_t position = (uint64_t)position_in(slot_at(f, hashes[i]));
+            if (position < f->key_count && f->ends[position] < f->byte_count)
+                __builtin_prefetch(f->bytes + f->ends[position]);
+        }
+        for (int i = 0; i < count; i++) f->positions[first + i] = find(f, key_at(f->wanted, first + i), hashes[i]);
+    }
 }
 
 bool tg_routine_find_keys(tg_routine_call *call) {
     const tg_view *wanted = &call->inputs[0];
     const uint64_t *table = call->inputs[1].data;
     int64_t room = call->inputs[1].count - TG_TABLE_HEADER_WORDS;
-    if (room < 0 || table[TG_TABLE_SLOTS] > (uint64_t)room ||
+    if (room < 0 || !table[TG_TABLE_SLOTS] || table[TG_TABLE_SLOTS] > (uint64_t)room ||
         table[TG_TABLE_KEYS] >= (uint64_t)room - table[TG_TABLE_SLOTS])
         return call->fail(call, "the table is not one that lookup_table made");
     bool has_strings = table[TG_TABLE_HAS_STRINGS];
