@@ -123,8 +123,8 @@ static tg_node *lookup(tg_builder *b, tg_op_call *c) {
 }
 
 static tg_node *lookup_in_values(tg_builder *b, tg_op_call *c) {
-    for (int i = 1; c->op->parameters[i].name; i++)
-        if (c->in[i].node && tg_layout_of(c->in[i].node) != TG_DENSE)
+    for (int i = 1; c->op->parameters[i].kind != TG_TAKES_INT; i++)
+        if (c->in[i].present && tg_layout_of(c->in[i].node) != TG_DENSE)
             tg_reject(b, "'%s' must be dense", c->op->parameters[i].name);
     tg_op_call flat = *c;
     flat.in[0].node = tg_flat_values(c->in[0].node);

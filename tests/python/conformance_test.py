@@ -1,7 +1,6 @@
 """The cases recorded from TensorFlow, where they are at hand: in ../shared/conformance, or in $TENGRA_CONFORMANCE."""
 
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,24 +11,14 @@ CORPUS = Path(os.environ.get("TENGRA_CONFORMANCE", Path(__file__).resolve().pare
 AREAS = sorted(path.stem for path in CORPUS.glob("cases/*.jsonl"))
 GPU_SAMPLE = slice(None) if "TENGRA_TEST_FULL" in os.environ else slice(None, None, 12)
 
-# A case that matches needs something that Tengra lacks.
-WAITING = [
-    r"tf\.strings?\b|as_string|\"dtype\": ?\"string\"|\"id\": ?\"strings|tf\.constant\(\[*b?(\\\"|')",
-]
-
-
-def ready_cases(area):
-    lines = (CORPUS / "cases" / f"{area}.jsonl").read_text().splitlines()
-    return [line for line in lines if not any(re.search(pattern, line) for pattern in WAITING)]
-
 
 @pytest.mark.skipif(not AREAS, reason=f"there is no corpus at {CORPUS}")
 @pytest.mark.parametrize("area", AREAS or [None])
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_area(device, area, tmp_path):
-    cases = ready_cases(area)[GPU_SAMPLE if device == "cuda" else slice(None)]
-    if not cases:
-        pytest.skip("all of its cases are waiting")
+    cases = (
+        (CORPUS / "cases" / f"{area}.jsonl").read_text().splitlines()[GPU_SAMPLE if device == "cuda" else slice(None)]
+    )
     (tmp_path / f"{area}.jsonl").write_text("\n".join(cases) + "\n")
     options = ["--module", "tengra", "--device", device, "--cases", tmp_path, "--timeout", "300", "-v"]
     run = subprocess.run([sys.executable, CORPUS / "run.py", *options], capture_output=True, text=True)
