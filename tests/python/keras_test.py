@@ -133,6 +133,7 @@ def test_callbacks(tmp_path):
     assert seen == history["loss"]
     assert model.evaluate(data, verbose=0) == history["val_loss"][1]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["1.weights", "2.weights"]
+    assert sorted(tf.safetensors.load(tmp_path / "2.weights")) == ["layers/0/bias", "layers/0/kernel"]
     other = linear()
     other.load_weights(tmp_path / "2.weights")
     close(other.get_weights()[0], model.get_weights()[0])
@@ -152,6 +153,13 @@ def test_a_run_resumes_to_the_same_bits(tmp_path):
     for model in (whole, resumed):
         model.fit(X, Y, batch_size=4, initial_epoch=1, epochs=3, verbose=0)
     assert all(map(np.array_equal, whole.get_weights(), resumed.get_weights()))
+
+
+def test_weights_that_are_made_after_a_restore_take_its_values(tmp_path):
+    first, second = Scaled(), Scaled()
+    want = first(X)
+    tf.train.Checkpoint(model=second).restore(tf.train.Checkpoint(model=first).save(tmp_path / "state"))
+    close(second(X), want)
 
 
 def test_a_train_step_of_ones_own():
@@ -177,6 +185,7 @@ def test_a_graph_with_several_inputs_and_outputs():
     logs = model.evaluate({"b": Y, "a": X}, [Y, X], return_dict=True, verbose=0)
     first, second = np.mean(abs(X.sum(1) + Y)), np.mean(np.minimum(X, 0) ** 2)
     assert logs == pytest.approx({"loss": 2 * first + second, "total_loss": first, "positive_loss": second})
+    close(keras.Model(model.input, model.get_layer("total").output)([X, Y])[:, 0], X.sum(1) + 2 * Y)
     with pytest.raises(ValueError, match="Lambda"):
         tf.sin(a)
 

@@ -59,6 +59,9 @@ from tengra.dtypes import uint16 as uint16
 from tengra.dtypes import uint32 as uint32
 from tengra.dtypes import uint64 as uint64
 from tengra.functions import function as function
+from tengra.keras import initializers as initializers
+from tengra.keras import losses as losses
+from tengra.keras import metrics as metrics
 from tengra.keras import optimizers as optimizers
 from tengra.module import Module as Module
 from tengra.ops.complex import complex as complex
@@ -227,6 +230,8 @@ _core.set_irregular_types(RaggedTensor, SparseTensor)
 
 __version__ = _core.version
 newaxis = None
+zeros_initializer, ones_initializer, constant_initializer = initializers.Zeros, initializers.Ones, initializers.Constant
+random_normal_initializer, random_uniform_initializer = initializers.RandomNormal, initializers.RandomUniform
 # Every op imports dtypes, which therefore cannot import these.
 vars(dtypes).update(cast=cast, complex=complex, saturate_cast=saturate_cast)
 

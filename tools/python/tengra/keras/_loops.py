@@ -47,11 +47,13 @@ def _combine_over_ranks(model: Any, logs: Logs, phase: str) -> Logs:
         if variable.dtype.is_floating:
             low, high = (tf.distribute.all_reduce(variable, extreme) for extreme in ("min", "max"))
             variable.assign(tf.where(low == high, low, tf.distribute.all_reduce(variable, "mean")))
+    own = model.get_metrics_result()
     for metric in model.metrics:
         for variable in metric.variables:
             variable.assign(tf.distribute.all_reduce(variable))
-    results = model.get_metrics_result()
-    return {name: results[name] if name in results else tf.distribute.all_reduce(logs[name], "mean") for name in logs}
+    means = {name: tf.distribute.all_reduce(value, "mean") for name, value in logs.items()}
+    results = model.get_metrics_result()  # a step of the user's may also log what is no metric's result
+    return means | {name: results[name] for name in logs if np.array_equal(own.get(name), logs[name])}
 
 
 def run_epoch(model: Any, phase: str, epochs: Epochs, hooks: Hooks, progress: Progress) -> Logs:

@@ -43,8 +43,7 @@ class Model(Trainer):
         if type(self) is Model:
             kwargs["name"] = kwargs.get("name") or unique_name("Functional")
         super().__init__(**kwargs)
-        self._declared_inputs: Any = None
-        self._declared_outputs: Any = None
+        self._is_connected = False
         self._calls: list[Call] = []
         if inputs is not None or outputs is not None:
             self._connect(inputs, outputs)
@@ -55,31 +54,25 @@ class Model(Trainer):
             raise ValueError("a model's inputs come from keras.Input(), and its outputs from layers called on them")
         inputs, outputs = (x[0] if isinstance(x, (list, tuple)) and len(x) == 1 else x for x in (inputs, outputs))
         self._calls = calls_between(nest.flatten(inputs), nest.flatten(outputs))
-        self._declared_inputs, self._declared_outputs = inputs, outputs
+        self._ends, self._is_connected = (inputs, outputs), True
         self._input_specs, self._output_specs = nest.map_structure(lambda x: x.spec, (inputs, outputs))
         self.output_names = sorted(outputs) if isinstance(outputs, Mapping) else [x.name for x in self.outputs]
         self.built = True
 
     @property
     def inputs(self) -> list[KerasTensor]:
-        if self._declared_inputs is None:
-            raise AttributeError(f"{self.name} was not made from an Input")
-        return nest.flatten(self._declared_inputs)
+        return nest.flatten(self.input)
 
     @property
     def outputs(self) -> list[KerasTensor]:
-        return self.inputs and nest.flatten(self._declared_outputs)
+        return nest.flatten(self.output)
 
     def _prepare(self, inputs: Any) -> Any:
-        if self._declared_inputs is None:
+        if not self._is_connected:
             return super()._prepare(inputs)
         declared = self.inputs
         if isinstance(inputs, Mapping):
-            names = (
-                sorted(self._declared_inputs)
-                if isinstance(self._declared_inputs, Mapping)
-                else [x.name for x in declared]
-            )
+            names = sorted(self.input) if isinstance(self.input, Mapping) else [x.name for x in declared]
             if missing := [name for name in names if name not in inputs]:
                 raise ValueError(f"{self.name} needs the input {missing[0]!r}, and is given {list(inputs)}")
             given = [inputs[name] for name in names]
@@ -87,15 +80,15 @@ class Model(Trainer):
             given = nest.flatten(inputs)
         if len(given) != len(declared):
             raise ValueError(f"{self.name} has {len(declared)} inputs, and is given {len(given)}")
-        return nest.pack_sequence_as(self._declared_inputs, map(_fitted, declared, given))
+        return nest.pack_sequence_as(self.input, map(_fitted, declared, given))
 
     def call(self, inputs: Any) -> Any:
-        if self._declared_inputs is None:
+        if not self._is_connected:
             return super().call(inputs)
         values = dict(zip(self.inputs, nest.flatten(inputs), strict=True))
         for call in self._calls:
             values.update(zip(call.outputs, nest.flatten(call.run([values[x] for x in call.inputs])), strict=True))
-        return nest.map_structure(values.__getitem__, self._declared_outputs)
+        return nest.map_structure(values.__getitem__, self.output)
 
     def _build_for(self, inputs: Any) -> None:
         if type(self).build is Model.build:
@@ -140,7 +133,7 @@ class Model(Trainer):
 
     def _checkpointed(self) -> dict[str, Any]:
         state = super()._checkpointed()
-        for name in ("history", "loss", "_calls", "_declared_inputs", "_declared_outputs", "_objective", "_steps"):
+        for name in ("history", "loss", "_calls", "_objective", "_steps"):
             state.pop(name, None)
         return {"layers" if name == "_layers" else name: value for name, value in state.items()}
 
@@ -178,7 +171,7 @@ class Model(Trainer):
             raise ValueError(f"{self.name} has not been called yet, so export() needs an input_signature")
         if input_signature is not None and len(input_signature) != 1:
             raise ValueError("a model takes one argument, so input_signature is a list of one spec or structure")
-        if input_signature is None and self._declared_inputs is not None and nest.is_nested(specs):
+        if input_signature is None and self._is_connected and nest.is_nested(specs):
             specs = dict(specs) if isinstance(specs, Mapping) else {x.name: x.spec for x in self.inputs}
         predict = tf.function(lambda input: self(input, training=False), [signature_of(specs, batched=True)])
         predict.export(filepath, **options)
@@ -203,16 +196,16 @@ class Sequential(Model):
     def add(self, layer: Layer | KerasTensor) -> None:
         """Appends a layer, and builds it if the model's input is known."""
         if isinstance(layer, KerasTensor):
-            if self._layers or self._declared_inputs is not None:
+            if self._layers or self._is_connected:
                 raise ValueError("an Input can only start a Sequential model")
             self._connect(layer, layer)
             return
         if not isinstance(layer, Layer):
             raise ValueError(f"a Sequential model holds layers, not {layer!r}")
-        if not self._layers and self._declared_inputs is None and layer._declared_shape is not None:
+        if not self._layers and not self._is_connected and layer._declared_shape is not None:
             self.add(Input(layer._declared_shape, dtype=layer.dtype))
-        if self._declared_inputs is not None:
-            self._connect(self._declared_inputs, layer(self._declared_outputs))
+        if self._is_connected:
+            self._connect(self.input, layer(self.output))
         self._layers.append(layer)
 
     def call(self, inputs: Any) -> Any:

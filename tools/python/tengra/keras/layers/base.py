@@ -79,6 +79,7 @@ class Layer(Module):
         self._penalties: list[Callable[[], Any]] = []
         self._call_losses: list[Callable[[], Any]] = []
         self._called_within: object = None
+        self._ends: tuple[Any, Any] | None = None
         self._input_specs: Any = None
         self._output_specs: Any = None
 
@@ -165,7 +166,9 @@ class Layer(Module):
         if not hasattr(self, "_added"):
             raise RuntimeError(f"{type(self).__name__}.__init__() must call super().__init__()")
         if any(isinstance(leaf, KerasTensor) for leaf in nest.flatten([inputs, args, kwargs])):
-            return record(self, inputs, *args, **kwargs)
+            outputs = record(self, inputs, *args, **kwargs)
+            self._ends = self._ends or (inputs, outputs)
+            return outputs
         inputs, args = self._prepare(inputs), nest.map_structure(self._convert, args)
         if not self.built:
             self._build_for(inputs)
@@ -207,7 +210,7 @@ class Layer(Module):
 
     def _checkpointed(self) -> dict[str, Any]:
         """What a checkpoint looks into. A weight's attribute comes before its place among those added."""
-        skipped = "_penalties", "_call_losses", "_input_specs", "_output_specs", "_waiting_restore"
+        skipped = "_penalties", "_call_losses", "_ends", "_input_specs", "_output_specs", "_waiting_restore"
         attributes = [item for item in vars(self).items() if item[0] not in skipped]
         return dict(sorted(attributes, key=lambda item: (item[0].startswith("_"), item[0])))
 
@@ -272,6 +275,21 @@ class Layer(Module):
         if not self.built:
             raise ValueError(f"{self.name} is not built yet: call it, or start its model with an Input")
         return count_elements(self.weights)
+
+    def _end(self, side: int) -> Any:
+        if self._ends is None:
+            raise AttributeError(f"{self.name} is not connected to an Input")
+        return self._ends[side]
+
+    @property
+    def input(self) -> Any:
+        """The KerasTensors that it was first called on."""
+        return self._end(0)
+
+    @property
+    def output(self) -> Any:
+        """The KerasTensors that it gave for those."""
+        return self._end(1)
 
     @property
     def output_shape(self) -> Any:
