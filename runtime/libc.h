@@ -33,7 +33,8 @@ int vsnprintf(char *buffer, size_t capacity, const char *format, va_list argumen
 /* Only the print routine uses these. */
 typedef struct libc_file libc_file;
 extern libc_file *stdout, *stderr;
-size_t fwrite(const void *items, size_t item_bytes, size_t count, libc_file *file);
+/* Under its own name, clang insists on <stdio.h>. */
+size_t libc_fwrite(const void *items, size_t item_bytes, size_t count, libc_file *file) __asm__("fwrite");
 int fflush(libc_file *file);
 
 int *__errno_location(void); /* NOLINT(*-reserved-identifier, cert-dcl*): errno, in glibc and in musl */

@@ -14,7 +14,7 @@ typedef struct printer {
 } printer;
 
 static void flush(printer *out) {
-    fwrite(out->buffer, 1, out->length, out->file);
+    libc_fwrite(out->buffer, 1, out->length, out->file);
     out->length = 0;
 }
 
