@@ -15,9 +15,9 @@ S = tf.strings
 both_ways = pytest.mark.parametrize("wrap", [lambda f: f, tf.function], ids=["eager", "traced"])
 
 
-def noise(alphabet, count=3000):
+def noise(alphabet, longest=12):
     source = random.Random(0)
-    return [b"".join(source.choices(alphabet, k=source.randrange(12))) for _ in range(count)]
+    return [b"".join(source.choices(alphabet, k=source.randrange(longest))) for _ in range(3000)]
 
 
 def listed(x):
@@ -26,16 +26,20 @@ def listed(x):
 
 @both_ways
 def test_cutting_agrees_with_python(wrap):
-    lines = noise([b"a", b"Bc", b" ", b"\t", b",", b"\0", b"\xff"])
+    lines = noise([b"a", b"Bc", b" ", b"\t", b"\r", b"\x08\x0e", b",", b"\0", b"\xa0\x89"], 80)
 
     def cut(x):
-        return S.split(x), S.split(x, ","), S.split(x, "aa", 1), S.strip(x), S.lower(x), S.upper(x), S.bytes_split(x)
+        return S.split(x), S.split(x, ","), S.split(x, "aa", 1), S.split(x, "\0"), S.strip(x), S.lower(x), S.upper(x)
 
     by_python = [
-        (s.split(), s.split(b","), s.split(b"aa", 1), s.strip(), s.lower(), s.upper(), [bytes([c]) for c in s])
-        for s in lines
+        (s.split(), s.split(b","), s.split(b"aa", 1), s.split(b"\0"), s.strip(), s.lower(), s.upper()) for s in lines
     ]
     assert list(zip(*map(listed, wrap(cut)(tf.constant(lines))), strict=True)) == by_python
+
+
+def test_the_last_cut_leaves_the_rest_as_it_is():
+    assert listed(S.split([" a  b  c ", "a ", "a", " "], maxsplit=1)) == [[b"a", b"b  c "], [b"a", b""], [b"a"], []]
+    assert listed(S.split(" a b", maxsplit=0)) == [b" a b"]
 
 
 def test_a_new_ragged_axis_follows_the_others():

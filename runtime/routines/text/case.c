@@ -58,10 +58,9 @@ static void write_unicode(tg_sink *sink, tg_string s, const tg_code_table *table
 }
 
 static void write_ascii(tg_sink *sink, tg_string s, char first_letter) {
-    char *to = sink->text ? sink->text + sink->length : NULL;
+    char *to = tg_reserve(sink, s.length);
     for (int64_t at = 0; to && at < s.length; at++)
         to[at] = (char)(s.data[at] ^ (changes(s.data[at], first_letter) ? CASE_BIT : 0));
-    sink->length += s.length;
 }
 
 static bool change_case(const tg_routine_call *call, int64_t element, tg_sink *sink) {

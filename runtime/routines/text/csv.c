@@ -84,11 +84,13 @@ static bool decode_record(const tg_routine_call *call, int64_t element, tg_sink 
     bool selects = call->integer_count > FIRST_SELECTED;
     int64_t found = 0;
     for (int64_t column = 0; !(selects && found == call->output_count) && has_field(&r); column++) {
-        tg_string field;
+        tg_string field = {0};
         bool is_escaped = false, is_quoted = r.uses_quotes && r.at < r.record.length && r.record.data[r.at] == '"';
         const char *problem = is_quoted ? read_quoted(&r, &field, &is_escaped) : read_plain(&r, &field);
-        if (!problem && (!selects || call->integers[FIRST_SELECTED + found] == column) && found++ < call->output_count)
-            problem = store(call, found - 1, element, field, is_escaped, sink);
+        bool is_wanted = !selects || call->integers[FIRST_SELECTED + found] == column;
+        if (!problem && is_wanted && found < call->output_count)
+            problem = store(call, found, element, field, is_escaped, sink);
+        found += is_wanted;
         if (problem) return tg_refuse(sink, "is a record whose field %lld has %s", (long long)column, problem);
     }
     return found == call->output_count ||

@@ -27,12 +27,25 @@ static void drop_final_zeros(tg_decimal *decimal) {
     while (decimal->count && decimal->digits[decimal->count - 1] == '0') decimal->count--;
 }
 
+/* In three parts, whose divisions can overlap. */
+static void spell_limb(uint32_t limb, char *digits) {
+    const uint32_t parts[] = {limb / 1000000, limb / 1000 % 1000, limb % 1000};
+    for (int i = 0; i < TG_COUNT(parts); i++) {
+        *digits++ = (char)('0' + parts[i] / 100);
+        *digits++ = (char)('0' + parts[i] / 10 % 10);
+        *digits++ = (char)('0' + parts[i] % 10);
+    }
+}
+
 static void spell(const natural *n, tg_decimal *decimal) {
-    decimal->count = (n->count - 1) * LIMB_DIGITS;
-    for (uint32_t top = n->limbs[n->count - 1]; top; top /= 10) decimal->count++;
-    for (int i = 0, at = decimal->count; i < n->count; i++)
-        for (uint32_t limb = n->limbs[i], left = LIMB_DIGITS; left && at; left--, limb /= 10)
-            decimal->digits[--at] = (char)('0' + limb % 10);
+    char top[2 * LIMB_DIGITS] = {0};
+    int zeros = 0;
+    spell_limb(n->limbs[n->count - 1], top);
+    while (top[zeros] == '0') zeros++;
+    __builtin_memcpy(decimal->digits, top + zeros, LIMB_DIGITS);
+    decimal->count = LIMB_DIGITS - zeros;
+    for (int i = n->count - 2; i >= 0; i--, decimal->count += LIMB_DIGITS)
+        spell_limb(n->limbs[i], decimal->digits + decimal->count);
 }
 
 void tg_expand_decimal(uint64_t significand, int exponent, tg_decimal *out_decimal) {

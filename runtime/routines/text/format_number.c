@@ -61,26 +61,30 @@ static layout lay_out(tg_decimal *d, const int64_t *options) {
     return l;
 }
 
-/* `count` digits from `first`, with zeros on either side of those that it has. */
-static void write_digits(tg_sink *sink, const tg_decimal *d, int64_t first, int64_t count) {
-    int64_t zeros = tg_min(tg_max(-first, 0), count);
-    int64_t own = tg_max(tg_min(d->count - (first + zeros), count - zeros), 0);
-    tg_write_copies(sink, '0', zeros);
-    if (own) tg_write(sink, (tg_string){d->digits + first + zeros, own});
-    tg_write_copies(sink, '0', count - zeros - own);
+/* `count` digits from `first`, with zeros on either side of those that it has. Returns their end. */
+static char *put_digits(char *to, const tg_decimal *d, int64_t first, int64_t count) {
+    for (int64_t at = first; at < first + count; at++) *to++ = (char)(at >= 0 && at < d->count ? d->digits[at] : '0');
+    return to;
 }
 
-static void write_body(tg_sink *sink, const tg_decimal *d, layout l) {
-    int point = l.has_exponent ? 1 : d->point, size = d->point < 1 ? 1 - d->point : d->point - 1;
-    write_digits(sink, d, tg_min(point - 1, 0), tg_max(point, 1));
-    if (l.has_point) tg_write_byte(sink, '.');
-    write_digits(sink, d, point, l.fraction_digits);
+static int exponent_size(const tg_decimal *d) { return d->point < 1 ? 1 - d->point : d->point - 1; }
+
+static int64_t length_of_body(const tg_decimal *d, layout l) {
+    int64_t rest = l.has_exponent ? (int64_t)sizeof "1e+00" - 1 + (exponent_size(d) >= 100) : tg_max(d->point, 1);
+    return l.has_point + l.fraction_digits + rest;
+}
+
+static void put_body(char *to, const tg_decimal *d, layout l) {
+    int point = l.has_exponent ? 1 : d->point, size = exponent_size(d);
+    to = put_digits(to, d, tg_min(point - 1, 0), tg_max(point, 1));
+    if (l.has_point) *to++ = '.';
+    to = put_digits(to, d, point, l.fraction_digits);
     if (!l.has_exponent) return;
-    tg_write_byte(sink, 'e');
-    tg_write_byte(sink, d->point < 1 ? '-' : '+');
-    if (size >= 100) tg_write_byte(sink, '0' + size / 100);
-    tg_write_byte(sink, '0' + size / 10 % 10);
-    tg_write_byte(sink, '0' + size % 10);
+    *to++ = 'e';
+    *to++ = d->point < 1 ? '-' : '+';
+    if (size >= 100) *to++ = (char)('0' + size / 100);
+    *to++ = (char)('0' + size / 10 % 10);
+    *to = (char)('0' + size % 10);
 }
 
 static bool emit_float(tg_sink *sink, const int64_t *options, uint64_t bits) {
@@ -91,10 +95,9 @@ static bool emit_float(tg_sink *sink, const int64_t *options, uint64_t bits) {
     tg_decimal d;
     tg_expand_decimal(field ? fraction | leading_one : fraction, LOWEST_EXPONENT + (field ? field - 1 : 0), &d);
     layout l = lay_out(&d, options);
-    tg_sink measured = {0};
-    write_body(&measured, &d, l);
-    int64_t spaces = open_field(sink, options, sign, measured.length, true);
-    write_body(sink, &d, l);
+    int64_t length = length_of_body(&d, l), spaces = open_field(sink, options, sign, length, true);
+    char *body = tg_reserve(sink, length);
+    if (body) put_body(body, &d, l);
     return close_field(sink, spaces);
 }
 

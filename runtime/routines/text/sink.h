@@ -42,6 +42,12 @@ static inline void tg_write_copies(tg_sink *sink, char byte, int64_t count) {
     sink->length += count;
 }
 
+/* Room for the caller to fill, or NULL while measuring. */
+static inline char *tg_reserve(tg_sink *sink, int64_t length) {
+    sink->length += length;
+    return sink->text ? sink->text + sink->length - length : NULL;
+}
+
 /* Takes the unfinished string, which has no address while it is being measured. */
 static inline tg_string tg_take_written(tg_sink *sink) {
     tg_string written = {sink->text ? sink->text + sink->start : NULL, sink->length - sink->start};
