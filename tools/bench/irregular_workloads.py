@@ -158,6 +158,20 @@ def sparse_matmul(side: int, entries: int, width: int) -> Workload:
     return Workload(name, data, in_numpy, in_tf, {"torch": in_torch, "jax": in_jax, "scipy": in_scipy})
 
 
+def parse_lines(count: int) -> Workload:
+    def data(random: Random) -> Arrays:
+        rows = (100 * normal(random, length) for length in random.integers(1, 32, count))
+        return {"lines": np.array([b" ".join(b"%.4f" % x for x in row) for row in rows], object)}
+
+    def in_numpy(lines: Array) -> Array:
+        return np.array([float(word) for line in lines for word in line.split()])
+
+    def in_tf(tf: Any, lines: Array) -> Call:
+        return traced(tf, lambda lines: tf.strings.to_number(tf.strings.split(lines)).values, tf.constant(lines))
+
+    return Workload(f"split and parse {count} lines of numbers", data, in_numpy, in_tf)
+
+
 def all_workloads(quick: bool) -> list[Workload]:
     divisor = 256 if quick else 1
     rows = 32768 // divisor
@@ -170,4 +184,5 @@ def all_workloads(quick: bool) -> list[Workload]:
         ragged_softmax(f"{rows} rows of about 32", lambda random: random_splits(random, rows, 32)),
         ragged_softmax(f"{8 * rows} rows of about 4", lambda random: random_splits(random, 8 * rows, 4)),
         ragged_softmax(f"one row among {32 * rows} empty", lambda _: splits_of(one_long_row)),
+        parse_lines(20000 // divisor),
     ]
