@@ -63,6 +63,14 @@ def test_ragged_rows():
         list(rows.map(lambda x: x * 2).batch(3))
 
 
+def test_sparse_rows():
+    rows = Dataset.from_tensor_slices(tf.SparseTensor([[2, 0], [0, 1]], [7, 5], [4, 2]))
+    dense = [[0, 5], [0, 0], [7, 0], [0, 0]]
+    assert listed(rows.map(tf.sparse.to_dense)) == dense
+    for source in (rows, rows.map(lambda x: x)):
+        assert listed(source.batch(3).map(tf.sparse.to_dense)) == [dense[:3], dense[3:]]
+
+
 def test_shuffling():
     numbers = Dataset.from_tensor_slices(np.arange(600))
     shuffled = numbers.shuffle(10, seed=1)
@@ -75,10 +83,10 @@ def test_shuffling():
 
 
 def test_a_batch_of_shuffled_slices_is_one_gather(monkeypatch):
-    ops, apply = [], tf.data.dataset.apply
-    monkeypatch.setattr(tf.data.dataset, "apply", lambda op, *args: ops.append((op, len(args[-1]))) or apply(op, *args))
+    ops, apply = [], tf.data._rows.apply
+    monkeypatch.setattr(tf.data._rows, "apply", lambda op, *args: ops.append((op, len(args[-1]))) or apply(op, *args))
     list(Dataset.from_tensor_slices(np.arange(100)).shuffle(50).repeat(2).skip(10).batch(64))
-    assert [size for op, size in ops if op == "gather"] == [64, 64, 62]
+    assert ops == [("gather", size) for size in (64, 64, 62)]
 
 
 def test_lengths_that_are_not_known():

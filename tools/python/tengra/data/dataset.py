@@ -18,6 +18,7 @@ import tengra as tf
 from tengra import nest
 from tengra._core import Operand, apply
 from tengra._structured import Structured, as_value, specs_of, with_shape
+from tengra.data._rows import by_row, row, row_count, rows
 from tengra.data._streams import Cache, Shuffle, Stream, chunks, fresh_seed, repeated
 from tengra.typing import DTypeLike, IntLike
 
@@ -47,12 +48,6 @@ def _positive(value: IntLike, name: str) -> int:
     if (number := operator.index(value)) <= 0:
         raise ValueError(f"{name} must be positive, and is {number}")
     return number
-
-
-def row_count(tensor: Any) -> int:
-    if tensor.shape.rank == 0:
-        raise ValueError("a scalar has no rows to slice")
-    return int(tensor.shape[0])
 
 
 def _stack(spec: tf.TensorSpec | None, *parts: Any) -> Any:
@@ -93,7 +88,7 @@ class Dataset:
             raise ValueError(f"the tensors must have one number of rows, and have {sorted(lengths)}")
         specs = _map_parts(lambda spec: with_shape(spec, list(spec.shape[1:])), specs_of(tensors))
         length = lengths.pop()
-        return Dataset(specs, lambda: iter(builtins.range(length)), length, tensors)
+        return Dataset(specs, lambda: iter(builtins.range(length)), length, _map_parts(by_row, tensors))
 
     @staticmethod
     def from_tensors(tensors: Any, name: str | None = None) -> Dataset:
@@ -135,7 +130,7 @@ class Dataset:
         lengths = [part._length for part in parts]
         return Dataset(
             _map_parts(lambda part: part.element_spec, structure),
-            lambda: (nest.pack_sequence_as(structure, row) for row in builtins.zip(*parts, strict=False)),
+            lambda: (nest.pack_sequence_as(structure, side) for side in builtins.zip(*parts, strict=False)),
             None if None in lengths else min(lengths),
             _shuffles=sum((part._shuffles for part in parts), ()),
         )
@@ -204,7 +199,7 @@ class Dataset:
             if self._sliced is None:
                 return nest.map_structure(_stack, self.element_spec, *items)
             positions = apply("convert_to_tensor", np.array(items, np.int64))
-            return _map_parts(lambda tensor: apply("gather", tensor, positions), self._sliced)
+            return _map_parts(functools.partial(rows, positions=positions), self._sliced)
 
         length = self._length
         if length is not None and length != math.inf:
@@ -241,7 +236,7 @@ class Dataset:
             raise tf.errors.OperatorNotAllowedInGraphError("iterate over a Dataset outside tf.function")
         if self._sliced is None:
             return self._stream()
-        return (_map_parts(operator.itemgetter(position), self._sliced) for position in self._stream())
+        return (_map_parts(functools.partial(row, position=position), self._sliced) for position in self._stream())
 
     def as_numpy_iterator(self) -> Iterator[Any]:
         """The elements, with dense tensors as NumPy's."""

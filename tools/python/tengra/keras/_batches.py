@@ -13,7 +13,8 @@ import numpy as np
 import tengra as tf
 from tengra import nest
 from tengra._structured import any_batch, as_value
-from tengra.data.dataset import Dataset, row_count
+from tengra.data._rows import by_row, row_count, rows
+from tengra.data.dataset import Dataset
 from tengra.keras._common import as_dtype
 from tengra.keras.utils import unpack_x_y_sample_weight
 
@@ -48,8 +49,8 @@ def pack(x: Any, y: Any, sample_weight: Any, dtype: str) -> Any:
     return parts[:1] if isinstance(parts[0], tuple) else parts[0]
 
 
-def rows(data: Any, start: int, stop: int) -> Any:
-    return nest.map_structure(lambda x: x if x is None else tf.gather(x, np.arange(start, stop)), data)
+def _between(data: Any, start: int, stop: int) -> Any:
+    return nest.map_structure(lambda x: x if x is None else rows(by_row(x), np.arange(start, stop)), data)
 
 
 def count_rows(data: Any) -> int:
@@ -65,7 +66,7 @@ def split(data: Any, fraction: float) -> tuple[Any, Any]:
     kept = math.floor(count * (1 - fraction))
     if not 0 < kept < count:
         raise ValueError(f"validation_split={fraction} leaves one part of {count} samples empty")
-    return rows(data, 0, kept), rows(data, kept, count)
+    return _between(data, 0, kept), _between(data, kept, count)
 
 
 def with_class_weights(data: Any, class_weight: Mapping[int, float]) -> Any:
@@ -100,7 +101,7 @@ def check_dataset(dataset: Dataset, **others: Any) -> Dataset:
 
 def _share(batch: Any) -> Any:
     rank, size, count = tf.distribute.rank(), tf.distribute.size(), count_rows(batch)
-    return batch if count < size else rows(batch, count * rank // size, count * (rank + 1) // size)
+    return batch if count < size else _between(batch, count * rank // size, count * (rank + 1) // size)
 
 
 def sharded(batches: Dataset) -> Dataset:
