@@ -12,6 +12,8 @@ static tg_node *for_each_row(tg_builder *b, tg_node *vector, const tg_node *rows
 
 /* ---- Matmul ---- */
 
+enum { TESTED_BLOCK = 4096 };
+
 /* Each branch takes the indices apart for itself, so that it reads them in place. */
 typedef struct product {
     tg_node *indices, *values;
@@ -44,25 +46,35 @@ static tg_nodes multiply_in_any_order(tg_builder *b, void *user, tg_node *const 
     return tg_nodes_of(b, 1, &sums);
 }
 
-/* Whether rows and columns, which take turns in `flat`, are in range, and no row is below the one in `previous`. Each
- * fault is the sign of a difference, since comparing 64 bits costs a vector unit more than subtracting does. */
-static tg_node *has_no_fault(tg_builder *b, tg_node *flat, tg_node *previous, const tg_shape *shape) {
-    tg_node *places = tg_compose_counting(b, tg_dim_of(flat, 0));
-    tg_node *if_row = add_k(b, tg_compose_with_scalar(b, TG_OP_AND, places, 1), -1);
-    tg_node *height = tg_build_size(b, shape->dims[0]), *width = tg_build_size(b, shape->dims[1]);
-    tg_node *highest = add(b, add_k(b, width, -1), both(b, if_row, sub(b, height, width)));
-    tg_node *faults = either(b, either(b, flat, sub(b, highest, flat)), both(b, if_row, sub(b, flat, previous)));
-    return above_k(b, tg_build_reduce(b, TG_OP_REDUCE_MIN, faults, 1), -1);
+static tg_node *indices_from(tg_builder *b, const product *p, tg_size start, const tg_shape *blocks) {
+    tg_size count = tg_shape_elements(&b->module->sizes, blocks);
+    return tg_build_reshape(b, tg_compose_take(b, tg_compose_flatten(b, p->indices), 0, start, count, 1), blocks);
 }
 
-/* One pass tells that the rows are in order and all is in range. Only if not is there an index to look for. */
+/* Whether some blocks of the indices, in which rows and columns take turns, are in range, with no row below the one
+ * that lies `lag` before it. Each fault is the sign of a difference, which costs a vector unit less than a comparison.
+ */
+static tg_node *are_tidy(tg_builder *b, const product *p, tg_size start, tg_size lag, tg_shape blocks) {
+    tg_node *x = indices_from(b, p, start, &blocks);
+    tg_node *rise = sub(b, x, indices_from(b, p, tg_size_sub(&b->module->sizes, start, lag), &blocks));
+    tg_node *if_row = add_k(b, tg_compose_with_scalar(b, TG_OP_AND, tg_build_iota(b, &blocks, 1), 1), -1);
+    tg_node *height = tg_build_size(b, p->shape.dims[0]), *width = tg_build_size(b, p->shape.dims[1]);
+    tg_node *highest = add(b, add_k(b, width, -1), both(b, if_row, sub(b, height, width)));
+    tg_node *faults = either(b, either(b, x, sub(b, highest, x)), both(b, if_row, rise));
+    return tg_compose_all(b, above_k(b, tg_build_reduce(b, TG_OP_REDUCE_MIN, faults, 1U << 1), -1));
+}
+
+/* One pass tells that the rows are in order and all is in range. Only if not is there an index to look for. The first
+ * entry and the last few go apart, so that the others are whole blocks, which are read with no mask. */
 static tg_node *is_tidy(tg_builder *b, const product *p) {
-    tg_node *flat = tg_compose_flatten(b, p->indices);
-    tg_size zero = tg_fixed_size(b, 0), head = tg_size_min(&b->module->sizes, tg_dim_of(flat, 0), tg_fixed_size(b, 2));
-    tg_size rest = tg_size_sub(&b->module->sizes, tg_dim_of(flat, 0), head);
-    tg_node *first = tg_compose_take(b, flat, 0, zero, head, 1), *later = tg_compose_take(b, flat, 0, head, rest, 1);
-    tg_node *starts_well = has_no_fault(b, first, first, &p->shape);
-    return both(b, starts_well, has_no_fault(b, later, tg_compose_take(b, flat, 0, zero, rest, 1), &p->shape));
+    tg_sizes *sizes = &b->module->sizes;
+    tg_size zero = tg_fixed_size(b, 0), one = tg_fixed_size(b, 1), block = tg_fixed_size(b, TESTED_BLOCK);
+    tg_size total = tg_shape_elements(sizes, &p->indices->type.shape);
+    tg_size head = tg_size_min(sizes, total, tg_fixed_size(b, 2)), rest = tg_size_sub(sizes, total, head);
+    tg_size tail = tg_size_min(sizes, tg_size_mod(sizes, rest, block), block);
+    tg_node *ok = are_tidy(b, p, zero, zero, (tg_shape){2, {one, head}});
+    ok = both(b, ok, are_tidy(b, p, head, head, (tg_shape){2, {tg_size_div(sizes, rest, block), block}}));
+    return both(b, ok, are_tidy(b, p, tg_size_sub(sizes, total, tail), head, (tg_shape){2, {one, tail}}));
 }
 
 /* A dense matrix by a sparse one is the transpose of their transposes' product. */
