@@ -66,6 +66,25 @@ def test_matmul_takes_either_side_and_adjoints(make):
         np.testing.assert_allclose(sp.sparse_dense_matmul(a, b, True, True), (y @ x).conj().T, atol=1e-5)
 
 
+def test_matmul_notices_one_stray_index_anywhere():
+    compiled = tf.function(
+        sp.sparse_dense_matmul, input_signature=[tf.SparseTensorSpec([None, 3]), tf.TensorSpec([3, 1])]
+    )
+    count, table = 4200, np.float32([[1], [2], [4]])
+    for place in (0, 1, 2048, 2049, 4096, 4097, count - 1):
+        indices = np.stack([np.arange(count) // 2, np.arange(count) % 3], 1)
+        indices[place, 0] = 0 if place > 1 else 9
+        matrix = tf.SparseTensor(indices, tf.ones([count]), [count, 3])
+        expected = np.bincount(indices[:, 0], table[indices[:, 1], 0], count)
+        np.testing.assert_array_equal(compiled(matrix, table)[:, 0], expected)
+        for axis, stray in [(0, count), (1, 3), (1, -1)]:
+            indices = np.zeros((count, 2), np.int64)
+            indices[place:, axis] = stray
+            indices[place + 1 :, 1] = 0
+            with pytest.raises(tf.errors.InvalidArgumentError, match=f"element {place} .* axis {axis} is {stray}"):
+                compiled(tf.SparseTensor(indices, matrix.values, [count, 3]), table)
+
+
 def test_memory_does_not_depend_on_the_dense_shape():
     far = 2**31 - 1
     x = tf.SparseTensor([[far, 5], [7, far]], [1.0, 2.0], [2**31, 2**31])
