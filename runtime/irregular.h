@@ -5,7 +5,7 @@
 
 #include "runtime/tensor.h"
 
-enum { TG_VALUES, TG_ROW_SPLITS, TG_INDICES = 1, TG_DENSE_SHAPE };
+enum { TG_VALUES = 0, TG_ROW_SPLITS = 1, TG_INDICES = 1, TG_DENSE_SHAPE = 2 };
 
 #define TG_BAD_SPLITS "element {} of the row splits is {}: they must start at 0, never fall, and end at {}"
 
