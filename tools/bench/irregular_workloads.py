@@ -172,6 +172,37 @@ def parse_lines(count: int) -> Workload:
     return Workload(f"split and parse {count} lines of numbers", data, in_numpy, in_tf)
 
 
+def ragged_attention(rows: int, mean: int, depth: int, by_matmuls: bool) -> Workload:
+    """TensorFlow has only the spelling by matmuls."""
+
+    def data(random: Random) -> Arrays:
+        splits = random_splits(random, rows, mean)
+        return {name: normal(random, splits[-1], depth) for name in "qkv"} | {"splits": splits}
+
+    def in_numpy(q: Array, k: Array, v: Array, splits: Array) -> Array:
+        spans = list(map(slice, splits[:-1], splits[1:]))
+        weights = (np.exp(q[span] @ k[span].T * depth**-0.5) for span in spans)
+        return np.concatenate([w @ v[span] / w.sum(1, keepdims=True) for w, span in zip(weights, spans, strict=True)])
+
+    def in_tf(tf: Any, splits: Array, **qkv: Array) -> Call:
+        def spelled(q: Any, k: Any, v: Any) -> Any:
+            return tf.matmul(tf.nn.softmax(tf.matmul(q, k, transpose_b=True) * depth**-0.5), v)
+
+        attend = spelled if by_matmuls or tf.__name__ == "tensorflow" else tf.ragged.attention
+        operands = (tf.RaggedTensor.from_row_splits(x, splits) for x in qkv.values())
+        return traced(tf, lambda q, k, v: attend(q, k, v).values, *operands)
+
+    def in_torch(torch: Any, splits: Array, **qkv: Array) -> Call:
+        lengths = np.diff(splits)
+        mask = torch.tensor(np.arange(lengths.max()) < lengths[:, None])
+        split = (torch.tensor(x).split(lengths.tolist()) for x in qkv.values())
+        padded = [torch.nn.utils.rnn.pad_sequence(x, batch_first=True)[:, None] for x in split]
+        return lambda: torch.nn.functional.scaled_dot_product_attention(*padded, mask[:, None, None])[:, 0][mask]
+
+    name = f"ragged attention{' by matmuls' * by_matmuls}, {rows} rows of about {mean}x{depth}"
+    return Workload(name, data, in_numpy, in_tf, {"torch": in_torch})
+
+
 def all_workloads(quick: bool) -> list[Workload]:
     divisor = 256 if quick else 1
     rows = 32768 // divisor
@@ -180,6 +211,9 @@ def all_workloads(quick: bool) -> list[Workload]:
     return [
         embedding_mean(8192 // divisor, 50000 // divisor, 64),
         sparse_matmul(16384 // divisor, 16, 64),
+        ragged_attention(max(128 // divisor, 2), 128, 64, by_matmuls=False),
+        ragged_attention(max(128 // divisor, 2), 128, 64, by_matmuls=True),
+        ragged_attention(2048 // divisor, 16, 64, by_matmuls=False),
         dense_softmax(rows, 32),
         ragged_softmax(f"{rows} rows of about 32", lambda random: random_splits(random, rows, 32)),
         ragged_softmax(f"{8 * rows} rows of about 4", lambda random: random_splits(random, 8 * rows, 4)),
