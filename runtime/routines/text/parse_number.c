@@ -11,6 +11,8 @@ enum { MOST_KEPT_DIGITS = 19 };
 /* An exponent stops growing here, far beyond the length of any string that could make up for it. */
 #define HUGE_EXPONENT (INT64_C(1) << 56)
 
+#define COMMON_PATH static inline __attribute__((always_inline))
+
 typedef struct cursor {
     const char *at, *end;
 } cursor;
@@ -46,7 +48,7 @@ static inline int64_t accept_digits(cursor *c, uint64_t *number) {
 }
 
 /* Adds the exponent, if there is one. Returns whether the text is then complete. */
-static inline bool accept_ending(cursor *c, char marker, int64_t *exponent) {
+COMMON_PATH bool accept_ending(cursor *c, char marker, int64_t *exponent) {
     if (!accept(c, marker)) return c->at == c->end;
     bool is_negative = accept_sign(c);
     const char *first = c->at;
@@ -115,7 +117,7 @@ static void keep_leading_digits(literal *n) {
     }
 }
 
-static inline bool scan_decimal(cursor c, literal *n) {
+COMMON_PATH bool scan_decimal(cursor c, literal *n) {
     *n = (literal){.text = c};
     uint64_t digits = 0;
     int64_t whole = accept_digits(&c, &digits), fraction = accept(&c, '.') ? accept_digits(&c, &digits) : 0;
@@ -159,7 +161,7 @@ static uint64_t round_decimal(format f, const literal *n) {
 }
 
 /* Where the dtype holds both the digits and the power of ten, its own arithmetic rounds once. */
-static inline bool round_quickly(tg_dtype dtype, const literal *n, uint64_t *out_bits) {
+COMMON_PATH bool round_quickly(tg_dtype dtype, const literal *n, uint64_t *out_bits) {
     static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
                                   1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     int64_t size = n->power < 0 ? -n->power : n->power;
@@ -218,7 +220,7 @@ static bool parse_unusual(cursor c, format f, uint64_t *out_bits) {
     return accept(&c, ')') && c.at == c.end;
 }
 
-static inline bool parse_float(cursor c, tg_dtype dtype, uint64_t *out_bits) {
+COMMON_PATH bool parse_float(cursor c, tg_dtype dtype, uint64_t *out_bits) {
     format f = dtype == TG_F32   ? (format){23, 8}
                : dtype == TG_F64 ? (format){52, 11}
                : dtype == TG_F16 ? (format){10, 5}
@@ -248,21 +250,24 @@ static bool parse_integer(cursor c, tg_dtype dtype, uint64_t *out_bits) {
     return size <= (UINT64_MAX >> (64 - 8 * tg_dtype_size(dtype) + is_signed)) + is_negative;
 }
 
-bool tg_parse_number(tg_string s, const tg_view *numbers, int64_t position) {
+COMMON_PATH bool parse_into(tg_string s, tg_dtype dtype, void *data, int64_t position) {
     s = tg_stripped(s);
     if (!s.length) return false;
     cursor c = {s.data, s.data + s.length};
-    tg_dtype dtype = numbers->dtype;
     uint64_t bits;
     bool is_float = dtype == TG_F32 || dtype == TG_F64 || tg_dtype_is_half(dtype);
     if (!(is_float ? parse_float(c, dtype, &bits) : parse_integer(c, dtype, &bits))) return false;
     switch (dtype == TG_F32 ? sizeof(float) : tg_dtype_size(dtype)) {
-    case 1: ((uint8_t *)numbers->data)[position] = (uint8_t)bits; break;
-    case 2: ((uint16_t *)numbers->data)[position] = (uint16_t)bits; break;
-    case 4: ((uint32_t *)numbers->data)[position] = (uint32_t)bits; break;
-    default: ((uint64_t *)numbers->data)[position] = bits;
+    case 1: ((uint8_t *)data)[position] = (uint8_t)bits; break;
+    case 2: ((uint16_t *)data)[position] = (uint16_t)bits; break;
+    case 4: ((uint32_t *)data)[position] = (uint32_t)bits; break;
+    default: ((uint64_t *)data)[position] = bits;
     }
     return true;
+}
+
+bool tg_parse_number(tg_string s, const tg_view *numbers, int64_t position) {
+    return parse_into(s, numbers->dtype, numbers->data, position);
 }
 
 static bool to_number(const tg_routine_call *call, int64_t element, tg_sink *sink) {
@@ -270,4 +275,12 @@ static bool to_number(const tg_routine_call *call, int64_t element, tg_sink *sin
            tg_refuse(sink, "is not a number of type %s", tg_dtype_name(call->outputs[0].dtype));
 }
 
-bool tg_routine_to_number(tg_routine_call *call) { return tg_map_text(call, to_number, call->outputs[0].count); }
+/* The usual dtype has its own copy of the common path, free of the tests for others. */
+static bool to_f32(const tg_routine_call *call, int64_t element, tg_sink *sink) {
+    return parse_into(tg_input_string(call, 0, element), TG_F32, call->outputs[0].data, element) ||
+           to_number(call, element, sink);
+}
+
+bool tg_routine_to_number(tg_routine_call *call) {
+    return tg_map_text(call, call->outputs[0].dtype == TG_F32 ? to_f32 : to_number, call->outputs[0].count);
+}

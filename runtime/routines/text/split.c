@@ -1,47 +1,41 @@
 /* Cutting strings at bytes. The pieces point into the operand, so nothing is copied. */
 #include "runtime/routines/text/sink.h"
 
-enum { WORD_BYTES = 8, CHUNK_BYTES = 64 };
-#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
+enum { VECTOR_BYTES = 16, CHUNK_BYTES = 64 };
+typedef unsigned char byte_vector __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint64_t word_vector __attribute__((vector_size(VECTOR_BYTES)));
 
 static inline bool emit_range(tg_sink *sink, tg_string s, int64_t begin, int64_t end) {
     return tg_emit_string(sink, tg_substring(s, begin, end - begin));
 }
 
-/* The eight bytes from `at`, with the first lowest, and zeros for those beyond the end. */
-static inline uint64_t word_at(tg_string s, int64_t at) {
-    uint64_t word = 0;
-    if (s.length < WORD_BYTES) {
-        for (int64_t i = s.length - 1; i >= at; i--) word = word << 8 | (unsigned char)s.data[i];
-        return word;
-    }
-    int64_t first = tg_min(at, s.length - WORD_BYTES);
-    __builtin_memcpy(&word, s.data + first, WORD_BYTES);
-    return word >> 8 * (at - first);
+/* A bit from each byte, for bytes that are all ones or all zeros. */
+static inline uint64_t gather_bits(uint64_t bytes) {
+    return (bytes & UINT64_C(0x8040201008040201)) * UINT64_C(0x0101010101010101) >> 56;
 }
 
-/* These set the top bit of each byte that qualifies. */
-static inline uint64_t bytes_equal_to(uint64_t word, char byte) {
-    word ^= EACH_BYTE((unsigned char)byte);
-    return ~(((word & EACH_BYTE(0x7F)) + EACH_BYTE(0x7F)) | word);
-}
-
-static inline uint64_t spaces_in(uint64_t word) {
-    uint64_t low = word & EACH_BYTE(0x7F);
-    return bytes_equal_to(word, ' ') | ((low + EACH_BYTE(0x80 - '\t')) & ~(low + EACH_BYTE(0x7F - '\r')) & ~word);
+static inline uint64_t marks_in_vector(const char *text, tg_string separator) {
+    byte_vector bytes;
+    __builtin_memcpy(&bytes, text, VECTOR_BYTES);
+    word_vector found = separator.length ? (word_vector)(bytes == (unsigned char)*separator.data)
+                                         : (word_vector)((bytes == ' ') | (bytes - '\t' <= '\r' - '\t'));
+    return gather_bits(found[0]) | gather_bits(found[1]) << 8;
 }
 
 /* A bit for each byte of a chunk at which a separator may begin. Walking those bits, unlike the bytes, takes no branch
  * that depends on the length of a piece. */
 static inline uint64_t marks_in(tg_string s, int64_t at, tg_string separator) {
-    int64_t count = tg_min(s.length - at, CHUNK_BYTES);
     uint64_t marks = 0;
-    for (int64_t i = 0; i < count; i += WORD_BYTES) {
-        uint64_t word = word_at(s, at + i);
-        uint64_t tops = (separator.length ? bytes_equal_to(word, *separator.data) : spaces_in(word)) & EACH_BYTE(0x80);
-        marks |= tops * UINT64_C(0x0002040810204081) >> 56 << i; /* which gathers the top bits in the highest byte */
+    if (s.length < VECTOR_BYTES) {
+        for (int i = 0; i < s.length; i++)
+            marks |= (uint64_t)(separator.length ? s.data[i] == *separator.data : tg_is_space(s.data[i])) << i;
+        return marks;
     }
-    return marks & UINT64_MAX >> (CHUNK_BYTES - count);
+    for (int64_t next = at, end = tg_min(at + CHUNK_BYTES, s.length); next < end; next += VECTOR_BYTES) {
+        int64_t first = tg_min(next, s.length - VECTOR_BYTES); /* the last vector overlaps the one before */
+        marks |= marks_in_vector(s.data + first, separator) >> (next - first) << (next - at);
+    }
+    return marks;
 }
 
 static bool has_at(tg_string s, int64_t at, tg_string part) {
