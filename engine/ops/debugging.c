@@ -4,6 +4,7 @@
 #include "engine/arguments.h"
 #include "engine/ops/text.h"
 #include "engine/typed.h"
+#include "ir/compound.h"
 #include "ir/flow.h"
 #include "runtime/routines/routines.h"
 
@@ -35,6 +36,18 @@ static void add_number(message *m, tg_dtype dtype, tg_number number) {
 
 static void add_items(message *m, const tg_term *term, const char *separator, int separator_length);
 
+static void add_value(message *m, tg_node *x) {
+    if (!tg_is_ragged(x)) {
+        add_tensor(m, x);
+        return;
+    }
+    tg_text_printf(&m->rest, "ragged(values: ");
+    add_value(m, x->in[TG_VALUES]);
+    tg_text_printf(&m->rest, ", row_splits: ");
+    add_tensor(m, x->in[TG_ROW_SPLITS]);
+    tg_text_printf(&m->rest, ")");
+}
+
 static void add_term(message *m, const tg_term *term) {
     if (term->kind == TG_TERM_STRING) {
         tg_text_append(&m->rest, term->string, (size_t)term->count);
@@ -47,7 +60,7 @@ static void add_term(message *m, const tg_term *term) {
     } else if (term->kind == TG_TERM_FLOAT) {
         add_number(m, TG_F64, (tg_number){.f = term->real});
     } else {
-        add_tensor(m, tg_term_to_tensor(m->b, "inputs", term, NULL));
+        add_value(m, tg_term_to_tensor(m->b, "inputs", term, NULL));
     }
 }
 

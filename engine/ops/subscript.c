@@ -3,7 +3,7 @@
 #include "engine/ops/subscript.h"
 
 #include "engine/arguments.h"
-#include "engine/ops/axes.h"
+#include "engine/ops/ragged.h"
 #include "engine/ops/selection.h"
 #include "engine/typed.h"
 
@@ -155,7 +155,7 @@ tg_size tg_index_size(tg_builder *b, const tg_term *term) {
     tg_node *scalar = tg_term_to_tensor(b, "indices", term, NULL);
     if (tg_rank_of(scalar) > 0 || !tg_dtype_is(scalar->type.dtype, TG_INTEGER))
         tg_fail(b, TG_BAD_CONVERSION, "an index is an integer scalar, a slice, an ellipsis or a new axis, not %s%s",
-                tg_type_of(b, scalar), tg_rank_of(scalar) > 0 ? ": see gather and boolean_mask" : "");
+                tg_describe(b, scalar), tg_rank_of(scalar) > 0 ? ": see gather and boolean_mask" : "");
     int count;
     return tg_known_elements(b, scalar, "an index", &count)[0];
 }

@@ -132,3 +132,15 @@ def test_python_protocols():
         bool(r)
     with pytest.raises(ValueError, match="always int64"):
         ragged(NESTED, row_splits_dtype=tf.int32)
+
+
+def test_printing(capfd):
+    r = ragged([[1, 2], []])
+    tf.print(r)
+    tf.function(tf.print)(r)
+    assert capfd.readouterr().err == "<tf.RaggedTensor [[1, 2], []]>\nragged(values: [1 2], row_splits: [0 2 2])\n"
+
+
+def test_a_range_whose_span_overflows_is_refused():
+    with pytest.raises(tf.errors.InvalidArgumentError, match="row 1 are too far apart"):
+        tf.ragged.range([0, -(2**62)], [1, 2**62])

@@ -243,6 +243,7 @@ const tg_overload tg_ragged_elementwise_overloads[] = {
     {"one_hot", TG_RAGGED, one_hot},
     {"layer_norm", TG_RAGGED, layer_norm},
     {"identity_n", TG_RAGGED, NULL},
+    {"print", TG_RAGGED, NULL},
 #define BROADCASTS(op) {#op, TG_RAGGED, tg_ragged_elementwise},
 #define MAPS_VALUES(op) {#op, TG_RAGGED, tg_ragged_on_flat_values},
 #include "engine/ops/ragged/elementwise.def"

@@ -74,12 +74,15 @@ static tg_node *count_steps(tg_builder *b, tg_node *starts, tg_node *limits, tg_
     tg_dtype wide = tg_dtype_is(starts->type.dtype, TG_INTEGER) ? TG_I64 : starts->type.dtype;
     starts = tg_build_cast(b, starts, wide);
     deltas = tg_build_cast(b, deltas, wide);
-    tg_node *spans = sub(b, tg_build_cast(b, limits, wide), starts), *counts;
+    limits = tg_build_cast(b, limits, wide);
+    tg_node *spans = sub(b, limits, starts), *counts,
+            *is_exact = is_equal(b, below_k(b, spans, 0), is_less(b, limits, starts));
     if (wide == TG_I64)
         counts = negated(b, tg_compose_quotient(b, negated(b, spans), deltas, TG_DOWN));
     else
         counts = tg_compose_widen(b, tg_build_unary(b, TG_OP_CEIL, over(b, spans, deltas)));
-    tg_build_check(b, below_k(b, counts, 0x1p47), NULL, "row {} would be too long", 0, NULL);
+    tg_build_check(b, both(b, is_exact, below_k(b, counts, 0x1p47)), NULL, "the bounds of row {} are too far apart", 0,
+                   NULL);
     return tg_build_cast(b, tg_compose_with_scalar(b, TG_OP_MAX, counts, 0), TG_I64);
 }
 

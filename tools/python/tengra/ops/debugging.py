@@ -5,13 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TextIO
 
 from tengra._core import Operand, Tensor, apply, apply_many
+from tengra.ragged_tensor import RaggedTensor
 from tengra.tensor_shape import TensorShape
 from tengra.typing import TensorLike
 
 
 def _pieces(value: Any) -> Iterator[Any]:
     """The value as Python shows it, cut into text and tensors."""
-    if isinstance(value, Operand):
+    if isinstance(value, RaggedTensor) and value._graph is None:
+        yield repr(value)
+    elif isinstance(value, Operand):
         yield value
     elif isinstance(value, Mapping):
         yield "{"
