@@ -34,7 +34,9 @@ typedef struct tg_segment_job {
     int64_t item_cycles; /* for TG_SEGMENT_ITEM rows */
 } tg_segment_job;
 
-enum { TG_SEGMENT_ITEM = 64, TG_MOST_BATCHED_SEGMENTS = 256 };
+/* Several segments make a batch only up to TG_BATCH_ROWS, so that what it keeps between sweeps fits the nearest cache.
+ */
+enum { TG_SEGMENT_ITEM = 64, TG_BATCH_ROWS = 1024, TG_MOST_BATCHED_SEGMENTS = 256 };
 
 /* One call of a routine. A view is four words, the last of which holds the dtype and, in its upper half, the rank. */
 typedef struct tg_call_site {

@@ -2,8 +2,6 @@
  * long segments nor many empty ones unbalance it. A long one is cut into fixed pieces, counted from its start. */
 #include "runtime/context.h"
 
-/* The values that a batch keeps between its sweeps should fit in the nearest cache. */
-enum { BATCH_ROWS = 1024 };
 enum { REPAIRED_SPLITS, PIECES, CELLS };
 
 typedef struct piece {
@@ -28,15 +26,20 @@ static void *reserve(const division *d, int block, int64_t count, int64_t size_b
     return tg_reusable_reserve(&context->scratch.blocks[block], size_bytes, &context->allocator, &context->error);
 }
 
-/* True if the splits are valid and no segment is long. It is written for the vector unit: only sign bits count. */
-static bool is_plain(const tg_segment_job *job) {
+typedef struct survey {
+    bool is_valid, has_long;
+} survey;
+
+/* Written for the vector unit: only sign bits count. */
+static survey survey_splits(const tg_segment_job *job) {
     const uint64_t *splits = (const uint64_t *)job->splits;
-    uint64_t signs = 0;
+    uint64_t falls = 0, exceeds = 0;
     for (int64_t i = 0; i < job->count; i++) {
         uint64_t length = splits[i + 1] - splits[i];
-        signs |= length | ((uint64_t)job->piece_length - length);
+        falls |= length | splits[i];
+        exceeds |= (uint64_t)job->piece_length - length;
     }
-    return !(signs >> 63) && job->splits[0] == 0 && job->splits[job->count] == job->length;
+    return (survey){!(falls >> 63) && job->splits[0] == 0 && job->splits[job->count] == job->length, exceeds >> 63};
 }
 
 /* Every row gets exactly one segment, as in the evaluator, so that all of a kernel's results are written. */
@@ -66,24 +69,31 @@ static bool cut_long_segments(division *d) {
     return d->cells;
 }
 
-/* The first segment of [low, high) for which splits[i] + slope * i is at least `goal`, or else `high`. */
-static int64_t find_segment(const int64_t *splits, int64_t low, int64_t high, int64_t slope, int64_t goal) {
+/* The first segment of [low, high) that stands at or beyond the item's start, or else `high`. */
+static int64_t find_segment(const int64_t *splits, int64_t low, int64_t high, int64_t item) {
     for (int64_t choices = high - low + 1; choices > 1; choices -= choices / 2) {
         int64_t probe = low + choices / 2 - 1;
-        low += splits[probe] + slope * probe < goal ? choices / 2 : 0;
+        low += splits[probe] + probe < item * TG_SEGMENT_ITEM ? choices / 2 : 0;
     }
     return low;
 }
 
+static int64_t count_batched(const int64_t *bounds, int64_t most) {
+    int64_t count = 1, limit = bounds[0] + TG_BATCH_ROWS;
+    if (bounds[most] <= limit) return most;
+    while (count < most && bounds[count + 1] <= limit) count++;
+    return count;
+}
+
 static void run_batches(const division *d, int64_t line, int64_t begin_item, int64_t end_item, void *scratch) {
     const tg_segment_job *job = d->job;
-    int64_t first = find_segment(d->splits, 0, job->count, 1, begin_item * TG_SEGMENT_ITEM);
-    int64_t end = find_segment(d->splits, first, job->count, 1, end_item * TG_SEGMENT_ITEM);
+    int64_t first = find_segment(d->splits, 0, job->count, begin_item);
+    int64_t farthest = tg_min(first + (end_item - begin_item) * TG_SEGMENT_ITEM, job->count);
+    int64_t end = find_segment(d->splits, first, farthest, end_item);
     tg_segment_batch batch = {.line = line, .first = first, .sweep = INT64_MAX};
     for (; batch.first < end; batch.first += batch.count) {
         batch.bounds = d->splits + batch.first;
-        int64_t most = tg_min(end - batch.first, TG_MOST_BATCHED_SEGMENTS);
-        batch.count = find_segment(batch.bounds + 1, 1, most, 0, batch.bounds[0] + BATCH_ROWS + 1);
+        batch.count = count_batched(batch.bounds, tg_min(end - batch.first, TG_MOST_BATCHED_SEGMENTS));
         if (batch.bounds[batch.count] - batch.bounds[0] <= job->piece_length)
             job->kernel(job->arguments, &batch, scratch);
     }
@@ -130,6 +140,8 @@ static bool run_long_segments(division *d) {
 bool tg_serve_segments(tg_call *call, const tg_segment_job *job) {
     if (job->count == 0 || job->lines == 0) return true;
     division d = {tg_context_of(call), job, job->splits, .items = (job->length + job->count - 1) / TG_SEGMENT_ITEM + 1};
-    if (!is_plain(job) && !(repair_splits(&d) && cut_long_segments(&d))) return false;
+    survey found = survey_splits(job);
+    if (!found.is_valid && !repair_splits(&d)) return false;
+    if ((found.has_long || !found.is_valid) && !cut_long_segments(&d)) return false;
     return run(&d, run_items, d.items, job->item_cycles) && run_long_segments(&d);
 }

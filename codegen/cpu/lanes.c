@@ -54,11 +54,12 @@ bool tg_lane_loop_next(tg_lane_loop *loop) {
     return false;
 }
 
-void tg_emit_prefetch_lanes(tg_point *point, tg_expr load, tg_size offset) {
+void tg_emit_prefetch_lanes(tg_point *point, int buffer, tg_size offset) {
     tg_emitter *e = point->frame->e;
-    LLVMValueRef buffer = point->frame->buffers[load->buffer];
-    LLVMValueRef address = tg_emit_address(e, tg_memory_type(e, load->dtype), buffer, tg_emit_size(point, offset));
-    for (int byte = 0; byte < point->lanes * (int)tg_dtype_size(load->dtype); byte += TG_CACHE_LINE)
+    tg_dtype dtype = point->frame->kernel->buffers.items[buffer].dtype;
+    LLVMValueRef address =
+        tg_emit_address(e, tg_memory_type(e, dtype), point->frame->buffers[buffer], tg_emit_size(point, offset));
+    for (int byte = 0; byte < point->lanes * (int)tg_dtype_size(dtype); byte += TG_CACHE_LINE)
         tg_emit_prefetch(e, tg_emit_address(e, e->i8, address, tg_i64(e, byte)));
 }
 
@@ -70,7 +71,7 @@ void tg_emit_prefetches(tg_point *point, const tg_expr_list *exprs, int axis, in
         tg_size along = tg_size_stride(sizes, load->index, point->lane_axis);
         if (!along || !tg_size_is(along, 1)) continue;
         tg_size ahead = tg_size_mul(sizes, tg_size_stride(sizes, load->index, axis), tg_size_constant(sizes, distance));
-        tg_emit_prefetch_lanes(point, load, tg_size_add(sizes, load->index, ahead));
+        tg_emit_prefetch_lanes(point, load->buffer, tg_size_add(sizes, load->index, ahead));
     }
 }
 

@@ -38,8 +38,8 @@ tg_lane_loop tg_lane_loop_over(const tg_point *outer, int axis, LLVMValueRef beg
 tg_lane_loop tg_lane_loop_between(const tg_point *outer, int axis, tg_interval range, int unroll);
 bool tg_lane_loop_next(tg_lane_loop *loop);
 
-/* Prefetches as many neighbouring elements of the load's buffer as the point has lanes. */
-void tg_emit_prefetch_lanes(tg_point *point, tg_expr load, tg_size offset);
+/* Prefetches as many neighbouring elements of a buffer as the point has lanes. */
+void tg_emit_prefetch_lanes(tg_point *point, int buffer, tg_size offset);
 /* Prefetches what the contiguous loads among `exprs` will read, `distance` steps further along `axis`. */
 void tg_emit_prefetches(tg_point *point, const tg_expr_list *exprs, int axis, int distance);
 

@@ -53,7 +53,8 @@ static void prefetch_gathered_rows(const tg_point *point, tg_expr reduction) {
     tg_point ahead = tg_point_at(&outside, axis, row);
     tg_expr_list exprs = tg_exprs_within(e->arena, reduction);
     for (int i = 0; i < exprs.count; i++)
-        if (gathers_rows(frame, exprs.items[i])) tg_emit_prefetch_lanes(&ahead, exprs.items[i], exprs.items[i]->index);
+        if (gathers_rows(frame, exprs.items[i]))
+            tg_emit_prefetch_lanes(&ahead, exprs.items[i]->buffer, exprs.items[i]->index);
 }
 
 /* `running` is the scan's variable, or NULL. */

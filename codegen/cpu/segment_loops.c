@@ -5,7 +5,7 @@
 #include "codegen/math/elementwise.h"
 
 /* A mispredicted end of a loop costs more than this many registers of wasted work. */
-enum { WIDE_REGISTERS = 8, WIDE_TO_NARROW = 4 };
+enum { WIDE_REGISTERS = 8, MOST_LANES = TG_MOST_OVERRUN / 2, WIDE_TO_NARROW = 4 };
 
 LLVMValueRef tg_array_load(tg_emitter *e, tg_array array, LLVMValueRef index, int lanes) {
     LLVMTypeRef element = tg_memory_type(e, array.dtype);
@@ -27,8 +27,7 @@ typedef struct walk {
 } walk;
 
 static walk start_walk(tg_emitter *e, const tg_batch *batch, tg_dtype dtype) {
-    walk w = {.wide =
-                  (int)tg_min(WIDE_REGISTERS * e->target->vector_bytes / (int)tg_dtype_size(dtype), TG_MOST_OVERRUN)};
+    walk w = {.wide = (int)tg_min(WIDE_REGISTERS * e->target->vector_bytes / (int)tg_dtype_size(dtype), MOST_LANES)};
     w.narrow = w.wide / WIDE_TO_NARROW;
     LLVMValueRef end = tg_batch_bound(e, batch, batch->count);
     LLVMValueRef rows = tg_emit_sub(e, end, tg_batch_bound(e, batch, tg_i64(e, 0)));
@@ -49,11 +48,16 @@ static tg_loop start_steps(tg_emitter *e, tg_interval rows, int lanes) {
     return tg_emit_for(e, "step", rows.begin, end, tg_i64(e, lanes));
 }
 
-/* Later segments overwrite what runs over. */
+/* Later segments overwrite what runs over. Only the first register of each is stored out of line. */
 void tg_emit_segment_expand(const tg_frame *frame, const tg_batch *batch, tg_array segments, tg_array rows) {
     tg_emitter *e = frame->e;
+    int lanes = (int)tg_min(e->target->vector_bytes / (int)tg_dtype_size(rows.dtype), MOST_LANES);
+    LLVMValueRef first_row = tg_batch_bound(e, batch, tg_i64(e, 0));
     walk w = start_walk(e, batch, rows.dtype);
     LLVMValueRef value = tg_array_load(e, segments, w.segment, 0);
+    tg_array_store(e, rows, w.rows.begin, tg_emit_splat(e, value, lanes));
+    LLVMValueRef past = tg_emit_add(e, tg_emit_sub(e, w.rows.begin, first_row), tg_i64(e, lanes));
+    w.rows.begin = tg_emit_add(e, first_row, tg_emit_binary(e, LLVMAnd, past, tg_i64(e, -lanes)));
     tg_branch narrow = tg_emit_if(e, w.is_narrow);
     tg_array_store(e, rows, w.rows.begin, tg_emit_splat(e, value, w.narrow));
     tg_emit_else(e, &narrow);

@@ -5,7 +5,7 @@
 
 #include "codegen/cpu/segments.h"
 
-enum { TG_MOST_OVERRUN = 64 };
+enum { TG_MOST_OVERRUN = 128 };
 
 /* In scratch memory: one element for each row or each segment. It is indexed as they are in the whole tensor. */
 typedef struct tg_array {

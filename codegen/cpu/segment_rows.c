@@ -117,6 +117,16 @@ static void emit_expansion(const batch_work *w, tg_expr expansion, int sweep) {
     tg_emit_segment_expand(w->line.frame, w->batch, values, rows_of(w, expansion));
 }
 
+/* Memory would be idle while the second sweep works in cache. So that fetches the next batch, and the lines that later
+ * sweeps store to. */
+static void prefetch(tg_point *point) {
+    const tg_kernel *kernel = point->frame->kernel;
+    tg_emit_prefetches(point, &kernel->exprs, point->lane_axis, TG_BATCH_ROWS);
+    for (const tg_sweep *later = kernel->sweeps.items + 2; later < kernel->sweeps.items + kernel->sweeps.count; later++)
+        for (int i = 0; i < later->stores.count; i++)
+            tg_emit_prefetch_lanes(point, (int)later->stores.items[i].buffer, later->stores.items[i].offset);
+}
+
 static void emit_row_step(const batch_work *w, tg_point *point, const tg_sweep *current) {
     const tg_kernel *kernel = w->kernel;
     for (const tg_sweep *sweep = kernel->sweeps.items; sweep <= current; sweep++) {
@@ -126,6 +136,7 @@ static void emit_row_step(const batch_work *w, tg_point *point, const tg_sweep *
             (sweep < current ? read_array : write_array)(point, sweep->shared.items[i],
                                                          rows_of(w, sweep->shared.items[i]));
     }
+    if (current == kernel->sweeps.items + 1 && !point->mask) prefetch(point);
     if (kernel->scan && current > kernel->sweeps.items) read_array(point, kernel->scan, rows_of(w, kernel->scan));
     for (int i = 0; i < current->reductions.count; i++) {
         tg_expr element = current->reductions.items[i]->in[0];
@@ -195,8 +206,11 @@ static void emit(tg_point *root, const tg_batch *batch) {
     w.rows.begin = tg_batch_bound(e, batch, tg_i64(e, 0));
     w.rows.end = tg_batch_bound(e, batch, batch->count);
     w.segments = (tg_interval){batch->first, tg_emit_add(e, batch->first, batch->count)};
+    LLVMValueRef has_rows = tg_emit_icmp(e, LLVMIntSLT, w.rows.begin, w.rows.end);
+    tg_branch has_results = tg_emit_if(e, kernel->final_stores.count ? LLVMConstAllOnes(e->i1) : has_rows);
     for (int i = 0; i < kernel->sweeps.count; i++) emit_sweep(&w, i);
     if (kernel->final_stores.count) emit_final_stores(&w);
+    tg_emit_end_if(e, &has_results);
 }
 
 const tg_segment_schedule tg_cpu_segment_rows = {measure, emit};
