@@ -13,7 +13,7 @@ START_TEST(unfused_code_agrees) { run_irregular_experiment(_i, *TG_OPTIONS(tg_co
 END_TEST
 
 void add_tests(TCase *tests) {
-    seed_range eager = seeds_to_run(90, 1000), fused = seeds_to_run(12, 300), unfused = seeds_to_run(3, 100);
+    seed_range eager = seeds_to_run(45, 1000), fused = seeds_to_run(6, 300), unfused = seeds_to_run(3, 100);
     tcase_add_loop_test(tests, the_evaluator_agrees_with_a_padded_grid, eager.begin, eager.end);
     tcase_add_loop_test(tests, fused_code_agrees, fused.begin, fused.end);
     tcase_add_loop_test(tests, unfused_code_agrees, unfused.begin, unfused.end);

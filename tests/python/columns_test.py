@@ -131,6 +131,7 @@ def test_memory_lasts_as_long_as_its_last_user():
         *((pd.Series(["a", None], dtype=kind), 1, "?", [b"a", b"?"]) for kind in (object, "string[python]", "string")),
         (pd.Series([None, "a"], dtype="category"), 0, "?", [b"?", b"a"]),
         (pd.Series(np.array([5, "NaT"], "datetime64[s]")), 1, 0, [5, 0]),
+        (pd.Series([None, None]), 0, 2.5, [2.5, 2.5]),
         (pd.Series([[1, 2], None, [3]]), 1, 0, [[1, 2], [], [3]]),
     ],
 )
@@ -183,6 +184,15 @@ def test_parquet(tmp_path, read):
         "name": [b"a", b"?", b"c"],
         "events": {"at": [[1.5], [], [2.5]], "n": [[1], [], [0]]},
     }
+
+
+def test_a_frame_from_parquet_agrees_with_its_table(tmp_path):
+    day = datetime.date(1970, 1, 9)
+    table = pa.table({"day": [day, None], "ok": [None, True], "rows": [[[0.5], []], None], "words": [["a"], []]})
+    pq.write_table(table, tmp_path / "t.parquet")
+    found, expected = (tf.from_arrow(whole, 0) for whole in (pd.read_parquet(tmp_path / "t.parquet"), table))
+    for name, column in expected.items():
+        assert (found[name].dtype, nested(found[name])) == (column.dtype, nested(column))
 
 
 def test_tables():

@@ -13,8 +13,8 @@ static const struct {
     char letter;
     bool repeats;
 } flags[FLAG_COUNT] = {
-    [FLAG_INPUT] = {"input", "NAME=FILE", "an input from .npy, .npz or IDX; a model's only input needs no NAME=", 'i',
-                    true},
+    [FLAG_INPUT] = {"input", "NAME=FILE",
+                    "an input from .npy, .npz or IDX; FILE alone is the only input, or an .npz of all", 'i', true},
     [FLAG_OUTPUT] = {"output", "FILE", "write the outputs as .npz, or a single one as .npy", 'o', false},
     [FLAG_SHAPE] = {"shape", "NAME=1x128",
                     "an input's shape: a random one's for bench, and otherwise the only one to compile for", 0, true},

@@ -138,7 +138,7 @@ static bool write_strings(writer *w, tg_tensor *values) {
     }
     char *bytes = add_zeros(w, TG_U8, offsets[count]);
     for (int64_t i = 0; bytes && i < count; i++)
-        if (strings[i].length) memcpy(bytes + offsets[i], strings[i].data, (size_t)strings[i].length);
+        if (strings[i].data) memcpy(bytes + offsets[i], strings[i].data, (size_t)strings[i].length);
     return bytes;
 }
 

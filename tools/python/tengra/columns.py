@@ -2,6 +2,7 @@
 
 None of those libraries is imported here: one whose objects arrive is loaded already."""
 
+import datetime
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -58,7 +59,22 @@ def _numpy_values(array: Any) -> np.ndarray[Any, Any]:
         return _numpy_values(array.categories.array)[array.codes]
     if hasattr(array, "asi8"):
         return array.asi8
-    return np.asarray(array, getattr(array.dtype, "numpy_dtype", None))
+    values = np.asarray(array, getattr(array.dtype, "numpy_dtype", None))
+    kinds = set(map(type, values)) if values.dtype == object else set()
+    if kinds in ({bool}, {int}, {float}, {int, float}):
+        return np.array(values.tolist())
+    if kinds == {datetime.date}:
+        return values.astype("datetime64[D]").astype(np.int32)  # pandas has no type for Arrow's dates
+    return values
+
+
+def _can_hold(dtype: np.dtype[Any], fill: np.ndarray[Any, Any]) -> bool:
+    """Objects are strings. A float is rounded to another, and anything else must stay the same number."""
+    if "O" in (dtype.kind, fill.dtype.kind):
+        return dtype == fill.dtype
+    with np.errstate(all="ignore"):
+        kept = fill.astype(dtype)
+    return bool(np.isfinite(kept) == np.isfinite(fill) if dtype.kind in "fc" else kept == fill)
 
 
 def _fill_gaps(values: np.ndarray[Any, Any], missing: np.ndarray[Any, Any], fill: Tensor | None, place: str) -> Any:
@@ -67,19 +83,14 @@ def _fill_gaps(values: np.ndarray[Any, Any], missing: np.ndarray[Any, Any], fill
         raise _invalid(f"{place} has a null, and there is no fill")
     if fill.shape.rank:
         raise _invalid("the fill must be a scalar")
-    filler = fill.numpy()
-    if values.dtype != object:
-        with np.errstate(all="ignore"):
-            kept = None if fill.dtype is dtypes.string else filler.astype(values.dtype)
-        if kept is None or not (
-            np.isfinite(kept) == np.isfinite(filler) if kept.dtype.kind in "fc" else kept == filler
-        ):
-            raise _invalid(f"{place} has a null, and its type cannot hold the fill")
-    elif _holds_lists(values):
+    filler = np.asarray(fill)
+    if _holds_lists(values):
         filler = np.empty(1, object)
         filler[0] = []
-    elif isinstance(filler, np.generic):
-        filler = filler.item()
+    elif values.dtype == object and not len(values):
+        values = values.astype(filler.dtype)
+    elif not _can_hold(values.dtype, filler):
+        raise _invalid(f"{place} has a null, and its type cannot hold the fill")
     filled = np.empty(len(missing), values.dtype)
     filled[~missing], filled[missing] = values, filler
     return filled
