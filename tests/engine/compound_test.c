@@ -68,6 +68,20 @@ START_TEST(ports_and_branches_carry_a_ragged_value) {
 }
 END_TEST
 
+START_TEST(a_later_input_shares_the_count_of_rows) {
+    tg_graph *g = tg_graph_create(TG_OPTIONS(tg_graph_options, .eager = true));
+    tg_tensor *x = three_rows(3), *each = longs(1, (int64_t[]){3 + _i}, NULL);
+    tg_graph_feed(g, "x", x);
+    tg_graph_feed(g, "each", each);
+    ck_assert_str_eq(tg_value_type(tg_row_splits_of(g, tg_input(g, "x", "f32[batch, ragged]"))), "i64[batch + 1]");
+    ck_assert_int_eq(!tg_input(g, "each", "i64[batch]"), _i);
+    if (_i) assert_contains(tg_graph_error(g), "not i64[4]: batch is 3");
+    tg_tensor_release(x);
+    tg_tensor_release(each);
+    tg_graph_destroy(g);
+}
+END_TEST
+
 START_TEST(an_op_for_dense_values_refuses_others) {
     tg_graph *g = tg_graph_create(NULL);
     tg_value s = tg_input(g, "s", "sparse f32[rows, 3]");
@@ -93,6 +107,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, a_tensor_checks_its_parts);
     tcase_add_loop_test(tests, ports_and_branches_carry_a_ragged_value, 0, 2);
+    tcase_add_loop_test(tests, a_later_input_shares_the_count_of_rows, 0, 2);
     tcase_add_test(tests, an_op_for_dense_values_refuses_others);
     tcase_add_loop_test(tests, an_eager_result_shares_its_partition, 0, 2);
 }
