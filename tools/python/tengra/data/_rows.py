@@ -15,7 +15,7 @@ class _SparseRows:
         ordered = tf.sparse.reorder(sparse)
         self.values = tf.RaggedTensor.from_value_rowids(ordered.values, ordered.indices[:, 0], row_count(sparse))
         self.places = self.values.with_values(ordered.indices[:, 1:])
-        self.row_shape = list(sparse.shape[1:])
+        self.row_shape = sparse.dense_shape.numpy()[1:].tolist()
 
 
 def row_count(tensor: Any) -> int:
