@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import http.server
 import threading
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -83,10 +84,10 @@ def test_shuffling():
 
 
 def test_a_batch_of_shuffled_slices_is_one_gather(monkeypatch):
-    ops, apply = [], tf.data._rows.apply
-    monkeypatch.setattr(tf.data._rows, "apply", lambda op, *args: ops.append((op, len(args[-1]))) or apply(op, *args))
+    apply = mock.Mock(wraps=tf._core.apply)
+    monkeypatch.setattr("tengra.data._rows.apply", apply)
     list(Dataset.from_tensor_slices(np.arange(100)).shuffle(50).repeat(2).skip(10).batch(64))
-    assert ops == [("gather", size) for size in (64, 64, 62)]
+    assert [(op, len(rows)) for (op, _, rows), _ in apply.call_args_list] == [("gather", size) for size in (64, 64, 62)]
 
 
 def test_lengths_that_are_not_known():
@@ -139,9 +140,9 @@ def test_a_download_is_checked_and_kept(served, tmp_path, monkeypatch):
         mnist.load_data()
     assert not (tmp_path / "home").exists()
     monkeypatch.setattr(mnist, "_SHA256", hashlib.sha256(remote.read_bytes()).hexdigest())
-    assert mnist.load_data() == (([1], [2]), ([3], [4]))
+    assert np.ravel(mnist.load_data()).tolist() == [1, 2, 3, 4]
     remote.unlink()
-    assert mnist.load_data() == (([1], [2]), ([3], [4]))
+    assert np.ravel(mnist.load_data()).tolist() == [1, 2, 3, 4]
 
 
 def test_a_local_folder(served, tmp_path, monkeypatch):

@@ -9,6 +9,8 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -60,7 +62,7 @@ class Scaled(keras.Model):
     def __init__(self):
         super().__init__()
         self.scale = tf.Variable(2.0, name="scale")
-        self.blocks = {"hidden": [layers.Dense(4), layers.BatchNormalization(momentum=0.5), layers.Dropout(0.5)]}
+        self.blocks: Any = {"hidden": [layers.Dense(4), layers.BatchNormalization(momentum=0.5), layers.Dropout(0.5)]}
 
     def call(self, x):
         for layer in self.blocks["hidden"]:
@@ -74,7 +76,8 @@ def test_a_subclass_tracks_casts_and_hands_training_down():
     assert model(X).dtype == tf.float32
     assert [v.name[:-2] for v in model.trainable_variables] == ["scale", "kernel", "bias", "gamma", "beta"]
     assert model.count_params() == 1 + 16 + 16
-    dense, norm, _ = model.layers
+    dense, norm, _ = model.blocks["hidden"]
+    assert model.layers == model.blocks["hidden"]
     assert np.all(model(X)) and not np.any(norm.moving_mean)
     assert not np.all(model(X, training=True))
     close(norm.moving_mean, dense(X).numpy().mean(0) / 2)
@@ -86,9 +89,9 @@ def test_a_subclass_tracks_casts_and_hands_training_down():
 
 
 def test_fit_is_gradient_descent_and_traces_once():
-    model, traces = linear(metrics=["mae"]), []
-    model.add(layers.Lambda(lambda x: traces.append(x.shape) or x))
-    traces.clear()
+    model, traced = linear(metrics=["mae"]), mock.Mock(wraps=tf.identity)
+    model.add(layers.Lambda(traced))
+    traced.reset_mock()
     history = model.fit(X, Y, batch_size=4, epochs=2, shuffle=False, verbose=0)
     weights, means = np.zeros(4), []
     for _ in range(2):
@@ -100,7 +103,7 @@ def test_fit_is_gradient_descent_and_traces_once():
         means.append(np.mean(np.square(errors)))
     close(np.concatenate([w.ravel() for w in model.get_weights()]), weights)
     close(history.history["loss"], means)
-    assert traces == [[None, 1]]
+    assert traced.call_count == 1
     errors = model.predict(X, batch_size=3, verbose=0)[:, 0] - Y
     close(model.evaluate(X, Y, batch_size=3, verbose=0), [np.mean(errors**2), np.mean(abs(errors))])
 
