@@ -102,24 +102,45 @@ static tg_node *print(tg_builder *b, tg_op_call *c) {
     return NULL;
 }
 
+/* Adds it to `parts` as a string, and starts it anew. */
+static void format_message(message *m, tg_nodes *parts) {
+    tg_call_arguments call = call_with_message(m->b, m, "format", TG_QUOTES_SCALARS);
+    call.results = &(tg_type){.dtype = TG_STRING};
+    call.result_count = 1;
+    tg_node *text = tg_build_call(m->b, &call)[0];
+    TG_PUSH(m->rest.arena, parts, text);
+    *m = (message){.b = m->b, .rest.arena = m->rest.arena, .summarize = m->summarize};
+}
+
+static void format_input(message *m, const tg_term *input, tg_nodes *parts) {
+    tg_node *x = tg_term_to_tensor(m->b, "inputs", input, NULL);
+    tg_expect_rows(m->b, x, "an input", 0);
+    if (!tg_is_ragged(x)) {
+        add_tensor(m, x);
+        return;
+    }
+    format_message(m, parts);
+    tg_node *summary = tg_compose_ragged_summary(m->b, x, m->summarize);
+    TG_PUSH(m->rest.arena, parts, summary);
+}
+
 static tg_node *string_format(tg_builder *b, tg_op_call *c) {
     tg_bytes rest = tg_bytes_or(&c->in[0], ""), mark = tg_bytes_or(&c->in[2], "{}");
     const tg_term *inputs = c->in[1].term;
     int count = inputs->kind == TG_TERM_LIST ? inputs->count : 1, used = 0;
     if (!mark.length) tg_reject(b, "'placeholder' cannot be empty");
     message m = {.b = b, .rest.arena = &b->module->arena, .summarize = c->in[3].integer};
+    tg_nodes parts = {0};
     for (const char *found; (found = memmem(rest.data, (size_t)rest.length, mark.data, (size_t)mark.length)); used++) {
         tg_text_append(&m.rest, rest.data, (size_t)(found - rest.data));
         const tg_term *input = inputs->kind == TG_TERM_LIST && used < count ? &inputs->items[used] : inputs;
-        if (used < count) add_tensor(&m, tg_term_to_tensor(b, "inputs", input, NULL));
+        if (used < count) format_input(&m, input, &parts);
         rest = (tg_bytes){found + mark.length, rest.length - (found - rest.data) - mark.length};
     }
     if (used != count) tg_reject(b, "the template has %d placeholders, for %d inputs", used, count);
     tg_text_append(&m.rest, rest.data, (size_t)rest.length);
-    tg_call_arguments call = call_with_message(b, &m, "format", TG_QUOTES_SCALARS);
-    call.results = &(tg_type){.dtype = TG_STRING};
-    call.result_count = 1;
-    return tg_build_call(b, &call)[0];
+    format_message(&m, &parts);
+    return parts.count == 1 ? parts.items[0] : tg_compose_join(b, parts.count, parts.items, (tg_bytes){"", 0});
 }
 
 /* ---- Assertions ---- */

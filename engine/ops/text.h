@@ -28,6 +28,10 @@ tg_last_axis tg_last_axis_of(tg_builder *b, tg_node *x);
 /* Calls a routine that makes a string of each row. The inputs are filled in here. */
 tg_node *tg_call_on_rows(tg_builder *b, tg_call_arguments call, tg_node *x);
 
+/* A constant scalar. */
+tg_node *tg_compose_literal(tg_builder *b, const char *text);
+/* A scalar that shows the rows, with `edge` items at each end of each, or all if that is negative. */
+tg_node *tg_compose_ragged_summary(tg_builder *b, tg_node *x, int64_t edge);
 /* Elementwise, on dense strings that broadcast. */
 tg_node *tg_compose_join(tg_builder *b, int count, tg_node *const *parts, tg_bytes separator);
 

@@ -136,6 +136,13 @@ def test_numbers_as_text():
 
 
 @both_ways
+def test_a_ragged_tensor_is_formatted_as_lists(wrap):
+    x, words = tf.ragged.constant([[1, 2, 3, 4], [], [5, 6, 7, 8, 9, 10]]), tf.ragged.constant([["c'\\"]])
+    text = wrap(lambda x, words: S.format("{}, {}!", [x, words], summarize=2))(x, words)
+    assert text.numpy() == rb"[[1, 2, 3, 4], [], [5, 6, ..., 9, 10]], [['c\'\\']]!"
+
+
+@both_ways
 def test_the_first_bad_element_is_named(wrap):
     texts = ["1"] * 50_000
     texts[30_001] = texts[49_000] = "x" * 100

@@ -16,8 +16,6 @@ static tg_node *string_to_number(tg_builder *b, tg_op_call *c) {
 
 enum { PRECISION = 1, SCIENTIFIC, SHORTEST, WIDTH, FILL };
 
-static tg_node *literal(tg_builder *b, const char *text) { return tg_build_string(b, text, (int64_t)strlen(text)); }
-
 static tg_node *format_plain(tg_builder *b, const tg_op_call *c, tg_node *x) {
     tg_dtype dtype = x->type.dtype;
     if (dtype != TG_STRING)
@@ -42,11 +40,13 @@ static tg_node *as_string(tg_builder *b, tg_op_call *c) {
     if (is_scientific && is_shortest) tg_reject(b, "takes 'scientific' or 'shortest', not both");
     if (tg_dtype_is(x->type.dtype, TG_BITS) && (is_scientific || is_shortest || c->in[PRECISION].integer >= 0))
         tg_reject(b, "'precision', 'scientific' and 'shortest' are for floats, not %T", &x->type);
-    if (x->type.dtype == TG_BOOL) return tg_build_select(b, x, literal(b, "true"), literal(b, "false"));
+    if (x->type.dtype == TG_BOOL)
+        return tg_build_select(b, x, tg_compose_literal(b, "true"), tg_compose_literal(b, "false"));
     if (x->type.dtype == TG_STRING && c->in[WIDTH].integer <= 0) return x;
     if (!tg_dtype_is(x->type.dtype, TG_COMPLEX)) return format_plain(b, c, x);
     tg_node *real = format_plain(b, c, tg_build_first(b, x)), *imaginary = format_plain(b, c, tg_build_second(b, x));
-    tg_node *open = literal(b, "("), *comma = literal(b, ","), *close = literal(b, ")");
+    tg_node *open = tg_compose_literal(b, "("), *comma = tg_compose_literal(b, ","),
+            *close = tg_compose_literal(b, ")");
     tg_node *parts[] = {open, real, comma, imaginary, close};
     return tg_compose_join(b, TG_COUNT(parts), parts, (tg_bytes){"", 0});
 }
@@ -174,11 +174,8 @@ const tg_op tg_text_conversion_ops[] = {
 };
 
 const tg_overload tg_text_conversion_overloads[] = {
-    {"string_to_number", TG_RAGGED, tg_ragged_on_flat_values},
-    {"as_string", TG_RAGGED, tg_ragged_on_flat_values},
-    {"decode_raw", TG_RAGGED, tg_ragged_on_flat_values},
-    {"encode_base64", TG_RAGGED, tg_ragged_on_flat_values},
-    {"decode_base64", TG_RAGGED, tg_ragged_on_flat_values},
-    {"decode_csv", TG_RAGGED, tg_ragged_on_flat_values},
-    {0},
+    {"string_to_number", TG_RAGGED, tg_ragged_on_flat_values}, {"string_format", TG_RAGGED, NULL},
+    {"as_string", TG_RAGGED, tg_ragged_on_flat_values},        {"decode_raw", TG_RAGGED, tg_ragged_on_flat_values},
+    {"encode_base64", TG_RAGGED, tg_ragged_on_flat_values},    {"decode_base64", TG_RAGGED, tg_ragged_on_flat_values},
+    {"decode_csv", TG_RAGGED, tg_ragged_on_flat_values},       {0},
 };

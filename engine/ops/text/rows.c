@@ -14,6 +14,8 @@ tg_bytes tg_bytes_or(const tg_argument *argument, const char *fallback) {
                              : (tg_bytes){fallback, (int64_t)strlen(fallback)};
 }
 
+tg_node *tg_compose_literal(tg_builder *b, const char *text) { return tg_build_string(b, text, (int64_t)strlen(text)); }
+
 /* `values` in place of the flat values of `like`, even if they are ragged. */
 static tg_node *partition_like(tg_builder *b, const tg_node *like, tg_node *values) {
     if (!tg_is_ragged(like)) return values;
