@@ -52,14 +52,15 @@ def address(tensor):
 @pytest.mark.parametrize(("kind", "values", "dtype"), CASES, ids=[str(case[0]) for case in CASES])
 def test_each_type_whole_sliced_and_chunked(kind, values, dtype):
     array = pa.array(values, kind)
-    for column, expected in [
+    views: list[tuple[object, object]] = [
         (array, values),
         (array[1:4], values[1:4]),
         (array[3:], values[3:]),
         (array[:0], []),
         (pa.chunked_array([array[2:], array[:0], pa.array(values[:3], kind)]), values[2:] + values[:3]),
         (pa.chunked_array([], kind), []),
-    ]:
+    ]
+    for column, expected in views:
         tensor = tf.from_arrow(column)
         assert (tensor.dtype.name, nested(tensor)) == (dtype, expected)
         back = pa.array(tensor)

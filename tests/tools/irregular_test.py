@@ -2,6 +2,7 @@
 
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -27,8 +28,8 @@ output total = reduce_sum(x)
 output dense = sparse_to_dense(s)
 """,
 }
-X = {"values": np.float32([1, 2, 3]), "row_splits": np.int64([0, 2, 2, 3])}
-SCALE = np.float32([1, 5, -1])
+X: dict[str, Any] = {"values": np.array([1, 2, 3], np.float32), "row_splits": np.array([0, 2, 2, 3], np.int64)}
+SCALE = np.array([1, 5, -1], np.float32)
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +37,12 @@ def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, text in MODELS.items():
         Path(f"{name}.tg").write_text(text)
-    for name, array in {**X, "scale": SCALE, "none": np.int64([]), "falling": np.int64([0, 2, 1, 3])}.items():
+    for name, array in {
+        **X,
+        "scale": SCALE,
+        "none": np.array([], np.int64),
+        "falling": np.array([0, 2, 1, 3], np.int64),
+    }.items():
         np.save(name, array)
     np.savez("x.npz", **X)
     np.savez("all.npz", scale=SCALE, **{f"x.{name}": array for name, array in X.items()})
@@ -58,7 +64,12 @@ def test_a_ragged_value_is_read_in_parts_and_printed_whole(inputs):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_a_sparse_value(mode):
-    np.savez("s.npz", values=np.float32([2, 3]), indices=np.int64([[0, 2], [2, 1]]), dense_shape=np.int64([3, 3]))
+    np.savez(
+        "s.npz",
+        values=np.array([2, 3], np.float32),
+        indices=np.array([[0, 2], [2, 1]], np.int64),
+        dense_shape=np.array([3, 3], np.int64),
+    )
     command = ["run", "product.tg", "-i", "s=s.npz", "-i", "bias=scale.npy", *MODES[mode]]
     assert tengra(*command) == "y: f32[3] [201.0, 5.0, 29.0]\nt: sparse f32[3, 3]\n{[1, 2]: 3.0,\n [2, 0]: 2.0}\n"
     tengra(*command, "-o", "out.npz")
@@ -70,9 +81,12 @@ def test_a_sparse_value(mode):
 
 
 def test_the_only_input_needs_no_name():
-    np.savez(
-        "x.npz", **{"values.values": np.int32([1, -2, 3]), "values.row_splits": [0, 2, 3], "row_splits": [0, 0, 2]}
-    )
+    parts: dict[str, Any] = {
+        "values.values": np.array([1, -2, 3], np.int32),
+        "values.row_splits": [0, 2, 3],
+        "row_splits": [0, 0, 2],
+    }
+    np.savez("x.npz", **parts)
     assert tengra("run", "kept.tg", "--eager", "-i", "x.npz").split() == [
         "y:",
         "i32[2,",

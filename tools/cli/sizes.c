@@ -22,7 +22,8 @@ static axis_size read_size(session *s, const char *text, size_t length) {
     axis_size size = {.excess = name_length < length ? parse_number(&number) : 0};
     bool is_plain = number == text + length && size.excess >= 0 && strcmp(name, "ragged") != 0;
     if (is_plain && !name_length) return size;
-    if (is_plain && (size.symbol = find_symbol(s, name))) return size;
+    size.symbol = is_plain ? find_symbol(s, name) : NULL;
+    if (size.symbol) return size;
     size.symbol = allocate(s, 1, sizeof *size.symbol);
     *size.symbol = (symbol){is_plain ? name : "", -1, s->symbols};
     s->symbols = size.symbol;
