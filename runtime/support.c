@@ -6,13 +6,16 @@ enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 const char *tg_version(void) { return TG_VERSION; }
 
-/* Large blocks ask for huge pages, which spare streaming and strided kernels most of their TLB misses. */
+/* Large blocks ask for huge pages, which spare streaming and strided kernels most of their TLB misses. A last
+ * one that would be half full is taken whole, since its small pages would each cost a fault. */
 static void *libc_allocate(void *user, size_t size_bytes, size_t alignment) {
     (void)user;
     bool large = size_bytes >= HUGE_PAGE_BYTES;
+    size_t huge_bytes = large ? (size_bytes + HUGE_PAGE_BYTES / 2) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES : 0;
+    if (huge_bytes > size_bytes) size_bytes = huge_bytes;
     void *memory;
     if (posix_memalign(&memory, large ? HUGE_PAGE_BYTES : alignment, size_bytes)) return NULL;
-    if (large) madvise(memory, size_bytes / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    if (large) madvise(memory, huge_bytes, MADV_HUGEPAGE);
     return memory;
 }
 
