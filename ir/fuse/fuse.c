@@ -218,11 +218,17 @@ static bool is_plain_map(const tg_fuser *f, const tg_node *node) {
     return tg_node_is(node, TG_IS_ELEMENTWISE) && !traits->after_reduction && !traits->after_contraction;
 }
 
+/* The tail of a contraction starts a group of its own, which the contraction is sure to join. But outputs that follow
+ * from one another, as an optimizer's slots and weight do, are one tail. */
+static bool may_share_tail(const tg_demand *demand, const tg_group *host) {
+    return demand->in_memory && demand->needed_at == INT_MAX && host->sweep == TG_NO_AXIS && !host->scan;
+}
+
 /* Finds an existing group that can store the node before anything else needs it: its earliest consumer, or, for a
  * node that has none, a map of the same shape, with which it may share producers. */
 static bool find_host(tg_fuser *f, const tg_node *node, tg_access *out_access) {
     const tg_demand *demand = &f->demands[node->id];
-    if (!f->enabled || f->traits[node->id].after_contraction) return false;
+    if (!f->enabled) return false;
     if (demand->accesses.count == 0) {
         const tg_node *sibling = f->newest ? f->newest->group.stores.items[0].source : NULL;
         if (!sibling || !is_plain_map(f, node) || !is_plain_map(f, sibling) ||
@@ -241,6 +247,7 @@ static bool find_host(tg_fuser *f, const tg_node *node, tg_access *out_access) {
         *out_access = accesses[earliest];
     }
     if (demand->in_memory && demand->needed_at < out_access->by->group.position) return false;
+    if (f->traits[node->id].after_contraction && !may_share_tail(demand, &out_access->by->group)) return false;
     return tg_access_covers(out_access, node) && !tg_fusion_objection(f, node, out_access);
 }
 

@@ -170,6 +170,10 @@ class Optimizer:
         """One with the arguments that get_config() gave."""
         return cls(**config)
 
+    def __init_subclass__(cls) -> None:
+        if hasattr(cls, "update_step"):
+            raise NotImplementedError(at_user_line("Tengra's optimizers update with ops, and never call update_step()"))
+
     def _checkpointed(self) -> dict[str, Any]:
         slots = [slots for _, slots in self._slots]
         return {"iterations": self.iterations, "learning_rate": self._learning_rate, "slots": slots}
