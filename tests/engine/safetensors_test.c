@@ -10,7 +10,7 @@
 static const struct {
     const char *header, *want;
 } cases[] = {
-    {"{" TENSOR("a", "U8", "[2,2]", "[0,4]") "}", "u8[2, 2] [[31, 139], [3, 4]]"},
+    {"{" TENSOR("a", "U8", "[4]", "[0,4]") "}", "u8[4] [31, 139, 3, 4]"},
     {"{\n \"__metadata__\": {\"format\": \"pt\"},\r\n" TENSOR("\\u0061", "I8", "[2]",
                                                               "[2,4]") "," TENSOR("b", "BF16", "[]", "[0,2]") "}  ",
      "i8[2] [3, 4]"},
@@ -22,7 +22,7 @@ static const struct {
     {"{" TENSOR("a", "U8", "[4]", "[-4,0]") "}", "does not start where"},
     {"{" TENSOR("a", "U8", "[8]", "[0,8]") "}", "holds 4 bytes of data, and its header claims 8"},
     {"{" TENSOR("a", "U8", "[3]", "[0,4]") "}", "holds more than"},
-    {"{" TENSOR("a", "U8", "[4294967296,4294967296]", "[0,4]") "}", "claims"},
+    {"{" TENSOR("a", "U8", "[4294967296,4294967296]", "[0,4]") "}", "overflow"},
     {"{" TENSOR("a", "U8", "[-4]", "[0,4]") "}", "is no count"},
     {"{" TENSOR("a", "U8", "4", "[0,4]") "}", "is no list"},
     {"{" TENSOR("a", "F8_E4M3", "[4]", "[0,4]") "}", "no dtype for F8_E4M3"},

@@ -103,3 +103,19 @@ def test_a_manager_waits_for_its_interval(tmp_path):
     for _ in range(4):
         manager.save(step.assign_add(1))
     assert manager.checkpoints == [f"{tmp_path}/ckpt-1", f"{tmp_path}/ckpt-3"]
+
+
+def test_layers_that_are_built_after_the_restore_get_their_weights(tmp_path):
+    def make():
+        model = tf.keras.Sequential([tf.keras.layers.Dense(3), tf.keras.layers.Dropout(0.5), tf.keras.layers.Dense(1)])
+        model.compile("adam", "mse")
+        return model
+
+    x, saved, restored = np.eye(4, dtype=np.float32), make(), make()
+    saved.fit(x, x[:, :1], verbose=0)
+    status = tf.train.Checkpoint(restored).restore(tf.train.Checkpoint(saved).write(tmp_path / "c"))
+    np.testing.assert_array_equal(restored(x).numpy(), saved(x).numpy())
+    restored.optimizer.build(restored.trainable_variables)
+    status.assert_existing_objects_matched()
+    for got, want in zip(restored.optimizer.variables, saved.optimizer.variables, strict=True):
+        np.testing.assert_array_equal(got.numpy(), want.numpy())
