@@ -52,15 +52,18 @@ static bool has_type_of_root(const tg_mpi *mpi, const tg_variable *variable, int
     for (int axis = 0; axis < own[1]; axis++) own[2 + axis] = tg_variable_dims(variable)[axis];
     memcpy(roots, own, sizeof own);
     if (!send_bytes(mpi, roots, sizeof roots, root, error)) return false;
-    return memcmp(own, roots, sizeof own) == 0 ||
-           !tg_error_set(error, TG_INVALID_ARGUMENT, "variable \"%s\" has another type on rank %d",
-                         tg_variable_name(variable), root);
+    if (memcmp(own, roots, sizeof own) == 0) return true;
+    tg_error_set(error, TG_INVALID_ARGUMENT, "variable \"%s\" has another type on rank %d", tg_variable_name(variable),
+                 root);
+    return false;
 }
 
 static bool broadcast(const tg_mpi *mpi, tg_variable *variable, int root, const tg_allocator *allocator,
                       tg_error *error) {
-    if (!variable || tg_variable_dtype(variable) == TG_STRING)
-        return !tg_error_set(error, TG_INVALID_ARGUMENT, "cannot broadcast a variable that is NULL or holds strings");
+    if (!variable || tg_variable_dtype(variable) == TG_STRING) {
+        tg_error_set(error, TG_INVALID_ARGUMENT, "cannot broadcast a variable that is NULL or holds strings");
+        return false;
+    }
     if (mpi->size == 1) return true;
     if (!has_type_of_root(mpi, variable, root, error)) return false;
     tg_tensor *held = tg_variable_get(variable), *copy = tg_tensor_to_host(held, allocator, error);

@@ -50,9 +50,11 @@ static bool find_launcher(tg_mpi *mpi, tg_error *error) {
         if (!text) continue;
         char *end;
         long long size = strtoll(text, &end, 10);
-        if (*end || size < 1 || size > INT32_MAX)
-            return !tg_error_set(error, TG_INVALID_ARGUMENT, "%s is \"%s\", which is no count of ranks",
-                                 flavours[i].size_variable, text);
+        if (*end || size < 1 || size > INT32_MAX) {
+            tg_error_set(error, TG_INVALID_ARGUMENT, "%s is \"%s\", which is no count of ranks",
+                         flavours[i].size_variable, text);
+            return false;
+        }
         mpi->size = (int)size;
         mpi->flavour = size > 1 ? &flavours[i] : NULL;
         break;
@@ -65,11 +67,12 @@ static bool load(tg_mpi *mpi, tg_error *error) {
     for (int i = 0; !mpi->library && i < TG_COUNT(mpi->flavour->libraries); i++) /* its plugins need it global */
         mpi->library =
             dlopen(chosen && *chosen ? chosen : mpi->flavour->libraries[i], RTLD_NOW | RTLD_GLOBAL | RTLD_NODELETE);
-    if (!mpi->library)
-        return !tg_error_set(
-            error, TG_DEVICE_ERROR,
-            "%s started %d ranks, but its library does not load: %s. TENGRA_MPI_LIBRARY may give its path",
-            mpi->flavour->name, mpi->size, dlerror());
+    if (!mpi->library) {
+        tg_error_set(error, TG_DEVICE_ERROR,
+                     "%s started %d ranks, but its library does not load: %s. TENGRA_MPI_LIBRARY may give its path",
+                     mpi->flavour->name, mpi->size, dlerror());
+        return false;
+    }
     const char *missing = NULL;
     for (int i = 0; i < TG_COUNT(functions); i++) {
         void *address = dlsym(mpi->library, functions[i].name);
@@ -84,15 +87,18 @@ static bool load(tg_mpi *mpi, tg_error *error) {
     }
     if (!mpi->flavour->has_symbols && dlsym(mpi->library, constants[TG_MPI_COMM_WORLD].symbol)) missing = "MPICH's ABI";
     dlclose(mpi->library);
-    return !missing || !tg_error_set(error, TG_DEVICE_ERROR, "%s started the ranks, but the MPI library lacks %s",
-                                     mpi->flavour->name, missing);
+    if (!missing) return true;
+    tg_error_set(error, TG_DEVICE_ERROR, "%s started the ranks, but the MPI library lacks %s", mpi->flavour->name,
+                 missing);
+    return false;
 }
 
 bool tg_mpi_check(const tg_mpi *mpi, int code, tg_error *error) {
     if (code == 0) return true;
     char text[1024] = "";
     mpi->error_string(code, text, &(int){0});
-    return !tg_error_set(error, TG_DEVICE_ERROR, "MPI failed: %s", text);
+    tg_error_set(error, TG_DEVICE_ERROR, "MPI failed: %s", text);
+    return false;
 }
 
 bool tg_mpi_open(tg_mpi *out_mpi, tg_error *error) {
@@ -104,15 +110,20 @@ bool tg_mpi_open(tg_mpi *out_mpi, tg_error *error) {
     int has_started = 0, has_ended = 0, size = 0;
     mpi->initialized(&has_started);
     mpi->finalized(&has_ended);
-    if (has_ended) return !tg_error_set(error, TG_DEVICE_ERROR, "MPI has been finalized");
+    if (has_ended) {
+        tg_error_set(error, TG_DEVICE_ERROR, "MPI has been finalized");
+        return false;
+    }
     mpi->is_running = has_started;
     if (!has_started) return true;
     tg_mpi_handle world = mpi->constants[TG_MPI_COMM_WORLD];
     if (!tg_mpi_check(mpi, mpi->comm_size(world, &size), error) ||
         !tg_mpi_check(mpi, mpi->comm_rank(world, &mpi->rank), error))
         return false;
-    return size == mpi->size || !tg_error_set(error, TG_DEVICE_ERROR,
-                                              "the launcher started %d ranks (%s), but MPI_Comm_size is %d: use the "
-                                              "mpirun that belongs to the MPI library",
-                                              mpi->size, mpi->flavour->size_variable, size);
+    if (size == mpi->size) return true;
+    tg_error_set(error, TG_DEVICE_ERROR,
+                 "the launcher started %d ranks (%s), but MPI_Comm_size is %d: use the "
+                 "mpirun that belongs to the MPI library",
+                 mpi->size, mpi->flavour->size_variable, size);
+    return false;
 }
