@@ -24,7 +24,7 @@ def _children(owner: Any) -> Iterable[tuple[Any, Any]]:
     if isinstance(owner, list | tuple | deque):
         return enumerate(owner)
     if hasattr(type(owner), "_checkpointed"):
-        return owner._checkpointed().items()  # type: ignore[no-any-return]
+        return owner._checkpointed().items()
     attributes = (item for item in vars(owner).items() if item[0] != _WAITING)
     return sorted(attributes, key=lambda item: (item[0].startswith("_"), item[0]))
 

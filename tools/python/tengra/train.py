@@ -64,7 +64,7 @@ def latest_checkpoint(checkpoint_dir: PathLike, latest_filename: str | None = No
     return paths[-1] if paths and Path(_file_of(paths[-1])).exists() else None
 
 
-def list_variables(ckpt_dir_or_file: PathLike) -> list[tuple[str, list[int]]]:
+def list_variables(ckpt_dir_or_file: PathLike) -> list[tuple[str, list[int | None]]]:
     """The names and shapes in a checkpoint, or in a folder's latest."""
     path = latest_checkpoint(ckpt_dir_or_file) if Path(ckpt_dir_or_file).is_dir() else None
     return sorted(

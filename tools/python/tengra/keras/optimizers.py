@@ -44,10 +44,10 @@ def _takes_step(schedule: Callable[..., Any]) -> bool:
     return any(parameter.default is parameter.empty for parameter in inspect.signature(schedule).parameters.values())
 
 
-def _dense(gradient: Gradient, variable: Variable) -> TensorLike:
+def _dense(gradient: Gradient, variable: Variable) -> Tensor:
     if isinstance(gradient, IndexedSlices):
         return apply("unsorted_segment_sum", gradient.values, gradient.indices, variable.shape[0])
-    return gradient
+    return apply("convert_to_tensor", gradient)
 
 
 class Optimizer:
@@ -369,7 +369,7 @@ def get(identifier: str | Mapping[str, Any] | Optimizer) -> Optimizer:
     """An optimizer, from its name in any case, from {"class_name": ..., "config": ...}, or as it is."""
     if isinstance(identifier, Optimizer):
         return identifier
-    described = identifier if isinstance(identifier, Mapping) else {"class_name": identifier}
+    described: Mapping[str, Any] = identifier if isinstance(identifier, Mapping) else {"class_name": identifier}
     for kind in (SGD, Adam, AdamW, RMSprop):
         if kind.__name__.lower() == str(described.get("class_name")).lower():
             return kind.from_config(described.get("config", {}))
