@@ -1,4 +1,4 @@
-/* Strings in and out of the library "words", whose model is in tools/strings_test.py. */
+/* Strings in and out of the library "words", whose model is in tools/string_ports_test.py. */
 #include "support.h"
 #include "words.h"
 

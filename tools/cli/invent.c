@@ -84,11 +84,11 @@ static void invent_indices(session *s, int first, unsigned short state[3]) {
     const tg_port *port = port_of(s, first);
     type_sizes whole = sizes_of_type(s, port->whole_type);
     const tg_tensor *given = s->inputs[first + 2];
-    int64_t *dims = given ? NULL : create_input(s, first + 2), sizes[TG_MAX_RANK], total = 1;
+    int64_t *dims = given ? NULL : create_input(s, first + 2), total = 1;
     for (int axis = 0; axis < whole.rank; axis++) {
-        sizes[axis] = settle_size(s, whole.axes[axis], given ? (int64_t)tg_tensor_get(given, axis) : 1);
-        if (dims) dims[axis] = sizes[axis];
-        if (__builtin_mul_overflow(total, sizes[axis], &total)) fail(s, "input '%s' is too large", port->whole_name);
+        int64_t size = settle_size(s, whole.axes[axis], given ? (int64_t)tg_tensor_get(given, axis) : 1);
+        if (dims) dims[axis] = size;
+        if (__builtin_mul_overflow(total, size, &total)) fail(s, "input '%s' is too large", port->whole_name);
     }
     int64_t count = settle_size(s, first_size(s, first), total > 0);
     if (s->inputs[first + 1]) return;
@@ -99,8 +99,11 @@ static void invent_indices(session *s, int first, unsigned short state[3]) {
     for (int64_t i = 0; i < count; i++) {
         int64_t stretch = total / count, longer = total % count;
         int64_t position = i * stretch + (i < longer ? i : longer) + (int64_t)(erand48(state) * (double)stretch);
-        for (int axis = whole.rank - 1; axis >= 0; position /= sizes[axis--])
-            indices[i * whole.rank + axis] = position % sizes[axis];
+        for (int axis = whole.rank - 1; axis >= 0; axis--) {
+            int64_t size = value_of(whole.axes[axis]);
+            indices[i * whole.rank + axis] = position % size;
+            position /= size;
+        }
     }
 }
 

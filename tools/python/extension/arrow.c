@@ -13,7 +13,8 @@ static void destroy_capsule(PyObject *capsule) {
 }
 
 static PyObject *create_capsule(size_t size_bytes, const char *name, void **out_struct) {
-    if (!(*out_struct = calloc(1, size_bytes))) return PyErr_NoMemory();
+    *out_struct = calloc(1, size_bytes);
+    if (!*out_struct) return PyErr_NoMemory();
     PyObject *capsule = PyCapsule_New(*out_struct, name, destroy_capsule);
     if (!capsule) free(*out_struct);
     return capsule;
