@@ -1,5 +1,5 @@
 /* safetensors: the size of a JSON header in 8 bytes, that header, and the tensors' bytes with no gap between them. */
-#include <jansson.h>
+#include <json-c/json.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,14 +15,32 @@ static const char *const dtype_names[TG_DTYPE_COUNT] = {
     [TG_BF16] = "BF16", [TG_F32] = "F32", [TG_F64] = "F64", [TG_C64] = "C64",
 };
 
-static void release_json(void *json) { json_decref(json); }
+static void release_json(void *json) { json_object_put(json); }
+static void release_parser(void *parser) { json_tokener_free(parser); }
+
+/* Throws `status`, and says `what` is wrong, unless the text is one JSON object in UTF-8. */
+static json_object *parse_json(tg_arena *arena, const char *text, size_t length, tg_status status, const char *path,
+                               const char *what) {
+    json_tokener *parser = json_tokener_new();
+    if (!parser) tg_throw(arena->trap, TG_OUT_OF_MEMORY, "%s: out of memory for the header", path);
+    tg_arena_defer(arena, release_parser, parser);
+    json_tokener_set_flags(parser, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+    json_object *json = json_tokener_parse_ex(parser, text, (int)length);
+    enum json_tokener_error fault = json_tokener_get_error(parser);
+    if (!json)
+        tg_throw(arena->trap, status, "%s: %s: at byte %zu of its header: %s", path, what,
+                 json_tokener_get_parse_end(parser),
+                 json_tokener_error_desc(fault == json_tokener_continue ? json_tokener_error_parse_eof : fault));
+    tg_arena_defer(arena, release_json, json);
+    return json;
+}
 
 /* ---- Reading ---- */
 
 typedef struct entry {
     const char *name, *dtype;
-    const json_t *shape;
-    json_int_t begin, end;
+    json_object *shape;
+    int64_t begin, end;
 } entry;
 
 bool tg_is_safetensors(const tg_mapping *file) {
@@ -30,20 +48,16 @@ bool tg_is_safetensors(const tg_mapping *file) {
     return file->size_bytes > SIZE_BYTES && file->bytes[SIZE_BYTES] == '{' && memcmp(file->bytes + 4, "\0\0\0", 4) == 0;
 }
 
-static json_t *read_header(tg_arena *arena, const char *path, const tg_mapping *file, size_t *out_data_offset) {
+static json_object *read_header(tg_arena *arena, const char *path, const tg_mapping *file, size_t *out_data_offset) {
     if (!tg_is_safetensors(file)) tg_throw(arena->trap, TG_BAD_FILE, "%s: not a safetensors file", path);
     uint64_t size_bytes;
     memcpy(&size_bytes, file->bytes, SIZE_BYTES);
     if (size_bytes > LARGEST_HEADER_BYTES || size_bytes > file->size_bytes - SIZE_BYTES)
         tg_throw(arena->trap, TG_BAD_FILE, "%s: damaged: its header claims %llu bytes", path,
                  (unsigned long long)size_bytes);
-    json_error_t fault;
-    json_t *header = json_loadb((const char *)file->bytes + SIZE_BYTES, size_bytes, JSON_REJECT_DUPLICATES, &fault);
-    if (!header)
-        tg_throw(arena->trap, TG_BAD_FILE, "%s: damaged: at byte %d of its header: %s", path, fault.position,
-                 fault.text);
-    tg_arena_defer(arena, release_json, header);
-    json_object_del(header, metadata_key);
+    json_object *header =
+        parse_json(arena, (const char *)file->bytes + SIZE_BYTES, size_bytes, TG_BAD_FILE, path, "damaged");
+    json_object_object_del(header, metadata_key);
     *out_data_offset = SIZE_BYTES + size_bytes;
     return header;
 }
@@ -53,16 +67,34 @@ static int by_place(const void *a, const void *b) {
     return x->begin != y->begin ? (x->begin > y->begin) - (x->begin < y->begin) : (x->end > y->end) - (x->end < y->end);
 }
 
-static entry *list_entries(tg_arena *arena, const char *path, json_t *header) {
-    entry *entries = TG_NEW(arena, entry, json_object_size(header)), *e = entries;
-    for (void *item = json_object_iter(header); item; item = json_object_iter_next(header, item), e++) {
-        json_error_t fault;
-        e->name = json_object_iter_key(item);
-        if (json_unpack_ex(json_object_iter_value(item), &fault, 0, "{s:s, s:o, s:[II!]}", "dtype", &e->dtype, "shape",
-                           &e->shape, "data_offsets", &e->begin, &e->end) != 0)
-            tg_throw(arena->trap, TG_BAD_FILE, "%s: \"%s\": damaged: %s", path, e->name, fault.text);
+/* NULL unless there is one of that type. */
+static json_object *field(json_object *object, const char *key, json_type type) {
+    json_object *value;
+    return json_object_object_get_ex(object, key, &value) && json_object_is_type(value, type) ? value : NULL;
+}
+
+/* -1 if it is no integer. */
+static int64_t integer_at(json_object *list, int position) {
+    json_object *item = json_object_array_get_idx(list, (size_t)position);
+    return json_object_is_type(item, json_type_int) ? json_object_get_int64(item) : -1;
+}
+
+static entry *list_entries(tg_arena *arena, const char *path, json_object *header, int count) {
+    entry *entries = TG_NEW(arena, entry, count);
+    struct json_object_iterator item = json_object_iter_begin(header);
+    for (int i = 0; i < count; i++, json_object_iter_next(&item)) {
+        const char *name = json_object_iter_peek_name(&item);
+        json_object *described = json_object_iter_peek_value(&item),
+                    *dtype = field(described, "dtype", json_type_string);
+        json_object *shape = field(described, "shape", json_type_array),
+                    *offsets = field(described, "data_offsets", json_type_array);
+        if (!dtype || !shape || !offsets || json_object_array_length(offsets) != 2)
+            tg_throw(arena->trap, TG_BAD_FILE, "%s: \"%s\": damaged: it needs a dtype, a shape and two data_offsets",
+                     path, name);
+        entries[i] =
+            (entry){name, json_object_get_string(dtype), shape, integer_at(offsets, 0), integer_at(offsets, 1)};
     }
-    qsort(entries, json_object_size(header), sizeof *entries, by_place);
+    qsort(entries, (size_t)count, sizeof *entries, by_place);
     return entries;
 }
 
@@ -70,13 +102,11 @@ static tg_file_layout layout_of(tg_stream *stream, const entry *e) {
     int dtype = 0;
     while (dtype < TG_DTYPE_COUNT && !(dtype_names[dtype] && strcmp(dtype_names[dtype], e->dtype) == 0)) dtype++;
     if (dtype == TG_DTYPE_COUNT) tg_stream_fail(stream, TG_UNSUPPORTED, "Tengra has no dtype for %s", e->dtype);
-    if (!json_is_array(e->shape)) tg_stream_fail(stream, TG_BAD_FILE, "damaged: its shape is no list");
-    if (json_array_size(e->shape) > TG_MAX_RANK)
+    if (json_object_array_length(e->shape) > TG_MAX_RANK)
         tg_stream_fail(stream, TG_UNSUPPORTED, "has more than %d axes", TG_MAX_RANK);
-    tg_file_layout layout = {(tg_dtype)dtype, .rank = (int)json_array_size(e->shape)};
+    tg_file_layout layout = {(tg_dtype)dtype, .rank = (int)json_object_array_length(e->shape)};
     for (int axis = 0; axis < layout.rank; axis++) {
-        const json_t *size = json_array_get(e->shape, (size_t)axis);
-        layout.dims[axis] = json_is_integer(size) ? json_integer_value(size) : -1;
+        layout.dims[axis] = integer_at(e->shape, axis);
         if (layout.dims[axis] < 0)
             tg_stream_fail(stream, TG_BAD_FILE, "damaged: size %d of its shape is no count", axis);
     }
@@ -84,7 +114,7 @@ static tg_file_layout layout_of(tg_stream *stream, const entry *e) {
 }
 
 static void check_places(tg_arena *arena, const char *path, const entry *entries, int count, size_t data_bytes) {
-    json_int_t next = 0;
+    int64_t next = 0;
     for (const entry *e = entries; e < entries + count; next = e++->end)
         if (e->begin != next || e->end < e->begin)
             tg_throw(arena->trap, TG_BAD_FILE,
@@ -96,12 +126,12 @@ static void check_places(tg_arena *arena, const char *path, const entry *entries
 
 tg_named_tensors tg_safetensors_parse(tg_arena *arena, const char *path, const tg_mapping *file, const char *only) {
     size_t data_offset;
-    json_t *header = read_header(arena, path, file, &data_offset);
-    int count = (int)json_object_size(header), found = 0;
-    const entry *entries = list_entries(arena, path, header);
+    json_object *header = read_header(arena, path, file, &data_offset);
+    int count = json_object_object_length(header), found = 0;
+    const entry *entries = list_entries(arena, path, header, count);
     check_places(arena, path, entries, count, file->size_bytes - data_offset);
     if (count == 1) only = NULL;
-    if (only && !json_object_get(header, only))
+    if (only && !field(header, only, json_type_object))
         tg_throw(arena->trap, TG_INVALID_ARGUMENT, "%s: has no tensor \"%s\"", path, only);
 
     const char **names = TG_NEW(arena, const char *, count);
@@ -128,44 +158,56 @@ static int *order_by_width(tg_arena *arena, const tg_named_tensors *contents) {
     return order;
 }
 
-static void describe(tg_arena *arena, const char *path, json_t *header, const char *name, const tg_tensor *tensor,
-                     json_int_t begin) {
+/* Gives a new value to an object, or with no key to a list. */
+static json_object *add(tg_arena *arena, json_object *to, const char *key, json_object *value) {
+    if (to && value && (key ? json_object_object_add(to, key, value) : json_object_array_add(to, value)) == 0)
+        return value;
+    json_object_put(value);
+    tg_throw(arena->trap, TG_OUT_OF_MEMORY, "out of memory for a safetensors header");
+}
+
+static void add_integers(tg_arena *arena, json_object *to, const char *key, int count, const int64_t *integers) {
+    json_object *list = add(arena, to, key, json_object_new_array());
+    for (int i = 0; i < count; i++) add(arena, list, NULL, json_object_new_int64(integers[i]));
+}
+
+static void describe(tg_arena *arena, const char *path, json_object *header, const char *name, const tg_tensor *tensor,
+                     int64_t begin) {
     const char *dtype = dtype_names[tg_tensor_dtype(tensor)];
     if (!dtype)
         tg_throw(arena->trap, TG_UNSUPPORTED, "%s: \"%s\": safetensors has no dtype for %s", path, name,
                  tg_dtype_name(tg_tensor_dtype(tensor)));
-    if (json_object_get(header, name) || strcmp(name, metadata_key) == 0)
+    if (field(header, name, json_type_object) || strcmp(name, metadata_key) == 0)
         tg_throw(arena->trap, TG_INVALID_ARGUMENT, "%s: the name \"%s\" is taken", path, name);
-    json_t *shape = json_array();
-    bool failed = false;
-    for (int axis = 0; axis < tg_tensor_rank(tensor); axis++)
-        failed |= json_array_append_new(shape, json_integer(tg_tensor_dims(tensor)[axis])) != 0;
-    json_t *described = json_pack("{s:s, s:o, s:[II]}", "dtype", dtype, "shape", shape, "data_offsets", begin,
-                                  begin + (json_int_t)tg_tensor_size_bytes(tensor));
-    if (json_object_set_new(header, name, described) != 0 || failed)
-        tg_throw(arena->trap, TG_INVALID_ARGUMENT, "%s: the name \"%s\" is not UTF-8, or memory ran out", path, name);
+    json_object *described = add(arena, header, name, json_object_new_object());
+    add(arena, described, "dtype", json_object_new_string(dtype));
+    add_integers(arena, described, "shape", tg_tensor_rank(tensor), tg_tensor_dims(tensor));
+    add_integers(arena, described, "data_offsets", 2,
+                 (int64_t[]){begin, begin + (int64_t)tg_tensor_size_bytes(tensor)});
 }
 
 void tg_safetensors_store(tg_arena *arena, const char *path, const tg_named_tensors *contents) {
     const int *order = order_by_width(arena, contents);
-    json_t *header = json_object();
+    json_object *header = json_object_new_object();
     tg_arena_defer(arena, release_json, header);
-    json_int_t begin = 0;
+    int64_t begin = 0;
     for (int i = 0; i < contents->count; i++) {
         describe(arena, path, header, contents->names[order[i]], contents->tensors[order[i]], begin);
-        begin += (json_int_t)tg_tensor_size_bytes(contents->tensors[order[i]]);
+        begin += (int64_t)tg_tensor_size_bytes(contents->tensors[order[i]]);
     }
-    size_t text_bytes = json_dumpb(header, NULL, 0, JSON_COMPACT);
+    size_t text_bytes = 0;
+    const char *text =
+        header ? json_object_to_json_string_length(header, JSON_C_TO_STRING_NOSLASHESCAPE, &text_bytes) : NULL;
+    if (!text) tg_throw(arena->trap, TG_OUT_OF_MEMORY, "%s: out of memory for the header", path);
     uint64_t padded_bytes = (text_bytes + SIZE_BYTES - 1) / SIZE_BYTES * SIZE_BYTES;
     if (padded_bytes > LARGEST_HEADER_BYTES)
         tg_throw(arena->trap, TG_UNSUPPORTED, "%s: there are too many tensors", path);
-    char *text = memset(TG_NEW(arena, char, padded_bytes), ' ', padded_bytes);
-    if (!text_bytes || !json_dumpb(header, text, text_bytes, JSON_COMPACT))
-        tg_throw(arena->trap, TG_OUT_OF_MEMORY, "%s: out of memory for the header", path);
+    parse_json(arena, text, text_bytes, TG_INVALID_ARGUMENT, path, "a name is not UTF-8");
 
     tg_output_file *file = tg_output_open(arena, path);
     tg_output_write(file, &padded_bytes, SIZE_BYTES);
-    tg_output_write(file, text, padded_bytes);
+    tg_output_write(file, text, text_bytes);
+    tg_output_write(file, "       ", padded_bytes - text_bytes);
     for (int i = 0; i < contents->count; i++)
         tg_output_write(file, tg_tensor_data(contents->tensors[order[i]]),
                         tg_tensor_size_bytes(contents->tensors[order[i]]));

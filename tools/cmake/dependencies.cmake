@@ -97,7 +97,7 @@ tengra_require(TENGRA_XXHASH_HEADERS xxHash libxxhash-dev)
 add_library(tengra_xxhash INTERFACE) # used inline, so there is nothing to link
 target_include_directories(tengra_xxhash SYSTEM INTERFACE ${TENGRA_XXHASH_HEADERS})
 tengra_require_library(utf8proc utf8proc.h utf8proc libutf8proc-dev)
-tengra_require_library(jansson jansson.h Jansson libjansson-dev)
+tengra_require_library(json-c json-c/json.h json-c libjson-c-dev)
 tengra_require_library(z zlib.h zlib zlib1g-dev)
 tengra_require_library(minizip minizip/unzip.h minizip libminizip-dev)
 if(SKBUILD)
