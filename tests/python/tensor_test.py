@@ -7,8 +7,10 @@ import copy
 import enum
 import operator
 import pickle
+import subprocess
 import sys
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -230,3 +232,8 @@ def test_a_missing_name_points_to_the_coverage_table():
     with pytest.raises(AttributeError, match="no attribute 'nonsense'"):
         _ = tf.nonsense
     assert not hasattr(tf, "distribute")
+
+
+def test_the_coverage_table_is_current():
+    script = Path(__file__).parents[2] / "tools" / "python" / "write_coverage.py"
+    subprocess.run([sys.executable, script, "--check"], check=True)
