@@ -31,7 +31,6 @@ def with_tensorflow_api(name: str, initial: list[Array]) -> Contender:
     weights = [tf.Variable(array) for array in initial]
     adam = tf.keras.optimizers.Adam(RATE, BETA_1, BETA_2, EPSILON)
 
-    @tf.function(jit_compile=name.endswith(".xla"))
     def step(x: Any, labels: Any) -> Any:
         with tf.GradientTape() as tape:
             for w, b in zip(weights[:-2:2], weights[1::2], strict=False):
@@ -44,7 +43,7 @@ def with_tensorflow_api(name: str, initial: list[Array]) -> Contender:
         adam.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))
         return loss
 
-    return step, tf.constant
+    return tf.function(step, jit_compile=name.endswith(".xla")), tf.constant
 
 
 def with_torch(name: str, initial: list[Array]) -> Contender:
@@ -112,7 +111,7 @@ def with_jax(initial: list[Array]) -> Contender:
         return (count + 1, weights, m, v), loss
 
     compiled = jax.jit(advance, donate_argnums=0)
-    state = (jnp.float32(0), *([jnp.array(array * keep) for array in initial] for keep in (1, 0, 0)))
+    state: Any = (jnp.float32(0), *([jnp.array(array * keep) for array in initial] for keep in (1, 0, 0)))
 
     def step(x: Any, labels: Any) -> Any:
         nonlocal state

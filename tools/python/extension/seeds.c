@@ -91,6 +91,7 @@ static PyMethodDef functions[] = {
 };
 
 bool tgpy_add_seeds(PyObject *module) {
-    if (!(tgpy.seeds = tg_seeds_create(NULL, NULL))) return PyErr_NoMemory();
+    tgpy.seeds = tg_seeds_create(NULL, NULL);
+    if (!tgpy.seeds) return PyErr_NoMemory();
     return PyModule_AddFunctions(module, functions) == 0;
 }
