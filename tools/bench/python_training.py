@@ -20,8 +20,11 @@ Array = NDArray[Any]
 Step = Callable[[Any, Any], Any]  # takes a batch, and gives the loss once the step is done
 Contender = tuple[Step, Callable[[Array], Any]]  # and what makes its tensors
 
-INPUTS = {"mlp": (128, 784), "cnn": (64, 28, 28, 1)}
-WEIGHTS = {"mlp": [(784, 256), (256, 10)], "cnn": [(3, 3, 1, 16), (3, 3, 16, 32), (800, 10)]}
+INPUTS: dict[str, tuple[int, ...]] = {"mlp": (128, 784), "cnn": (64, 28, 28, 1)}
+WEIGHTS: dict[str, list[tuple[int, ...]]] = {
+    "mlp": [(784, 256), (256, 10)],
+    "cnn": [(3, 3, 1, 16), (3, 3, 16, 32), (800, 10)],
+}
 RATE, BETA_1, BETA_2, EPSILON = 1e-3, 0.9, 0.999, 1e-7
 LABEL_SETS = 61
 
