@@ -134,6 +134,7 @@ static void append(const loop *l, int result, const tg_node *piece) {
     tg_host *host = l->host;
     tg_emitter *e = host->e;
     const tg_host_slot *slot = l->destinations[result + 1].slot, *spare = l->spares[result];
+    if (!slot || !spare) tg_throw(e->arena->trap, TG_INTERNAL, "a loop's stacked result has no slot");
     LLVMValueRef used = tg_emit_get(e, l->cursors[result]);
     LLVMValueRef size_bytes = tg_host_size(host, tg_type_bytes(host->sizes, &piece->type));
     LLVMValueRef needed = tg_emit_add(e, used, size_bytes);
