@@ -1,8 +1,5 @@
 """Tensors, dtypes and shapes as Python objects. The expected texts are TensorFlow 2.19's."""
 
-# Much here is of a wrong type on purpose.
-# mypy: disable-error-code="arg-type, attr-defined, call-overload, operator"
-
 import copy
 import enum
 import operator

@@ -84,7 +84,7 @@ def cells_of(times: dict[str, list[float]]) -> dict[str, str]:
 
 def print_table(settings: Settings, part: str, peers: list[str], tensorflow: str | None, rounds: int) -> list[str]:
     """Runs the workloads whose names contain `part`, and returns what went wrong."""
-    others = [name for name in ("torch", "jax") if name in peers]
+    others: list[str] = [name for name in ("torch", "jax") if name in peers]
     if others and importlib.util.find_spec("scipy"):
         others.append("scipy")
     pythons = {"tengra": sys.executable, "tensorflow": tensorflow} | dict.fromkeys(others, sys.executable)
