@@ -286,8 +286,10 @@ static void assemble(void *argument) {
     tg_graph *graph = value->graph;
     tg_nodes parts = tg_flatten(&graph->builder, (tg_nodes){&value->node, 1, 1});
     tg_tensor **tensors = TG_NEW(&graph->module.arena, tg_tensor *, parts.count);
-    for (int i = 0; i < parts.count; i++)
-        if (!(tensors[i] = tg_eager_tensor(graph->eager, parts.items[i]))) return;
+    for (int i = 0; i < parts.count; i++) {
+        tensors[i] = tg_eager_tensor(graph->eager, parts.items[i]);
+        if (!tensors[i]) return;
+    }
     value->assembled = tg_gather_parts(&graph->module.arena, value->node, &(tg_tensor *const *){tensors});
 }
 

@@ -142,7 +142,7 @@ static PyObject *with_tensors(const traces *self, tgpy_thread *thread, PyObject 
     if (count != self->input_count) Py_RETURN_NOTIMPLEMENTED;
     for (Py_ssize_t i = 0; i < count; i++)
         if (!tgpy_as_operand(objects[i]) || !((tgpy_operand *)objects[i])->tensor) Py_RETURN_NOTIMPLEMENTED;
-    tg_tensor *room[INLINE_INPUTS];
+    tg_tensor *room[INLINE_INPUTS] = {0};
     tg_tensor **inputs = count <= INLINE_INPUTS ? room : (tg_tensor **)PyMem_Calloc((size_t)count, sizeof(tg_tensor *));
     if (!inputs) return PyErr_NoMemory();
     for (Py_ssize_t i = 0; i < count; i++) inputs[i] = ((tgpy_operand *)objects[i])->tensor;
