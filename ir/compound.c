@@ -151,11 +151,14 @@ tg_nodes tg_flatten(tg_builder *b, tg_nodes values) {
 /* The new parts may come out of a branch or a loop, in which only a constant row length holds too. */
 static tg_node *rebuild(tg_builder *b, const tg_node *like, tg_node *const **parts) {
     if (tg_layout_of(like) == TG_DENSE) return *(*parts)++;
-    tg_node *in[TG_MOST_PARTS] = {0};
-    for (int i = 0; i < like->in_count; i++) in[i] = rebuild(b, like->in[i], parts);
-    if (tg_is_sparse(like)) return tg_build_sparse(b, in[TG_INDICES], in[TG_VALUES], in[TG_DENSE_SHAPE]);
+    tg_node *values = rebuild(b, like->in[TG_VALUES], parts);
+    if (tg_is_sparse(like)) {
+        tg_node *indices = rebuild(b, like->in[TG_INDICES], parts);
+        return tg_build_sparse(b, indices, values, rebuild(b, like->in[TG_DENSE_SHAPE], parts));
+    }
+    tg_node *splits = rebuild(b, like->in[TG_ROW_SPLITS], parts);
     tg_size length = tg_row_length(like);
-    return tg_build_ragged(b, in[TG_VALUES], in[TG_ROW_SPLITS], length && tg_size_is_constant(length) ? length : NULL);
+    return tg_build_ragged(b, values, splits, length && tg_size_is_constant(length) ? length : NULL);
 }
 
 tg_nodes tg_unflatten(tg_builder *b, tg_nodes like, tg_nodes parts) {
@@ -176,18 +179,22 @@ bool tg_same_layout(const tg_node *x, const tg_node *y) {
 
 tg_node *tg_build_from_parts(tg_builder *b, tg_tensor *tensor, tg_part_builder *build, void *user) {
     if (tensor->layout == TG_DENSE) return build(user, tensor);
-    tg_node *in[TG_MOST_PARTS] = {0};
-    for (int i = 0; i < tg_part_count(tensor->layout); i++)
-        in[i] = tg_build_from_parts(b, tensor->parts[i], build, user);
-    if (tensor->layout == TG_SPARSE) return tg_build_sparse(b, in[TG_INDICES], in[TG_VALUES], in[TG_DENSE_SHAPE]);
-    return tg_build_ragged(b, in[TG_VALUES], in[TG_ROW_SPLITS],
+    tg_node *values = tg_build_from_parts(b, tensor->parts[TG_VALUES], build, user);
+    if (tensor->layout == TG_SPARSE) {
+        tg_node *indices = tg_build_from_parts(b, tensor->parts[TG_INDICES], build, user);
+        return tg_build_sparse(b, indices, values, tg_build_from_parts(b, tensor->parts[TG_DENSE_SHAPE], build, user));
+    }
+    tg_node *splits = tg_build_from_parts(b, tensor->parts[TG_ROW_SPLITS], build, user);
+    return tg_build_ragged(b, values, splits,
                            tensor->dims[1] < 0 ? NULL : tg_size_constant(&b->module->sizes, tensor->dims[1]));
 }
 
 tg_tensor *tg_gather_parts(tg_arena *arena, const tg_node *x, tg_tensor *const **parts) {
     if (tg_layout_of(x) == TG_DENSE) return *(*parts)++;
     tg_tensor *in[TG_MOST_PARTS] = {0};
-    for (int i = 0; i < x->in_count; i++) in[i] = tg_gather_parts(arena, x->in[i], parts);
+    in[TG_VALUES] = tg_gather_parts(arena, x->in[TG_VALUES], parts);
+    in[TG_ROW_SPLITS] = tg_gather_parts(arena, x->in[TG_ROW_SPLITS], parts); /* or the indices */
+    if (tg_is_sparse(x)) in[TG_DENSE_SHAPE] = tg_gather_parts(arena, x->in[TG_DENSE_SHAPE], parts);
     tg_size uniform = tg_is_ragged(x) ? tg_row_length(x) : NULL;
     int64_t length = -1, rows = uniform ? in[TG_ROW_SPLITS]->dims[0] - 1 : 0;
     if (uniform) length = tg_size_is_constant(uniform) ? uniform->value : rows ? in[TG_VALUES]->dims[0] / rows : 0;

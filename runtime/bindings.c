@@ -48,7 +48,7 @@ static bool check_type(port_list list, int index, const tg_tensor *tensor, tg_er
 }
 
 static bool check_tensor(tg_context *context, port_list list, int index, const tg_tensor *tensor) {
-    if (!check_type(list, index, tensor, &context->error)) return false;
+    if (!check_type(list, index, tensor, &context->error) || !tensor) return false;
     const tg_device *device = tg_program_device(context->program);
     if (!tensor->device || (device && device->ordinal == tensor->device->ordinal)) return true;
     tg_error_set(&context->error, TG_INVALID_ARGUMENT, "%s \"%s\" is on %s, but the program runs on %s", list.kind,
@@ -133,10 +133,12 @@ tg_status tg_context_set_variable(tg_context *context, const char *name, tg_vari
 
 /* The port of the last part holds it. */
 static tg_tensor *assemble_output(tg_context *context, const char *name, tg_layout layout, tg_output_state *holder) {
-    tg_tensor *parts[TG_MOST_PARTS];
+    tg_tensor *parts[TG_MOST_PARTS] = {0};
     tg_error text;
-    for (int i = 0; i < tg_part_count(layout); i++)
-        if (!(parts[i] = tg_context_output(context, part_name(&text, name, layout, i)))) return NULL;
+    for (int i = 0; i < tg_part_count(layout); i++) {
+        parts[i] = tg_context_output(context, part_name(&text, name, layout, i));
+        if (!parts[i]) return NULL;
+    }
     return holder->whole = layout == TG_RAGGED
                                ? tg_tensor_create_ragged(parts[TG_VALUES], parts[TG_ROW_SPLITS], &context->error)
                                : tg_tensor_create_sparse(parts[TG_INDICES], parts[TG_VALUES], parts[TG_DENSE_SHAPE],

@@ -178,8 +178,8 @@ static tg_node *sequence_mask(tg_builder *b, tg_op_call *c) {
         tg_node *longest = tg_compose_reduce(b, TG_OP_REDUCE_MAX, lengths, tg_all_axes(rank), false);
         width = tg_build_bind_count(b, tg_compose_with_scalar(b, TG_OP_MAX, longest, 0));
     }
-    tg_node *index = indices_along(b, rank + 1, rank, width);
-    return tg_build_cast(b, is_less(b, index, tg_compose_expand_dims(b, lengths, 1U << rank)), c->in[2].dtype);
+    tg_node *column = tg_compose_expand_dims(b, lengths, 1U << rank);
+    return tg_build_cast(b, is_less(b, indices_along(b, rank + 1, rank, width), column), c->in[2].dtype);
 }
 
 /* The first two vectors swap axes under "xy" indexing. */

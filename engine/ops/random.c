@@ -63,7 +63,7 @@ static tg_stream take_elements(tg_builder *b, const tg_op_call *c, const tg_shap
 
 /* ---- Ops of a shape, a source, two numbers and a dtype ---- */
 
-enum { SHAPE = 0, FIRST = 2, SECOND, DTYPE };
+enum { SHAPE = 0, FIRST = 2, SECOND = 3, DTYPE = 4 };
 
 static tg_node *number_or(tg_builder *b, const tg_op_call *c, int parameter, double fallback) {
     tg_dtype dtype = c->in[DTYPE].dtype;

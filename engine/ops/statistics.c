@@ -82,7 +82,8 @@ static tg_node *spectral_norm(tg_builder *b, tg_node *x, const int64_t *axes) {
     tg_node *matrices = x;
     for (int axis = last; axis >= 0; axis--)
         if (both_axes >> axis & 1) matrices = tg_compose_move_axis(b, matrices, axis, last);
-    tg_node *largest = tg_build_reduce(b, TG_OP_REDUCE_MAX, tg_compose_singular_values(b, matrices), 1U << (last - 1));
+    tg_node *values = tg_compose_singular_values(b, matrices);
+    tg_node *largest = tg_build_reduce(b, TG_OP_REDUCE_MAX, values, 1U << (tg_rank_of(values) - 1));
     return tg_compose_expand_dims(b, tg_build_cast(b, largest, magnitude(b, x)->type.dtype), both_axes);
 }
 

@@ -103,7 +103,7 @@ static tg_tensor *compute_sizes(const tg_evaluator *e, const tg_node *node) {
 }
 
 static tg_tensor *compute(const tg_evaluator *e, const tg_node *node, tg_tensor *const *in) {
-    int64_t sizes[TG_MAX_RANK];
+    int64_t sizes[TG_MAX_RANK] = {0};
     for (int i = 0; i < node->size_count; i++) sizes[i] = size_value(e, node, node->sizes[i]);
     tg_tensor *result = allocate_result(e, node);
     if (tg_tensor_element_count(result) > 0) fill(result, node, in, sizes);

@@ -15,7 +15,7 @@ static tg_node *product_along(tg_builder *b, tg_node *z, int axis) {
     tg_shape longer = z->type.shape;
     tg_size length = longer.dims[axis], before[TG_MAX_RANK];
     for (int i = 0; i < longer.rank; i++) before[i] = tg_size_constant(sizes, i == axis);
-    longer.dims[axis] = tg_size_add(sizes, length, before[axis]);
+    longer.dims[axis] = tg_size_add(sizes, length, tg_size_constant(sizes, 1));
     tg_node *products = running_product(b, tg_build_pad(b, z, like(b, z, 1), before, &longer), axis);
     return tg_build_gather(b, products, tg_build_size(b, length), axis, 0);
 }

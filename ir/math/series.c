@@ -17,7 +17,8 @@ tg_node *tg_build_bessel_i(tg_builder *b, tg_node *x, int order, bool scaled) {
 
     tg_node *inverse = one_over(b, far), *expansion = like(b, a, 1);
     for (int k = is_f64 ? 22 : 7; k >= 1; k--)
-        expansion = add_k(b, mul(b, expansion, mul_k(b, inverse, ((2 * k - 1) * (2 * k - 1) - 4 * order) / (8.0 * k))), 1);
+        expansion =
+            add_k(b, mul(b, expansion, mul_k(b, inverse, ((2 * k - 1) * (2 * k - 1) - 4 * order) / (8.0 * k))), 1);
     expansion = over(b, mul_k(b, expansion, 1 / sqrt(2 * M_PI)), sqrt_of(b, far));
 
     if (scaled) {
@@ -34,7 +35,8 @@ tg_node *tg_build_bessel_i(tg_builder *b, tg_node *x, int order, bool scaled) {
  * One loop sums the series of the lower function and, by Lentz's method, the continued fraction of the upper one. Each
  * element is given a harmless x for the one that it does not need. */
 
-enum { ROUND, TERM, SUM, NUMERATORS, DENOMINATORS, FRACTION, CARRIED, SHAPE = CARRIED, NEAR_X, FAR_X, LOOP_INPUTS };
+enum { ROUND, TERM, SUM, NUMERATORS, DENOMINATORS, FRACTION, CARRIED };
+enum { SHAPE = CARRIED, NEAR_X, FAR_X, LOOP_INPUTS };
 enum { MOST_ROUNDS = 1 << 20 };
 
 static tg_node *is_unsummed(tg_builder *b, tg_node *const *v) { return is_less(b, mul_k(b, v[SUM], 0x1p-55), v[TERM]); }

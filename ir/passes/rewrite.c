@@ -199,8 +199,10 @@ tg_region *tg_rewrite(tg_module *module, const tg_region *old, const tg_rewrite_
     tg_arena *scratch = tg_arena_child(&module->arena);
     renaming names = {TG_NEW(scratch, tg_size, module->sizes.symbols.count), NULL,
                       rules->symbols ? rules->size_count : module->sizes.count, scratch};
-    for (int i = 0; i < rules->symbol_count; i++) names.symbols[i] = rules->symbols[i];
-    if (rules->symbols) names.sizes = TG_NEW(scratch, tg_size, names.size_count);
+    if (rules->symbols) {
+        for (int i = 0; i < rules->symbol_count; i++) names.symbols[i] = rules->symbols[i];
+        names.sizes = TG_NEW(scratch, tg_size, names.size_count);
+    }
     tg_region *region = tg_rewrite_part(
         &(tg_rewriter){.b.module = module, .rules = rules, .scratch = scratch, .renaming = &names}, old, NULL);
     tg_arena_deinit(scratch);

@@ -10,8 +10,8 @@ START_TEST(narrow_vectors_agree_with_eager) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, native_code_agrees_with_eager, 0, schedule_case_count());
+    add_compiling_loop_test(tests, native_code_agrees_with_eager, 0, schedule_case_count());
 #ifdef __x86_64__
-    tcase_add_loop_test(tests, narrow_vectors_agree_with_eager, 0, schedule_case_count());
+    add_compiling_loop_test(tests, narrow_vectors_agree_with_eager, 0, schedule_case_count());
 #endif
 }

@@ -13,5 +13,5 @@ END_TEST
 
 void add_tests(TCase *tests) {
     seed_range seeds = seeds_to_run(150, 5000);
-    tcase_add_loop_test(tests, every_way_to_run_a_graph_agrees, seeds.begin, seeds.end);
+    add_compiling_loop_test(tests, every_way_to_run_a_graph_agrees, seeds.begin, seeds.end);
 }

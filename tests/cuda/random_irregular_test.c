@@ -7,5 +7,5 @@ END_TEST
 
 void add_tests(TCase *tests) {
     seed_range seeds = seeds_to_run(3, 60);
-    tcase_add_loop_test(tests, a_gpu_agrees_with_a_padded_grid, seeds.begin, seeds.end);
+    add_compiling_loop_test(tests, a_gpu_agrees_with_a_padded_grid, seeds.begin, seeds.end);
 }

@@ -11,5 +11,5 @@ END_TEST
 
 void add_tests(TCase *tests) {
     int arch_count = testing_in_full() ? ARCH_COUNT : ARCH_COUNT - 1;
-    tcase_add_loop_test(tests, schedule_agrees_with_eager, 0, arch_count * schedule_case_count());
+    add_compiling_loop_test(tests, schedule_agrees_with_eager, 0, arch_count * schedule_case_count());
 }

@@ -92,8 +92,8 @@ END_TEST
 
 void add_compiled_cases(TCase *tests, options_for_case *options) {
     options_for = options;
-    tcase_add_loop_test(tests, gives_the_expected_value, 0, 2 * op_case_count);
-    tcase_add_loop_test(tests, explains_a_mistake_when_built_or_when_run, 0, 2 * op_error_count);
+    add_compiling_loop_test(tests, gives_the_expected_value, 0, 2 * op_case_count);
+    add_compiling_loop_test(tests, explains_a_mistake_when_built_or_when_run, 0, 2 * op_error_count);
     tcase_add_test(tests, one_program_takes_every_branch);
     tcase_add_test(tests, compiling_and_running_survive_failed_allocations);
 }

@@ -137,8 +137,10 @@ static bool write_strings(writer *w, tg_tensor *values) {
         return true;
     }
     char *bytes = add_zeros(w, TG_U8, offsets[count]);
-    for (int64_t i = 0; bytes && i < count; i++)
-        if (strings[i].data) memcpy(bytes + offsets[i], strings[i].data, (size_t)strings[i].length);
+    for (int64_t i = 0; bytes && i < count; i++) {
+        tg_string string = strings[i];
+        if (string.data) memcpy(bytes + offsets[i], string.data, (size_t)string.length);
+    }
     return bytes;
 }
 
