@@ -59,7 +59,7 @@ int64_t tg_strings_length(const tg_string *strings, int64_t count, tg_error *err
 
 /* Strings that follow each other already are copied as one. */
 void tg_strings_move(tg_string *strings, int64_t count, char *to) {
-    tg_string run = {0};
+    tg_string run = {"", 0};
     for (tg_string *s = strings; s < strings + count; s++) {
         if (s->length && (uintptr_t)s->data != (uintptr_t)run.data + (uintptr_t)run.length) {
             to = tg_put_string(to, run);
