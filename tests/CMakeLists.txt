@@ -4,7 +4,7 @@ add_library(tengra_test_support STATIC ${support})
 target_include_directories(tengra_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(tengra_test_support PUBLIC TG_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                       TG_BINARY_DIR="${PROJECT_BINARY_DIR}")
-set_source_files_properties(support/main.c PROPERTIES COMPILE_DEFINITIONS TG_SANITIZED=$<BOOL:${TENGRA_SANITIZE}>)
+target_compile_definitions(tengra_test_support PRIVATE TG_SANITIZED=$<BOOL:${TENGRA_SANITIZE}>)
 target_link_libraries(tengra_test_support PUBLIC tengra_runtime_layer PkgConfig::CHECK)
 
 function(tengra_test_folder folder)

@@ -1,5 +1,6 @@
 /* What ops ask of their arguments, and what can be known of a tensor before it is computed. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "engine/ops/ops.h"
 
@@ -49,8 +50,9 @@ static int64_t pin(tg_builder *b, tg_size size, bool only_if_one, const char *wh
     size = tg_merged_size(b, size);
     if (tg_size_is_constant(size)) return size->value;
     tg_specializer *specializer = b->module->specializer;
+    const char *quote = strchr(what, ' ') ? "" : "'"; /* a phrase, or a parameter's name */
     if (!specializer)
-        tg_fail(b, TG_UNSUPPORTED, "'%s' must be constant, and %s is known only at run time", what,
+        tg_fail(b, TG_UNSUPPORTED, "%s%s%s must be constant, and %s is known only at run time", quote, what, quote,
                 tg_size_string(&b->module->arena, size));
     int64_t value = specializer->pin(specializer, size, only_if_one, what);
     if (value == 1 || !only_if_one)

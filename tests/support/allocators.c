@@ -11,9 +11,14 @@ static size_t page_bytes(void) { return (size_t)sysconf(_SC_PAGESIZE); }
 
 static size_t whole_pages(size_t size_bytes) { return (size_bytes + page_bytes() - 1) / page_bytes() * page_bytes(); }
 
+/* A block ends at the guard's first byte, whatever alignment was asked for. UBSan holds C code to that of its types,
+ * and a workspace mixes them, so under it the block is rounded up to whole words. */
+static size_t guarded_bytes(size_t size_bytes) { return TG_SANITIZED ? (size_bytes + 7) / 8 * 8 : size_bytes; }
+
 static void *guarded_allocate(void *user, size_t size_bytes, size_t alignment) {
     (void)user;
     (void)alignment;
+    size_bytes = guarded_bytes(size_bytes);
     size_t usable_bytes = whole_pages(size_bytes);
     char *pages = mmap(NULL, usable_bytes + page_bytes(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) return NULL;
@@ -23,6 +28,7 @@ static void *guarded_allocate(void *user, size_t size_bytes, size_t alignment) {
 
 static void guarded_release(void *user, void *memory, size_t size_bytes) {
     (void)user;
+    size_bytes = guarded_bytes(size_bytes);
     size_t usable_bytes = whole_pages(size_bytes);
     if (munmap((char *)memory + size_bytes - usable_bytes, usable_bytes + page_bytes()))
         ck_abort_msg("a block was released with the wrong size");

@@ -182,7 +182,7 @@ def test_opset_6_broadcasts_at_an_axis(tmp_path: Path) -> None:
         (13, "y = Add(x)", "input 1 is missing"),
         (13, "y = Add(x, z)", "'z' is not an input"),
         (13, "y = Relu(x)  y = Relu(x)", "'y' is defined twice"),
-        (13, "s = ArgMax(x)  y = Reshape(x, s)", "node 'y': Reshape: input 'shape' depends on data"),
+        (13, "s = ArgMax(x)  y = Reshape(x, s)", "Reshape: the length of input 'shape' must be constant"),
         (13, ints("i", -1, -4) + "y = Gather<axis = 1>(x, i)", r"node 'y': Gather: .* is -4, .* \[-3, 3\)"),
     ],
 )
