@@ -228,7 +228,7 @@ def test_a_missing_name_points_to_the_coverage_table():
         _ = tf.nn.ctc_loss
     with pytest.raises(AttributeError, match="no attribute 'nonsense'"):
         _ = tf.nonsense
-    assert not hasattr(tf, "distribute")
+    assert not hasattr(tf, "saved_model")
 
 
 def test_the_coverage_table_is_current():
