@@ -32,7 +32,8 @@ static tg_windows read_windows(tg_onnx_call *c, const tg_node *x, const tg_node 
         tg_window *w = &windows.along[i];
         if (filter) w->width = tg_dim_of(filter, FIRST_SPATIAL_AXIS + i);
         if (filter && widths)
-            tg_require(b, w->width, TG_EQUAL, tg_fixed_size(b, widths[i]), "'kernel_shape' is not that of %T", &filter->type);
+            tg_require(b, w->width, TG_EQUAL, tg_fixed_size(b, widths[i]), "'kernel_shape' is not that of %T",
+                       &filter->type);
         if (widths) w->width = tg_fixed_size(b, widths[i]);
         if (strides) w->stride = strides[i];
         if (dilations) w->dilation = dilations[i];
@@ -70,7 +71,8 @@ static tg_node *conv(tg_onnx_call *c) {
     tg_expect_rank(b, filter, "W", tg_rank_of(x));
     int64_t groups = tg_onnx_int(c, "group", 1);
     tg_size channels = tg_size_mul(c->sizes, tg_dim_of(filter, CHANNEL_AXIS), tg_fixed_size(b, groups));
-    tg_require(b, tg_dim_of(x, CHANNEL_AXIS), TG_EQUAL, channels, "%T does not have the %S channels that %T takes", &x->type, channels, &filter->type);
+    tg_require(b, tg_dim_of(x, CHANNEL_AXIS), TG_EQUAL, channels, "%T does not have the %S channels that %T takes",
+               &x->type, channels, &filter->type);
     tg_windows windows = read_windows(c, x, filter);
     tg_node *result = groups == 1 ? convolve_planes(b, x, filter, &windows) : convolve_groups(b, x, filter, windows);
     if (bias) {
@@ -124,7 +126,9 @@ static tg_node *average_pool(tg_onnx_call *c) {
 
 static uint32_t spatial_axes(const tg_node *x) { return tg_all_axes(tg_rank_of(x)) & ~tg_all_axes(FIRST_SPATIAL_AXIS); }
 
-static tg_node *global_average_pool(tg_onnx_call *c) { return tg_compose_mean(c->b, image(c), spatial_axes(image(c)), true); }
+static tg_node *global_average_pool(tg_onnx_call *c) {
+    return tg_compose_mean(c->b, image(c), spatial_axes(image(c)), true);
+}
 
 static tg_node *global_max_pool(tg_onnx_call *c) {
     return tg_compose_reduce(c->b, TG_OP_REDUCE_MAX, image(c), spatial_axes(image(c)), true);
@@ -136,14 +140,15 @@ static tg_node *batch_normalization(tg_onnx_call *c) {
     tg_expect_axes(b, x, "X", FIRST_SPATIAL_AXIS);
     bool trains = c->opset < 7 ? !tg_onnx_flag(c, "is_test", false) : tg_onnx_flag(c, "training_mode", false);
     if (trains || c->output_count > 1) tg_fail(b, TG_UNSUPPORTED, "training mode is not supported");
-    tg_onnx_float(c, "momentum", 0); /* it only concerns training */
+    tg_onnx_float(c, "momentum", 0);  /* it only concerns training */
     tg_onnx_flag(c, "spatial", true); /* without it, the statistics have more axes */
     for (int i = 0; i < TG_COUNT(given); i++) {
         tg_expect_dtype(b, &tg_onnx_input(c, 1 + i)->type, TG_FLOAT);
         given[i] = tg_compose_align_first(b, tg_onnx_input(c, 1 + i), tg_rank_of(x) - 1);
     }
     tg_node *epsilon = tg_build_scalar(b, TG_F64, tg_onnx_float(c, "epsilon", 1e-5F));
-    return tg_compose_batch_normalization(b, x, &(tg_batch_statistics){given[2], given[3], given[1], given[0], epsilon});
+    return tg_compose_batch_normalization(b, x,
+                                          &(tg_batch_statistics){given[2], given[3], given[1], given[0], epsilon});
 }
 
 const tg_onnx_op tg_onnx_convolution_ops[] = {

@@ -1,5 +1,5 @@
-/* The activations beyond those of nn.c, and biases. An exponential only sees the branch that is taken, so that the other
- * cannot overflow into a gradient. */
+/* The activations beyond those of nn.c, and biases. An exponential only sees the branch that is taken, so that the
+ * other cannot overflow into a gradient. */
 #include <string.h>
 
 #include "engine/ops/formula.h"
@@ -44,7 +44,8 @@ static tg_node *bias_add(tg_builder *b, tg_op_call *c) {
     tg_expect_rank(b, bias, "bias", 1);
     const char *format = c->in[2].present ? c->in[2].string : "NC";
     bool channels_last = format[0] == 'N' && format[strlen(format) - 1] == 'C';
-    if (!channels_last && strncmp(format, "NC", 2) != 0) tg_reject(b, "'data_format' takes N...C or NC..., not \"%s\"", format);
+    if (!channels_last && strncmp(format, "NC", 2) != 0)
+        tg_reject(b, "'data_format' takes N...C or NC..., not \"%s\"", format);
     int axis = channels_last ? tg_rank_of(x) - 1 : 1;
     tg_require(b, x->type.shape.dims[axis], TG_EQUAL, dim_from_end(bias, 1),
                "the bias %T does not have one element for each channel of %T", &bias->type, &x->type);
@@ -60,7 +61,9 @@ const tg_op tg_activations_ops[] = {
     {"selu", selu, TG_PARAMETERS(FEATURES), TG_FLOAT, TG_NO_PRIMITIVE},
     {"silu", silu, TG_PARAMETERS(FEATURES, TG_MAY_TAKE("beta", OPERAND)), TG_FLOAT, TG_NO_PRIMITIVE},
     {"crelu", crelu, TG_PARAMETERS(FEATURES, TG_DEFAULTS("axis", INT, -1)), TG_NUMBER, TG_NO_PRIMITIVE},
-    {"bias_add", bias_add, TG_PARAMETERS(TG_NEEDS("value", OPERAND), TG_NEEDS("bias", OPERAND), TG_MAY_TAKE("data_format", STRING)), TG_ARITHMETIC, TG_NO_PRIMITIVE},
+    {"bias_add", bias_add,
+     TG_PARAMETERS(TG_NEEDS("value", OPERAND), TG_NEEDS("bias", OPERAND), TG_MAY_TAKE("data_format", STRING)),
+     TG_ARITHMETIC, TG_NO_PRIMITIVE},
     {0},
 };
 

@@ -15,7 +15,8 @@ tg_node *tg_compose_truth(tg_builder *b, tg_node *x);
 tg_node *tg_compose_position(tg_builder *b, tg_node *x, const char *what);
 
 /* The builder and its origin are as before, whatever the function does. */
-static inline tg_nodes tg_call_function(tg_builder *b, const tg_callable *function, int count, tg_node *const *arguments) {
+static inline tg_nodes tg_call_function(tg_builder *b, const tg_callable *function, int count,
+                                        tg_node *const *arguments) {
     tg_builder before = *b;
     tg_nodes results = function->build(function, b, count, arguments);
     *b = before;

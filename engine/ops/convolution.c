@@ -7,7 +7,8 @@
 enum { STRIDES, PADDING, DATA_FORMAT, DILATIONS };
 
 static tg_windows windows_of(tg_builder *b, const tg_argument *steps, const tg_shape *x, const tg_shape *filter) {
-    tg_window_arguments arguments = {NULL, &steps[STRIDES], &steps[PADDING], &steps[DATA_FORMAT], &steps[DILATIONS], filter->dims};
+    tg_window_arguments arguments = {
+        NULL, &steps[STRIDES], &steps[PADDING], &steps[DATA_FORMAT], &steps[DILATIONS], filter->dims};
     return tg_parse_windows(b, &arguments, x, filter->rank - 2);
 }
 
@@ -64,7 +65,8 @@ static tg_node *backward(tg_builder *b, tg_op_call *c, int spatial_rank) {
     bool channels_first = tg_has_channels_first(b, &steps[DATA_FORMAT], spatial_rank);
     tg_expect_rank(b, filter, "filters", spatial_rank + 2);
     tg_shape given = shape_argument(b, &c->in[2], "output_shape", spatial_rank + 2), shape = given;
-    for (int axis = 1; channels_first && axis < shape.rank; axis++) shape.dims[axis] = given.dims[axis % (shape.rank - 1) + 1];
+    for (int axis = 1; channels_first && axis < shape.rank; axis++)
+        shape.dims[axis] = given.dims[axis % (shape.rank - 1) + 1];
 
     tg_term same = {.kind = TG_TERM_STRING, .count = 4, .string = "SAME"};
     bool has_padding = steps[PADDING].present && steps[PADDING].term->kind != TG_TERM_NONE;
@@ -97,68 +99,117 @@ static tg_node *conv2d_backprop_filter(tg_builder *b, tg_op_call *c) {
 #define STEPS TG_NEEDS("strides", INTS), TG_NEEDS("padding", TERM), FORMAT_AND_DILATIONS
 
 static const tg_parameter forward_parameters[] = {INPUT, FILTERS, STEPS, {0}};
-static const tg_parameter backward_parameters[] = {INPUT, FILTERS, TG_NEEDS("output_shape", SIZES), TG_NEEDS("strides", INTS), TG_MAY_TAKE("padding", TERM), FORMAT_AND_DILATIONS, {0}};
+static const tg_parameter backward_parameters[] = {INPUT,
+                                                   FILTERS,
+                                                   TG_NEEDS("output_shape", SIZES),
+                                                   TG_NEEDS("strides", INTS),
+                                                   TG_MAY_TAKE("padding", TERM),
+                                                   FORMAT_AND_DILATIONS,
+                                                   {0}};
 
 const tg_op tg_convolution_ops[] = {
-    {"conv1d", conv1d, TG_PARAMETERS(INPUT, FILTERS, TG_NEEDS("stride", INTS), TG_NEEDS("padding", TERM), FORMAT_AND_DILATIONS), TG_NUMBER, TG_NO_PRIMITIVE},
+    {"conv1d", conv1d,
+     TG_PARAMETERS(INPUT, FILTERS, TG_NEEDS("stride", INTS), TG_NEEDS("padding", TERM), FORMAT_AND_DILATIONS),
+     TG_NUMBER, TG_NO_PRIMITIVE},
     {"conv2d", conv2d, forward_parameters, TG_NUMBER, TG_NO_PRIMITIVE},
     {"conv3d", conv3d, forward_parameters, TG_NUMBER, TG_NO_PRIMITIVE},
-    {"convolution", convolution, TG_PARAMETERS(INPUT, FILTERS, TG_MAY_TAKE("strides", INTS), TG_MAY_TAKE("padding", TERM), FORMAT_AND_DILATIONS), TG_NUMBER, TG_NO_PRIMITIVE},
-    {"atrous_conv2d", atrous_conv2d, TG_PARAMETERS(TG_NEEDS("value", OPERAND), FILTERS, TG_NEEDS("rate", INTS), TG_NEEDS("padding", TERM)), TG_NUMBER, TG_NO_PRIMITIVE},
-    {"depthwise_conv2d", depthwise_conv2d, TG_PARAMETERS(INPUT, TG_NEEDS("filter", OPERAND), STEPS), TG_NUMBER, TG_NO_PRIMITIVE},
-    {"separable_conv2d", separable_conv2d, TG_PARAMETERS(INPUT, TG_NEEDS("depthwise_filter", OPERAND), TG_NEEDS("pointwise_filter", OPERAND), STEPS), TG_NUMBER, TG_NO_PRIMITIVE},
+    {"convolution", convolution,
+     TG_PARAMETERS(INPUT, FILTERS, TG_MAY_TAKE("strides", INTS), TG_MAY_TAKE("padding", TERM), FORMAT_AND_DILATIONS),
+     TG_NUMBER, TG_NO_PRIMITIVE},
+    {"atrous_conv2d", atrous_conv2d,
+     TG_PARAMETERS(TG_NEEDS("value", OPERAND), FILTERS, TG_NEEDS("rate", INTS), TG_NEEDS("padding", TERM)), TG_NUMBER,
+     TG_NO_PRIMITIVE},
+    {"depthwise_conv2d", depthwise_conv2d, TG_PARAMETERS(INPUT, TG_NEEDS("filter", OPERAND), STEPS), TG_NUMBER,
+     TG_NO_PRIMITIVE},
+    {"separable_conv2d", separable_conv2d,
+     TG_PARAMETERS(INPUT, TG_NEEDS("depthwise_filter", OPERAND), TG_NEEDS("pointwise_filter", OPERAND), STEPS),
+     TG_NUMBER, TG_NO_PRIMITIVE},
     {"conv1d_transpose", conv1d_transpose, backward_parameters, TG_NUMBER, TG_NO_PRIMITIVE},
     {"conv2d_transpose", conv2d_transpose, backward_parameters, TG_NUMBER, TG_NO_PRIMITIVE},
     {"conv3d_transpose", conv3d_transpose, backward_parameters, TG_NUMBER, TG_NO_PRIMITIVE},
     {"conv_transpose", conv_transpose, backward_parameters, TG_NUMBER, TG_NO_PRIMITIVE},
-    {"conv2d_backprop_filter", conv2d_backprop_filter, TG_PARAMETERS(INPUT, TG_NEEDS("filter_sizes", SIZES), TG_NEEDS("out_backprop", OPERAND), STEPS), TG_NUMBER, TG_NO_PRIMITIVE},
+    {"conv2d_backprop_filter", conv2d_backprop_filter,
+     TG_PARAMETERS(INPUT, TG_NEEDS("filter_sizes", SIZES), TG_NEEDS("out_backprop", OPERAND), STEPS), TG_NUMBER,
+     TG_NO_PRIMITIVE},
     {0},
 };
 
-tg_value tg_conv1d_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints stride, const char *padding, const char *data_format, tg_ints dilations) {
-    return TG_APPLY(where, graph, "conv1d", tg_give(input), tg_give(filters), tg_give_ints(stride), tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
+tg_value tg_conv1d_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints stride,
+                      const char *padding, const char *data_format, tg_ints dilations) {
+    return TG_APPLY(where, graph, "conv1d", tg_give(input), tg_give(filters), tg_give_ints(stride),
+                    tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
 }
 
-tg_value tg_conv2d_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
-    return TG_APPLY(where, graph, "conv2d", tg_give(input), tg_give(filters), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
+tg_value tg_conv2d_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints strides,
+                      const char *padding, const char *data_format, tg_ints dilations) {
+    return TG_APPLY(where, graph, "conv2d", tg_give(input), tg_give(filters), tg_give_ints(strides),
+                    tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
 }
 
-tg_value tg_conv3d_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
-    return TG_APPLY(where, graph, "conv3d", tg_give(input), tg_give(filters), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
+tg_value tg_conv3d_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints strides,
+                      const char *padding, const char *data_format, tg_ints dilations) {
+    return TG_APPLY(where, graph, "conv3d", tg_give(input), tg_give(filters), tg_give_ints(strides),
+                    tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
 }
 
-tg_value tg_convolution_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
-    return TG_APPLY(where, graph, "convolution", tg_give(input), tg_give(filters), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
+tg_value tg_convolution_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints strides,
+                           const char *padding, const char *data_format, tg_ints dilations) {
+    return TG_APPLY(where, graph, "convolution", tg_give(input), tg_give(filters), tg_give_ints(strides),
+                    tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
 }
 
-tg_value tg_atrous_conv2d_at(tg_loc where, tg_graph *graph, tg_value value, tg_value filters, tg_ints rate, const char *padding) {
-    return TG_APPLY(where, graph, "atrous_conv2d", tg_give(value), tg_give(filters), tg_give_ints(rate), tg_give_string(padding));
+tg_value tg_atrous_conv2d_at(tg_loc where, tg_graph *graph, tg_value value, tg_value filters, tg_ints rate,
+                             const char *padding) {
+    return TG_APPLY(where, graph, "atrous_conv2d", tg_give(value), tg_give(filters), tg_give_ints(rate),
+                    tg_give_string(padding));
 }
 
-tg_value tg_depthwise_conv2d_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filter, tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
-    return TG_APPLY(where, graph, "depthwise_conv2d", tg_give(input), tg_give(filter), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
+tg_value tg_depthwise_conv2d_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filter, tg_ints strides,
+                                const char *padding, const char *data_format, tg_ints dilations) {
+    return TG_APPLY(where, graph, "depthwise_conv2d", tg_give(input), tg_give(filter), tg_give_ints(strides),
+                    tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
 }
 
-tg_value tg_separable_conv2d_at(tg_loc where, tg_graph *graph, tg_value input, tg_value depthwise_filter, tg_value pointwise_filter, tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
-    return TG_APPLY(where, graph, "separable_conv2d", tg_give(input), tg_give(depthwise_filter), tg_give(pointwise_filter), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
+tg_value tg_separable_conv2d_at(tg_loc where, tg_graph *graph, tg_value input, tg_value depthwise_filter,
+                                tg_value pointwise_filter, tg_ints strides, const char *padding,
+                                const char *data_format, tg_ints dilations) {
+    return TG_APPLY(where, graph, "separable_conv2d", tg_give(input), tg_give(depthwise_filter),
+                    tg_give(pointwise_filter), tg_give_ints(strides), tg_give_string(padding),
+                    tg_give_string(data_format), tg_give_ints(dilations));
 }
 
-tg_value tg_conv1d_transpose_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints output_shape, tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
-    return TG_APPLY(where, graph, "conv1d_transpose", tg_give(input), tg_give(filters), tg_give_ints(output_shape), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
+tg_value tg_conv1d_transpose_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints output_shape,
+                                tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
+    return TG_APPLY(where, graph, "conv1d_transpose", tg_give(input), tg_give(filters), tg_give_ints(output_shape),
+                    tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format),
+                    tg_give_ints(dilations));
 }
 
-tg_value tg_conv2d_transpose_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints output_shape, tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
-    return TG_APPLY(where, graph, "conv2d_transpose", tg_give(input), tg_give(filters), tg_give_ints(output_shape), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
+tg_value tg_conv2d_transpose_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints output_shape,
+                                tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
+    return TG_APPLY(where, graph, "conv2d_transpose", tg_give(input), tg_give(filters), tg_give_ints(output_shape),
+                    tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format),
+                    tg_give_ints(dilations));
 }
 
-tg_value tg_conv3d_transpose_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints output_shape, tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
-    return TG_APPLY(where, graph, "conv3d_transpose", tg_give(input), tg_give(filters), tg_give_ints(output_shape), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
+tg_value tg_conv3d_transpose_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints output_shape,
+                                tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
+    return TG_APPLY(where, graph, "conv3d_transpose", tg_give(input), tg_give(filters), tg_give_ints(output_shape),
+                    tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format),
+                    tg_give_ints(dilations));
 }
 
-tg_value tg_conv_transpose_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints output_shape, tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
-    return TG_APPLY(where, graph, "conv_transpose", tg_give(input), tg_give(filters), tg_give_ints(output_shape), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
+tg_value tg_conv_transpose_at(tg_loc where, tg_graph *graph, tg_value input, tg_value filters, tg_ints output_shape,
+                              tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
+    return TG_APPLY(where, graph, "conv_transpose", tg_give(input), tg_give(filters), tg_give_ints(output_shape),
+                    tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format),
+                    tg_give_ints(dilations));
 }
 
-tg_value tg_conv2d_backprop_filter_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints filter_sizes, tg_value out_backprop, tg_ints strides, const char *padding, const char *data_format, tg_ints dilations) {
-    return TG_APPLY(where, graph, "conv2d_backprop_filter", tg_give(input), tg_give_ints(filter_sizes), tg_give(out_backprop), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format), tg_give_ints(dilations));
+tg_value tg_conv2d_backprop_filter_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints filter_sizes,
+                                      tg_value out_backprop, tg_ints strides, const char *padding,
+                                      const char *data_format, tg_ints dilations) {
+    return TG_APPLY(where, graph, "conv2d_backprop_filter", tg_give(input), tg_give_ints(filter_sizes),
+                    tg_give(out_backprop), tg_give_ints(strides), tg_give_string(padding), tg_give_string(data_format),
+                    tg_give_ints(dilations));
 }

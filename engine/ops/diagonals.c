@@ -4,7 +4,9 @@
 #include "engine/ops/linalg.h"
 #include "engine/typed.h"
 
-static tg_node *counting_down(tg_builder *b, tg_size count) { return tg_compose_expand_dims(b, tg_compose_counting(b, count), 2); }
+static tg_node *counting_down(tg_builder *b, tg_size count) {
+    return tg_compose_expand_dims(b, tg_compose_counting(b, count), 2);
+}
 
 tg_node *tg_row_numbers(tg_builder *b, const tg_node *x) { return counting_down(b, dim_from_end(x, 2)); }
 tg_node *tg_column_numbers(tg_builder *b, const tg_node *x) { return tg_compose_counting(b, dim_from_end(x, 1)); }
@@ -18,14 +20,16 @@ tg_node *tg_compose_diagonal(tg_builder *b, tg_node *x) {
     tg_sizes *sizes = &b->module->sizes;
     tg_expect_axes(b, x, "input", 2);
     tg_node *step = tg_build_size(b, tg_size_add(sizes, dim_from_end(x, 1), tg_fixed_size(b, 1)));
-    return gather_from_matrices(b, x, mul(b, tg_compose_counting(b, tg_size_min(sizes, dim_from_end(x, 1), dim_from_end(x, 2))), step));
+    return gather_from_matrices(
+        b, x, mul(b, tg_compose_counting(b, tg_size_min(sizes, dim_from_end(x, 1), dim_from_end(x, 2))), step));
 }
 
 tg_node *tg_compose_identities(tg_builder *b, const tg_node *model, tg_size columns) {
     tg_shape shape = model->type.shape;
     shape.dims[shape.rank - 1] = columns;
     tg_node *rows = tg_row_numbers(b, model);
-    return tg_build_broadcast(b, tg_build_cast(b, is_equal(b, rows, tg_compose_counting(b, columns)), model->type.dtype), &shape);
+    return tg_build_broadcast(
+        b, tg_build_cast(b, is_equal(b, rows, tg_compose_counting(b, columns)), model->type.dtype), &shape);
 }
 
 typedef struct band {
@@ -38,7 +42,8 @@ typedef struct band {
 
 static band parse_band(tg_builder *b, const tg_argument *k, const tg_argument *align) {
     if (k->count != 1 && k->count != 2) tg_reject(b, "'k' takes one number or two, not %d", k->count);
-    band d = {k->integers[0], k->integers[k->count - 1], align->integer >= 2, align->integer % 2 == 0, NULL, NULL, NULL};
+    band d = {
+        k->integers[0], k->integers[k->count - 1], align->integer >= 2, align->integer % 2 == 0, NULL, NULL, NULL};
     if (d.lowest > d.highest || d.lowest < INT32_MIN || d.highest > INT32_MAX)
         tg_reject(b, "the diagonals %L to %L are no band", d.lowest, d.highest);
     return d;
@@ -50,11 +55,14 @@ static tg_size offset_by(tg_builder *b, tg_size size, int64_t offset) {
 
 static void place_band(tg_builder *b, band *d, tg_size rows, tg_size columns) {
     const char *format = "a matrix of %S by %S has no diagonal %L";
-    if (d->lowest < 0) tg_require(b, tg_fixed_size(b, 1 - d->lowest), TG_AT_MOST, rows, format, rows, columns, d->lowest);
-    if (d->highest > 0) tg_require(b, tg_fixed_size(b, 1 + d->highest), TG_AT_MOST, columns, format, rows, columns, d->highest);
+    if (d->lowest < 0)
+        tg_require(b, tg_fixed_size(b, 1 - d->lowest), TG_AT_MOST, rows, format, rows, columns, d->lowest);
+    if (d->highest > 0)
+        tg_require(b, tg_fixed_size(b, 1 + d->highest), TG_AT_MOST, columns, format, rows, columns, d->highest);
     d->rows = rows;
     d->columns = columns;
-    d->longest = tg_size_min(&b->module->sizes, offset_by(b, rows, tg_min(d->highest, 0)), offset_by(b, columns, -tg_max(d->lowest, 0)));
+    d->longest = tg_size_min(&b->module->sizes, offset_by(b, rows, tg_min(d->highest, 0)),
+                             offset_by(b, columns, -tg_max(d->lowest, 0)));
 }
 
 static tg_node *diagonal_length(tg_builder *b, const band *d, tg_node *k) {
@@ -89,12 +97,14 @@ static int expect_packed(tg_builder *b, const band *d, const tg_node *packed) {
     tg_expect_axes(b, packed, "diagonal", own_axes);
     int64_t count = d->highest - d->lowest + 1;
     if (own_axes == 2)
-        tg_require(b, dim_from_end(packed, 2), TG_EQUAL, tg_fixed_size(b, count), "%T does not hold %L diagonals", &packed->type, count);
+        tg_require(b, dim_from_end(packed, 2), TG_EQUAL, tg_fixed_size(b, count), "%T does not hold %L diagonals",
+                   &packed->type, count);
     return tg_rank_of(packed) - own_axes;
 }
 
 static void require_longest(tg_builder *b, const band *d, const tg_node *packed) {
-    tg_require(b, dim_from_end(packed, 1), TG_EQUAL, d->longest, "the diagonals %T do not fit a matrix of %S by %S", &packed->type, d->rows, d->columns);
+    tg_require(b, dim_from_end(packed, 1), TG_EQUAL, d->longest, "the diagonals %T do not fit a matrix of %S by %S",
+               &packed->type, d->rows, d->columns);
 }
 
 static tg_node *padding_value(tg_builder *b, const tg_argument *given, const tg_node *model) {
@@ -148,9 +158,11 @@ static tg_node *band_part(tg_builder *b, tg_op_call *c) {
     tg_node *row = tg_row_numbers(b, x), *column = tg_column_numbers(b, x), *kept[2];
     for (int side = 0; side < 2; side++) {
         tg_size given = c->in[1 + side].size;
-        tg_require(b, given, TG_AT_MOST, dim_from_end(x, 2 - side), "'%s' is %S, which is beyond %T", c->op->parameters[1 + side].name, given, &x->type);
+        tg_require(b, given, TG_AT_MOST, dim_from_end(x, 2 - side), "'%s' is %S, which is beyond %T",
+                   c->op->parameters[1 + side].name, given, &x->type);
         tg_node *limit = tg_build_size(b, given), *is_open = below_k(b, limit, 0);
-        kept[side] = tg_build_binary(b, TG_OP_OR, is_open, at_most(b, side ? sub(b, column, row) : sub(b, row, column), limit));
+        kept[side] =
+            tg_build_binary(b, TG_OP_OR, is_open, at_most(b, side ? sub(b, column, row) : sub(b, row, column), limit));
     }
     return or_zero(b, both(b, kept[0], kept[1]), x);
 }
@@ -173,7 +185,10 @@ static tg_node *tensor_diag_part(tg_builder *b, tg_op_call *c) {
     if (half.rank == 0 || tg_rank_of(x) % 2) tg_reject(b, format, &x->type);
     for (int axis = 0; axis < half.rank; axis++)
         tg_require(b, half.dims[axis], TG_EQUAL, x->type.shape.dims[half.rank + axis], format, &x->type);
-    return tg_build_reshape(b, tg_compose_diagonal(b, tg_compose_merge_axes(b, tg_compose_merge_axes(b, x, 0, half.rank), 1, 1 + half.rank)), &half);
+    return tg_build_reshape(
+        b,
+        tg_compose_diagonal(b, tg_compose_merge_axes(b, tg_compose_merge_axes(b, x, 0, half.rank), 1, 1 + half.rank)),
+        &half);
 }
 
 static tg_node *trace(tg_builder *b, tg_op_call *c) {
@@ -188,10 +203,14 @@ static tg_node *trace(tg_builder *b, tg_op_call *c) {
 #define ALIGNMENT TG_CHOOSES("align", ALIGNMENTS)
 
 const tg_op tg_diagonals_ops[] = {
-    {"diag", diag, TG_PARAMETERS(DIAGONALS, WHICH, TG_DEFAULTS("num_rows", SIZE, -1), TG_DEFAULTS("num_cols", SIZE, -1), PADDING, ALIGNMENT), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
+    {"diag", diag,
+     TG_PARAMETERS(DIAGONALS, WHICH, TG_DEFAULTS("num_rows", SIZE, -1), TG_DEFAULTS("num_cols", SIZE, -1), PADDING,
+                   ALIGNMENT),
+     TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"diag_part", diag_part, TG_PARAMETERS(INPUT, WHICH, PADDING, ALIGNMENT), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"set_diag", set_diag, TG_PARAMETERS(INPUT, DIAGONALS, WHICH, ALIGNMENT), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
-    {"band_part", band_part, TG_PARAMETERS(INPUT, TG_NEEDS("num_lower", SIZE), TG_NEEDS("num_upper", SIZE)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
+    {"band_part", band_part, TG_PARAMETERS(INPUT, TG_NEEDS("num_lower", SIZE), TG_NEEDS("num_upper", SIZE)),
+     TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"tensor_diag", tensor_diag, TG_PARAMETERS(DIAGONALS), TG_ARITHMETIC, TG_NO_PRIMITIVE},
     {"tensor_diag_part", tensor_diag_part, TG_PARAMETERS(INPUT), TG_ARITHMETIC, TG_NO_PRIMITIVE},
     {"trace", trace, TG_PARAMETERS(TG_NEEDS("x", OPERAND)), TG_ARITHMETIC, TG_NO_PRIMITIVE},
@@ -222,6 +241,4 @@ tg_value tg_tensor_diag_part_at(tg_loc where, tg_graph *graph, tg_value input) {
     return TG_APPLY(where, graph, "tensor_diag_part", tg_give(input));
 }
 
-tg_value tg_trace_at(tg_loc where, tg_graph *graph, tg_value x) {
-    return TG_APPLY(where, graph, "trace", tg_give(x));
-}
+tg_value tg_trace_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "trace", tg_give(x)); }

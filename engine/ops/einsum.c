@@ -148,8 +148,9 @@ static tg_node *sum_up(summation *s) {
         for (int i = 0; i < s->count; i++) sets[i] = labels_of(&operands[i]);
         pairing pair = cheapest_pair(s, sets, s->count);
         bool swaps = sets[pair.first] & ~sets[pair.second] & last; /* so that the columns end up last */
-        operands[pair.first] = contracted(s->b, operands[swaps ? pair.second : pair.first],
-                                          operands[swaps ? pair.first : pair.second], needed_after(s, sets, s->count, pair));
+        operands[pair.first] =
+            contracted(s->b, operands[swaps ? pair.second : pair.first], operands[swaps ? pair.first : pair.second],
+                       needed_after(s, sets, s->count, pair));
         operands[pair.second] = operands[s->count - 1];
     }
     labelled total = summed(s->b, &operands[0], labels_of(&s->result));
@@ -167,7 +168,8 @@ static void record_sizes(summation *s, const labelled *x) {
             tg_type before = {x->node->type.dtype, {1, {*known}}}, own = {before.dtype, {1, {dim}}};
             *known = tg_broadcast_shapes(s->b, &before, &own).dims[0];
         } else {
-            tg_require(s->b, dim, TG_EQUAL, *known, "axis %d of %T is paired with one of size %S", axis, &x->node->type, *known);
+            tg_require(s->b, dim, TG_EQUAL, *known, "axis %d of %T is paired with one of size %S", axis, &x->node->type,
+                       *known);
         }
     }
 }
@@ -304,7 +306,8 @@ static int paired_axes(tg_builder *b, const tg_term *term, const labelled *opera
     }
     int count = is_pair ? lists[0].count : lists[0].count / 2;
     lists[1] = is_pair ? to_axis_list(b, term->items + 1) : (axis_list){lists[0].count - count, lists[0].items + count};
-    if (lists[1].count != count || count > most) tg_reject(b, "'axes' takes two equally long lists of the operands' axes");
+    if (lists[1].count != count || count > most)
+        tg_reject(b, "'axes' takes two equally long lists of the operands' axes");
     for (int i = 0; i < 2 * count; i++) axes[i % 2][i / 2] = tg_static_size(b, lists[i % 2].items[i / 2], "axes");
     return count;
 }
@@ -312,20 +315,24 @@ static int paired_axes(tg_builder *b, const tg_term *term, const labelled *opera
 static tg_node *tensordot(tg_builder *b, tg_op_call *c) {
     labelled operands[2] = {{.node = c->in[0].node}, {.node = c->in[1].node}};
     for (int i = 0; i < 2; i++)
-        for (int axis = 0; axis < tg_rank_of(operands[i].node); axis++) append_label(b, &operands[i], i * TG_MAX_RANK + axis);
+        for (int axis = 0; axis < tg_rank_of(operands[i].node); axis++)
+            append_label(b, &operands[i], i * TG_MAX_RANK + axis);
     int64_t axes[2][TG_MAX_RANK];
     int count = paired_axes(b, c->in[2].term, operands, axes);
     for (int i = 0; i < 2; i++) tg_resolve_axes(b, count, axes[i], operands[i].rank);
     for (int i = 0; i < count; i++)
-        operands[1].labels[tg_resolve_axis(b, axes[1][i], operands[1].rank)] = tg_resolve_axis(b, axes[0][i], operands[0].rank);
+        operands[1].labels[tg_resolve_axis(b, axes[1][i], operands[1].rank)] =
+            tg_resolve_axis(b, axes[0][i], operands[0].rank);
     summation s = {.b = b, .count = 2, .operands = operands};
     for (int i = 0; i < 2; i++) append_labels(b, &s.result, &operands[i], ~labels_of(&operands[1 - i]));
     return evaluate(&s);
 }
 
 const tg_op tg_einsum_ops[] = {
-    {"einsum", einsum, TG_PARAMETERS(TG_NEEDS("equation", STRING), TG_NEEDS("inputs", OPERANDS)), TG_ARITHMETIC, TG_NO_PRIMITIVE},
-    {"tensordot", tensordot, TG_PARAMETERS(TG_NEEDS("a", OPERAND), TG_NEEDS("b", OPERAND), TG_NEEDS("axes", TERM)), TG_ARITHMETIC, TG_NO_PRIMITIVE},
+    {"einsum", einsum, TG_PARAMETERS(TG_NEEDS("equation", STRING), TG_NEEDS("inputs", OPERANDS)), TG_ARITHMETIC,
+     TG_NO_PRIMITIVE},
+    {"tensordot", tensordot, TG_PARAMETERS(TG_NEEDS("a", OPERAND), TG_NEEDS("b", OPERAND), TG_NEEDS("axes", TERM)),
+     TG_ARITHMETIC, TG_NO_PRIMITIVE},
     {0},
 };
 

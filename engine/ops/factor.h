@@ -35,9 +35,15 @@ tg_node *tg_square_matrices(tg_builder *b, tg_node *x, const char *name);
 tg_node *tg_give_factors(tg_builder *b, tg_op_call *call, tg_nodes results);
 
 /* [..., n] as a row or a column of matrices. */
-static inline tg_node *as_row(tg_builder *b, tg_node *x) { return tg_compose_expand_dims(b, x, 1U << (tg_rank_of(x) - 1)); }
-static inline tg_node *as_column(tg_builder *b, tg_node *x) { return tg_compose_expand_dims(b, x, 1U << tg_rank_of(x)); }
-static inline tg_node *cast_like(tg_builder *b, tg_node *x, const tg_node *model) { return tg_build_cast(b, x, model->type.dtype); }
+static inline tg_node *as_row(tg_builder *b, tg_node *x) {
+    return tg_compose_expand_dims(b, x, 1U << (tg_rank_of(x) - 1));
+}
+static inline tg_node *as_column(tg_builder *b, tg_node *x) {
+    return tg_compose_expand_dims(b, x, 1U << tg_rank_of(x));
+}
+static inline tg_node *cast_like(tg_builder *b, tg_node *x, const tg_node *model) {
+    return tg_build_cast(b, x, model->type.dtype);
+}
 
 /* x / |x|, or `at_zero`. */
 static inline tg_node *phase_of(tg_builder *b, tg_node *x, double at_zero) {

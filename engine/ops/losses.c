@@ -91,11 +91,18 @@ static tg_node *l2_loss(tg_builder *b, tg_op_call *c) {
 #define LOGITS TG_NEEDS("logits", OPERAND)
 
 const tg_op tg_losses_ops[] = {
-    {"sigmoid_cross_entropy_with_logits", sigmoid_cross_entropy, TG_PARAMETERS(TG_NEEDS("labels", OPERAND), LOGITS), TG_FLOAT, TG_NO_PRIMITIVE},
-    {"weighted_cross_entropy_with_logits", weighted_cross_entropy, TG_PARAMETERS(TG_NEEDS("labels", OPERAND), LOGITS, TG_NEEDS("pos_weight", OPERAND)), TG_FLOAT, TG_NO_PRIMITIVE},
-    {"softmax_cross_entropy_with_logits", softmax_cross_entropy, TG_PARAMETERS(TG_NEEDS("labels", TERM), LOGITS, TG_DEFAULTS("axis", INT, -1)), TG_FLOAT, TG_NO_PRIMITIVE},
-    {"sparse_softmax_cross_entropy_with_logits", sparse_softmax_cross_entropy, TG_PARAMETERS(TG_NEEDS("labels", TENSOR), LOGITS), TG_FLOAT, TG_NO_PRIMITIVE},
-    {"log_poisson_loss", log_poisson_loss, TG_PARAMETERS(TG_NEEDS("targets", OPERAND), TG_NEEDS("log_input", OPERAND), TG_DEFAULTS("compute_full_loss", BOOL, false)), TG_FLOAT, TG_NO_PRIMITIVE},
+    {"sigmoid_cross_entropy_with_logits", sigmoid_cross_entropy, TG_PARAMETERS(TG_NEEDS("labels", OPERAND), LOGITS),
+     TG_FLOAT, TG_NO_PRIMITIVE},
+    {"weighted_cross_entropy_with_logits", weighted_cross_entropy,
+     TG_PARAMETERS(TG_NEEDS("labels", OPERAND), LOGITS, TG_NEEDS("pos_weight", OPERAND)), TG_FLOAT, TG_NO_PRIMITIVE},
+    {"softmax_cross_entropy_with_logits", softmax_cross_entropy,
+     TG_PARAMETERS(TG_NEEDS("labels", TERM), LOGITS, TG_DEFAULTS("axis", INT, -1)), TG_FLOAT, TG_NO_PRIMITIVE},
+    {"sparse_softmax_cross_entropy_with_logits", sparse_softmax_cross_entropy,
+     TG_PARAMETERS(TG_NEEDS("labels", TENSOR), LOGITS), TG_FLOAT, TG_NO_PRIMITIVE},
+    {"log_poisson_loss", log_poisson_loss,
+     TG_PARAMETERS(TG_NEEDS("targets", OPERAND), TG_NEEDS("log_input", OPERAND),
+                   TG_DEFAULTS("compute_full_loss", BOOL, false)),
+     TG_FLOAT, TG_NO_PRIMITIVE},
     {"l2_loss", l2_loss, TG_PARAMETERS(TG_NEEDS("t", OPERAND)), TG_FLOAT, TG_NO_PRIMITIVE},
     {0},
 };
@@ -104,20 +111,27 @@ tg_value tg_sigmoid_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, 
     return TG_APPLY(where, graph, "sigmoid_cross_entropy_with_logits", tg_give(labels), tg_give(logits));
 }
 
-tg_value tg_weighted_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, tg_value labels, tg_value logits, tg_value pos_weight) {
-    return TG_APPLY(where, graph, "weighted_cross_entropy_with_logits", tg_give(labels), tg_give(logits), tg_give(pos_weight));
+tg_value tg_weighted_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, tg_value labels, tg_value logits,
+                                                  tg_value pos_weight) {
+    return TG_APPLY(where, graph, "weighted_cross_entropy_with_logits", tg_give(labels), tg_give(logits),
+                    tg_give(pos_weight));
 }
 
-tg_value tg_softmax_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, tg_value labels, tg_value logits, int axis) {
-    return TG_APPLY(where, graph, "softmax_cross_entropy_with_logits", tg_give(labels), tg_give(logits), tg_give_int(axis));
+tg_value tg_softmax_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, tg_value labels, tg_value logits,
+                                                 int axis) {
+    return TG_APPLY(where, graph, "softmax_cross_entropy_with_logits", tg_give(labels), tg_give(logits),
+                    tg_give_int(axis));
 }
 
-tg_value tg_sparse_softmax_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, tg_value labels, tg_value logits) {
+tg_value tg_sparse_softmax_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, tg_value labels,
+                                                        tg_value logits) {
     return TG_APPLY(where, graph, "sparse_softmax_cross_entropy_with_logits", tg_give(labels), tg_give(logits));
 }
 
-tg_value tg_log_poisson_loss_at(tg_loc where, tg_graph *graph, tg_value targets, tg_value log_input, bool compute_full_loss) {
-    return TG_APPLY(where, graph, "log_poisson_loss", tg_give(targets), tg_give(log_input), tg_give_bool(compute_full_loss));
+tg_value tg_log_poisson_loss_at(tg_loc where, tg_graph *graph, tg_value targets, tg_value log_input,
+                                bool compute_full_loss) {
+    return TG_APPLY(where, graph, "log_poisson_loss", tg_give(targets), tg_give(log_input),
+                    tg_give_bool(compute_full_loss));
 }
 
 tg_value tg_l2_loss_at(tg_loc where, tg_graph *graph, tg_value t) {

@@ -141,14 +141,26 @@ void tg_clip_by_global_norm_at(tg_loc where, tg_graph *graph, int count, const t
                            TG_ARGS(tg_give_values(count, t_list), tg_give(clip_norm)), count + 1, out_results);
 }
 
-tg_value tg_igamma_at(tg_loc where, tg_graph *graph, tg_value a, tg_value x) { return TG_APPLY(where, graph, "igamma", tg_give(a), tg_give(x)); }
+tg_value tg_igamma_at(tg_loc where, tg_graph *graph, tg_value a, tg_value x) {
+    return TG_APPLY(where, graph, "igamma", tg_give(a), tg_give(x));
+}
 
-tg_value tg_igammac_at(tg_loc where, tg_graph *graph, tg_value a, tg_value x) { return TG_APPLY(where, graph, "igammac", tg_give(a), tg_give(x)); }
+tg_value tg_igammac_at(tg_loc where, tg_graph *graph, tg_value a, tg_value x) {
+    return TG_APPLY(where, graph, "igammac", tg_give(a), tg_give(x));
+}
 
-tg_value tg_bessel_i0_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "bessel_i0", tg_give(x)); }
+tg_value tg_bessel_i0_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "bessel_i0", tg_give(x));
+}
 
-tg_value tg_bessel_i0e_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "bessel_i0e", tg_give(x)); }
+tg_value tg_bessel_i0e_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "bessel_i0e", tg_give(x));
+}
 
-tg_value tg_bessel_i1_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "bessel_i1", tg_give(x)); }
+tg_value tg_bessel_i1_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "bessel_i1", tg_give(x));
+}
 
-tg_value tg_bessel_i1e_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "bessel_i1e", tg_give(x)); }
+tg_value tg_bessel_i1e_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "bessel_i1e", tg_give(x));
+}

@@ -12,7 +12,9 @@ static tg_node *along_last(tg_builder *b, tg_primitive reduction, tg_node *x) {
     return tg_build_reduce(b, reduction, x, 1U << (tg_rank_of(x) - 1));
 }
 
-static tg_node *cholesky(tg_builder *b, tg_op_call *c) { return narrowed(b, c, tg_compose_cholesky(b, first_operand(b, c))); }
+static tg_node *cholesky(tg_builder *b, tg_op_call *c) {
+    return narrowed(b, c, tg_compose_cholesky(b, first_operand(b, c)));
+}
 
 static tg_node *cholesky_solve(tg_builder *b, tg_op_call *c) {
     tg_node *factor = first_operand(b, c);
@@ -30,7 +32,8 @@ static tg_node *triangular_solve(tg_builder *b, tg_op_call *c) {
 static tg_lu invertible_lu(tg_builder *b, tg_node *x) {
     tg_lu lu = tg_compose_lu(b, x);
     tg_node *pivots_hold = above_k(b, abs_of(b, tg_compose_diagonal(b, lu.factors)), 0);
-    tg_build_check(b, along_last(b, TG_OP_REDUCE_MIN, pivots_hold), NULL, "matrix {} of the input is not invertible", 0, NULL);
+    tg_build_check(b, along_last(b, TG_OP_REDUCE_MIN, pivots_hold), NULL, "matrix {} of the input is not invertible", 0,
+                   NULL);
     return lu;
 }
 
@@ -52,7 +55,8 @@ static tg_node *solve(tg_builder *b, tg_op_call *c) {
 
 static tg_node *inv(tg_builder *b, tg_op_call *c) {
     tg_node *matrix = first_operand(b, c);
-    return narrowed(b, c, solve_by_lu(b, matrix, tg_compose_identities(b, matrix, dim_from_end(matrix, 1)), c->in[1].boolean));
+    return narrowed(
+        b, c, solve_by_lu(b, matrix, tg_compose_identities(b, matrix, dim_from_end(matrix, 1)), c->in[1].boolean));
 }
 
 static tg_node *lu(tg_builder *b, tg_op_call *c) {
@@ -65,7 +69,8 @@ static tg_node *lu(tg_builder *b, tg_op_call *c) {
 
 static tg_node *det(tg_builder *b, tg_op_call *c) {
     tg_lu result = tg_compose_lu(b, first_operand(b, c));
-    return narrowed(b, c, mul(b, result.sign, along_last(b, TG_OP_REDUCE_PROD, tg_compose_diagonal(b, result.factors))));
+    return narrowed(b, c,
+                    mul(b, result.sign, along_last(b, TG_OP_REDUCE_PROD, tg_compose_diagonal(b, result.factors))));
 }
 
 static tg_node *log_of_product(tg_builder *b, tg_node *x) {
@@ -74,7 +79,8 @@ static tg_node *log_of_product(tg_builder *b, tg_node *x) {
 
 static tg_node *slogdet(tg_builder *b, tg_op_call *c) {
     tg_lu result = tg_compose_lu(b, first_operand(b, c));
-    tg_node *pivots = tg_compose_diagonal(b, result.factors), *logarithm = cast_like(b, log_of_product(b, pivots), pivots);
+    tg_node *pivots = tg_compose_diagonal(b, result.factors),
+            *logarithm = cast_like(b, log_of_product(b, pivots), pivots);
     tg_node *sign = mul(b, result.sign, along_last(b, TG_OP_REDUCE_PROD, phase_of(b, pivots, 0)));
     return tg_give_factors(b, c, TG_NODES(b, sign, logarithm));
 }
@@ -99,7 +105,8 @@ static tg_node *qr(tg_builder *b, tg_op_call *c) {
 const tg_op tg_solvers_ops[] = {
     {"cholesky", cholesky, TG_PARAMETERS(INPUT), TG_INEXACT, TG_NO_PRIMITIVE},
     {"cholesky_solve", cholesky_solve, TG_PARAMETERS(TG_NEEDS("chol", OPERAND), RHS), TG_INEXACT, TG_NO_PRIMITIVE},
-    {"triangular_solve", triangular_solve, TG_PARAMETERS(MATRIX, RHS, TG_DEFAULTS("lower", BOOL, true), ADJOINT), TG_INEXACT, TG_NO_PRIMITIVE},
+    {"triangular_solve", triangular_solve, TG_PARAMETERS(MATRIX, RHS, TG_DEFAULTS("lower", BOOL, true), ADJOINT),
+     TG_INEXACT, TG_NO_PRIMITIVE},
     {"solve", solve, TG_PARAMETERS(MATRIX, RHS, ADJOINT), TG_INEXACT, TG_NO_PRIMITIVE},
     {"inv", inv, TG_PARAMETERS(INPUT, ADJOINT), TG_INEXACT, TG_NO_PRIMITIVE},
     {"lu", lu, TG_PARAMETERS(INPUT, TG_DEFAULTS("output_idx_type", DTYPE, TG_I32)), TG_INEXACT, TG_NO_PRIMITIVE},
@@ -118,8 +125,10 @@ tg_value tg_cholesky_solve_at(tg_loc where, tg_graph *graph, tg_value chol, tg_v
     return TG_APPLY(where, graph, "cholesky_solve", tg_give(chol), tg_give(rhs));
 }
 
-tg_value tg_triangular_solve_at(tg_loc where, tg_graph *graph, tg_value matrix, tg_value rhs, bool lower, bool adjoint) {
-    return TG_APPLY(where, graph, "triangular_solve", tg_give(matrix), tg_give(rhs), tg_give_bool(lower), tg_give_bool(adjoint));
+tg_value tg_triangular_solve_at(tg_loc where, tg_graph *graph, tg_value matrix, tg_value rhs, bool lower,
+                                bool adjoint) {
+    return TG_APPLY(where, graph, "triangular_solve", tg_give(matrix), tg_give(rhs), tg_give_bool(lower),
+                    tg_give_bool(adjoint));
 }
 
 tg_value tg_solve_at(tg_loc where, tg_graph *graph, tg_value matrix, tg_value rhs, bool adjoint) {

@@ -1,5 +1,5 @@
-/* A tensor array is a tensor with a row for each element, and a write is a scatter, which a loop does in place. One that
- * grows has spare rows, so its user keeps its size beside it. */
+/* A tensor array is a tensor with a row for each element, and a write is a scatter, which a loop does in place. One
+ * that grows has spare rows, so its user keeps its size beside it. */
 #include "engine/ops/control.h"
 #include "engine/ops/ops.h"
 #include "engine/typed.h"
@@ -36,7 +36,8 @@ static tg_nodes add_rows(tg_builder *b, void *user, tg_node *const *none) {
     tg_shape shape = r->array->type.shape;
     tg_size before[TG_MAX_RANK];
     for (int axis = 0; axis < shape.rank; axis++) before[axis] = tg_fixed_size(b, 0);
-    shape.dims[0] = tg_size_max(sizes, tg_size_add(sizes, shape.dims[0], shape.dims[0]), tg_build_bind_count(b, r->other));
+    shape.dims[0] =
+        tg_size_max(sizes, tg_size_add(sizes, shape.dims[0], shape.dims[0]), tg_build_bind_count(b, r->other));
     tg_node *grown = tg_build_pad(b, r->array, tg_build_scalar(b, r->array->type.dtype, 0), before, &shape);
     return tg_nodes_of(b, 1, &grown);
 }
@@ -65,7 +66,8 @@ static tg_nodes require_same_rows(tg_builder *b, void *user, tg_node *const *non
     return keep_array(b, user, none);
 }
 
-/* An array whose elements have no shape yet takes that of the rows. Within a loop, only the run may know which it is. */
+/* An array whose elements have no shape yet takes that of the rows. Within a loop, only the run may know which it is.
+ */
 static tg_node *array_for(tg_builder *b, tg_node *array, tg_node *rows) {
     reshaping r = {array, rows};
     if (tg_is_blank(array)) return start_afresh(b, &r, NULL).items[0];
@@ -80,7 +82,8 @@ static tg_node *array_for(tg_builder *b, tg_node *array, tg_node *rows) {
 }
 
 static void check_indices(tg_builder *b, tg_node *indices, tg_node *size) {
-    if (size->known && tg_elements_within(b, indices, tg_fixed_size(b, 0), tg_size_sub(&b->module->sizes, size->known[0], tg_fixed_size(b, 1))))
+    if (size->known && tg_elements_within(b, indices, tg_fixed_size(b, 0),
+                                          tg_size_sub(&b->module->sizes, size->known[0], tg_fixed_size(b, 1))))
         return;
     tg_node *is_natural = tg_build_binary(b, TG_OP_LE, tg_build_scalar(b, TG_I64, 0), indices);
     tg_node *is_below = tg_build_binary(b, TG_OP_LT, indices, size);
@@ -89,7 +92,8 @@ static void check_indices(tg_builder *b, tg_node *indices, tg_node *size) {
 }
 
 static tg_node *put_rows(tg_builder *b, tg_node *array, tg_node *indices, tg_node *rows) {
-    tg_require(b, indices->type.shape.dims[0], TG_EQUAL, row_count(b, rows), "the indices %T do not match the rows of %T", &indices->type, &rows->type);
+    tg_require(b, indices->type.shape.dims[0], TG_EQUAL, row_count(b, rows),
+               "the indices %T do not match the rows of %T", &indices->type, &rows->type);
     check_indices(b, indices, tg_build_size(b, row_count(b, array)));
     return tg_build_scatter(b, TG_REPLACE, array_for(b, array, rows), indices, rows);
 }
@@ -116,8 +120,10 @@ static tg_node *build_unstack(tg_builder *b, tg_op_call *call) {
 
 static tg_node *get_rows(tg_builder *b, const tg_op_call *call, tg_node *indices) {
     tg_node *array = call->in[0].node, *size = tg_build_size(b, row_count(b, array));
-    if (tg_is_blank(array)) tg_reject(b, "the shape of the elements is not known: write one first, or give element_shape");
-    if (call->in[2].present) size = tg_build_binary(b, TG_OP_MIN, size, tg_compose_position(b, call->in[2].node, "size"));
+    if (tg_is_blank(array))
+        tg_reject(b, "the shape of the elements is not known: write one first, or give element_shape");
+    if (call->in[2].present)
+        size = tg_build_binary(b, TG_OP_MIN, size, tg_compose_position(b, call->in[2].node, "size"));
     check_indices(b, indices, size);
     return tg_build_gather(b, array, indices, 0, 0);
 }
@@ -126,14 +132,17 @@ static tg_node *build_read(tg_builder *b, tg_op_call *call) {
     return get_rows(b, call, tg_compose_position(b, call->in[1].node, "index"));
 }
 
-static tg_node *build_gather(tg_builder *b, tg_op_call *call) { return get_rows(b, call, to_indices(b, call->in[1].node)); }
+static tg_node *build_gather(tg_builder *b, tg_op_call *call) {
+    return get_rows(b, call, to_indices(b, call->in[1].node));
+}
 
 static tg_node *build_stack(tg_builder *b, tg_op_call *call) {
     tg_node *array = call->in[0].node;
     tg_size room = row_count(b, array), size = call->in[1].present ? call->in[1].size : room, starts[TG_MAX_RANK];
     tg_require(b, size, TG_AT_MOST, room, "%T does not have %S elements", &array->type, size);
     if (tg_is_blank(array)) {
-        tg_require(b, size, TG_EQUAL, tg_fixed_size(b, 0), "the shape of the elements is not known: write one first, or give element_shape");
+        tg_require(b, size, TG_EQUAL, tg_fixed_size(b, 0),
+                   "the shape of the elements is not known: write one first, or give element_shape");
         return tg_build_reshape(b, array, &(tg_shape){1, {tg_fixed_size(b, 0)}});
     }
     tg_shape shape = array->type.shape;
@@ -159,19 +168,29 @@ static tg_node *build_concat(tg_builder *b, tg_op_call *call) {
 #define ARRAY TG_NEEDS("array", OPERAND)
 
 const tg_op tg_tensor_array_ops[] = {
-    {"tensor_array", build_tensor_array, TG_PARAMETERS(TG_NEEDS("dtype", DTYPE), TG_NEEDS("size", SIZE), TG_MAY_TAKE("element_shape", SIZES)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
-    {"tensor_array_reserve", build_reserve, TG_PARAMETERS(ARRAY, TG_NEEDS("size", TENSOR)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
-    {"tensor_array_write", build_write, TG_PARAMETERS(ARRAY, TG_NEEDS("index", TENSOR), TG_NEEDS("value", OPERAND)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
-    {"tensor_array_scatter", build_scatter, TG_PARAMETERS(ARRAY, TG_NEEDS("indices", TENSOR), TG_NEEDS("value", OPERAND)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
-    {"tensor_array_unstack", build_unstack, TG_PARAMETERS(ARRAY, TG_NEEDS("value", OPERAND)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
-    {"tensor_array_read", build_read, TG_PARAMETERS(ARRAY, TG_NEEDS("index", TENSOR), TG_MAY_TAKE("size", TENSOR)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
-    {"tensor_array_gather", build_gather, TG_PARAMETERS(ARRAY, TG_NEEDS("indices", TENSOR), TG_MAY_TAKE("size", TENSOR)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
+    {"tensor_array", build_tensor_array,
+     TG_PARAMETERS(TG_NEEDS("dtype", DTYPE), TG_NEEDS("size", SIZE), TG_MAY_TAKE("element_shape", SIZES)), TG_ANY_DTYPE,
+     TG_NO_PRIMITIVE},
+    {"tensor_array_reserve", build_reserve, TG_PARAMETERS(ARRAY, TG_NEEDS("size", TENSOR)), TG_ANY_DTYPE,
+     TG_NO_PRIMITIVE},
+    {"tensor_array_write", build_write, TG_PARAMETERS(ARRAY, TG_NEEDS("index", TENSOR), TG_NEEDS("value", OPERAND)),
+     TG_ANY_DTYPE, TG_NO_PRIMITIVE},
+    {"tensor_array_scatter", build_scatter,
+     TG_PARAMETERS(ARRAY, TG_NEEDS("indices", TENSOR), TG_NEEDS("value", OPERAND)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
+    {"tensor_array_unstack", build_unstack, TG_PARAMETERS(ARRAY, TG_NEEDS("value", OPERAND)), TG_ANY_DTYPE,
+     TG_NO_PRIMITIVE},
+    {"tensor_array_read", build_read, TG_PARAMETERS(ARRAY, TG_NEEDS("index", TENSOR), TG_MAY_TAKE("size", TENSOR)),
+     TG_ANY_DTYPE, TG_NO_PRIMITIVE},
+    {"tensor_array_gather", build_gather,
+     TG_PARAMETERS(ARRAY, TG_NEEDS("indices", TENSOR), TG_MAY_TAKE("size", TENSOR)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"tensor_array_stack", build_stack, TG_PARAMETERS(ARRAY, TG_MAY_TAKE("size", SIZE)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
-    {"tensor_array_concat", build_concat, TG_PARAMETERS(ARRAY, TG_MAY_TAKE("size", SIZE)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
+    {"tensor_array_concat", build_concat, TG_PARAMETERS(ARRAY, TG_MAY_TAKE("size", SIZE)), TG_ANY_DTYPE,
+     TG_NO_PRIMITIVE},
     {0}};
 
 tg_value tg_tensor_array_at(tg_loc where, tg_graph *graph, tg_dtype dtype, tg_ints size, tg_ints element_shape) {
-    return TG_APPLY(where, graph, "tensor_array", tg_give_dtype(dtype), tg_give_ints(size), tg_give_ints(element_shape));
+    return TG_APPLY(where, graph, "tensor_array", tg_give_dtype(dtype), tg_give_ints(size),
+                    tg_give_ints(element_shape));
 }
 
 tg_value tg_tensor_array_reserve_at(tg_loc where, tg_graph *graph, tg_value array, tg_value size) {

@@ -44,7 +44,8 @@ tg_node *tg_from_channels_last(tg_builder *b, tg_node *x, int spatial_rank, bool
 
 /* ---- Convolution and pooling, through fitted windows ---- */
 
-/* [batch..., lengths..., channels] and [widths..., channels / groups, features] give [batch..., counts..., features]. */
+/* [batch..., lengths..., channels] and [widths..., channels / groups, features] give [batch..., counts..., features].
+ */
 tg_node *tg_compose_convolution(tg_builder *b, tg_node *x, tg_node *filter, const tg_windows *windows);
 /* Its gradients, given that of its result. */
 tg_node *tg_compose_convolution_input_gradient(tg_builder *b, const tg_shape *x_shape, tg_node *filter,

@@ -40,7 +40,8 @@ static void solve(mpfr_ptr y, double target, bool of_complement) {
     } guess = {0};
     for (int bit = 62; bit >= 0; bit--) {
         guess.bits ^= UINT64_C(1) << bit;
-        if (!(of_complement ? erfcl(guess.value) >= target : erfl(guess.value) <= target)) guess.bits ^= UINT64_C(1) << bit;
+        if (!(of_complement ? erfcl(guess.value) >= target : erfl(guess.value) <= target))
+            guess.bits ^= UINT64_C(1) << bit;
     }
     long double root = guess.value, slope = M_2_SQRTPI * expl(-root * root);
     long double excess = of_complement ? target - erfcl(root) : erfl(root) - target;
@@ -259,8 +260,7 @@ static void check_function(tg_arena *arena, int row) {
             if (error_in_ulps(alone, (reference){.rounded = in_vector}) > 0)
                 ck_abort_msg("element %d on %s is %a alone and %a in a vector", i, target->name, alone, in_vector);
         }
-        if (testing_in_full())
-            printf("%s %s on %s: %.2f ULP\n", tg_dtype_name(dtype), f->name, target->name, error);
+        if (testing_in_full()) printf("%s %s on %s: %.2f ULP\n", tg_dtype_name(dtype), f->name, target->name, error);
     }
 }
 

@@ -9,7 +9,9 @@ START_TEST(dtypes_have_names_and_sizes) {
     ck_assert(tg_dtype_from_name(tg_dtype_name(dtype), &found));
     ck_assert_int_eq(found, dtype);
     const char *bits = strpbrk(tg_dtype_name(dtype), "0123456789");
-    ck_assert_uint_eq(tg_dtype_size(dtype), bits ? strtoul(bits, NULL, 10) / 8 : dtype == TG_STRING ? sizeof(tg_string) : 1);
+    ck_assert_uint_eq(tg_dtype_size(dtype), bits                 ? strtoul(bits, NULL, 10) / 8
+                                            : dtype == TG_STRING ? sizeof(tg_string)
+                                                                 : 1);
     ck_assert_int_eq(tg_dtype_is(dtype, TG_FLOAT), strchr(tg_dtype_name(dtype), 'f') != NULL);
     ck_assert_int_eq(tg_dtype_is(dtype, TG_UNSIGNED), *tg_dtype_name(dtype) == 'u');
 }

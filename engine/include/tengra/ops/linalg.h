@@ -29,7 +29,8 @@ TG_API tg_value tg_cross_at(tg_loc where, tg_graph *graph, tg_value a, tg_value 
 #define tg_cross(...) tg_cross_at(TG_HERE, __VA_ARGS__)
 
 /* The tensor divided by its norm, and that norm with its axes kept. */
-TG_API void tg_normalize_at(tg_loc where, tg_graph *graph, tg_value tensor, double ord, tg_ints axis, tg_value out_results[2]);
+TG_API void tg_normalize_at(tg_loc where, tg_graph *graph, tg_value tensor, double ord, tg_ints axis,
+                            tg_value out_results[2]);
 #define tg_normalize(...) tg_normalize_at(TG_HERE, __VA_ARGS__)
 
 /* Einstein summation, as "bij,bjk->bik". An ellipsis broadcasts. Operands are contracted in a cheap order. */
@@ -77,7 +78,8 @@ TG_API tg_value tg_cholesky_solve_at(tg_loc where, tg_graph *graph, tg_value cho
 #define tg_cholesky_solve(...) tg_cholesky_solve_at(TG_HERE, __VA_ARGS__)
 
 /* Solves by substitution, reading one triangle. The leading axes broadcast. */
-TG_API tg_value tg_triangular_solve_at(tg_loc where, tg_graph *graph, tg_value matrix, tg_value rhs, bool lower, bool adjoint);
+TG_API tg_value tg_triangular_solve_at(tg_loc where, tg_graph *graph, tg_value matrix, tg_value rhs, bool lower,
+                                       bool adjoint);
 #define tg_triangular_solve(...) tg_triangular_solve_at(TG_HERE, __VA_ARGS__)
 
 /* Solves by LU with partial pivoting. A pivot of 0 is an error. */

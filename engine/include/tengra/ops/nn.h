@@ -55,15 +55,18 @@ TG_API tg_value tg_bias_add_at(tg_loc where, tg_graph *graph, tg_value value, tg
 #define tg_bias_add(...) tg_bias_add_at(TG_HERE, __VA_ARGS__)
 
 /* The mean and the variance. */
-TG_API void tg_moments_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims, tg_value out_results[2]);
+TG_API void tg_moments_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims,
+                          tg_value out_results[2]);
 #define tg_moments(...) tg_moments_at(TG_HERE, __VA_ARGS__)
 
 /* The weighted mean and variance, which are 0 where the weights sum to 0. */
-TG_API void tg_weighted_moments_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, tg_value frequency_weights, bool keepdims, tg_value out_results[2]);
+TG_API void tg_weighted_moments_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, tg_value frequency_weights,
+                                   bool keepdims, tg_value out_results[2]);
 #define tg_weighted_moments(...) tg_weighted_moments_at(TG_HERE, __VA_ARGS__)
 
 /* (x - mean) / sqrt(variance + variance_epsilon) * scale + offset. */
-TG_API tg_value tg_batch_normalization_at(tg_loc where, tg_graph *graph, tg_value x, tg_value mean, tg_value variance, tg_value offset, tg_value scale, double variance_epsilon);
+TG_API tg_value tg_batch_normalization_at(tg_loc where, tg_graph *graph, tg_value x, tg_value mean, tg_value variance,
+                                          tg_value offset, tg_value scale, double variance_epsilon);
 #define tg_batch_normalization(...) tg_batch_normalization_at(TG_HERE, __VA_ARGS__)
 
 /* Divides by sqrt(max(sum of squares, epsilon)), by default over all axes. */
@@ -71,27 +74,34 @@ TG_API tg_value tg_l2_normalize_at(tg_loc where, tg_graph *graph, tg_value x, tg
 #define tg_l2_normalize(...) tg_l2_normalize_at(TG_HERE, __VA_ARGS__)
 
 /* x / (bias + alpha * the sum of squares of nearby channels) ** beta. */
-TG_API tg_value tg_local_response_normalization_at(tg_loc where, tg_graph *graph, tg_value input, int depth_radius, double bias, double alpha, double beta);
+TG_API tg_value tg_local_response_normalization_at(tg_loc where, tg_graph *graph, tg_value input, int depth_radius,
+                                                   double bias, double alpha, double beta);
 #define tg_local_response_normalization(...) tg_local_response_normalization_at(TG_HERE, __VA_ARGS__)
 
 /* The cross-entropy of each label with sigmoid(logits). */
-TG_API tg_value tg_sigmoid_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, tg_value labels, tg_value logits);
+TG_API tg_value tg_sigmoid_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, tg_value labels,
+                                                        tg_value logits);
 #define tg_sigmoid_cross_entropy_with_logits(...) tg_sigmoid_cross_entropy_with_logits_at(TG_HERE, __VA_ARGS__)
 
 /* The sigmoid cross-entropy, with a weight on positive labels. */
-TG_API tg_value tg_weighted_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, tg_value labels, tg_value logits, tg_value pos_weight);
+TG_API tg_value tg_weighted_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, tg_value labels,
+                                                         tg_value logits, tg_value pos_weight);
 #define tg_weighted_cross_entropy_with_logits(...) tg_weighted_cross_entropy_with_logits_at(TG_HERE, __VA_ARGS__)
 
 /* -sum(labels * log_softmax(logits)) along an axis. */
-TG_API tg_value tg_softmax_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, tg_value labels, tg_value logits, int axis);
+TG_API tg_value tg_softmax_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, tg_value labels, tg_value logits,
+                                                        int axis);
 #define tg_softmax_cross_entropy_with_logits(...) tg_softmax_cross_entropy_with_logits_at(TG_HERE, __VA_ARGS__)
 
 /* -log_softmax(logits) at each integer label. A label out of range is an error. */
-TG_API tg_value tg_sparse_softmax_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, tg_value labels, tg_value logits);
-#define tg_sparse_softmax_cross_entropy_with_logits(...) tg_sparse_softmax_cross_entropy_with_logits_at(TG_HERE, __VA_ARGS__)
+TG_API tg_value tg_sparse_softmax_cross_entropy_with_logits_at(tg_loc where, tg_graph *graph, tg_value labels,
+                                                               tg_value logits);
+#define tg_sparse_softmax_cross_entropy_with_logits(...) \
+    tg_sparse_softmax_cross_entropy_with_logits_at(TG_HERE, __VA_ARGS__)
 
 /* exp(log_input) - targets * log_input. The full loss adds Stirling's log(targets!). */
-TG_API tg_value tg_log_poisson_loss_at(tg_loc where, tg_graph *graph, tg_value targets, tg_value log_input, bool compute_full_loss);
+TG_API tg_value tg_log_poisson_loss_at(tg_loc where, tg_graph *graph, tg_value targets, tg_value log_input,
+                                       bool compute_full_loss);
 #define tg_log_poisson_loss(...) tg_log_poisson_loss_at(TG_HERE, __VA_ARGS__)
 
 /* Half the sum of squares. */

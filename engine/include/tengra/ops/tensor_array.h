@@ -17,7 +17,8 @@ TG_API tg_value tg_tensor_array_reserve_at(tg_loc where, tg_graph *graph, tg_val
 /* The array with an element, the elements at `indices`, or its first elements replaced. */
 TG_API tg_value tg_tensor_array_write_at(tg_loc where, tg_graph *graph, tg_value array, tg_value index, tg_value value);
 #define tg_tensor_array_write(...) tg_tensor_array_write_at(TG_HERE, __VA_ARGS__)
-TG_API tg_value tg_tensor_array_scatter_at(tg_loc where, tg_graph *graph, tg_value array, tg_value indices, tg_value value);
+TG_API tg_value tg_tensor_array_scatter_at(tg_loc where, tg_graph *graph, tg_value array, tg_value indices,
+                                           tg_value value);
 #define tg_tensor_array_scatter(...) tg_tensor_array_scatter_at(TG_HERE, __VA_ARGS__)
 TG_API tg_value tg_tensor_array_unstack_at(tg_loc where, tg_graph *graph, tg_value array, tg_value value);
 #define tg_tensor_array_unstack(...) tg_tensor_array_unstack_at(TG_HERE, __VA_ARGS__)
@@ -25,7 +26,8 @@ TG_API tg_value tg_tensor_array_unstack_at(tg_loc where, tg_graph *graph, tg_val
 /* An element, or those at `indices`. */
 TG_API tg_value tg_tensor_array_read_at(tg_loc where, tg_graph *graph, tg_value array, tg_value index, tg_value size);
 #define tg_tensor_array_read(...) tg_tensor_array_read_at(TG_HERE, __VA_ARGS__)
-TG_API tg_value tg_tensor_array_gather_at(tg_loc where, tg_graph *graph, tg_value array, tg_value indices, tg_value size);
+TG_API tg_value tg_tensor_array_gather_at(tg_loc where, tg_graph *graph, tg_value array, tg_value indices,
+                                          tg_value size);
 #define tg_tensor_array_gather(...) tg_tensor_array_gather_at(TG_HERE, __VA_ARGS__)
 
 /* The elements along a new first axis, or joined along their own. */
