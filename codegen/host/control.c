@@ -49,10 +49,15 @@ static LLVMValueRef *addresses_of_inputs(tg_host *host, const tg_node *node) {
 
 static tg_destination destination_of(tg_host *host, const tg_node *node, int result, int offset) {
     const tg_stage *stage = host->scope->stage;
-    int slot = stage->plan->result_slots[node->id][result];
+    int output = tg_output_of_result(stage, node, result), slot = stage->plan->result_slots[node->id][result];
+    if (output >= 0) {
+        const tg_node *value = stage->region->outputs.items[output].value;
+        tg_host_obtain(host, value);
+        return (tg_destination){.is_reserved = true, .memory = tg_host_address(host, value)};
+    }
     if (slot < 0) return (tg_destination){0};
-    return (tg_destination){tg_host_slot_of(host, stage, slot + offset),
-                            tg_is_sized_early(stage, &node->results[result])};
+    return (tg_destination){.slot = tg_host_slot_of(host, stage, slot + offset),
+                            .is_reserved = tg_is_sized_early(stage, &node->results[result])};
 }
 
 void tg_host_cond(tg_host *host, const tg_step *step) {

@@ -58,7 +58,7 @@ static void obtain_output(tg_host *host, int index) {
     if (s->destinations) {
         const tg_destination *to = &s->destinations[index];
         if (!to->is_reserved) tg_host_reserve(host, to->slot, tg_host_size(host, tg_type_bytes(host->sizes, type)));
-        s->outputs[index] = tg_emit_get(e, to->slot->memory);
+        s->outputs[index] = to->slot ? tg_emit_get(e, to->slot->memory) : to->memory;
         return;
     }
     LLVMValueRef dims = tg_host_words(host, type->shape.rank);

@@ -14,6 +14,7 @@ typedef struct tg_host_slot {
 typedef struct tg_destination {
     const tg_host_slot *slot;
     bool is_reserved;
+    LLVMValueRef memory; /* in place of a slot: an output of the stage around it */
 } tg_destination;
 
 /* The stage that is being emitted. */

@@ -3,6 +3,7 @@
  * the earliest of those groups, or made the root of a new one.
  * A group runs where its root stood, and only ever takes in earlier nodes, so no cycle can form. */
 #include <limits.h>
+#include <string.h>
 
 #include "ir/fuse/access.h"
 
@@ -292,12 +293,26 @@ bool tg_stage_delivers(const tg_stage *stage, int output) {
            body->outputs.items[output].value != body->inputs.items[output - 1];
 }
 
-/* A delivered output needs memory of its own that a kernel fills. Where it would have none, it becomes a copy. */
-static void separate_outputs(tg_module *module, const tg_stage *stage, tg_region *region, tg_arena *scratch) {
+/* The branches of a cond can fill an output whose sizes are known before they run. */
+static bool leave_to_branches(tg_arena *arena, tg_stage *stage, const tg_node *value, int output) {
+    if (value->op != TG_OP_RESULT || value->in[0]->op != TG_OP_COND) return false;
+    const tg_node *cond = value->in[0];
+    for (int axis = 0; axis < value->type.shape.rank; axis++)
+        if (!tg_is_bound_before(cond, value->type.shape.dims[axis])) return false;
+    if (tg_output_of_result(stage, cond, value->ints[0]) >= 0) return false;
+    int **outputs = &stage->result_outputs[cond->id];
+    if (!*outputs) *outputs = memset(TG_NEW(arena, int, cond->result_count), -1, cond->result_count * sizeof(int));
+    (*outputs)[value->ints[0]] = output;
+    return true;
+}
+
+/* A delivered output needs memory of its own that a step fills. Where it would have none, it becomes a copy. */
+static void separate_outputs(tg_module *module, tg_stage *stage, tg_region *region, tg_arena *scratch) {
     bool *taken = TG_NEW(scratch, bool, region->nodes.count);
+    stage->result_outputs = TG_NEW(&module->arena, int *, region->nodes.count);
     for (int i = 0; i < region->outputs.count; i++) {
         tg_node *value = region->outputs.items[i].value;
-        if (!tg_stage_delivers(stage, i)) continue;
+        if (!tg_stage_delivers(stage, i) || leave_to_branches(&module->arena, stage, value, i)) continue;
         if (taken[value->id] || tg_node_is_resident(value)) {
             tg_builder b = {module, region, value->origin};
             tg_node copy = {.op = TG_OP_RESHAPE, .type = value->type, .in = &value, .in_count = 1};

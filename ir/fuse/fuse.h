@@ -65,6 +65,7 @@ struct tg_stage {
     TG_LIST(tg_step) steps;
     const tg_group **writers; /* by node id: the group that stores it, if one does */
     const char **reasons;     /* by node id: why it is stored */
+    int **result_outputs;     /* by a cond's id and its result, if not NULL: see tg_output_of_result() */
     int settled_step;         /* from this one on, nothing may fail on data or sizes */
     struct tg_plan *plan;     /* set by tg_plan_memory() */
 };
@@ -72,6 +73,11 @@ struct tg_stage {
 /* Whether the stage must write an output into memory that it is given. A loop reads its predicate and its pieces where
  * they are, and leaves alone a value that the body passes through. */
 bool tg_stage_delivers(const tg_stage *stage, int output);
+
+/* The stage's output that the branches of a cond write one of its results straight into, or -1. */
+static inline int tg_output_of_result(const tg_stage *stage, const tg_node *node, int64_t result) {
+    return stage->result_outputs[node->id] ? stage->result_outputs[node->id][result] : -1;
+}
 
 /* Expects tg_split_reductions() to have run. Without `enabled`, each node that computes anything is a group. */
 tg_stage *tg_fuse(tg_module *module, bool enabled);

@@ -62,9 +62,10 @@ static int assign_slot(planner *p, const tg_type *type, bool shares) {
     return slot;
 }
 
-/* -1 for a loop value that no round changes. */
+/* -1 for a loop value that no round changes, and for a result that goes straight to an output. */
 static int assign_result_slot(planner *p, const tg_step *step, int result) {
     const tg_node *node = step->node;
+    if (tg_output_of_result(p->stage, node, result) >= 0) return -1;
     if (node->op != TG_OP_WHILE) return assign_slot(p, &node->results[result], p->share);
     if (result < node->ints[0] && !tg_stage_delivers(step->branches[0], result + 1)) return -1;
     assign_slot(p, &node->results[result], false);
@@ -168,7 +169,8 @@ static void free_if_dead(planner *p, const tg_node *node, int step) {
     tg_place place = p->plan->places[node->id];
     if (place.kind == TG_IN_SLOT && !p->is_taken[node->id]) TG_PUSH(p->scratch, &p->free_slots, place.index);
     for (int i = 0; node->op != TG_OP_WHILE && i < tg_node_result_count(node); i++)
-        TG_PUSH(p->scratch, &p->free_slots, p->plan->result_slots[node->id][i]);
+        if (p->plan->result_slots[node->id][i] >= 0)
+            TG_PUSH(p->scratch, &p->free_slots, p->plan->result_slots[node->id][i]);
 }
 
 /* Last loop first, since one may start from another's results. */
@@ -207,13 +209,16 @@ static void place_ports(tg_plan *plan, const tg_stage *stage) {
         if (tg_stage_delivers(stage, i)) plan->places[region->outputs.items[i].value->id] = (tg_place){TG_IN_OUTPUT, i};
 }
 
-static void place_constants_and_results(tg_plan *plan, const tg_region *region) {
+static void place_constants_and_results(tg_plan *plan, const tg_stage *stage) {
+    const tg_region *region = stage->region;
     for (int id = 0; id < region->nodes.count; id++) {
         const tg_node *node = region->nodes.items[id];
         if (node->op == TG_OP_CONSTANT) plan->places[id].kind = TG_IN_CONSTANT;
         if (node->op != TG_OP_RESULT) continue;
         tg_place_kind kind = node->in[0]->op == TG_OP_WHILE ? TG_IN_LOOP : TG_IN_SLOT;
-        plan->places[id] = (tg_place){kind, plan->result_slots[node->in[0]->id][node->ints[0]]};
+        int output = tg_output_of_result(stage, node->in[0], node->ints[0]);
+        plan->places[id] = output >= 0 ? (tg_place){TG_IN_OUTPUT, output}
+                                       : (tg_place){kind, plan->result_slots[node->in[0]->id][node->ints[0]]};
     }
 }
 
@@ -239,7 +244,7 @@ static int plan_stage(tg_module *module, tg_stage *stage, bool share, int first_
 
     place_ports(plan, stage);
     assign_slots(&p, stage);
-    place_constants_and_results(plan, stage->region);
+    place_constants_and_results(plan, stage);
     tg_arena_deinit(scratch);
 
     int next_slot = first_slot + plan->slots.count;

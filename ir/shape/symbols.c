@@ -66,6 +66,11 @@ bool tg_is_bound_by_the_time_of(const tg_region *region, tg_size symbol, tg_size
     return tg_size_all_symbols(size, is_in_time, &(deadline){region, binding_time(region, symbol)});
 }
 
+bool tg_is_bound_before(const tg_node *node, tg_size size) {
+    return tg_size_all_symbols(size, is_in_time,
+                               &(deadline){node->region, ((int64_t)node->region->depth << 32) + node->id});
+}
+
 bool tg_follows_from_inputs(const tg_region *region, const tg_size *sizes, int count) {
     return all_symbols(sizes, count, is_in_time, &(deadline){region, 0});
 }
