@@ -251,10 +251,15 @@ static tg_node *first_failure(tg_builder *b, tg_node *ok) {
 
 void tg_build_check(tg_builder *b, tg_node *ok, tg_node *values, const char *message, int size_count,
                     const tg_size *sizes) {
+    tg_build_check_at(b, first_failure(b, ok), values, message, size_count, sizes);
+}
+
+void tg_build_check_at(tg_builder *b, tg_node *position, tg_node *values, const char *message, int size_count,
+                       const tg_size *sizes) {
     tg_text text = {.arena = &b->module->arena};
     tg_print_escaped_origin(&text, b->origin);
     tg_text_printf(&text, "%s", message);
-    tg_node *in[] = {first_failure(b, ok), values};
+    tg_node *in[] = {position, values};
     tg_node_add(b, &(tg_node){.op = TG_OP_CHECK,
                               .in = in,
                               .in_count = values ? 2 : 1,

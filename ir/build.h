@@ -77,6 +77,9 @@ tg_size tg_build_bind_element(tg_builder *b, tg_node *x, int64_t position);
  * message is as the check primitive's, and gets the origin in front. */
 void tg_build_check(tg_builder *b, tg_node *ok, tg_node *values, const char *message, int size_count,
                     const tg_size *sizes);
+/* The same, given the row-major position of the first failure, or INT64_MAX for none. */
+void tg_build_check_at(tg_builder *b, tg_node *position, tg_node *values, const char *message, int size_count,
+                       const tg_size *sizes);
 
 /* `operands` are the predicate and then the regions' inputs. */
 tg_node *tg_build_cond(tg_builder *b, int count, tg_node *const *operands, tg_region *if_true, tg_region *if_false);

@@ -1,6 +1,7 @@
 #include "ir/compound.h"
 
 #include "ir/build.h"
+#include "ir/math/segments.h"
 #include "ir/shape/shape.h"
 
 static tg_size rows_of(tg_sizes *sizes, const tg_node *x) {
@@ -104,21 +105,26 @@ tg_node *tg_build_sparse(tg_builder *b, tg_node *indices, tg_node *values, tg_no
     return make_compound(b, TG_OP_SPARSE, TG_MOST_PARTS, (tg_node *[]){values, indices, dense_shape}, NULL);
 }
 
+static tg_node *place_unless(tg_builder *b, tg_node *ok, tg_node *place) {
+    return tg_build_select(b, ok, tg_build_number(b, TG_I64, (tg_number){.i = INT64_MAX}), place);
+}
+
+static tg_node *place_unless_split_is(tg_builder *b, tg_node *row_splits, tg_size place, tg_size wanted) {
+    tg_node *at = tg_build_size(b, place), *split = tg_build_gather(b, row_splits, at, 0, 0);
+    return place_unless(b, tg_build_binary(b, TG_OP_EQ, split, tg_build_size(b, wanted)), at);
+}
+
+/* The two ends go apart, which leaves the sweep one comparison of two plain loads. */
 void tg_check_row_splits(tg_builder *b, tg_node *row_splits, tg_size value_count) {
-    tg_sizes *sizes = &b->module->sizes;
-    const tg_shape *shape = &row_splits->type.shape;
-    tg_size zero = tg_size_constant(sizes, 0), one = tg_size_constant(sizes, 1),
-            last = tg_size_sub(sizes, shape->dims[0], one);
-    tg_node *starts = tg_build_slice(b, row_splits, &zero, &(int64_t){1}, &(tg_shape){1, {last}});
-    tg_node *least = tg_build_pad(b, starts, tg_build_size(b, zero), &one, shape), *place = tg_build_iota(b, shape, 0);
-    tg_node *ok = tg_build_binary(b, TG_OP_LE, least, row_splits);
-    tg_size ends[][2] = {{zero, zero}, {last, value_count}};
-    for (int i = 0; i < TG_COUNT(ends); i++) {
-        tg_node *is_elsewhere = tg_build_binary(b, TG_OP_NE, place, tg_build_size(b, ends[i][0]));
-        tg_node *is_right = tg_build_binary(b, TG_OP_EQ, row_splits, tg_build_size(b, ends[i][1]));
-        ok = tg_build_binary(b, TG_OP_AND, ok, tg_build_binary(b, TG_OP_OR, is_elsewhere, is_right));
-    }
-    tg_build_check(b, ok, row_splits, TG_BAD_SPLITS, 1, &value_count);
+    tg_node *starts = tg_build_segment_starts(b, row_splits), *ends = tg_build_segment_ends(b, row_splits);
+    tg_node *places = tg_build_iota(b, &starts->type.shape, 0);
+    places = tg_build_binary(b, TG_OP_ADD, places, tg_build_scalar(b, TG_I64, 1));
+    tg_node *falls = place_unless(b, tg_build_binary(b, TG_OP_LE, starts, ends), places);
+    tg_node *first = tg_build_reduce(b, TG_OP_REDUCE_MIN, falls, 1);
+    tg_size zero = tg_size_constant(&b->module->sizes, 0), last = starts->type.shape.dims[0];
+    first = tg_build_binary(b, TG_OP_MIN, first, place_unless_split_is(b, row_splits, zero, zero));
+    first = tg_build_binary(b, TG_OP_MIN, first, place_unless_split_is(b, row_splits, last, value_count));
+    tg_build_check_at(b, first, row_splits, TG_BAD_SPLITS, 1, &value_count);
 }
 
 tg_node *tg_flat_values(tg_node *x) {
