@@ -35,7 +35,7 @@ typedef struct schedule {
     tg_dtype dtype;
     LLVMTypeRef element;
     tg_axis_set matrix_axes;
-    bool left_in_place, right_packed;
+    bool left_in_place, left_turned, right_packed;
     tg_expr tabled; /* the left operand's load, if it goes through tables */
     LLVMValueRef batch;
     tg_cut rows, columns, depth;
@@ -79,6 +79,10 @@ static void cut_blocks(schedule *s, tg_point *root, LLVMValueRef threads) {
     s->columns = cut_evenly(e, columns, block_count(e, columns, group, widest, wanted, from_rows), group);
 
     LLVMValueRef so_far = tg_emit_mul(e, s->batch, s->columns.count);
+    if (!s->right_packed) { /* each block of rows would pack it again, so an even share is enough */
+        LLVMValueRef is_even = LLVMBuildIsNull(e->builder, tg_emit_binary(e, LLVMURem, so_far, threads), "");
+        wanted = tg_emit_select(e, is_even, threads, wanted);
+    }
     s->rows = cut_evenly(e, rows, block_count(e, rows, FEWEST_BLOCK_ROWS, tg_i64(e, MOST_BLOCK_ROWS), wanted, so_far),
                          TG_STRIP_ROWS);
 }
@@ -95,7 +99,8 @@ static void lay_out_scratch(schedule *s) {
     LLVMValueRef sum_rows = tg_emit_select(e, keeps_sums(s), s->rows.block, strip_rows);
     s->left_at = tg_emit_add(e, s->sums_at, tg_emit_mul(e, sum_rows, s->columns.block));
     s->tables_at = s->left_at;
-    if (!s->left_in_place) s->tables_at = tg_emit_add(e, s->left_at, tg_emit_mul(e, strip_rows, s->depth.block));
+    LLVMValueRef left_rows = s->left_turned ? tg_i64(e, TG_TURNED_STEP) : strip_rows;
+    if (!s->left_in_place) s->tables_at = tg_emit_add(e, s->left_at, tg_emit_mul(e, left_rows, s->depth.block));
     LLVMValueRef offsets = s->tabled ? tg_emit_add(e, s->depth.block, s->rows.block) : tg_i64(e, 0);
     LLVMValueRef per_offset = tg_i64(e, (int64_t)(sizeof(int64_t) / tg_dtype_size(s->dtype)));
     s->scratch_length = tg_emit_add(e, s->tables_at, tg_emit_mul(e, offsets, per_offset));
@@ -115,6 +120,13 @@ static tg_expr find_tabled_load(tg_sizes *sizes, const tg_kernel *kernel) {
     return tg_is_strided_load(sizes, load, depth_axis) && tg_is_strided_load(sizes, load, row_axis) ? NULL : load;
 }
 
+/* A transposed left operand, as in a weight's gradient, is copied one vector of rows at a time. */
+static bool is_left_turned(const schedule *s, tg_sizes *sizes) {
+    const tg_contraction *c = s->c;
+    if (s->left_in_place || s->tabled || c->row_axis == TG_NO_AXIS || s->e->target->is_scalar) return false;
+    return tg_count_gathers(sizes, c->left, c->row_axis) < tg_count_gathers(sizes, c->left, tg_sweep_axis(s->kernel));
+}
+
 static schedule plan(tg_point *root, LLVMValueRef threads) {
     const tg_frame *frame = root->frame;
     const tg_contraction *c = &frame->kernel->contraction;
@@ -128,6 +140,7 @@ static schedule plan(tg_point *root, LLVMValueRef threads) {
                   .right_packed = tg_takes_packed_constant(frame->sizes, frame->kernel),
                   .tabled = find_tabled_load(frame->sizes, frame->kernel)};
     s.left_in_place |= s.tabled == c->left;
+    s.left_turned = is_left_turned(&s, frame->sizes);
     s.batch = tg_emit_volume(root, s.kernel->parallel_count, s.matrix_axes);
     cut_blocks(&s, root, threads);
     lay_out_scratch(&s);
@@ -229,6 +242,19 @@ static void bind_tabled_load(const schedule *s, const block *b, tg_point *point)
     tg_point_bind(point, s->tabled, tg_emit_from_memory(e, s->tabled->dtype, values));
 }
 
+static void emit_turned_strip(const schedule *s, block *b, tg_interval rows, tg_strip *strip) {
+    tg_emitter *e = s->e;
+    strip->left_stride = tg_i64(e, 1);
+    strip->is_turned = true;
+    tg_loop k = tg_emit_for(e, "k", b->depth.begin, b->depth.end, tg_i64(e, 1));
+    tg_point line = tg_point_at(&b->batch, tg_sweep_axis(s->kernel), k.index);
+    tg_point across = tg_point_across(&line, s->c->row_axis, rows.begin, TG_TURNED_STEP, rows.end);
+    LLVMValueRef value = tg_emit_expr_lanes(&across, s->c->left);
+    LLVMValueRef step = tg_i64(e, TG_TURNED_STEP);
+    tg_emit_store(e, value, scratch_cell(s, strip->left, step, k.index, b->depth.begin, rows.begin, rows.begin), NULL);
+    tg_emit_end_for(e, &k);
+}
+
 static void emit_left_strip(const schedule *s, block *b, tg_interval rows, tg_strip *strip) {
     tg_emitter *e = s->e;
     const tg_frame *frame = b->batch.frame;
@@ -251,6 +277,10 @@ static void emit_left_strip(const schedule *s, block *b, tg_interval rows, tg_st
         return;
     }
     strip->left = tg_emit_address(e, s->element, b->scratch, s->left_at);
+    if (s->left_turned) {
+        emit_turned_strip(s, b, rows, strip);
+        return;
+    }
     strip->left_stride = s->depth.block;
     tg_loop i = tg_emit_for(e, "row", rows.begin, rows.end, tg_i64(e, 1));
     tg_point row = tg_point_at(&b->batch, row_axis, i.index);

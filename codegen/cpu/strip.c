@@ -39,12 +39,14 @@ static LLVMValueRef look_up(tg_emitter *e, LLVMValueRef table, LLVMValueRef inde
 
 static LLVMValueRef left_row(const tile *t, int row) {
     tg_emitter *e = t->e;
+    if (t->strip.is_turned) return advance_by(t, t->strip.left, row);
     if (!t->strip.row_offsets) return advance(t, t->strip.left, tg_i64(e, row), t->strip.left_stride);
     return tg_emit_address(e, t->element, t->strip.left, look_up(e, t->strip.row_offsets, tg_i64(e, row)));
 }
 
 static LLVMValueRef left_element(const tile *t, LLVMValueRef row, LLVMValueRef k, int step) {
     tg_emitter *e = t->e;
+    if (t->strip.is_turned) return advance_by(t, advance(t, row, k, tg_i64(e, TG_TURNED_STEP)), step * TG_TURNED_STEP);
     if (!t->strip.depth_offsets) return advance_by(t, tg_emit_address(e, t->element, row, k), step);
     LLVMValueRef offsets = tg_emit_address(e, e->i64, t->strip.depth_offsets, k);
     return tg_emit_address(e, t->element, row, look_up(e, offsets, tg_i64(e, step)));
@@ -103,7 +105,7 @@ static void emit_write_back(tile *t, LLVMValueRef sums) {
 /* Otherwise the first tile of each strip would wait for its rows. The tiles take turns to fetch a few each. */
 static LLVMValueRef upcoming_rows(const tile *t, LLVMValueRef column) {
     tg_emitter *e = t->e;
-    if (t->rows < TG_STRIP_ROWS || e->target->is_scalar || t->strip.row_offsets) return NULL;
+    if (t->rows < TG_STRIP_ROWS || e->target->is_scalar || t->strip.row_offsets || t->strip.is_turned) return NULL;
     LLVMValueRef number = tg_emit_binary(e, LLVMUDiv, column, tg_i64(e, (int64_t)t->vectors * t->lanes));
     LLVMValueRef first =
         tg_emit_min(e, tg_emit_mul(e, number, tg_i64(e, PREFETCHED_ROWS)), tg_i64(e, t->rows - PREFETCHED_ROWS));
@@ -141,7 +143,7 @@ static LLVMValueRef define_function(tile *t, const char *name, const LLVMValueRe
     for (int i = 0; i < count; i++) types[i] = LLVMTypeOf(arguments[i]);
     LLVMValueRef function = tg_emit_function(e, name, e->none, types, count);
     LLVMGetParams(function, p);
-    t->strip = (tg_strip){p[0], p[1], {p[2], p[3]}, p[4], p[5], p[6], p[7], p[8], p[9], p[10]};
+    t->strip = (tg_strip){p[0], p[1], {p[2], p[3]}, p[4], p[5], p[6], p[7], p[8], p[9], p[10], t->strip.is_turned};
     emit_tiles(t);
     LLVMBuildRetVoid(e->builder);
     LLVMPositionBuilderAtEnd(e->builder, caller);
@@ -155,14 +157,16 @@ void tg_emit_strip(tg_emitter *e, tg_dtype dtype, int rows, int64_t most_columns
               .rows = rows,
               .vectors = vectors_for(e->target, rows, lanes, most_columns),
               .lanes = lanes,
-              .panel_columns = tg_panel_columns(e->target, dtype)};
+              .panel_columns = tg_panel_columns(e->target, dtype),
+              .strip = *strip};
     LLVMValueRef arguments[ALL_ARGUMENTS] = {strip->left,          strip->left_stride,  strip->panels.data,
                                              strip->panels.stride, strip->sums,         strip->sums_stride,
                                              strip->depth,         strip->columns,      strip->accumulate,
                                              strip->row_offsets,   strip->depth_offsets};
     int count = strip->row_offsets ? ALL_ARGUMENTS : ALL_ARGUMENTS - TABLE_ARGUMENTS;
-    const char *name = tg_arena_printf(e->arena, "%sstrip_%s_%dx%d", strip->row_offsets ? "tabled_" : "",
-                                       tg_dtype_name(dtype), rows, t.vectors * lanes);
+    const char *kind = strip->row_offsets ? "tabled_" : strip->is_turned ? "turned_" : "";
+    const char *name =
+        tg_arena_printf(e->arena, "%sstrip_%s_%dx%d", kind, tg_dtype_name(dtype), rows, t.vectors * lanes);
     LLVMValueRef function = LLVMGetNamedFunction(e->module, name);
     if (!function) function = define_function(&t, name, arguments, count);
     tg_emit_call(e, function, arguments, count);

@@ -5,7 +5,7 @@
 
 #include "codegen/cpu/panels.h"
 
-enum { TG_STRIP_ROWS = 6 };
+enum { TG_STRIP_ROWS = 6, TG_TURNED_STEP = 8 };
 
 /* sums[rows, columns] = left[rows, depth] * panels, plus the old sums if `accumulate`. Strides are in elements. Whole
  * tiles are written, so the rows of `sums` are padded to a group.
@@ -17,6 +17,7 @@ typedef struct tg_strip {
     LLVMValueRef sums, sums_stride;
     LLVMValueRef depth, columns, accumulate;
     LLVMValueRef row_offsets, depth_offsets;
+    bool is_turned; /* left[i, k] lies at i + TG_TURNED_STEP * k */
 } tg_strip;
 
 /* The same strip without its first `count` rows. */
