@@ -1,6 +1,7 @@
 #include "codegen/emit/reduce.h"
 
 #include "codegen/math/elementwise.h"
+#include "codegen/math/real.h"
 
 static bool finds_position(tg_expr reduction) { return reduction->op == TG_OP_ARGMAX || reduction->op == TG_OP_ARGMIN; }
 
@@ -36,11 +37,36 @@ tg_partial tg_partial_select(tg_emitter *e, LLVMValueRef condition, tg_partial x
     return chosen;
 }
 
+/* A vector unit's maximum drops a NaN. It is cheaper to find those apart, with one test for two operands, and to put
+ * them back as a float of all ones, than to select. */
+static bool finds_nan_apart(const tg_emitter *e, tg_expr reduction, LLVMValueRef x) {
+    bool is_extreme = reduction->op == TG_OP_REDUCE_MAX || reduction->op == TG_OP_REDUCE_MIN;
+    return is_extreme && tg_dtype_is(reduction->dtype, TG_FLOAT) && !tg_dtype_is_half(reduction->dtype) &&
+           tg_lanes_of(x) && !e->target->sm && !e->target->is_scalar;
+}
+
+static LLVMValueRef extreme_of_numbers(tg_emitter *e, tg_expr reduction, LLVMValueRef x, LLVMValueRef y) {
+    LLVMRealPredicate wins = reduction->op == TG_OP_REDUCE_MAX ? LLVMRealOGT : LLVMRealOLT;
+    return tg_emit_select(e, tg_emit_fcmp(e, wins, x, y), x, y);
+}
+
+static LLVMValueRef nan_bits(tg_emitter *e, LLVMValueRef x, LLVMValueRef y) {
+    return tg_emit_convert(e, LLVMSExt, tg_emit_fcmp(e, LLVMRealUNO, x, y), tg_is_f64(e, x) ? e->i64 : e->i32);
+}
+
+static LLVMValueRef with_bits(tg_emitter *e, LLVMValueRef x, LLVMValueRef bits) {
+    return tg_from_bits(e, tg_emit_binary(e, LLVMOr, tg_to_bits(e, x), bits));
+}
+
 tg_partial tg_partial_combine(tg_emitter *e, tg_expr reduction, tg_partial x, tg_partial y) {
     if (finds_position(reduction)) {
         LLVMValueRef earlier = tg_emit_icmp(e, LLVMIntULT, y.position, x.position);
         LLVMValueRef no_worse = LLVMBuildNot(e->builder, beats(e, reduction, x.value, y.value), "");
         return tg_partial_select(e, tg_emit_select(e, earlier, no_worse, beats(e, reduction, y.value, x.value)), y, x);
+    }
+    if (finds_nan_apart(e, reduction, x.value) && tg_lanes_of(y.value)) {
+        LLVMValueRef extreme = extreme_of_numbers(e, reduction, x.value, y.value);
+        return (tg_partial){with_bits(e, extreme, nan_bits(e, x.value, y.value)), NULL};
     }
     tg_primitive op = reduction->op == TG_OP_CONTRACT ? TG_OP_ADD : tg_reduction_combiner(reduction->op);
     LLVMValueRef operands[] = {x.value, y.value};
@@ -76,7 +102,20 @@ static tg_partial some_lanes(tg_emitter *e, tg_partial partial, int first, int c
     return partial;
 }
 
+static LLVMValueRef fold_extremes(tg_emitter *e, tg_expr reduction, LLVMValueRef x, int lanes) {
+    LLVMValueRef nans = NULL;
+    for (int half = tg_lanes_of(x) / 2; half >= lanes; half /= 2) {
+        LLVMValueRef low = tg_emit_lanes(e, x, 0, half), high = tg_emit_lanes(e, x, half, half);
+        nans = nans ? tg_emit_binary(e, LLVMOr, tg_emit_lanes(e, nans, 0, half), tg_emit_lanes(e, nans, half, half))
+                    : nan_bits(e, low, high);
+        x = extreme_of_numbers(e, reduction, low, high);
+    }
+    return nans ? with_bits(e, x, nans) : x;
+}
+
 tg_partial tg_partial_fold(tg_emitter *e, tg_expr reduction, tg_partial partial, int lanes) {
+    if (finds_nan_apart(e, reduction, partial.value))
+        partial.value = fold_extremes(e, reduction, partial.value, (int)tg_max(lanes, 1));
     for (int half = tg_lanes_of(partial.value) / 2; half >= tg_max(lanes, 1); half /= 2) {
         tg_partial low = some_lanes(e, partial, 0, half);
         partial = tg_partial_combine(e, reduction, low, some_lanes(e, partial, half, half));
