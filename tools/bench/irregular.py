@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from contenders import Settings
-from irregular_workloads import Workload, all_workloads
+from irregular_workloads import DENSE, Workload, all_workloads
 from worker import WorkerError
 
 NAME = "irregular"
@@ -75,6 +75,8 @@ def cells_of(times: dict[str, list[float]]) -> dict[str, str]:
     cells = {name: f"{medians[name] * 1e3:.3f} ms" if name in medians else "FAILED" for name in times}
     if ours := medians.pop("tengra", None):
         cells["first"] = f"{times['tengra'][0] * 1e3:.0f} ms"
+        if dense := medians.pop(DENSE, None):
+            cells["over dense"] = f"{ours / dense:.2f}x"
         if medians:
             cells["lead"] = f"{min(medians.values()) / ours:.2f}x"
         if "tensorflow" in medians:
@@ -87,7 +89,9 @@ def print_table(settings: Settings, part: str, peers: list[str], tensorflow: str
     others: list[str] = [name for name in ("torch", "jax") if name in peers]
     if others and importlib.util.find_spec("scipy"):
         others.append("scipy")
-    pythons = {"tengra": sys.executable, "tensorflow": tensorflow} | dict.fromkeys(others, sys.executable)
+    pythons = {"tengra": sys.executable, DENSE: sys.executable, "tensorflow": tensorflow} | dict.fromkeys(
+        others, sys.executable
+    )
     titles, problems = names(settings.quick), list[str]()
     with ExitStack() as stack:
         processes = {
@@ -95,7 +99,7 @@ def print_table(settings: Settings, part: str, peers: list[str], tensorflow: str
             for name, python in pythons.items()
             if python
         }
-        columns, width = [*processes, "lead", "over TF", "first"], max(map(len, titles))
+        columns, width = [*processes, "lead", "over TF", "over dense", "first"], max(map(len, titles))
         print(f"\n{'workload':<{width}}", *(f"{column:>11}" for column in columns))
         for index, workload in enumerate(all_workloads(settings.quick)):
             if part in titles[index]:

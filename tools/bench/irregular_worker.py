@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from irregular_workloads import Call, Workload, all_workloads
+from irregular_workloads import DENSE, Call, Workload, all_workloads
 
 
 def load(contender: str, threads: int) -> Any:
@@ -50,7 +50,10 @@ def sample(call: Call, seconds: float) -> float:
 
 def main(contender: str, threads: int, quick: bool, turn_seconds: float) -> None:
     warnings.simplefilter("ignore")
-    module, workloads = load(contender, threads), all_workloads(quick)
+    workloads = all_workloads(quick)
+    if contender == DENSE:
+        contender, workloads = "tengra", [workload.dense or workload for workload in workloads]
+    module = load(contender, threads)
     calls: dict[int, Call] = {}
     for index in map(int, sys.stdin):
         answer: float | str

@@ -18,6 +18,7 @@ Arrays = dict[str, Array]
 Call = Callable[[], Any]
 Spelling = Callable[..., Call]
 Random = np.random.Generator
+DENSE = "dense"
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,11 @@ class Workload:
     numpy: Callable[..., Array]  # the reference, which gets its floats in float64
     tf: Spelling
     peers: dict[str, Spelling] = field(default_factory=dict)
+    dense: "Workload | None" = None  # as many elements in rows of the mean length, which Tengra runs in turn with it
 
     def spelling(self, contender: str) -> Spelling | None:
+        if contender == DENSE:
+            return self.dense.tf if self.dense else None
         return self.tf if contender in ("tengra", "tensorflow") else self.peers.get(contender)
 
 
@@ -84,7 +88,7 @@ def embedding_mean(rows: int, vocabulary: int, width: int) -> Workload:
     return Workload(name, data, in_numpy, in_tf, {"torch": in_torch, "jax": in_jax})
 
 
-def ragged_softmax(title: str, draw_splits: Callable[[Random], Array]) -> Workload:
+def ragged_softmax(title: str, draw_splits: Callable[[Random], Array], dense: Workload | None = None) -> Workload:
     def data(random: Random) -> Arrays:
         splits = draw_splits(random)
         return {"values": normal(random, splits[-1]), "splits": splits}
@@ -114,11 +118,10 @@ def ragged_softmax(title: str, draw_splits: Callable[[Random], Array]) -> Worklo
 
         return jitted(jax, softmax, values, row_ids(splits))
 
-    return Workload(f"ragged softmax, {title}", data, in_numpy, in_tf, {"torch": in_torch, "jax": in_jax})
+    return Workload(f"ragged softmax, {title}", data, in_numpy, in_tf, {"torch": in_torch, "jax": in_jax}, dense)
 
 
 def dense_softmax(rows: int, length: int) -> Workload:
-    """What the ragged one is measured against."""
     return Workload(
         f"dense softmax, {rows} rows of {length}",
         lambda random: {"x": normal(random, rows, length)},
@@ -214,9 +217,12 @@ def all_workloads(quick: bool) -> list[Workload]:
         ragged_attention(max(128 // divisor, 2), 128, 64, by_matmuls=False),
         ragged_attention(max(128 // divisor, 2), 128, 64, by_matmuls=True),
         ragged_attention(2048 // divisor, 16, 64, by_matmuls=False),
-        dense_softmax(rows, 32),
-        ragged_softmax(f"{rows} rows of about 32", lambda random: random_splits(random, rows, 32)),
-        ragged_softmax(f"{8 * rows} rows of about 4", lambda random: random_splits(random, 8 * rows, 4)),
+        ragged_softmax(
+            f"{rows} rows of about 32", lambda random: random_splits(random, rows, 32), dense_softmax(rows, 32)
+        ),
+        ragged_softmax(
+            f"{8 * rows} rows of about 4", lambda random: random_splits(random, 8 * rows, 4), dense_softmax(8 * rows, 4)
+        ),
         ragged_softmax(f"one row among {32 * rows} empty", lambda _: splits_of(one_long_row)),
         parse_lines(20000 // divisor),
     ]
