@@ -107,12 +107,7 @@ tg_onnx_sizes tg_onnx_required_sizes(tg_onnx_call *c, const char *name, int inpu
 tg_onnx_ints tg_onnx_constants(tg_onnx_call *c, const char *name, tg_onnx_sizes list) {
     if (!list.items) return (tg_onnx_ints){0};
     int64_t *values = TG_NEW(c->model->scratch, int64_t, list.count);
-    for (int i = 0; i < list.count; i++) {
-        if (!tg_size_is_constant(list.items[i]))
-            tg_fail(c->b, TG_UNSUPPORTED, "input '%s' must be constant, and holds %s", name,
-                    tg_size_string(c->model->scratch, list.items[i]));
-        values[i] = list.items[i]->value;
-    }
+    for (int i = 0; i < list.count; i++) values[i] = tg_static_size(c->b, list.items[i], name);
     return (tg_onnx_ints){list.count, values};
 }
 

@@ -52,9 +52,11 @@ static int read_opset(tg_builder *b, tg_wire proto) {
 }
 
 static void index_ops(importer *im) {
-    static const tg_onnx_op *const families[] = {tg_onnx_elementwise_ops, tg_onnx_creation_ops,  tg_onnx_shape_ops,
-                                                 tg_onnx_indexing_ops,    tg_onnx_reduction_ops, tg_onnx_nn_ops,
-                                                 tg_onnx_convolution_ops, tg_onnx_control_ops};
+    static const tg_onnx_op *const families[] = {
+#define TG_ONNX_FAMILY(name, title) tg_onnx_##name##_ops,
+#include "engine/onnx/families.def"
+#undef TG_ONNX_FAMILY
+    };
     for (int i = 0; i < TG_COUNT(families); i++)
         for (const tg_onnx_op *op = families[i]; op->name; op++)
             *tg_map_at(im->model.scratch, &im->ops, op->name, strlen(op->name)) = (void *)op;

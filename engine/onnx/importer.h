@@ -95,7 +95,7 @@ typedef struct tg_onnx_ints {
 tg_onnx_sizes tg_onnx_optional_sizes(tg_onnx_call *c, const char *name, int input_since, int index);
 tg_onnx_sizes tg_onnx_required_sizes(tg_onnx_call *c, const char *name, int input_since, int index);
 enum { TG_ONNX_ALWAYS_INPUT = 0, TG_ONNX_NEVER_INPUT = INT32_MAX };
-/* Throws TG_UNSUPPORTED if an item depends on a symbol. */
+/* For what decides a rank or an axis: see tg_static_size(). */
 tg_onnx_ints tg_onnx_constants(tg_onnx_call *c, const char *name, tg_onnx_sizes list);
 static inline tg_onnx_ints tg_onnx_optional_ints(tg_onnx_call *c, const char *name, int input_since, int index) {
     return tg_onnx_constants(c, name, tg_onnx_optional_sizes(c, name, input_since, index));
@@ -113,7 +113,8 @@ typedef struct tg_onnx_op {
 } tg_onnx_op;
 
 /* Each ends with a row of zeros. */
-extern const tg_onnx_op tg_onnx_elementwise_ops[], tg_onnx_creation_ops[], tg_onnx_shape_ops[], tg_onnx_indexing_ops[],
-    tg_onnx_reduction_ops[], tg_onnx_nn_ops[], tg_onnx_convolution_ops[], tg_onnx_control_ops[];
+#define TG_ONNX_FAMILY(name, title) extern const tg_onnx_op tg_onnx_##name##_ops[];
+#include "engine/onnx/families.def"
+#undef TG_ONNX_FAMILY
 
 #endif
