@@ -4,6 +4,7 @@
 #include <tengra/files.h>
 
 #include "engine/files/formats.h"
+#include "engine/files/image.h"
 #include "runtime/irregular.h"
 
 typedef struct request {
@@ -43,9 +44,28 @@ static bool is_zip(const tg_mapping *file) {
            (memcmp(file->bytes, "PK\3\4", TG_MAGIC_BYTES) == 0 || memcmp(file->bytes, "PK\5\6", TG_MAGIC_BYTES) == 0);
 }
 
+static void *allocate_pixels(void *user, tg_dtype dtype, const int64_t *dims, tg_error *error) {
+    request *r = user;
+    r->loaded = tg_tensor_allocate(dtype, TG_IMAGE_RANK, dims, &r->arena.allocator, error);
+    return r->loaded ? tg_tensor_data(r->loaded) : NULL;
+}
+
+static void load_image(request *r, const tg_mapping *file) {
+    tg_image_request image = {file->bytes, file->size_bytes, .allocate = allocate_pixels, .user = r};
+    tg_error error;
+    if ((tg_is_png(file->bytes, file->size_bytes) ? tg_png_decode : tg_jpeg_decode)(&image, &error)) return;
+    tg_tensor_release(r->loaded);
+    r->loaded = NULL;
+    tg_throw(r->arena.trap, error.status, "%s: %s", r->path, error.message);
+}
+
 static void load(void *argument) {
     request *r = argument;
     const tg_mapping *file = tg_mapping_open(&r->arena, r->path);
+    if (tg_is_png(file->bytes, file->size_bytes) || tg_is_jpeg(file->bytes, file->size_bytes)) {
+        load_image(r, file);
+        return;
+    }
     if (is_zip(file)) {
         r->loaded = tg_tensor_retain(tg_npz_read(&r->arena, r->path, file, r->name));
         return;

@@ -5,8 +5,8 @@
 #include <tengra/variable.h>
 
 /* Reads a NumPy .npy file or an IDX file (MNIST's format), either of which may be gzipped, or an .npz or safetensors
- * archive that holds one tensor. The caller owns the result, which does not depend on the file. Returns NULL on
- * failure. */
+ * archive that holds one tensor. A PNG or JPEG image is u8[height, width, channels], or u16 for a 16-bit PNG. The
+ * caller owns the result, which does not depend on the file. Returns NULL on failure. */
 TG_API tg_tensor *tg_tensor_load(const char *path, const tg_allocator *allocator, tg_error *error);
 
 /* The same, except that from an archive of several tensors it reads the one called `name`. */
