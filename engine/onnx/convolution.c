@@ -65,9 +65,9 @@ static tg_node *convolve_groups(tg_builder *b, tg_node *x, tg_node *filter, tg_w
     return tg_compose_convolution(b, tg_compose_move_axis(b, x, CHANNEL_AXIS, last), filter, &windows);
 }
 
-static tg_node *conv(tg_onnx_call *c) {
+tg_node *tg_onnx_convolve(tg_onnx_call *c, tg_node *x, tg_node *filter, tg_node *bias) {
     tg_builder *b = c->b;
-    tg_node *x = image(c), *filter = tg_onnx_input(c, 1), *bias = tg_onnx_optional_input(c, 2);
+    tg_expect_axes(b, x, "X", FIRST_SPATIAL_AXIS + 1);
     tg_expect_rank(b, filter, "W", tg_rank_of(x));
     int64_t groups = tg_onnx_int(c, "group", 1);
     tg_size channels = tg_size_mul(c->sizes, tg_dim_of(filter, CHANNEL_AXIS), tg_fixed_size(b, groups));
@@ -80,6 +80,11 @@ static tg_node *conv(tg_onnx_call *c) {
         result = add(b, result, bias);
     }
     return tg_compose_move_axis(b, result, tg_rank_of(x) - 1, CHANNEL_AXIS);
+}
+
+static tg_node *conv(tg_onnx_call *c) {
+    tg_node *x = tg_onnx_input(c, 0), *filter = tg_onnx_input(c, 1);
+    return tg_onnx_convolve(c, x, filter, tg_onnx_optional_input(c, 2));
 }
 
 /* With ceil_mode, a last window may hang over the padding, if it starts before that. */

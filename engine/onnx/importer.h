@@ -112,6 +112,10 @@ typedef struct tg_onnx_op {
     tg_primitive primitive; /* for a function that serves several ops */
 } tg_onnx_op;
 
+/* MatMul, and Conv with the node's attributes, of any numbers. `bias` may be NULL. */
+tg_node *tg_onnx_matmul(tg_builder *b, tg_node *x, tg_node *y, bool transpose_x, bool transpose_y);
+tg_node *tg_onnx_convolve(tg_onnx_call *c, tg_node *x, tg_node *filter, tg_node *bias);
+
 /* Each ends with a row of zeros. */
 #define TG_ONNX_FAMILY(name, title) extern const tg_onnx_op tg_onnx_##name##_ops[];
 #include "engine/onnx/families.def"

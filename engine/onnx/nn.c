@@ -4,7 +4,7 @@
 #include "engine/onnx/importer.h"
 
 /* A vector counts as a row on the left and as a column on the right, and the result drops that axis. */
-static tg_node *multiply(tg_builder *b, tg_node *x, tg_node *y, bool transpose_x, bool transpose_y) {
+tg_node *tg_onnx_matmul(tg_builder *b, tg_node *x, tg_node *y, bool transpose_x, bool transpose_y) {
     bool x_is_row = x->type.shape.rank == 1, y_is_column = y->type.shape.rank == 1;
     if (x_is_row) x = tg_compose_expand_dims(b, x, 1U << 0);
     if (y_is_column) y = tg_compose_expand_dims(b, y, 1U << 1);
@@ -15,7 +15,7 @@ static tg_node *multiply(tg_builder *b, tg_node *x, tg_node *y, bool transpose_x
 
 static tg_node *matmul(tg_onnx_call *c) {
     tg_node *x = tg_onnx_input(c, 0), *y = tg_onnx_input(c, 1);
-    return multiply(c->b, x, y, false, false);
+    return tg_onnx_matmul(c->b, x, y, false, false);
 }
 
 static tg_node *scaled(tg_builder *b, tg_node *x, double factor) {
@@ -33,7 +33,7 @@ static tg_node *gemm(tg_onnx_call *c) {
     if (c->opset < 7) tg_onnx_flag(c, "broadcast", false); /* without it, a valid bias has the product's shape */
     bool transpose_x = tg_onnx_flag(c, "transA", false), transpose_y = tg_onnx_flag(c, "transB", false);
     double alpha = tg_onnx_float(c, "alpha", 1), beta = tg_onnx_float(c, "beta", 1);
-    tg_node *product = scaled(b, multiply(b, x, y, transpose_x, transpose_y), alpha);
+    tg_node *product = scaled(b, tg_onnx_matmul(b, x, y, transpose_x, transpose_y), alpha);
     if (!bias || beta == 0) return product;
     return tg_build_binary(b, TG_OP_ADD, product, tg_build_broadcast(b, scaled(b, bias, beta), &product->type.shape));
 }
