@@ -2,6 +2,7 @@
 
 #include "codegen/package.h"
 #include "codegen/pipeline.h"
+#include "codegen/profile/recorder.h"
 #include "codegen/store/cache.h"
 
 typedef struct request {
@@ -13,8 +14,9 @@ typedef struct request {
     tg_text *dump;
 } request;
 
-static tg_program *load(tg_arena *arena, const tg_lowered *lowered) {
+static tg_program *load(tg_arena *arena, const tg_lowered *lowered, tg_recorder *recorder) {
     tg_package *package = tg_package_create(arena);
+    if (recorder) tg_arena_hold_recorder(&package->arena, recorder);
     tg_entry_fn *entry = tg_package_load(package, lowered->object, lowered->module);
     return tg_package_finish(package, lowered->module, &lowered->parts, entry);
 }
@@ -41,7 +43,7 @@ static void compile(void *argument) {
         tg_report_pass(r->settings, "write-cache", start_seconds);
     }
     start_seconds = tg_now_seconds();
-    r->program = load(&r->arena, &lowered);
+    r->program = load(&r->arena, &lowered, r->settings->recorder);
     tg_report_pass(r->settings, "load", start_seconds);
 }
 

@@ -14,6 +14,7 @@ typedef struct tg_compile_settings {
     const char *disable, *cpu, *device, *arch;
     void (*on_pass)(void *user, const char *name, double seconds);
     void *user;
+    struct tg_recorder *recorder; /* of the profile, or NULL */
 } tg_compile_settings;
 
 tg_program *tg_module_compile(const tg_module *module, const tg_compile_settings *settings);

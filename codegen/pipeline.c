@@ -61,7 +61,8 @@ static void plan_memory(compilation *c) {
 static void emit_llvm(compilation *c) {
     c->emitter = tg_emitter_create(c->arena, c->placement.cpu);
     if (c->placement.gpu) c->cuda = tg_cuda_emitter_create(c->arena, c->placement.gpu);
-    c->host = tg_emit_host(c->emitter, c->kernels, c->stage, c->cuda ? &c->cuda->backend : &tg_cpu_backend);
+    c->host = tg_emit_host(c->emitter, c->kernels, c->stage, c->cuda ? &c->cuda->backend : &tg_cpu_backend,
+                           c->dump ? NULL : c->settings->recorder);
 }
 
 static void optimize_llvm(compilation *c) {

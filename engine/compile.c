@@ -3,6 +3,7 @@
 
 #include "codegen/compile.h"
 #include "engine/graph.h"
+#include "engine/profile/profile.h"
 
 typedef struct request {
     tg_graph *graph;
@@ -26,7 +27,8 @@ static tg_compile_settings read_settings(const request *r) {
                                  .shape_count = options.shape_count,
                                  .no_cache = options.no_cache,
                                  .on_pass = options.on_pass,
-                                 .user = options.user};
+                                 .user = options.user,
+                                 .recorder = tg_recorder_of(options.profile)};
 }
 
 static void compile(void *argument) {

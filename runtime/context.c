@@ -7,6 +7,8 @@ tg_error *tg_call_error(tg_call *call) { return &tg_context_of(call)->error; }
 
 const tg_allocator *tg_call_allocator(tg_call *call) { return &tg_context_of(call)->allocator; }
 
+tg_pool *tg_call_pool(tg_call *call) { return tg_context_of(call)->pool; }
+
 bool tg_call_hold_text(tg_call *call, tg_string *strings, int64_t count) {
     tg_context *context = tg_context_of(call);
     int64_t length = tg_strings_length(strings, count, &context->error);

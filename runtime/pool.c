@@ -56,6 +56,8 @@ struct tg_pool {
     tg_parallel_for *parallel_for;
     void *parallel_for_user;
     tg_allocator allocator;
+    char own_line[TG_CACHE_LINE_BYTES];
+    tg_division costliest;
     member members[];
 };
 
@@ -219,10 +221,18 @@ void tg_pool_destroy(tg_pool *pool) {
     tg_deallocate(&pool->allocator, pool, pool_bytes(pool->threads));
 }
 
-static int threads_wanted(const tg_pool *pool, const tg_job *job) {
+static int threads_wanted(tg_pool *pool, const tg_job *job) {
     int64_t cycles;
     if (__builtin_mul_overflow(job->items, tg_max(job->item_cycles, 1), &cycles)) cycles = INT64_MAX;
-    return (int)tg_max(1, tg_min(tg_min(pool->threads, job->items), cycles / SHARE_CYCLES));
+    int wanted = (int)tg_max(1, tg_min(tg_min(pool->threads, job->items), cycles / SHARE_CYCLES));
+    if (cycles > pool->costliest.cycles) pool->costliest = (tg_division){cycles, job->items, wanted};
+    return wanted;
+}
+
+tg_division tg_pool_take_division(tg_pool *pool) {
+    tg_division costliest = pool->costliest;
+    pool->costliest = (tg_division){0};
+    return costliest;
 }
 
 static void deal(tg_pool *pool, const tg_job *job, int wanted) {

@@ -25,4 +25,13 @@ void tg_pool_destroy(tg_pool *pool);
 /* Does every item once, or fails before doing any. */
 bool tg_pool_run(tg_pool *pool, const tg_job *job, tg_error *error);
 
+/* How the costliest job was divided. */
+typedef struct tg_division {
+    int64_t cycles, items;
+    int threads;
+} tg_division;
+
+/* Covers the jobs since the last call. All zeros if there were none. */
+tg_division tg_pool_take_division(tg_pool *pool);
+
 #endif

@@ -63,9 +63,10 @@ tg_program *tg_program_create(const tg_program_parts *parts, const tg_allocator 
 tg_program *tg_program_retain(tg_program *program);
 const tg_program_parts *tg_program_get_parts(const tg_program *program);
 
-/* For an entry that is written in C: where to record a failure, and where to get memory. */
+/* For an entry that is written in C: where to record a failure, and where to get memory and threads. */
 tg_error *tg_call_error(tg_call *call);
 const tg_allocator *tg_call_allocator(tg_call *call);
+struct tg_pool *tg_call_pool(tg_call *call);
 /* Moves the bytes of strings to memory that lasts until the run ends. */
 bool tg_call_hold_text(tg_call *call, tg_string *strings, int64_t count);
 /* Asks the context's `should_stop`, if it has one. Takes a tg_call. */

@@ -130,20 +130,32 @@ static void require_until(tg_host *host, int position) {
     }
 }
 
+static void emit_launch(tg_host *host, const tg_group *group, const tg_launch *launch) {
+    LLVMValueRef started = tg_host_start_timing(host);
+    tg_host_launch(host, launch);
+    tg_host_record_launch(host, started, group, launch);
+}
+
+static void emit_call(tg_host *host, const tg_node *call) {
+    LLVMValueRef started = tg_host_start_timing(host);
+    tg_host_call(host, call);
+    tg_host_record_call(host, started, call);
+}
+
 static void emit_group(tg_host *host, const tg_group *group) {
     for (int i = 0; i < group->stores.count; i++) tg_host_obtain(host, group->stores.items[i].target);
     const tg_launch *launch = tg_launch_of(host->kernels, group);
     if (!launch) return;
     const tg_node *target = group->stores.items[0].target, *old = host->scope->stage->plan->overwritten[target->id];
     if (!old || !tg_group_only_copies(group)) {
-        tg_host_launch(host, launch);
+        emit_launch(host, group, launch);
         return;
     }
     LLVMValueRef from = tg_host_address(host, old), to = tg_host_address(host, target);
     tg_branch moves = tg_emit_if(host->e, tg_emit_icmp(host->e, LLVMIntNE, from, to));
     tg_point outer = host->scope->point;
     host->scope->point = tg_point_at(&outer, TG_NO_AXIS, NULL); /* what the branch computes stays within it */
-    tg_host_launch(host, launch);
+    emit_launch(host, group, launch);
     host->scope->point = outer;
     tg_emit_end_if(host->e, &moves);
 }
@@ -157,7 +169,7 @@ static void emit_step(tg_host *host, const tg_step *step) {
     switch (step->node->op) {
     case TG_OP_CHECK: emit_check(host, step->node); break;
     case TG_OP_BIND: tg_host_bind(host, step->node); break;
-    case TG_OP_CALL: tg_host_call(host, step->node); break;
+    case TG_OP_CALL: emit_call(host, step->node); break;
     case TG_OP_COND: tg_host_cond(host, step); break;
     default: tg_host_while(host, step);
     }
@@ -194,13 +206,18 @@ static LLVMValueRef *read_array(const tg_host *host, int field, LLVMTypeRef type
     return values;
 }
 
-tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *stage,
-                      const tg_kernel_backend *backend) {
+tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *stage, const tg_kernel_backend *backend,
+                      struct tg_recorder *recorder) {
     tg_sizes *sizes = kernels->exprs.sizes;
     LLVMValueRef entry = tg_emit_function(e, TG_ENTRY_NAME, e->i8, &e->pointer, 1);
     LLVMSetLinkage(entry, LLVMExternalLinkage);
     tg_host *host = TG_NEW(e->arena, tg_host, 1);
-    *host = (tg_host){.e = e, .sizes = sizes, .kernels = kernels, .backend = backend, .call = LLVMGetParam(entry, 0)};
+    *host = (tg_host){.e = e,
+                      .sizes = sizes,
+                      .kernels = kernels,
+                      .backend = backend,
+                      .recorder = recorder,
+                      .call = LLVMGetParam(entry, 0)};
     tg_host_declare_routines(host, stage->region);
     host->setup = LLVMGetInsertBlock(e->builder);
     LLVMBasicBlockRef start = tg_add_block(e, "start");
@@ -210,8 +227,10 @@ tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *
     host->frame = (tg_frame){.e = e, .sizes = sizes, .overflow = tg_emit_variable(e, LLVMConstNull(e->i1))};
     host->frame.symbols = read_array(host, TG_WORD_OF(tg_call, symbols), e->i64, sizes->symbols.count);
 
+    LLVMValueRef started = tg_host_start_timing(host);
     tg_host_enter(host, stage, read_array(host, TG_WORD_OF(tg_call, inputs), e->pointer, stage->region->inputs.count),
                   NULL);
+    tg_host_record_run(host, started);
     LLVMBuildRet(e->builder, LLVMConstInt(e->i8, true, false));
     LLVMPositionBuilderAtEnd(e->builder, host->failed);
     LLVMBuildRet(e->builder, LLVMConstNull(e->i8));

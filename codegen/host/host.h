@@ -29,6 +29,7 @@ struct tg_host {
     tg_sizes *sizes;
     const tg_kernels *kernels;
     const tg_kernel_backend *backend;
+    struct tg_recorder *recorder;
     TG_LIST(tg_tensor *) constants; /* the program's, in the order that the code expects */
     tg_map repacked;                /* for the back end to remember what it has made of constants */
 
@@ -43,9 +44,10 @@ struct tg_host {
     int word_count;
 };
 
-/* Adds TG_ENTRY_NAME, a tg_entry_fn, to the emitter's module. The stage's memory has been planned. */
-tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *stage,
-                      const tg_kernel_backend *backend);
+/* Adds TG_ENTRY_NAME, a tg_entry_fn, to the emitter's module. The stage's memory has been planned. With a
+ * recorder, it times its steps. */
+tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *stage, const tg_kernel_backend *backend,
+                      struct tg_recorder *recorder);
 
 /* ---- For host/ and the back ends ---- */
 

@@ -66,4 +66,12 @@ void tg_host_while(tg_host *host, const tg_step *step);
 void tg_host_declare_routines(tg_host *host, const tg_region *main);
 void tg_host_call(tg_host *host, const tg_node *call);
 
+/* ---- timing.c ---- */
+
+/* These emit nothing unless the host has a recorder. The others take what the first gives. */
+LLVMValueRef tg_host_start_timing(tg_host *host);
+void tg_host_record_run(tg_host *host, LLVMValueRef started);
+void tg_host_record_launch(tg_host *host, LLVMValueRef started, const tg_group *group, const tg_launch *launch);
+void tg_host_record_call(tg_host *host, LLVMValueRef started, const tg_node *call);
+
 #endif

@@ -2,14 +2,6 @@
 add_library(tengra_bench_repeat MODULE repeat.c)
 target_link_libraries(tengra_bench_repeat PRIVATE tengra)
 
-add_executable(tengra_bench_limits limits.c)
-set_target_properties(tengra_bench_limits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
-target_compile_options(tengra_bench_limits PRIVATE -O2 -ffp-contract=fast)
-target_link_libraries(tengra_bench_limits PRIVATE Threads::Threads)
-if(NOT CMAKE_CROSSCOMPILING)
-  target_compile_options(tengra_bench_limits PRIVATE -march=native)
-endif()
-
 # deploy.py builds a third such program, once it has compiled the model.
 foreach(contender jit onnxruntime)
   add_executable(tengra_bench_${contender} deploy_programs/main.c deploy_programs/${contender}.c)
@@ -18,7 +10,7 @@ foreach(contender jit onnxruntime)
 endforeach()
 target_link_libraries(tengra_bench_jit PRIVATE tengra)
 
-add_custom_target(tengra_bench DEPENDS tengra tengra_cli tengra_bench_repeat tengra_bench_limits tengra_bench_jit
+add_custom_target(tengra_bench DEPENDS tengra tengra_cli tengra_bench_repeat tengra_bench_jit
                                        tengra_bench_onnxruntime)
 if(TENGRA_PYTHON)
   add_dependencies(tengra_bench tengra_python)

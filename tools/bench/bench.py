@@ -8,9 +8,9 @@ import os
 import platform
 import re
 import statistics
-import subprocess
 import sys
 from contextlib import ExitStack, closing
+from ctypes import byref
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +19,7 @@ import numpy as np
 import calls
 import deploy
 import irregular
+import libtengra
 import training
 from contenders import CONTENDERS, PEERS, OnnxRuntime, Settings
 from formulas import Array, Formula
@@ -61,8 +62,9 @@ def reference(workload: Workload, settings: Settings) -> Array:
 
 
 def hardware_limit(settings: Settings, *copied_bytes: int) -> float:
-    command = [settings.build / "bench" / "tengra_bench_limits", settings.threads, *copied_bytes]
-    return float(subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE).stdout)
+    library, error = libtengra.load(settings.build), libtengra.Error()
+    measure = library.tg_measure_bandwidth if copied_bytes else library.tg_measure_flops
+    return measure(settings.threads, *copied_bytes, byref(error)) or sys.exit(error.message.decode())
 
 
 def duration(seconds: float | None) -> str:

@@ -75,6 +75,8 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "tg_context_set_input": (c_int, c_void_p, c_char_p, c_void_p),
     "tg_context_output": (c_void_p, c_void_p, c_char_p),
     "tg_context_error": (c_char_p, c_void_p),
+    "tg_measure_flops": (ctypes.c_double, c_int, c_void_p),
+    "tg_measure_bandwidth": (ctypes.c_double, c_int, c_size_t, c_void_p),
     "repeat_run": (c_int, c_void_p, c_int64),
 }
 

@@ -18,6 +18,8 @@ typedef enum flag_id {
     FLAG_WEIGHTS,
     FLAG_OPS,
     FLAG_RUNS,
+    FLAG_PROFILE,
+    FLAG_TRACE,
     FLAG_STAGE,
     FLAG_SHARED,
     FLAG_FREESTANDING,
@@ -63,6 +65,7 @@ struct session {
     tg_graph *graph;
     tg_library_info *library; /* in place of the graph, if the model is already compiled */
     double load_ms;
+    tg_profile *profile;
     tg_program *program;
     tg_context *context;
     bool stays_on_device; /* inputs and outputs do, if the program runs on one */

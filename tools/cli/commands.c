@@ -61,15 +61,37 @@ static void print_input_shapes(const session *s) {
     }
 }
 
+static void start_profile(session *s) {
+    enum { TRACE_EVENTS = 50000 };
+    const char *trace = flag_value(s, FLAG_TRACE);
+    if (!trace && !flag_value(s, FLAG_PROFILE)) return;
+    if (s->library) fail(s, "%s is already compiled: profile the model that it was made from, or use perf", s->model);
+    tg_error error;
+    s->profile = tg_profile_create(TG_OPTIONS(tg_profile_options, .trace_events = trace ? TRACE_EVENTS : 0), &error);
+    if (!s->profile) fail(s, "%s", error.message);
+}
+
+static void report_profile(session *s) {
+    tg_error error;
+    const char *trace = flag_value(s, FLAG_TRACE);
+    if (trace && tg_profile_save_trace(s->profile, trace, &error) != TG_OK) fail(s, "%s", error.message);
+    if (!flag_value(s, FLAG_PROFILE)) return;
+    const tg_profile_summary *summary = tg_profile_read(s->profile, &error);
+    if (!summary) fail(s, "%s", error.message);
+    printf("\n%s", summary->table);
+}
+
 void bench_command(session *s) {
     enum { FEWEST_RUNS = 5, MOST_RUNS = 100000, BUDGET_MS = 1000 };
     int wanted = flag_number(s, FLAG_RUNS);
     s->stays_on_device = true;
+    start_profile(s);
     load_inputs(s);
     double compile_ms = milliseconds_of(compile_model, s);
     invent_inputs(s);
     bind_inputs(s);
     double first_ms = milliseconds_of(run_model, s);
+    tg_profile_reset(s->profile);
 
     int fewest = wanted ? wanted : FEWEST_RUNS, most = wanted ? wanted : MOST_RUNS, runs = 0;
     double *times_ms = allocate(s, (size_t)most, sizeof *times_ms), total_ms = 0;
@@ -84,6 +106,7 @@ void bench_command(session *s) {
     printf("first call  %.4f ms\n", first_ms);
     printf("median      %.4f ms (%d calls)\n", (times_ms[(runs - 1) / 2] + times_ms[runs / 2]) / 2, runs);
     printf("minimum     %.4f ms\n", times_ms[0]);
+    report_profile(s);
 }
 
 void dump_command(session *s) {

@@ -25,8 +25,10 @@ static const command commands[] = {
      "A size that nothing gives is 1.",
      "  tengra bench model.onnx --size batch_size=1 --size sequence_length=128\n"
      "  tengra bench mlp.tg --shape x=64x784 --threads 1\n"
+     "  tengra bench mlp.tg --shape x=64x784 --profile --trace mlp.json\n"
      "  tengra bench mlp.tg --shape x=4096x784 --device cuda\n",
-     RUNNING | 1 << FLAG_SHAPE | 1 << FLAG_SIZE | 1 << FLAG_RUNS, bench_command, ONE_MODEL},
+     RUNNING | 1 << FLAG_SHAPE | 1 << FLAG_SIZE | 1 << FLAG_RUNS | 1 << FLAG_PROFILE | 1 << FLAG_TRACE, bench_command,
+     ONE_MODEL},
     {"compile", "Compile models into a C header and a library",
      "The library needs neither Tengra nor LLVM. Its function is NAME_run; write FUNCTION=MODEL to name it, and to\n"
      "put several in one library, where they share their weights.",

@@ -20,6 +20,7 @@ void finish(session *s, int status) {
     for (int i = 0; s->inputs && i < s->input_count; i++) tg_tensor_release(s->inputs[i]);
     tg_context_destroy(s->context);
     tg_program_release(s->program);
+    tg_profile_destroy(s->profile);
     tg_library_info_destroy(s->library);
     tg_graph_destroy(s->graph);
     for (int i = 0; i < s->function_count; i++) tg_graph_destroy(s->functions[i].graph);
@@ -117,6 +118,7 @@ tg_compile_options compile_options(const session *s) {
         .tf32 = flag_value(s, FLAG_TF32) != NULL,
         .no_cache = flag_value(s, FLAG_NO_CACHE) != NULL,
         .on_pass = flag_value(s, FLAG_TIME_PASSES) ? print_pass_time : NULL,
+        .profile = s->profile,
     };
 }
 

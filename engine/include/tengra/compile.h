@@ -3,6 +3,7 @@
 #define TENGRA_COMPILE_H
 
 #include <tengra/graph.h>
+#include <tengra/profile.h>
 #include <tengra/program.h>
 
 typedef struct tg_compile_options {
@@ -31,6 +32,8 @@ typedef struct tg_compile_options {
     /* Called after each pass and stage of code generation, with the time that it took. */
     void (*on_pass)(void *user, const char *name, double seconds);
     void *user;
+    /* Has each run record the time of its kernels here. Only for the CPU, and the compile cache is not used. */
+    tg_profile *profile;
 } tg_compile_options;
 
 /* One program serves every size of the graph's symbols, and does not need the graph to live on.

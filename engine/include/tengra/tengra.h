@@ -28,6 +28,7 @@
 #include <tengra/library.h>
 #include <tengra/ops.h>
 #include <tengra/optimizer.h>
+#include <tengra/profile.h>
 #include <tengra/program.h>
 #include <tengra/routine.h>
 #include <tengra/seeds.h>
