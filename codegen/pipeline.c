@@ -35,6 +35,10 @@ typedef struct compilation {
 
 static bool is_disabled(const compilation *c, const char *name);
 
+static void sink_transposes(compilation *c) {
+    if (!is_disabled(c, "sink-transposes")) tg_sink_transposes(c->module);
+}
+
 static void broadcast(compilation *c) {
     if (!is_disabled(c, "broadcast")) tg_resolve_broadcasts(c->module);
 }
@@ -106,6 +110,7 @@ typedef struct pass {
 static const pass pipeline[] = {
     {"copy",             "graph",     copy,             print_graph,    false},
     {"split-pairs",      NULL,        split_pairs,      print_graph,    false}, /* no later pass knows complex numbers */
+    {"sink-transposes",  NULL,        sink_transposes,  print_graph,    true},  /* while small operands are small */
     {"broadcast",        NULL,        broadcast,        print_graph,    true},
     {"simplify",         "optimized", simplify,         print_graph,    true},  /* so dead uses cannot block a fusion */
     {"expand",           NULL,        expand,           print_graph,    false}, /* makes reductions of its own */

@@ -137,7 +137,7 @@ static schedule plan(tg_point *root, LLVMValueRef threads) {
                   .element = tg_register_type(frame->e, c->product->dtype),
                   .matrix_axes = tg_axis_bit(c->row_axis) | tg_axis_bit(c->column_axis),
                   .left_in_place = can_read_left_in_place(frame->sizes, frame->kernel),
-                  .right_packed = tg_takes_packed_constant(frame->sizes, frame->kernel),
+                  .right_packed = tg_takes_packed_constant(frame->kernel),
                   .tabled = find_tabled_load(frame->sizes, frame->kernel)};
     s.left_in_place |= s.tabled == c->left;
     s.left_turned = is_left_turned(&s, frame->sizes);

@@ -86,7 +86,7 @@ static void emit_launcher(tg_host *host, const tg_kernel *kernel, LLVMValueRef c
 /* One copy serves every kernel that reads the same elements of the same constant. */
 static tg_tensor *repack(tg_host *host, const tg_launch *launch, int buffer) {
     const tg_kernel *kernel = launch->kernel;
-    if (!tg_takes_packed_constant(host->sizes, kernel) || buffer != kernel->contraction.right->buffer) return NULL;
+    if (!tg_takes_packed_constant(kernel) || buffer != kernel->contraction.right->buffer) return NULL;
     const tg_tensor *constant = launch->buffers[buffer]->tensor;
     const void *key[] = {constant, kernel->contraction.right->index};
     void **packed = tg_map_at(host->e->arena, &host->repacked, key, sizeof key);

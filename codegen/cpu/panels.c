@@ -8,29 +8,56 @@
 /* A block takes short pieces of distant rows, which the hardware does not prefetch. */
 enum { LARGEST_SQUARE = 8, ROWS_AHEAD = 8 };
 
-bool tg_takes_packed_constant(tg_sizes *sizes, const tg_kernel *kernel) {
+bool tg_takes_packed_constant(const tg_kernel *kernel) {
     if (kernel->kind != TG_CONTRACTION) return false;
     const tg_contraction *c = &kernel->contraction;
     for (int i = 0; i < kernel->exprs.count; i++) {
         tg_expr expr = kernel->exprs.items[i];
         if (expr->kind == TG_EXPR_LOAD && expr->buffer == c->right->buffer && expr != c->right) return false;
     }
-    return tg_is_constant_matrix(sizes, kernel, c->right, tg_sweep_axis(kernel), c->column_axis);
+    return tg_is_constant_matrix(kernel, c->right, tg_sweep_axis(kernel), c->column_axis);
 }
 
-static tg_size at_origin(void *sizes, tg_size counter) {
-    (void)counter;
-    return tg_size_constant(sizes, 0);
+typedef struct position {
+    tg_sizes *sizes;
+    int axis;
+    int64_t step;
+} position;
+
+static tg_size counter_at(void *user, tg_size counter) {
+    const position *p = user;
+    return tg_size_constant(p->sizes, counter->value == p->axis ? p->step : 0);
+}
+
+static int64_t offset_at(tg_sizes *sizes, tg_size index, int axis, int64_t step) {
+    return tg_size_substitute(sizes, index, counter_at, &(position){sizes, axis, step})->value;
+}
+
+/* How far each step along the axis lies from the first. */
+static const int64_t *list_offsets(tg_arena *arena, tg_sizes *sizes, const tg_kernel *kernel, int axis) {
+    tg_size index = kernel->contraction.right->index, stride = tg_size_stride(sizes, index, axis);
+    int64_t count = kernel->extents[axis]->value, first = offset_at(sizes, index, axis, 0);
+    int64_t *offsets = TG_NEW(arena, int64_t, count);
+    for (int64_t i = 0; i < count; i++)
+        offsets[i] = stride ? i * stride->value : offset_at(sizes, index, axis, i) - first;
+    return offsets;
+}
+
+/* A fixed size lets the C compiler make each copy one move. */
+static void copy_line(char *line, const char *row, const int64_t *offsets, int64_t count, int64_t bytes) {
+    if (bytes == sizeof(int32_t))
+        for (int64_t j = 0; j < count; j++) memcpy(line + j * bytes, row + offsets[j] * bytes, sizeof(int32_t));
+    else
+        for (int64_t j = 0; j < count; j++) memcpy(line + j * bytes, row + offsets[j] * bytes, (size_t)bytes);
 }
 
 tg_tensor *tg_pack_constant(const tg_emitter *e, tg_sizes *sizes, const tg_kernel *kernel, const tg_tensor *constant) {
-    tg_arena *arena = e->arena;
+    tg_arena *arena = e->arena, *scratch = tg_arena_child(arena);
     const tg_contraction *c = &kernel->contraction;
     tg_dtype dtype = c->right->dtype;
     int64_t depth = kernel->extents[tg_sweep_axis(kernel)]->value, columns = kernel->extents[c->column_axis]->value;
-    int64_t first = tg_size_substitute(sizes, c->right->index, at_origin, sizes)->value;
-    int64_t depth_stride = tg_size_stride(sizes, c->right->index, tg_sweep_axis(kernel))->value;
-    int64_t column_stride = tg_size_stride(sizes, c->right->index, c->column_axis)->value;
+    const int64_t *depth_offsets = list_offsets(scratch, sizes, kernel, tg_sweep_axis(kernel));
+    const int64_t *column_offsets = list_offsets(scratch, sizes, kernel, c->column_axis);
     int64_t width = tg_panel_columns(e->target, dtype), group = tg_group_columns(e->target, dtype),
             bytes = (int64_t)tg_dtype_size(dtype);
 
@@ -38,15 +65,14 @@ tg_tensor *tg_pack_constant(const tg_emitter *e, tg_sizes *sizes, const tg_kerne
     int64_t dims[] = {(columns + group - 1) / group * group / width, depth, width};
     tg_tensor *packed =
         tg_arena_own_tensor(arena, tg_tensor_create(dtype, 3, dims, NULL, &arena->allocator, &arena->trap->error));
-    const char *source = tg_tensor_data(constant);
+    const char *source =
+        (char *)tg_tensor_data(constant) + offset_at(sizes, c->right->index, c->column_axis, 0) * bytes;
     char *line = tg_tensor_data(packed);
-    for (int64_t column = 0; column < columns; column += width) {
-        int64_t count = tg_min(width, columns - column), run = column_stride == 1 ? count : 1;
+    for (int64_t column = 0; column < columns; column += width)
         for (int64_t k = 0; k < depth; k++, line += tg_panel_bytes(e->target))
-            for (int64_t j = 0; j < count; j += run)
-                memcpy(line + j * bytes, source + (first + k * depth_stride + (column + j) * column_stride) * bytes,
-                       (size_t)(run * bytes));
-    }
+            copy_line(line, source + depth_offsets[k] * bytes, column_offsets + column, tg_min(width, columns - column),
+                      bytes);
+    tg_arena_deinit(scratch);
     return packed;
 }
 

@@ -20,7 +20,7 @@ static inline int tg_group_columns(const tg_target *target, tg_dtype dtype) {
 
 /* True if the kernel is a contraction that expects its right operand's buffer packed: a constant that it reads in
  * no other way. */
-bool tg_takes_packed_constant(tg_sizes *sizes, const tg_kernel *kernel);
+bool tg_takes_packed_constant(const tg_kernel *kernel);
 /* The emitter's arena owns the result. */
 tg_tensor *tg_pack_constant(const tg_emitter *e, tg_sizes *sizes, const tg_kernel *kernel, const tg_tensor *constant);
 

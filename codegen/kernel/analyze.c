@@ -148,16 +148,17 @@ tg_expr tg_separable_load(tg_expr expr, int axis, tg_axis_set others) {
     return expr;
 }
 
-bool tg_is_constant_matrix(tg_sizes *sizes, const tg_kernel *kernel, tg_expr expr, int row_axis, int column_axis) {
-    if (expr->kind != TG_EXPR_LOAD || expr->needs.count || !kernel->buffers.items[expr->buffer].constant) return false;
-    tg_size rest = expr->index;
-    for (int i = 0; i < 2; i++) {
-        int axis = i ? column_axis : row_axis;
-        tg_size stride = tg_size_stride(sizes, rest, axis), extent = kernel->extents[axis];
-        if (!stride || !tg_size_is_constant(stride) || stride->value == 0 || !tg_size_is_constant(extent)) return false;
-        rest = tg_size_sub(sizes, rest, tg_size_mul(sizes, stride, tg_size_axis(sizes, axis, extent)));
-    }
-    return tg_size_is_constant(rest);
+static bool is_no_symbol(void *user, tg_size symbol) {
+    (void)user, (void)symbol;
+    return false;
+}
+
+bool tg_is_constant_matrix(const tg_kernel *kernel, tg_expr expr, int row_axis, int column_axis) {
+    return expr == tg_separable_load(expr, row_axis, tg_axis_bit(column_axis)) &&
+           kernel->buffers.items[expr->buffer].constant &&
+           expr->axes == (tg_axis_bit(row_axis) | tg_axis_bit(column_axis)) &&
+           tg_size_is_constant(kernel->extents[row_axis]) && tg_size_is_constant(kernel->extents[column_axis]) &&
+           tg_size_all_symbols(expr->index, is_no_symbol, NULL);
 }
 
 /* A product that reuses neither operand is an ordinary reduction, unless it can read weights in an order of its own. */
@@ -174,8 +175,7 @@ static bool find_contraction(analysis *a) {
     if (tg_varies_along(product->in[!right]->axes, columns)) return false;
     while (rows >= 0 && tg_varies_along(product->in[right]->axes, rows)) rows--;
     kernel->contraction = (tg_contraction){product, product->in[!right], product->in[right], rows, columns};
-    return rows != TG_NO_AXIS ||
-           tg_is_constant_matrix(a->sizes, kernel, product->in[right], tg_sweep_axis(kernel), columns);
+    return rows != TG_NO_AXIS || tg_is_constant_matrix(kernel, product->in[right], tg_sweep_axis(kernel), columns);
 }
 
 static bool is_scattered(tg_sizes *sizes, tg_size offset, int axis) {

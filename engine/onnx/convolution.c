@@ -50,19 +50,17 @@ static tg_windows read_windows(tg_onnx_call *c, const tg_node *x, const tg_node 
     return windows;
 }
 
-/* The depth runs in the filter's own order, so that constant weights can be packed when compiling. */
-static tg_node *convolve_planes(tg_builder *b, tg_node *x, tg_node *filter, const tg_windows *windows) {
-    int last = tg_rank_of(x) - 1;
-    tg_node *patches = tg_compose_move_axis(b, tg_compose_patches(b, x, windows, like(b, x, 0)), CHANNEL_AXIS, last);
-    tg_node *rows = tg_compose_merge_axes(b, patches, last, tg_rank_of(patches));
-    return tg_build_contract(b, rows, tg_compose_move_axis(b, tg_compose_merge_axes(b, filter, 1, last + 1), 0, 1), 0);
+/* Kernels want the channels last. The transposes between two such ops cancel when the graph is compiled. */
+static tg_node *to_channels_last(tg_builder *b, tg_node *x, tg_windows *windows) {
+    windows->first_axis = CHANNEL_AXIS;
+    return tg_to_channels_last(b, x, windows->rank, true);
 }
 
-static tg_node *convolve_groups(tg_builder *b, tg_node *x, tg_node *filter, tg_windows windows) {
+static tg_node *convolve(tg_builder *b, tg_node *x, tg_node *filter, tg_windows windows) {
     int last = tg_rank_of(x) - 1;
-    windows.first_axis = 1;
+    x = to_channels_last(b, x, &windows);
     filter = tg_compose_move_axis(b, tg_compose_move_axis(b, filter, CHANNEL_AXIS, last), 0, last);
-    return tg_compose_convolution(b, tg_compose_move_axis(b, x, CHANNEL_AXIS, last), filter, &windows);
+    return tg_compose_convolution(b, x, filter, &windows);
 }
 
 tg_node *tg_onnx_convolve(tg_onnx_call *c, tg_node *x, tg_node *filter, tg_node *bias) {
@@ -74,7 +72,7 @@ tg_node *tg_onnx_convolve(tg_onnx_call *c, tg_node *x, tg_node *filter, tg_node 
     tg_require(b, tg_dim_of(x, CHANNEL_AXIS), TG_EQUAL, channels, "%T does not have the %S channels that %T takes",
                &x->type, channels, &filter->type);
     tg_windows windows = read_windows(c, x, filter);
-    tg_node *result = groups == 1 ? convolve_planes(b, x, filter, &windows) : convolve_groups(b, x, filter, windows);
+    tg_node *result = convolve(b, x, filter, windows);
     if (bias) {
         tg_require_shape(b, bias, "B", &(tg_shape){1, {tg_dim_of(filter, 0)}});
         result = add(b, result, bias);
@@ -110,14 +108,20 @@ static tg_node *max_pool(tg_onnx_call *c) {
     tg_windows windows = pooling_windows(c, image(c), overhangs);
     if (c->output_count > 1) tg_fail(c->b, TG_UNSUPPORTED, "the output Indices is not supported");
     tg_onnx_flag(c, "storage_order", false); /* it only concerns that output */
-    return tg_compose_pool(c->b, TG_OP_REDUCE_MAX, image(c), &windows);
+    tg_node *x = to_channels_last(c->b, image(c), &windows);
+    return tg_from_channels_last(c->b, tg_compose_pool(c->b, TG_OP_REDUCE_MAX, x, &windows), windows.rank, true);
+}
+
+static tg_node *average_of(tg_builder *b, tg_node *x, tg_windows windows) {
+    x = to_channels_last(b, x, &windows);
+    return tg_from_channels_last(b, tg_compose_average_pool(b, x, &windows), windows.rank, true);
 }
 
 static tg_node *average_pool(tg_onnx_call *c) {
     tg_node *x = image(c);
     tg_size overhangs[TG_MAX_RANK], before[TG_MAX_RANK], after[TG_MAX_RANK], zero = tg_fixed_size(c->b, 0);
     tg_windows windows = pooling_windows(c, x, overhangs);
-    if (!tg_onnx_flag(c, "count_include_pad", false)) return tg_compose_average_pool(c->b, x, &windows);
+    if (!tg_onnx_flag(c, "count_include_pad", false)) return average_of(c->b, x, windows);
     for (int axis = 0; axis < FIRST_SPATIAL_AXIS; axis++) before[axis] = after[axis] = zero;
     for (int i = 0; i < windows.rank; i++) {
         tg_window *w = &windows.along[i];
@@ -126,7 +130,7 @@ static tg_node *average_pool(tg_onnx_call *c) {
         w->before = zero;
         w->after = overhangs[i];
     }
-    return tg_compose_average_pool(c->b, tg_compose_pad(c->b, x, before, after, like(c->b, x, 0)), &windows);
+    return average_of(c->b, tg_compose_pad(c->b, x, before, after, like(c->b, x, 0)), windows);
 }
 
 static uint32_t spatial_axes(const tg_node *x) { return tg_all_axes(tg_rank_of(x)) & ~tg_all_axes(FIRST_SPATIAL_AXIS); }

@@ -46,6 +46,8 @@ bool tg_leaves_division(const tg_fuser *f, const tg_node *node, const tg_access 
     tg_axis_set fast = fast_axes(access->by);
     /* Windows are many times the size of what they view, and the schedules divide once for a row or a tap. */
     if (f->traits[node->id].windows) fast = access->multiplied ? 0 : fast & ~tg_axis_bit(access->by->group.sweep);
+    /* Weights are packed when compiling. */
+    if (access->multiplied && f->traits[node->id].rearranges_constant) return false;
     if (node->op != TG_OP_RESHAPE || !fast || f->traits[node->in[0]->id].flat) return false;
     tg_index inner = tg_operand_index(f->sizes, node, 0, &access->index, NULL);
     return index_contains(&inner, TG_SIZE_DIV, fast);

@@ -54,6 +54,9 @@ tg_traits *tg_find_traits(tg_arena *arena, const tg_region *region) {
     for (int id = 0; id < region->nodes.count; id++) {
         const tg_node *node = region->nodes.items[id];
         all[id] = traits_of(node, all);
+        bool rearranges = node->op == TG_OP_RESHAPE || node->op == TG_OP_TRANSPOSE || node->op == TG_OP_SLICE;
+        all[id].rearranges_constant =
+            rearranges ? all[node->in[0]->id].rearranges_constant : node->op == TG_OP_CONSTANT;
         for (int i = 0; i < node->in_count; i++) all[node->in[i]->id].use_count++;
     }
     for (int i = 0; i < region->outputs.count; i++) all[region->outputs.items[i].value->id].use_count++;

@@ -6,11 +6,12 @@
 
 typedef struct tg_traits {
     int use_count;
-    int cycles;             /* to compute it afresh from memory; saturates */
-    bool flat;              /* an element follows from its row-major position, with no need for its index */
-    bool windows;           /* it is a window, or a view of one */
-    bool after_reduction;   /* only elementwise ops, reshapes and broadcasts lie between a reduction and it */
-    bool after_contraction; /* it could be the tail of a contraction */
+    int cycles;               /* to compute it afresh from memory; saturates */
+    bool flat;                /* an element follows from its row-major position, with no need for its index */
+    bool windows;             /* it is a window, or a view of one */
+    bool rearranges_constant; /* it is a constant, or a reshape, transpose or slice of one */
+    bool after_reduction;     /* only elementwise ops, reshapes and broadcasts lie between a reduction and it */
+    bool after_contraction;   /* it could be the tail of a contraction */
 } tg_traits;
 
 /* Up to here, computing a value twice costs less than storing it: about one load and two cheap ops. */

@@ -35,19 +35,12 @@ static tg_node *expand(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     return tg_rewrite_keep(r, proto);
 }
 
-static bool has_any_to_expand(const tg_region *region) {
-    for (int id = 0; id < region->nodes.count; id++) {
-        const tg_node *node = region->nodes.items[id];
-        if (node->op == TG_OP_SCAN || node->op == TG_OP_ARGSORT || node->op == TG_OP_SCATTER ||
-            tg_node_is(node, TG_SEGMENTED))
-            return true;
-        for (int i = 0; i < node->region_count; i++)
-            if (has_any_to_expand(node->regions[i])) return true;
-    }
-    return false;
+static bool needs_expanding(const tg_node *node) {
+    return node->op == TG_OP_SCAN || node->op == TG_OP_ARGSORT || node->op == TG_OP_SCATTER ||
+           tg_node_is(node, TG_SEGMENTED);
 }
 
 void tg_expand(tg_module *module, tg_machine machine) {
-    if (has_any_to_expand(module->main))
+    if (tg_region_has(module->main, needs_expanding))
         module->main = tg_rewrite(module, module->main, &(tg_rewrite_rules){.rewrite = expand, .user = &machine});
 }

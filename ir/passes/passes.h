@@ -14,6 +14,9 @@ tg_module *tg_module_clone(tg_arena *owner, const tg_module *from, const int64_t
 /* Leaves no value of a paired dtype. Inputs and outputs of one become plain, with a last axis of size 2. */
 void tg_split_pairs(tg_module *module);
 
+/* Moves transposes down to where they cancel, so that a chain of convolutions keeps one layout. */
+void tg_sink_transposes(tg_module *module);
+
 /* Gives every operand of an elementwise node the node's own shape. */
 void tg_resolve_broadcasts(tg_module *module);
 

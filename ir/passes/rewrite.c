@@ -226,3 +226,13 @@ tg_node *tg_rewrite_inline(tg_rewriter *r, const tg_region *old, tg_node *const 
     r->inlined = rewrite_nodes(r, old, slots);
     return NULL;
 }
+
+bool tg_region_has(const tg_region *region, bool (*test)(const tg_node *node)) {
+    for (int id = 0; id < region->nodes.count; id++) {
+        const tg_node *node = region->nodes.items[id];
+        if (test(node)) return true;
+        for (int i = 0; i < node->region_count; i++)
+            if (tg_region_has(node->regions[i], test)) return true;
+    }
+    return false;
+}

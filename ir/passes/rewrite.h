@@ -34,6 +34,9 @@ struct tg_rewriter {
     tg_node **inlined;            /* see tg_rewrite_inline() */
 };
 
+/* Whether `test` holds of a node in the region or in one within it, so that a pass has anything to do. */
+bool tg_region_has(const tg_region *region, bool (*test)(const tg_node *node));
+
 /* Rebuilds a main region in `module`. */
 tg_region *tg_rewrite(tg_module *module, const tg_region *old, const tg_rewrite_rules *rules);
 /* Adds the node as it is, with its regions rewritten. Gives NULL for a `require` that already holds. */
