@@ -212,7 +212,7 @@ static tg_status bind_inputs(tg_context *context) {
     for (int i = 0; i < parts->input_count; i++) {
         const tg_tensor *tensor = context->inputs[i];
         if (!tensor) return report_missing_inputs(context);
-        context->input_data[i] = tensor->data;
+        context->input_data[i] = tg_tensor_data(tensor);
         for (int axis = 0; axis < tensor->rank; axis++) {
             tg_input_axis bound = parts->input_axes[i][axis];
             if (bound.symbol < 0) continue;
@@ -227,7 +227,7 @@ static tg_status bind_inputs(tg_context *context) {
 
 static bool overlap(const tg_tensor *a, const tg_tensor *b) {
     if (!b || !a->device != !b->device || !a->size_bytes || !b->size_bytes) return false;
-    uintptr_t a_start = (uintptr_t)a->data, b_start = (uintptr_t)b->data;
+    uintptr_t a_start = (uintptr_t)tg_tensor_data(a), b_start = (uintptr_t)tg_tensor_data(b);
     return a_start < b_start + b->size_bytes && b_start < a_start + a->size_bytes;
 }
 

@@ -48,7 +48,7 @@ static int find_dims(tg_layout layout, tg_tensor *const *parts, int64_t row_leng
         out_dims[0] = parts[TG_ROW_SPLITS]->dims[0] - 1;
         out_dims[1] = row_length;
     } else if (!dense_shape->device) {
-        memcpy(out_dims, dense_shape->data, dense_shape->size_bytes);
+        memcpy(out_dims, tg_tensor_data(dense_shape), dense_shape->size_bytes);
     } else if (!tg_tensor_download(dense_shape, 0, out_dims, dense_shape->size_bytes)) {
         tg_error_set(error, TG_DEVICE_ERROR, "cannot read a sparse tensor's shape from %s",
                      tg_device_name(dense_shape->device));
@@ -67,7 +67,7 @@ tg_tensor *tg_tensor_assemble(tg_layout layout, tg_tensor *const *parts, int64_t
     memcpy(tensor->dims, dims, (size_t)rank * sizeof(int64_t));
     tensor->layout = layout;
     tensor->wraps = true;
-    tensor->data = values->data;
+    tensor->data = tg_tensor_data(values);
     tensor->size_bytes = values->size_bytes;
     for (int i = 0; i < tg_part_count(layout); i++) {
         tensor->parts[i] = tg_tensor_retain(parts[i]);
@@ -100,7 +100,7 @@ static tg_tensor *refuse(const char *why, tg_error *error) {
 
 /* Splits on a GPU are checked by the programs that take them. */
 static bool check_splits(const tg_tensor *row_splits, int64_t value_count, tg_error *error) {
-    const int64_t *splits = row_splits->data;
+    const int64_t *splits = tg_tensor_data(row_splits);
     for (int64_t i = 0, last = row_splits->dims[0] - 1; i <= last && !row_splits->device; i++)
         if ((i ? splits[i] < splits[i - 1] : splits[i] != 0) || (i == last && splits[i] != value_count)) {
             tg_error_set_values(error, TG_INVALID_ARGUMENT, TG_BAD_SPLITS, (int64_t[]){i, splits[i], value_count});

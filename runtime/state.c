@@ -96,7 +96,7 @@ static bool read_variable(tg_context *context, int64_t index) {
     tg_variable_state *state = &context->variables[index];
     tg_tensor **held = tg_variable_lock(state->variable);
     bool is_here = bring_here(context, held);
-    if (is_here) context->input_data[parts->input_count + index] = (state->current = *held)->data;
+    if (is_here) context->input_data[parts->input_count + index] = tg_tensor_data(state->current = *held);
     if (is_here && index < parts->assigned_count) {
         state->held = held;
         state->next = choose_next(context, &parts->variable_ports[index], state);

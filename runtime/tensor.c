@@ -125,4 +125,7 @@ size_t tg_tensor_size_bytes(const tg_tensor *tensor) { return tensor ? tensor->s
 
 tg_device *tg_tensor_device(const tg_tensor *tensor) { return tensor ? tensor->device : NULL; }
 
-void *tg_tensor_data(const tg_tensor *tensor) { return tensor ? tensor->data : NULL; }
+void *tg_tensor_data(const tg_tensor *tensor) {
+    if (!tensor) return NULL;
+    return tensor->fetch ? tensor->fetch(tensor->owner) : tensor->data;
+}

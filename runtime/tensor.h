@@ -12,7 +12,7 @@ enum { TG_MOST_PARTS = 3 };
 
 struct tg_tensor {
     atomic_long references;
-    void *data;
+    void *data; /* NULL if there is a `fetch`, so read a tensor that others made with tg_tensor_data() */
     size_t size_bytes;
     tg_device *device; /* NULL for the host */
     tg_dtype dtype;
@@ -23,6 +23,7 @@ struct tg_tensor {
     tg_tensor *parts[TG_MOST_PARTS]; /* see irregular.h */
     /* The bytes of its strings, if it owns them; and those that it had before, which a run's inputs may still use. */
     tg_reusable text, former_text;
+    void *(*fetch)(void *owner); /* gives the data of a read-only tensor that gets it at its first use */
     void (*release)(void *owner);
     void *owner;
     tg_allocator allocator;

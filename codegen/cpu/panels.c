@@ -4,9 +4,11 @@
 
 #include "codegen/cpu/lanes.h"
 #include "codegen/math/elementwise.h"
+#include "ir/support/mapping.h"
 
 /* A block takes short pieces of distant rows, which the hardware does not prefetch. */
 enum { LARGEST_SQUARE = 8, ROWS_AHEAD = 8 };
+enum { SLAB_ROWS = 32 };
 
 bool tg_takes_packed_constant(const tg_kernel *kernel) {
     if (kernel->kind != TG_CONTRACTION) return false;
@@ -44,7 +46,7 @@ static const int64_t *list_offsets(tg_arena *arena, tg_sizes *sizes, const tg_ke
 }
 
 /* A fixed size lets the C compiler make each copy one move. */
-static void copy_line(char *line, const char *row, const int64_t *offsets, int64_t count, int64_t bytes) {
+static void copy_line(uint8_t *line, const uint8_t *row, const int64_t *offsets, int64_t count, int64_t bytes) {
     if (bytes == sizeof(int32_t))
         for (int64_t j = 0; j < count; j++) memcpy(line + j * bytes, row + offsets[j] * bytes, sizeof(int32_t));
     else
@@ -65,13 +67,22 @@ tg_tensor *tg_pack_constant(const tg_emitter *e, tg_sizes *sizes, const tg_kerne
     int64_t dims[] = {(columns + group - 1) / group * group / width, depth, width};
     tg_tensor *packed =
         tg_arena_own_tensor(arena, tg_tensor_create(dtype, 3, dims, NULL, &arena->allocator, &arena->trap->error));
-    const char *source =
-        (char *)tg_tensor_data(constant) + offset_at(sizes, c->right->index, c->column_axis, 0) * bytes;
-    char *line = tg_tensor_data(packed);
-    for (int64_t column = 0; column < columns; column += width)
-        for (int64_t k = 0; k < depth; k++, line += tg_panel_bytes(e->target))
-            copy_line(line, source + depth_offsets[k] * bytes, column_offsets + column, tg_min(width, columns - column),
-                      bytes);
+    const uint8_t *source = tg_peek_bytes(constant) + offset_at(sizes, c->right->index, c->column_axis, 0) * bytes;
+    uint8_t *panels = tg_tensor_data(packed);
+    /* Slabs keep the reading close to the source's own order, so that a file's pages can go as it proceeds. */
+    bool rows_are_outer = depth && columns && depth_offsets[depth - 1] > column_offsets[columns - 1];
+    int64_t slab = rows_are_outer ? SLAB_ROWS : depth, read_bytes = 0;
+    for (int64_t top = 0; top < depth; top += slab)
+        for (int64_t column = 0; column < columns; column += width) {
+            for (int64_t k = top; k < tg_min(top + slab, depth); k++)
+                copy_line(panels + (column * depth + k * width) * bytes, source + depth_offsets[k] * bytes,
+                          column_offsets + column, tg_min(width, columns - column), bytes);
+            read_bytes += slab * width * bytes;
+            if (read_bytes < TG_RESIDENT_BYTES) continue;
+            tg_drop_pages(constant);
+            read_bytes = 0;
+        }
+    tg_drop_pages(constant);
     tg_arena_deinit(scratch);
     return packed;
 }

@@ -7,6 +7,7 @@
 #include <xxhash.h>
 
 #include "ir/ports.h"
+#include "ir/support/mapping.h"
 #include "ir/text/tg.h"
 
 static const char *hexadecimal(tg_arena *arena, XXH128_hash_t hash) {
@@ -17,9 +18,13 @@ const char *tg_bytes_hash(tg_arena *arena, const void *bytes, size_t size_bytes)
     return hexadecimal(arena, XXH3_128bits(bytes, size_bytes));
 }
 
+static void into_hash(void *state, const void *bytes, size_t size_bytes) {
+    XXH3_128bits_update(state, bytes, size_bytes);
+}
+
 static void hash_tensor(XXH3_state_t *state, const tg_tensor *tensor) {
     if (tg_tensor_dtype(tensor) != TG_STRING) {
-        XXH3_128bits_update(state, tg_tensor_data(tensor), tg_tensor_size_bytes(tensor));
+        tg_pour_tensor(tensor, into_hash, state);
         return;
     }
     for (int64_t i = 0; i < tg_tensor_element_count(tensor); i++) {
@@ -52,7 +57,10 @@ static size_t padding_after(int64_t size_bytes) { return (size_t)(-size_bytes & 
 
 static tg_weight_range add_weight(tg_bundle *bundle, const tg_tensor *tensor) {
     int64_t size_bytes = (int64_t)tg_tensor_size_bytes(tensor);
-    XXH128_hash_t content = XXH3_128bits(tg_tensor_data(tensor), (size_t)size_bytes);
+    XXH3_state_t state = {0};
+    XXH3_128bits_reset(&state);
+    tg_pour_tensor(tensor, into_hash, &state);
+    XXH128_hash_t content = XXH3_128bits_digest(&state);
     void **known = tg_map_at(bundle->arena, &bundle->by_content, &content, sizeof content);
     if (!*known) {
         *known = tg_arena_copy(bundle->arena, &bundle->weights_bytes, sizeof bundle->weights_bytes);
@@ -101,20 +109,15 @@ void tg_bundle_add_variables(tg_bundle *bundle) {
     parts->variable_ports = ports;
 }
 
-typedef void byte_sink(void *user, const void *bytes, size_t size_bytes);
-
-static void pour_weights(const tg_bundle *bundle, byte_sink *sink, void *user) {
+static void pour_weights(const tg_bundle *bundle, tg_byte_sink *sink, void *user) {
     static const char zeros[TG_WEIGHT_ALIGNMENT];
     for (int i = 0; i < bundle->weights.count; i++) {
         const tg_tensor *tensor = bundle->weights.items[i];
-        sink(user, tg_tensor_data(tensor), tg_tensor_size_bytes(tensor));
+        tg_pour_tensor(tensor, sink, user);
         sink(user, zeros, padding_after((int64_t)tg_tensor_size_bytes(tensor)));
     }
 }
 
-static void into_hash(void *state, const void *bytes, size_t size_bytes) {
-    XXH3_128bits_update(state, bytes, size_bytes);
-}
 static void into_file(void *file, const void *bytes, size_t size_bytes) { tg_output_write(file, bytes, size_bytes); }
 
 void tg_bundle_write_weights(const tg_bundle *bundle, tg_output_file *file) { pour_weights(bundle, into_file, file); }

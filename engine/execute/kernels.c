@@ -100,7 +100,8 @@ static tg_node *walk_compound(walk *w, const tg_node *node) {
         tg_tensor_on_host(w->arena, tg_execution_tensor(w->execution, node->in[TG_DENSE_SHAPE]));
     tg_size dims[TG_MAX_RANK];
     int rank = (int)dense_shape->dims[0];
-    for (int axis = 0; axis < rank; axis++) dims[axis] = walk_size(w, ((const int64_t *)dense_shape->data)[axis], 1);
+    for (int axis = 0; axis < rank; axis++)
+        dims[axis] = walk_size(w, ((const int64_t *)tg_tensor_data(dense_shape))[axis], 1);
     return w->b ? tg_build_sparse(w->b, positions, values, tg_build_sizes(w->b, rank, dims)) : NULL;
 }
 

@@ -42,7 +42,7 @@ static bool holds_the_same(const tg_tensor *given, const tg_tensor *pinned) {
     char downloaded[MOST_PINNED_BYTES];
     if (!tg_tensor_has_dims(given, pinned->dims)) return false;
     if (given->device && !tg_tensor_download(given, 0, downloaded, given->size_bytes)) return false;
-    return memcmp(given->device ? downloaded : given->data, pinned->data, given->size_bytes) == 0;
+    return memcmp(given->device ? downloaded : tg_tensor_data(given), tg_tensor_data(pinned), given->size_bytes) == 0;
 }
 
 static bool pins_hold(const tg_variant *variant, tg_tensor *const *inputs, const int64_t *symbols) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ir/passes/passes.h"
+#include "ir/support/mapping.h"
 
 enum { LARGEST_COMPARED_BYTES = 1024, MOST_SWEEPS = 4 };
 
@@ -21,7 +22,7 @@ static void add_tensor(tg_text *key, const tg_tensor *tensor) {
     for (int i = 0; i < tg_tensor_rank(tensor); i++) add_word(key, tg_tensor_dims(tensor)[i]);
     size_t size_bytes = tg_tensor_size_bytes(tensor);
     if (size_bytes > LARGEST_COMPARED_BYTES)
-        add_word(key, (int64_t)(intptr_t)tg_tensor_data(tensor));
+        add_word(key, (int64_t)(intptr_t)tg_peek_bytes(tensor));
     else if (size_bytes > 0)
         tg_text_append(key, tg_tensor_data(tensor), size_bytes);
 }

@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FIRST_BUFFER_BYTES = 4096 };
+#include "runtime/tensor.h"
+
+enum { FIRST_BUFFER_BYTES = 4096, SMALL_TENSOR_BYTES = 64 << 10 };
 
 static void release_bytes(const tg_mapping *mapping) {
     if (mapping->buffer_bytes)
@@ -77,12 +80,89 @@ tg_mapping *tg_mapping_open(tg_arena *arena, const char *path) {
     return mapping;
 }
 
+/* The system reads a page again if it is wanted, so the neighbours that share the first and the last lose nothing. */
+static void drop_pages(const tg_mapping *mapping, const uint8_t *bytes, size_t size_bytes) {
+    size_t skipped = (uintptr_t)bytes % (size_t)sysconf(_SC_PAGESIZE);
+    if (!mapping->buffer_bytes) madvise((void *)(bytes - skipped), skipped + size_bytes, MADV_DONTNEED);
+}
+
+static size_t piece_at(size_t at, size_t size_bytes) {
+    return size_bytes - at < TG_RESIDENT_BYTES ? size_bytes - at : TG_RESIDENT_BYTES;
+}
+
+/* What owns the elements of a tensor in a mapping. */
+typedef struct extent {
+    tg_mapping *mapping;
+    const uint8_t *bytes;
+    size_t size_bytes;
+    uint8_t *copy; /* for unaligned elements. It is reserved at once, and costs no memory until it is filled. */
+    bool is_filled;
+    pthread_mutex_t mutex;
+} extent;
+
+static void release_extent(void *owner) {
+    extent *e = owner;
+    tg_mapping *mapping = e->mapping;
+    pthread_mutex_destroy(&e->mutex);
+    tg_deallocate(&mapping->allocator, e->copy, e->size_bytes);
+    tg_deallocate(&mapping->allocator, e, sizeof *e);
+    release(mapping);
+}
+
+static void *fetch_copy(void *owner) {
+    extent *e = owner;
+    pthread_mutex_lock(&e->mutex);
+    for (size_t at = 0; !e->is_filled && at < e->size_bytes; at += TG_RESIDENT_BYTES) {
+        size_t piece = piece_at(at, e->size_bytes);
+        memcpy(e->copy + at, e->bytes + at, piece);
+        drop_pages(e->mapping, e->bytes + at, piece);
+    }
+    e->is_filled = true;
+    pthread_mutex_unlock(&e->mutex);
+    return e->copy;
+}
+
 tg_tensor *tg_mapping_tensor(tg_arena *arena, tg_mapping *mapping, tg_dtype dtype, int rank, const int64_t *dims,
                              const uint8_t *data) {
     tg_error *error = &arena->trap->error;
-    if ((uintptr_t)data % tg_dtype_size(dtype))
-        return tg_arena_own_tensor(arena, tg_tensor_create(dtype, rank, dims, data, &arena->allocator, error));
-    tg_tensor *tensor = tg_tensor_wrap(dtype, rank, dims, (void *)data, release, mapping, &arena->allocator, error);
-    if (tensor) atomic_fetch_add(&mapping->references, 1);
-    return tg_arena_own_tensor(arena, tensor);
+    tg_tensor *tensor =
+        tg_arena_own_tensor(arena, tg_tensor_create_header(dtype, rank, dims, &arena->allocator, error));
+    extent *e = tg_allocate(&mapping->allocator, sizeof *e, error);
+    if (!e) tg_rethrow(arena->trap);
+    *e = (extent){mapping, data, tensor->size_bytes, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    atomic_fetch_add(&mapping->references, 1);
+    tensor->wraps = tensor->is_foreign = true;
+    tensor->release = release_extent;
+    tensor->owner = e;
+    if ((uintptr_t)data % tg_dtype_size(dtype) == 0) {
+        tensor->data = (void *)data;
+        return tensor;
+    }
+    e->copy = tg_allocate(&mapping->allocator, e->size_bytes, error);
+    if (!e->copy) tg_rethrow(arena->trap);
+    if (e->size_bytes <= SMALL_TENSOR_BYTES)
+        tensor->data = memcpy(e->copy, data, e->size_bytes);
+    else
+        tensor->fetch = fetch_copy;
+    return tensor;
+}
+
+static const extent *extent_of(const tg_tensor *tensor) {
+    return tensor->release == release_extent ? tensor->owner : NULL;
+}
+
+const uint8_t *tg_peek_bytes(const tg_tensor *tensor) {
+    return extent_of(tensor) ? extent_of(tensor)->bytes : tg_tensor_data(tensor);
+}
+
+void tg_drop_pages(const tg_tensor *tensor) {
+    const extent *e = extent_of(tensor);
+    if (e && e->size_bytes > SMALL_TENSOR_BYTES) drop_pages(e->mapping, e->bytes, e->size_bytes);
+}
+
+void tg_pour_tensor(const tg_tensor *tensor, tg_byte_sink *sink, void *user) {
+    for (size_t at = 0, size_bytes = tensor->size_bytes; at < size_bytes; at += TG_RESIDENT_BYTES) {
+        sink(user, tg_peek_bytes(tensor) + at, piece_at(at, size_bytes));
+        tg_drop_pages(tensor);
+    }
 }

@@ -163,7 +163,7 @@ static bool bring_inputs(tg_context *context, bool *out_uploads) {
         void *address = context->input_data[i] = locate(context, input, &queue->inputs[i]);
         if (!address) return false;
         if (is_usable_in_place(input)) continue;
-        if (!copy(context, input->device ? TG_ON_DEVICE : TG_UPLOAD, address, input->data, input->size_bytes))
+        if (!copy(context, input->device ? TG_ON_DEVICE : TG_UPLOAD, address, tg_tensor_data(input), input->size_bytes))
             return false;
         *out_uploads |= !input->device;
     }

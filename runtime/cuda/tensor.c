@@ -56,7 +56,7 @@ static bool transfer(tg_device *device, tg_tensor *to, const tg_tensor *from, si
     const tg_gpu *gpu = tg_gpu_of(device);
     tg_direction direction = !from->device ? TG_UPLOAD : !to->device ? TG_DOWNLOAD : TG_ON_DEVICE;
     if (!tg_gpu_enter(gpu, error)) return false;
-    const char *source = (const char *)from->data + offset_bytes;
+    const char *source = (const char *)tg_tensor_data(from) + offset_bytes;
     bool done = await(to, error) && await(from, error) &&
                 tg_gpu_copy(gpu, direction, to->data, source, to->size_bytes, gpu->copy_stream, error) &&
                 tg_gpu_finish(gpu, gpu->copy_stream, error);
@@ -83,7 +83,7 @@ static bool copy(tg_tensor *to, const tg_tensor *from, tg_error *error) {
         return copy_through_host(to, from, error);
     tg_device *device = to->device ? to->device : from->device;
     if (device) return transfer(device, to, from, 0, error);
-    memcpy(to->data, from->data, to->size_bytes);
+    memcpy(to->data, tg_tensor_data(from), to->size_bytes);
     return tg_tensor_keep_text(to, error);
 }
 

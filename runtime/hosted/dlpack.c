@@ -59,7 +59,7 @@ static loan *lend(tg_tensor *tensor, tg_error *error) {
     uint64_t stride = 1; /* unsigned, since the sizes of an empty tensor may overflow it */
     for (int axis = tensor->rank - 1; axis >= 0; stride *= (uint64_t)tensor->dims[axis--])
         lent->strides_elems[axis] = (int64_t)stride;
-    tg_dl_tensor described = {.data = tensor->data,
+    tg_dl_tensor described = {.data = tg_tensor_data(tensor),
                               .device_type = tensor->device ? TG_DL_CUDA : TG_DL_CPU,
                               .device_id = tensor->device ? tensor->device->ordinal : 0,
                               .rank = tensor->rank,

@@ -19,7 +19,7 @@ double tg_tensor_get(const tg_tensor *tensor, int64_t position) {
     size_t width = tg_dtype_size(tensor->dtype), offset_bytes = (size_t)position * width;
     tg_number copy[2];
     if (tensor->device && !tg_tensor_download(tensor, offset_bytes, copy, width)) return NAN;
-    const void *element = tensor->device ? (const void *)copy : (const char *)tensor->data + offset_bytes;
+    const void *element = tensor->device ? (const void *)copy : (const char *)tg_tensor_data(tensor) + offset_bytes;
     return tg_number_cast(tg_number_load(tensor->dtype, element, 0), tensor->dtype, TG_F64).f;
 }
 
@@ -54,9 +54,9 @@ static void put_element(printer *out, int64_t position) {
         put_string(out, tg_tensor_get_string(tensor, position));
         return;
     }
-    put_number(out, tensor->dtype, tg_number_load(tensor->dtype, tensor->data, position));
+    put_number(out, tensor->dtype, tg_number_load(tensor->dtype, tg_tensor_data(tensor), position));
     if (!tg_dtype_is(tensor->dtype, TG_COMPLEX)) return;
-    tg_number imaginary = tg_number_load(tg_dtype_part(tensor->dtype), tensor->data, 2 * position + 1);
+    tg_number imaginary = tg_number_load(tg_dtype_part(tensor->dtype), tg_tensor_data(tensor), 2 * position + 1);
     if (isnan(imaginary.f) || !signbit(imaginary.f)) put(out, "+");
     put_number(out, tensor->dtype, imaginary);
     put(out, "j");
@@ -98,7 +98,7 @@ static int64_t find_row(const tg_tensor *tensor, int axis, int64_t row, int64_t 
         return tensor->dims[axis];
     }
     while (--axis > 0) tensor = tensor->parts[TG_VALUES];
-    const int64_t *splits = tensor->parts[TG_ROW_SPLITS]->data;
+    const int64_t *splits = tg_tensor_data(tensor->parts[TG_ROW_SPLITS]);
     *out_first = tg_max(splits[row], 0);
     return tg_max(tg_min(splits[row + 1], tensor->parts[TG_VALUES]->dims[0]), *out_first) - *out_first;
 }
@@ -130,7 +130,7 @@ static void put_entries(printer *out) {
         put(out, "[");
         for (int64_t axis = 0; axis < rank; axis++) {
             if (axis) put(out, ", ");
-            put_number(out, TG_I64, tg_number_load(TG_I64, indices->data, i * rank + axis));
+            put_number(out, TG_I64, tg_number_load(TG_I64, tg_tensor_data(indices), i * rank + axis));
         }
         put(out, "]: ");
         put_element(out, i);

@@ -1,5 +1,6 @@
 /* What each command does with the loaded model. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli.h"
 
@@ -81,13 +82,25 @@ static void report_profile(session *s) {
     printf("\n%s", summary->table);
 }
 
+/* The most that has been resident, or 0 if the system does not say. getrusage() would count the parent's memory too. */
+static double peak_megabytes(void) {
+    static const char label[] = "VmHWM:";
+    FILE *status = fopen("/proc/self/status", "re");
+    if (!status) return 0;
+    double kibibytes = 0;
+    for (char line[256]; fgets(line, sizeof line, status);)
+        if (strncmp(line, label, strlen(label)) == 0) kibibytes = strtod(line + strlen(label), NULL);
+    fclose(status);
+    return kibibytes * 1024 / 1e6;
+}
+
 void bench_command(session *s) {
     enum { FEWEST_RUNS = 5, MOST_RUNS = 100000, BUDGET_MS = 1000 };
     int wanted = flag_number(s, FLAG_RUNS);
     s->stays_on_device = true;
     start_profile(s);
     load_inputs(s);
-    double compile_ms = milliseconds_of(compile_model, s);
+    double compile_ms = milliseconds_of(compile_model, s), peak_mb = peak_megabytes();
     invent_inputs(s);
     bind_inputs(s);
     double first_ms = milliseconds_of(run_model, s);
@@ -103,6 +116,7 @@ void bench_command(session *s) {
 
     print_input_shapes(s);
     printf("%-12s%.4f ms\n", s->library ? "load" : "compile", s->library ? s->load_ms : compile_ms);
+    if (peak_mb > 0) printf("peak        %.1f MB of memory by then\n", peak_mb);
     printf("first call  %.4f ms\n", first_ms);
     printf("median      %.4f ms (%d calls)\n", (times_ms[(runs - 1) / 2] + times_ms[runs / 2]) / 2, runs);
     printf("minimum     %.4f ms\n", times_ms[0]);
