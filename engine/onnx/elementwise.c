@@ -1,8 +1,9 @@
-/* Arithmetic, math, comparisons, logic and casts. */
+/* Arithmetic, math, comparisons and logic. */
 #include <float.h>
 #include <math.h>
 
 #include "engine/onnx/importer.h"
+#include "engine/ops/math.h"
 
 /* Before opset 7, the second operand broadcasts only on request, and may be aligned at any axis of the first. */
 static tg_node *second_operand(tg_onnx_call *c) {
@@ -77,10 +78,29 @@ static tg_node *power(tg_onnx_call *c) {
 static tg_node *reciprocal(tg_onnx_call *c) { return tg_compose_reciprocal(c->b, tg_onnx_input(c, 0)); }
 static tg_node *sign(tg_onnx_call *c) { return tg_compose_sign(c->b, tg_onnx_input(c, 0)); }
 
-static tg_node *tangent(tg_onnx_call *c) {
-    tg_node *x = tg_onnx_input(c, 0), *wide = tg_compose_widen(c->b, x);
-    tg_node *sine = tg_build_unary(c->b, TG_OP_SIN, wide), *cosine = tg_build_unary(c->b, TG_OP_COS, wide);
-    return tg_build_cast(c->b, tg_build_binary(c->b, TG_OP_DIV, sine, cosine), x->type.dtype);
+static tg_node *of_input(tg_onnx_call *c, tg_function_builder *f) {
+    return tg_compose_widened(c->b, f, tg_onnx_input(c, 0));
+}
+static tg_node *tan_of(tg_onnx_call *c) { return of_input(c, tg_build_tan); }
+static tg_node *asin_of(tg_onnx_call *c) { return of_input(c, tg_build_asin); }
+static tg_node *acos_of(tg_onnx_call *c) { return of_input(c, tg_build_acos); }
+static tg_node *atan_of(tg_onnx_call *c) { return of_input(c, tg_build_atan); }
+static tg_node *sinh_of(tg_onnx_call *c) { return of_input(c, tg_build_sinh); }
+static tg_node *cosh_of(tg_onnx_call *c) { return of_input(c, tg_build_cosh); }
+static tg_node *asinh_of(tg_onnx_call *c) { return of_input(c, tg_build_asinh); }
+static tg_node *acosh_of(tg_onnx_call *c) { return of_input(c, tg_build_acosh); }
+static tg_node *atanh_of(tg_onnx_call *c) { return of_input(c, tg_build_atanh); }
+
+/* A count that is negative or too large shifts out all the bits. */
+static tg_node *shift(tg_onnx_call *c) {
+    tg_builder *b = c->b;
+    tg_node *x = tg_onnx_input(c, 0), *count = tg_onnx_input(c, 1);
+    bool is_left = tg_onnx_choice(c, tg_onnx_required(c, "direction"), (const char *[]){"RIGHT", "LEFT", NULL});
+    tg_primitive op = is_left ? TG_OP_SHL : TG_OP_SHR;
+    double bits = 8.0 * (double)tg_dtype_size(x->type.dtype);
+    tg_node *emptied = tg_compose_with_scalar(b, op, tg_compose_with_scalar(b, op, x, bits - 1), 1);
+    tg_node *fits = tg_compose_with_scalar(b, TG_OP_LT, tg_build_cast(b, count, TG_U64), bits);
+    return tg_build_select(b, fits, tg_build_binary(b, op, x, count), emptied);
 }
 
 static tg_node *is_nan(tg_onnx_call *c) {
@@ -116,35 +136,30 @@ static tg_node *clip(tg_onnx_call *c) {
     return highest ? tg_build_binary(c->b, TG_OP_MIN, x, highest) : x;
 }
 
-static tg_node *cast_to(tg_onnx_call *c, tg_dtype dtype) {
-    /* These concern only the 8-bit floats, which are refused. */
-    tg_onnx_flag(c, "saturate", true);
-    tg_onnx_choice(c, "round_mode", (const char *[]){"up", "down", "nearest", NULL});
-    return tg_build_cast(c->b, tg_onnx_input(c, 0), dtype);
-}
-
-static tg_node *cast(tg_onnx_call *c) {
-    return cast_to(c, tg_onnx_dtype(c->b, tg_onnx_int(c, tg_onnx_required(c, "to"), 0)));
-}
-static tg_node *cast_like(tg_onnx_call *c) { return cast_to(c, tg_onnx_input(c, 1)->type.dtype); }
-
 const tg_onnx_op tg_onnx_elementwise_ops[] = {
     {"Abs", 1, TG_NUMBER, unary, TG_OP_ABS},
+    {"Acos", 7, TG_FLOAT, acos_of, 0},
+    {"Acosh", 9, TG_FLOAT, acosh_of, 0},
     {"Add", 1, TG_NUMBER, binary, TG_OP_ADD},
     {"And", 1, TG_BOOLEAN, binary, TG_OP_AND},
+    {"Asin", 7, TG_FLOAT, asin_of, 0},
+    {"Asinh", 9, TG_FLOAT, asinh_of, 0},
+    {"Atan", 7, TG_FLOAT, atan_of, 0},
+    {"Atanh", 9, TG_FLOAT, atanh_of, 0},
+    {"BitShift", 11, TG_INTEGER, shift, 0},
     {"BitwiseAnd", 18, TG_INTEGER, binary, TG_OP_AND},
     {"BitwiseNot", 18, TG_INTEGER, unary, TG_OP_NOT},
     {"BitwiseOr", 18, TG_INTEGER, binary, TG_OP_OR},
     {"BitwiseXor", 18, TG_INTEGER, binary, TG_OP_XOR},
-    {"Cast", 1, TG_ANY_DTYPE, cast, 0},
-    {"CastLike", 15, TG_ANY_DTYPE, cast_like, 0},
     {"Ceil", 1, TG_FLOAT, unary, TG_OP_CEIL},
     {"Clip", 1, TG_NUMBER, clip, 0},
     {"Cos", 7, TG_FLOAT, unary, TG_OP_COS},
+    {"Cosh", 9, TG_FLOAT, cosh_of, 0},
     {"Div", 1, TG_NUMBER, divide, TG_OP_DIV},
     {"Equal", 1, TG_ANY_DTYPE, binary, TG_OP_EQ},
     {"Erf", 9, TG_FLOAT, unary, TG_OP_ERF},
     {"Exp", 1, TG_FLOAT, unary, TG_OP_EXP},
+    {"Expm1", 29, TG_FLOAT, unary, TG_OP_EXPM1},
     {"Floor", 1, TG_FLOAT, unary, TG_OP_FLOOR},
     {"Greater", 1, TG_NUMBER, swapped, TG_OP_LT},
     {"GreaterOrEqual", 12, TG_NUMBER, swapped, TG_OP_LE},
@@ -153,6 +168,7 @@ const tg_onnx_op tg_onnx_elementwise_ops[] = {
     {"Less", 1, TG_NUMBER, binary, TG_OP_LT},
     {"LessOrEqual", 12, TG_NUMBER, binary, TG_OP_LE},
     {"Log", 1, TG_FLOAT, unary, TG_OP_LOG},
+    {"Log1p", 29, TG_FLOAT, unary, TG_OP_LOG1P},
     {"Max", 1, TG_NUMBER, variadic, TG_OP_MAX},
     {"Mean", 1, TG_FLOAT, mean, TG_OP_ADD},
     {"Min", 1, TG_NUMBER, variadic, TG_OP_MIN},
@@ -166,10 +182,11 @@ const tg_onnx_op tg_onnx_elementwise_ops[] = {
     {"Round", 11, TG_FLOAT, unary, TG_OP_ROUND},
     {"Sign", 9, TG_NUMBER, sign, 0},
     {"Sin", 7, TG_FLOAT, unary, TG_OP_SIN},
+    {"Sinh", 9, TG_FLOAT, sinh_of, 0},
     {"Sqrt", 1, TG_FLOAT, unary, TG_OP_SQRT},
     {"Sub", 1, TG_NUMBER, binary, TG_OP_SUB},
     {"Sum", 1, TG_FLOAT, variadic, TG_OP_ADD},
-    {"Tan", 7, TG_FLOAT, tangent, 0},
+    {"Tan", 7, TG_FLOAT, tan_of, 0},
     {"Tanh", 1, TG_FLOAT, unary, TG_OP_TANH},
     {"Where", 9, TG_BOOLEAN, where, 0},
     {"Xor", 1, TG_BOOLEAN, binary, TG_OP_XOR},

@@ -1,9 +1,7 @@
-/* Ops that pick elements by their position. */
-#include "engine/onnx/importer.h"
+/* Ops that cut, pad and mask by position. */
+#include "engine/onnx/arguments.h"
 #include "engine/ops/axes.h"
-#include "engine/ops/gather.h"
 #include "engine/ops/rearrange.h"
-#include "engine/ops/selection.h"
 #include "engine/ops/subscript.h"
 
 /* The distinct axes that an op's lists speak of. Where `given` is absent, they are the first `count`. */
@@ -104,76 +102,30 @@ static tg_node *pad(tg_onnx_call *c) {
     return x;
 }
 
-static tg_node *gather(tg_onnx_call *c) {
-    tg_node *x = tg_onnx_input(c, 0), *indices = tg_onnx_input(c, 1);
-    return tg_compose_gather(c->b, x, indices, tg_onnx_int(c, "axis", 0), 0, true);
-}
-
-/* With the axis moved last, all the others are batch axes. */
-static tg_node *gather_elements(tg_onnx_call *c) {
+/* The odd element is cropped, or added, at the end. */
+static tg_node *center_crop_pad(tg_onnx_call *c) {
     tg_builder *b = c->b;
-    tg_node *x = tg_onnx_input(c, 0), *indices = tg_onnx_input(c, 1);
-    int rank = x->type.shape.rank, along = tg_resolve_axis(b, tg_onnx_int(c, "axis", 0), rank);
-    if (indices->type.shape.rank != rank) tg_fail(b, TG_INVALID_ARGUMENT, "the data and the indices differ in rank");
-    tg_shape used = indices->type.shape;
-    used.dims[along] = x->type.shape.dims[along];
-    tg_size starts[TG_MAX_RANK];
-    int64_t steps[TG_MAX_RANK], swap[TG_MAX_RANK];
-    for (int axis = 0; axis < rank; axis++) {
-        tg_require(b, used.dims[axis], TG_AT_MOST, x->type.shape.dims[axis],
-                   "the indices %T are larger than the data %T on axis %d", &indices->type, &x->type, axis);
-        starts[axis] = tg_size_constant(c->sizes, 0);
-        steps[axis] = 1;
-        swap[axis] = axis == along ? rank - 1 : axis == rank - 1 ? along : axis;
+    tg_node *x = tg_onnx_input(c, 0);
+    tg_onnx_sizes given = tg_onnx_required_sizes(c, "shape", TG_ONNX_ALWAYS_INPUT, 1);
+    int axes[TG_MAX_RANK];
+    list_axes(c, tg_onnx_optional_ints(c, "axes", TG_ONNX_NEVER_INPUT, 0), given.count, tg_rank_of(x), axes);
+    tg_shape wanted = tg_checked_shape(b, given.count, given.items);
+    tg_size two = tg_fixed_size(b, 2), before[TG_MAX_RANK], after[TG_MAX_RANK];
+    for (int axis = 0; axis < TG_MAX_RANK; axis++) before[axis] = after[axis] = tg_fixed_size(b, 0);
+    for (int i = 0; i < wanted.rank; i++) {
+        tg_size dim = tg_dim_of(x, axes[i]), kept = tg_size_min(c->sizes, dim, wanted.dims[i]);
+        x = tg_compose_take(b, x, axes[i], tg_size_div(c->sizes, tg_size_sub(c->sizes, dim, kept), two), kept, 1);
+        tg_size added = tg_size_sub(c->sizes, wanted.dims[i], kept);
+        before[axes[i]] = tg_size_div(c->sizes, added, two);
+        after[axes[i]] = tg_size_sub(c->sizes, added, before[axes[i]]);
     }
-    x = tg_build_transpose(b, tg_build_slice(b, x, starts, steps, &used), swap);
-    indices = tg_build_transpose(b, indices, swap);
-    return tg_build_transpose(b, tg_compose_gather(b, x, indices, -1, rank - 1, true), swap);
+    return tg_compose_pad(b, x, before, after, tg_build_scalar(b, x->type.dtype, 0));
 }
 
-/* Coordinates along the axes of `x` from `first` on, with the negative ones counted from the start. */
-static tg_node *resolve_coordinates(tg_builder *b, const tg_node *x, int64_t first, tg_node *indices) {
-    tg_expect_integers(b, indices, "the indices");
-    tg_size depth = tg_dim_of(indices, tg_resolve_axis(b, -1, tg_rank_of(indices)));
-    if (!tg_size_is_constant(depth)) tg_fail(b, TG_UNSUPPORTED, "the last size of the indices must be constant");
-    if (first < 0 || first >= tg_rank_of(indices) || depth->value < 1 || depth->value > tg_rank_of(x) - first)
-        tg_fail(b, TG_INVALID_ARGUMENT, "batch_dims and the last size of the indices do not fit the data's rank of %d",
-                tg_rank_of(x));
-    indices = tg_build_cast(b, indices, TG_I64);
-    tg_node *wrapped =
-        tg_build_binary(b, TG_OP_ADD, indices, tg_build_sizes(b, (int)depth->value, x->type.shape.dims + first));
-    tg_node *is_from_end = tg_build_binary(b, TG_OP_LT, indices, tg_build_scalar(b, TG_I64, 0));
-    tg_node *is_inside = tg_build_binary(b, TG_OP_LE, tg_build_scalar(b, TG_I64, 0), wrapped);
-    return tg_build_select(b, tg_build_binary(b, TG_OP_AND, is_from_end, is_inside), wrapped, indices);
-}
-
-static tg_node *gather_nd(tg_onnx_call *c) {
-    tg_node *x = tg_onnx_input(c, 0);
-    int64_t batch = tg_onnx_int(c, "batch_dims", 0);
-    return tg_compose_gather_nd(c->b, x, resolve_coordinates(c->b, x, batch, tg_onnx_input(c, 1)), (int)batch);
-}
-
-static tg_node *scatter_nd(tg_onnx_call *c) {
-    static const tg_primitive combiners[] = {TG_REPLACE, TG_OP_ADD, TG_OP_MUL, TG_OP_MIN, TG_OP_MAX};
-    int choice = tg_onnx_choice(c, "reduction", (const char *[]){"none", "add", "mul", "min", "max", NULL});
-    tg_node *x = tg_onnx_input(c, 0), *indices = resolve_coordinates(c->b, x, 0, tg_onnx_input(c, 1));
-    return tg_compose_scatter_nd(c->b, combiners[choice], x, indices, tg_onnx_input(c, 2));
-}
-
-static tg_node *non_zero(tg_onnx_call *c) {
-    tg_node *x = tg_onnx_input(c, 0);
-    tg_node *positions = tg_compose_true_positions(c->b, tg_build_cast(c->b, x, TG_BOOL));
-    return tg_compose_move_axis(c->b, tg_compose_coordinates(c->b, positions, &x->type.shape), 1, 0);
-}
-
-/* The condition may be shorter than the axis. */
-static tg_node *compress(tg_onnx_call *c) {
-    tg_builder *b = c->b;
-    tg_node *x = tg_onnx_input(c, 0), *condition = tg_onnx_input(c, 1);
-    tg_expect_rank(b, condition, "the condition", 1);
-    tg_expect_dtype(b, &condition->type, TG_BOOLEAN);
-    if (!tg_onnx_has(c, "axis")) x = tg_compose_flatten(b, x);
-    return tg_compose_gather(b, x, tg_compose_true_positions(b, condition), tg_onnx_int(c, "axis", 0), 0, false);
+static tg_node *reverse_sequence(tg_onnx_call *c) {
+    return TG_ONNX_APPLY(c, "reverse_sequence", node_term(tg_onnx_input(c, 0)), node_term(tg_onnx_input(c, 1)),
+                         integer_term(c, tg_onnx_int(c, "time_axis", 0)),
+                         integer_term(c, tg_onnx_int(c, "batch_axis", 1)));
 }
 
 static tg_node *trilu(tg_onnx_call *c) {
@@ -190,13 +142,9 @@ static tg_node *trilu(tg_onnx_call *c) {
 }
 
 const tg_onnx_op tg_onnx_indexing_ops[] = {
-    {"Compress", 9, TG_ANY_DTYPE, compress, 0},
-    {"Gather", 1, TG_ANY_DTYPE, gather, 0},
-    {"GatherElements", 11, TG_ANY_DTYPE, gather_elements, 0},
-    {"GatherND", 11, TG_ANY_DTYPE, gather_nd, 0},
-    {"NonZero", 9, TG_ANY_DTYPE, non_zero, 0},
+    {"CenterCropPad", 18, TG_ANY_DTYPE, center_crop_pad, 0},
     {"Pad", 1, TG_ANY_DTYPE, pad, 0},
-    {"ScatterND", 11, TG_ANY_DTYPE, scatter_nd, 0},
+    {"ReverseSequence", 10, TG_ANY_DTYPE, reverse_sequence, 0},
     {"Slice", 1, TG_ANY_DTYPE, slice, 0},
     {"Trilu", 14, TG_ANY_DTYPE, trilu, 0},
     {0},

@@ -1,5 +1,5 @@
 /* Linear quantisation, in which an integer q stands for (q - zero) * scale. Products are made in i32, and are exact. */
-#include "engine/onnx/importer.h"
+#include "engine/onnx/arguments.h"
 #include "engine/ops/formula.h"
 
 static tg_node *as_i32(tg_builder *b, tg_node *x) { return tg_build_cast(b, x, TG_I32); }
@@ -81,18 +81,13 @@ static tg_node *per_line(tg_builder *b, tg_node *parameter, const tg_node *x, in
 
 /* ---- Conversions ---- */
 
-static tg_dtype dtype_or(tg_onnx_call *c, const char *attribute, tg_dtype if_absent) {
-    int64_t code = tg_onnx_int(c, attribute, 0);
-    return code ? tg_onnx_dtype(c->b, code) : if_absent;
-}
-
 static tg_node *quantize(tg_onnx_call *c) {
     tg_builder *b = c->b;
     tg_node *x = tg_onnx_input(c, 0), *scale = tg_onnx_input(c, 1), *zero = tg_onnx_optional_input(c, 2);
-    tg_dtype dtype = dtype_or(c, "output_dtype", zero ? zero->type.dtype : TG_U8);
+    tg_dtype dtype = tg_onnx_dtype_or(c, "output_dtype", zero ? zero->type.dtype : TG_U8);
     if (zero) tg_expect_exact_dtype(b, zero, dtype);
     tg_onnx_flag(c, "saturate", true); /* integers always do */
-    tg_dtype precision = dtype_or(c, "precision", scale->type.dtype);
+    tg_dtype precision = tg_onnx_dtype_or(c, "precision", scale->type.dtype);
     if (!tg_dtype_is(precision, TG_FLOAT)) precision = TG_F64;
     scale = as_attributes_say(c, tg_build_cast(b, scale, precision), x);
     return to_codes(b, over(b, tg_build_cast(b, x, precision), scale), as_attributes_say(c, zero, x), dtype);
@@ -105,7 +100,7 @@ static tg_node *dequantize(tg_onnx_call *c) {
     if (tg_dtype_size(x->type.dtype) > sizeof(int16_t)) tg_expect_exact_dtype(b, x, TG_I32);
     tg_node *steps = as_f32(b, centered(b, x, as_attributes_say(c, zero_point(c, 2, x), x)));
     tg_node *values = mul(b, steps, as_attributes_say(c, as_f32(b, scale), x));
-    return tg_build_cast(b, values, dtype_or(c, "output_dtype", scale->type.dtype));
+    return tg_build_cast(b, values, tg_onnx_dtype_or(c, "output_dtype", scale->type.dtype));
 }
 
 /* The range takes in 0. If that is all that it holds, the scale is 1, as in ONNX Runtime. */

@@ -1,5 +1,5 @@
-/* Reductions along axes. */
-#include "engine/onnx/importer.h"
+/* Reductions, scans and rankings along axes. */
+#include "engine/onnx/arguments.h"
 #include "engine/ops/axes.h"
 #include "engine/ops/ordered.h"
 #include "engine/ops/statistics.h"
@@ -89,32 +89,67 @@ static tg_node *arg_reduce(tg_onnx_call *c) {
     return tg_build_binary(b, TG_OP_SUB, tg_build_size(b, last), from_end);
 }
 
-static tg_node *cumulative_sum(tg_onnx_call *c) {
+static tg_node *cumulative(tg_onnx_call *c) {
     tg_builder *b = c->b;
     tg_node *x = tg_onnx_input(c, 0);
     tg_onnx_ints given = tg_onnx_constants(c, "axis", tg_onnx_required_sizes(c, "axis", TG_ONNX_ALWAYS_INPUT, 1));
     if (given.count != 1) tg_fail(b, TG_INVALID_ARGUMENT, "there must be one axis, not %d", given.count);
     int axis = tg_resolve_axis(b, given.items[0], x->type.shape.rank);
     bool exclusive = tg_onnx_flag(c, "exclusive", false);
-    return tg_compose_cumulative(b, TG_OP_REDUCE_SUM, x, axis, exclusive, tg_onnx_flag(c, "reverse", false));
+    return tg_compose_cumulative(b, c->op->primitive, x, axis, exclusive, tg_onnx_flag(c, "reverse", false));
+}
+
+static tg_node *log_cumulative_sum_exp(tg_onnx_call *c) {
+    return TG_ONNX_APPLY(c, "cumulative_logsumexp", node_term(tg_onnx_input(c, 0)),
+                         integer_term(c, tg_onnx_int(c, "axis", 0)));
+}
+
+/* Before opset 13, the axis and all that follow it count as one. */
+static tg_node *hardmax(tg_onnx_call *c) {
+    tg_builder *b = c->b;
+    tg_node *x = tg_onnx_input(c, 0);
+    int axis = tg_resolve_axis(b, tg_onnx_int(c, "axis", c->opset < 13 ? 1 : -1), tg_rank_of(x));
+    tg_node *rows = c->opset < 13 ? tg_compose_merge_axes(b, x, axis, tg_rank_of(x)) : x;
+    tg_node *largest = tg_compose_reduce(b, TG_OP_ARGMAX, rows, 1U << axis, true);
+    tg_node *is_largest = tg_build_binary(b, TG_OP_EQ, tg_build_iota(b, &rows->type.shape, axis), largest);
+    return tg_build_reshape(b, tg_build_cast(b, is_largest, x->type.dtype), &x->type.shape);
+}
+
+static tg_size read_k(tg_onnx_call *c) {
+    if (c->opset < 10) return tg_fixed_size(c->b, tg_onnx_int(c, tg_onnx_required(c, "k"), 0));
+    tg_onnx_sizes k = tg_onnx_required_sizes(c, "k", TG_ONNX_ALWAYS_INPUT, 1);
+    if (k.count != 1) tg_fail(c->b, TG_INVALID_ARGUMENT, "there must be one k, not %d", k.count);
+    return k.items[0];
 }
 
 /* The results are sorted whether or not that is asked for. */
 static tg_node *top_k(tg_onnx_call *c) {
     tg_node *x = tg_onnx_input(c, 0);
-    tg_onnx_sizes k = tg_onnx_required_sizes(c, "k", TG_ONNX_ALWAYS_INPUT, 1);
-    if (k.count != 1) tg_fail(c->b, TG_INVALID_ARGUMENT, "there must be one k, not %d", k.count);
     int axis = tg_resolve_axis(c->b, tg_onnx_int(c, "axis", -1), x->type.shape.rank);
     tg_onnx_flag(c, "sorted", true);
-    tg_sorted sorted = tg_compose_sort(c->b, x, axis, tg_onnx_flag(c, "largest", true), k.items[0]);
+    tg_sorted sorted = tg_compose_sort(c->b, x, axis, tg_onnx_flag(c, "largest", true), read_k(c));
     if (c->output_count > 1) c->outputs[1] = sorted.positions;
     return sorted.values;
 }
 
+static tg_node *einsum(tg_onnx_call *c) {
+    tg_term *operands = TG_NEW(c->model->scratch, tg_term, c->inputs.count);
+    for (int i = 0; i < c->inputs.count; i++) operands[i] = node_term(tg_onnx_input(c, i));
+    return TG_ONNX_APPLY(c, "einsum", text_term(tg_onnx_text(c, tg_onnx_required(c, "equation"), "")),
+                         {.kind = TG_TERM_LIST, .count = c->inputs.count, .items = operands});
+}
+
+static tg_node *determinant(tg_onnx_call *c) { return TG_ONNX_APPLY(c, "det", node_term(tg_onnx_input(c, 0))); }
+
 const tg_onnx_op tg_onnx_reduction_ops[] = {
     {"ArgMax", 1, TG_NUMBER, arg_reduce, TG_OP_ARGMAX},
     {"ArgMin", 1, TG_NUMBER, arg_reduce, TG_OP_ARGMIN},
-    {"CumSum", 11, TG_NUMBER, cumulative_sum, 0},
+    {"CumProd", 26, TG_NUMBER, cumulative, TG_OP_REDUCE_PROD},
+    {"CumSum", 11, TG_NUMBER, cumulative, TG_OP_REDUCE_SUM},
+    {"Det", 11, TG_FLOAT, determinant, 0},
+    {"Einsum", 12, TG_NUMBER, einsum, 0},
+    {"Hardmax", 1, TG_FLOAT, hardmax, 0},
+    {"LogCumSumExp", 29, TG_FLOAT, log_cumulative_sum_exp, 0},
     {"ReduceL1", 1, TG_NUMBER, reduce_l1, 0},
     {"ReduceL2", 1, TG_NUMBER, reduce_l2, 0},
     {"ReduceLogSum", 1, TG_NUMBER, reduce_log_sum, 0},
@@ -125,6 +160,6 @@ const tg_onnx_op tg_onnx_reduction_ops[] = {
     {"ReduceProd", 1, TG_NUMBER, reduce, TG_OP_REDUCE_PROD},
     {"ReduceSum", 1, TG_NUMBER, reduce_sum, 0},
     {"ReduceSumSquare", 1, TG_NUMBER, reduce_sum_square, 0},
-    {"TopK", 10, TG_NUMBER, top_k, 0},
+    {"TopK", 1, TG_NUMBER, top_k, 0},
     {0},
 };

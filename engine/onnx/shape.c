@@ -1,5 +1,6 @@
 /* Ops that rearrange a tensor whole. */
 #include "engine/onnx/importer.h"
+#include "engine/ops/formula.h"
 
 static tg_node *identity(tg_onnx_call *c) { return tg_onnx_input(c, 0); }
 
@@ -103,12 +104,56 @@ static tg_node *split(tg_onnx_call *c) {
     return c->outputs[0];
 }
 
+/* With its blocks apart, an image in space is [batch, channels, height, block, width, block]. In depth, the two axes of
+ * the block come before the channels (DCR) or after them (CRD). */
+typedef struct blocks {
+    tg_node *x;
+    tg_size size;
+    bool is_crd;
+} blocks;
+
+static blocks read_blocks(tg_onnx_call *c) {
+    tg_expect_rank(c->b, tg_onnx_input(c, 0), "the input", 4);
+    int64_t size = tg_onnx_int(c, tg_onnx_required(c, "blocksize"), 0);
+    if (size < 1) tg_reject(c->b, "blocksize %L is not positive", size);
+    bool is_crd = tg_onnx_choice(c, "mode", (const char *[]){"DCR", "CRD", NULL});
+    return (blocks){tg_onnx_input(c, 0), tg_fixed_size(c->b, size), is_crd};
+}
+
+static tg_size divided_dim(tg_onnx_call *c, const tg_node *x, int axis, tg_size divisor) {
+    tg_size quotient = tg_size_div(c->sizes, tg_dim_of(x, axis), divisor);
+    tg_require(c->b, tg_size_mul(c->sizes, quotient, divisor), TG_EQUAL, tg_dim_of(x, axis),
+               "axis %d of %T is no multiple of %S", axis, &x->type, divisor);
+    return quotient;
+}
+
+static tg_node *depth_to_space(tg_onnx_call *c) {
+    tg_builder *b = c->b;
+    blocks k = read_blocks(c);
+    tg_size area = tg_size_mul(c->sizes, k.size, k.size), channels = divided_dim(c, k.x, 1, area);
+    tg_node *x = k.is_crd ? split_axis(b, k.x, 1, channels, area)
+                          : tg_compose_move_axis(b, split_axis(b, k.x, 1, area, channels), 1, 2);
+    x = tg_build_transpose(b, split_axis(b, x, 2, k.size, k.size), (int64_t[]){0, 1, 4, 2, 5, 3});
+    return tg_compose_merge_axes(b, tg_compose_merge_axes(b, x, 4, 6), 2, 4);
+}
+
+static tg_node *space_to_depth(tg_onnx_call *c) {
+    tg_builder *b = c->b;
+    blocks k = read_blocks(c);
+    tg_node *x = split_axis(b, k.x, 3, divided_dim(c, k.x, 3, k.size), k.size);
+    x = split_axis(b, x, 2, divided_dim(c, k.x, 2, k.size), k.size);
+    x = tg_build_transpose(b, x, k.is_crd ? (int64_t[]){0, 1, 3, 5, 2, 4} : (int64_t[]){0, 3, 5, 1, 2, 4});
+    return tg_compose_merge_axes(b, x, 1, 4);
+}
+
 const tg_onnx_op tg_onnx_shape_ops[] = {
     {"Concat", 1, TG_ANY_DTYPE, concat, 0},
+    {"DepthToSpace", 1, TG_ANY_DTYPE, depth_to_space, 0},
     {"Expand", 8, TG_ANY_DTYPE, expand, 0},
     {"Flatten", 1, TG_ANY_DTYPE, flatten, 0},
     {"Identity", 1, TG_ANY_DTYPE, identity, 0},
     {"Reshape", 1, TG_ANY_DTYPE, reshape, 0},
+    {"SpaceToDepth", 1, TG_ANY_DTYPE, space_to_depth, 0},
     {"Split", 1, TG_ANY_DTYPE, split, 0},
     {"Squeeze", 1, TG_ANY_DTYPE, squeeze, 0},
     {"Tile", 1, TG_ANY_DTYPE, tile, 0},

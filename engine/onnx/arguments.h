@@ -1,0 +1,31 @@
+/* Attributes as tensors and as text, and the engine's public ops as parts of ONNX's. */
+#ifndef TG_ENGINE_ONNX_ARGUMENTS_H
+#define TG_ENGINE_ONNX_ARGUMENTS_H
+
+#include "engine/onnx/importer.h"
+
+/* The bytes of a string attribute, which are followed by a 0. */
+tg_bytes tg_onnx_text(tg_onnx_call *c, const char *attribute, const char *if_absent);
+/* An attribute of any kind that holds numbers or strings, as a constant: a scalar, a vector, or the tensor that it is.
+ * NULL if it is absent. */
+tg_node *tg_onnx_values(tg_onnx_call *c, const char *attribute, int kind);
+/* A constant vector, with a copy of the elements. */
+tg_node *tg_onnx_vector(tg_onnx_call *c, tg_dtype dtype, int64_t count, const void *elements);
+/* The type that an attribute names. */
+tg_dtype tg_onnx_dtype_or(tg_onnx_call *c, const char *attribute, tg_dtype if_absent);
+
+/* The first result of a public op. Its errors name the ONNX op. */
+tg_node *tg_onnx_apply(tg_onnx_call *c, const char *op, const tg_term *arguments, int count);
+#define TG_ONNX_APPLY(c, op, ...) tg_onnx_apply(c, op, (tg_term[]){__VA_ARGS__}, TG_COUNT(((tg_term[]){__VA_ARGS__})))
+/* For each element of `x`, the i64 position of the first of the keys that equals it, or -1. Of strings or integers. */
+tg_node *tg_onnx_find(tg_onnx_call *c, tg_node *keys, tg_node *x);
+
+static inline tg_term node_term(tg_node *x) { return (tg_term){.kind = TG_TERM_VALUE, .node = x}; }
+static inline tg_term integer_term(tg_onnx_call *c, int64_t value) {
+    return (tg_term){.kind = TG_TERM_SIZE, .size = tg_size_constant(c->sizes, value)};
+}
+static inline tg_term text_term(tg_bytes text) {
+    return (tg_term){.kind = TG_TERM_STRING, .string = text.data, .count = (int)text.length};
+}
+
+#endif

@@ -1,0 +1,67 @@
+/* Random ops. Each node has a variable of its own that holds its stream, so every run draws new numbers, and a model
+ * that is loaded again draws the same ones again. */
+#include "engine/onnx/arguments.h"
+#include "engine/ops/formula.h"
+
+/* A node with no seed is told from the others by how many variables there are. */
+static tg_term new_state(tg_onnx_call *c) {
+    tg_arena *arena = c->model->scratch;
+    int64_t unseeded = tg_onnx_has(c, "seed") ? 0 : 1 + c->b->module->variables.count;
+    tg_number seed = {.f = tg_onnx_float(c, "seed", 0)};
+    tg_node *initial = tg_onnx_vector(c, TG_I64, 3, (int64_t[]){0, unseeded, seed.i});
+    const char *name = tg_arena_printf(arena, "random_state_%d", c->b->module->variables.count);
+    tg_variable *state = tg_arena_own_variable(arena, tg_variable_create(initial->tensor, name, &arena->trap->error));
+    return (tg_term){.kind = TG_TERM_VARIABLE, .variable = state};
+}
+
+/* `op` takes two numbers that describe its distribution. */
+static tg_node *draw(tg_onnx_call *c, const char *op, const tg_type *type, double first, double second) {
+    tg_builder *b = c->b;
+    tg_expect_dtype(b, type, TG_FLOAT);
+    tg_term dims[TG_MAX_RANK];
+    for (int i = 0; i < type->shape.rank; i++) dims[i] = (tg_term){.kind = TG_TERM_SIZE, .size = type->shape.dims[i]};
+    tg_node *numbers[] = {tg_build_scalar(b, type->dtype, first), tg_build_scalar(b, type->dtype, second)};
+    return TG_ONNX_APPLY(c, op, {.kind = TG_TERM_LIST, .count = type->shape.rank, .items = dims}, new_state(c),
+                         node_term(numbers[0]), node_term(numbers[1]), {.kind = TG_TERM_DTYPE, .dtype = type->dtype});
+}
+
+static tg_type wanted_type(tg_onnx_call *c) {
+    if (c->inputs.count) {
+        const tg_type *model = &tg_onnx_input(c, 0)->type;
+        return (tg_type){tg_onnx_dtype_or(c, "dtype", model->dtype), model->shape};
+    }
+    tg_onnx_sizes dims = tg_onnx_required_sizes(c, "shape", TG_ONNX_NEVER_INPUT, 0);
+    return (tg_type){tg_onnx_dtype_or(c, "dtype", TG_F32), tg_checked_shape(c->b, dims.count, dims.items)};
+}
+
+static tg_node *normal(tg_onnx_call *c) {
+    tg_type type = wanted_type(c);
+    return draw(c, "random_normal", &type, tg_onnx_float(c, "mean", 0), tg_onnx_float(c, "scale", 1));
+}
+
+static tg_node *uniform(tg_onnx_call *c) {
+    tg_type type = wanted_type(c);
+    return draw(c, "random_uniform", &type, tg_onnx_float(c, "low", 0), tg_onnx_float(c, "high", 1));
+}
+
+static tg_node *bernoulli(tg_onnx_call *c) {
+    tg_node *chances = tg_compose_widen(c->b, tg_onnx_input(c, 0));
+    tg_node *hits = is_less(c->b, draw(c, "random_uniform", &chances->type, 0, 1), chances);
+    return tg_build_cast(c->b, hits, wanted_type(c).dtype);
+}
+
+static tg_node *multinomial(tg_onnx_call *c) {
+    return TG_ONNX_APPLY(c, "random_categorical", node_term(tg_onnx_input(c, 0)), new_state(c),
+                         integer_term(c, tg_onnx_int(c, "sample_size", 1)),
+                         {.kind = TG_TERM_DTYPE, .dtype = tg_onnx_dtype_or(c, "dtype", TG_I32)});
+}
+
+const tg_onnx_op tg_onnx_random_ops[] = {
+    {"Bernoulli", 15, TG_FLOAT, bernoulli, 0},
+    {"Multinomial", 7, TG_FLOAT, multinomial, 0},
+    {"RandomNormal", 1, TG_ANY_DTYPE, normal, 0},
+    {"RandomNormalLike", 1, TG_ANY_DTYPE, normal, 0},
+    {"RandomUniform", 1, TG_ANY_DTYPE, uniform, 0},
+    {"RandomUniformLike", 1, TG_ANY_DTYPE, uniform, 0},
+    {0},
+};
