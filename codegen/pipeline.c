@@ -58,6 +58,11 @@ static void expand(compilation *c) {
     tg_expand(c->module, c->placement.gpu ? TG_FOR_GPU : on_cpu);
 }
 
+static void chain(compilation *c) {
+    if (!is_disabled(c, "chain") && !c->placement.gpu && !c->placement.cpu->freestanding)
+        tg_chain_groups(c->module, c->stage);
+}
+
 static void plan_memory(compilation *c) {
     c->slot_count = tg_plan_memory(c->module, c->stage, !is_disabled(c, "plan-memory"));
 }
@@ -116,6 +121,7 @@ static const pass pipeline[] = {
     {"expand",           NULL,        expand,           print_graph,    false}, /* makes reductions of its own */
     {"split-reductions", NULL,        split_reductions, print_graph,    false}, /* leaves one axis for fusion to sweep */
     {"fuse",             "fused",     fuse,             print_stage,    true},
+    {"chain",            NULL,        chain,            print_stage,    true},  /* only the CPU has a schedule for one */
     {"plan-memory",      NULL,        plan_memory,      print_stage,    true},  /* fusion decides what needs memory */
     {"lower",            "kernels",   lower,            print_kernels,  false},
     {"emit-llvm",        NULL,        emit_llvm,        print_llvm,     false}, /* also packs constant weights */

@@ -1,6 +1,7 @@
 /* On the CPU a kernel's launcher measures the work, and hands the kernel's body to the thread pool. */
 #include "codegen/cpu/launch.h"
 
+#include "codegen/cpu/chain.h"
 #include "codegen/cpu/panels.h"
 #include "codegen/cpu/schedule.h"
 #include "codegen/cpu/segments.h"
@@ -26,24 +27,35 @@ static const tg_cpu_schedule *schedule_of(const tg_kernel *kernel) {
 }
 
 /* The thread count follows the kernel's own arguments. */
-static int threads_word(const tg_kernel *kernel) { return tg_argument_count(kernel); }
+static int threads_word(const tg_launch *launch) { return tg_launch_argument_count(launch); }
 
 /* A constant count makes the whole plan of a static kernel constant, and so its scratch memory. */
 static LLVMValueRef read_threads(tg_emitter *e, LLVMValueRef words, int word) {
     return e->target->freestanding ? tg_i64(e, 1) : tg_emit_read_word(e, e->i64, words, word);
 }
 
-static LLVMValueRef define_body(tg_host *host, const tg_kernel *kernel) {
+static tg_cpu_work measure_kernel(tg_host *host, const tg_launch *launch, LLVMValueRef words, LLVMValueRef threads) {
+    tg_frame frame = tg_read_kernel_frame(host, launch->kernel, words);
+    tg_point root = tg_point_root(&frame);
+    return schedule_of(launch->kernel)->measure(&root, threads);
+}
+
+static void emit_kernel(tg_host *host, const tg_launch *launch, LLVMValueRef words, const tg_cpu_range *range) {
+    tg_frame frame = tg_read_kernel_frame(host, launch->kernel, words);
+    tg_point root = tg_point_root(&frame);
+    schedule_of(launch->kernel)->emit(&root, range);
+}
+
+static LLVMValueRef define_body(tg_host *host, const tg_launch *launch) {
     tg_emitter *e = host->e;
     LLVMBasicBlockRef caller = LLVMGetInsertBlock(e->builder);
     LLVMTypeRef parameters[] = {e->pointer, e->i64, e->i64, e->pointer};
-    LLVMValueRef body = tg_emit_function(e, kernel->name, e->none, parameters, TG_COUNT(parameters));
+    LLVMValueRef body =
+        tg_emit_function(e, tg_launch_name(e->arena, launch), e->none, parameters, TG_COUNT(parameters));
     LLVMValueRef words = LLVMGetParam(body, 0);
-    tg_frame frame = tg_read_kernel_frame(host, kernel, words);
-    tg_point root = tg_point_root(&frame);
     tg_cpu_range range = {LLVMGetParam(body, 1), LLVMGetParam(body, 2), LLVMGetParam(body, 3),
-                          read_threads(e, words, threads_word(kernel))};
-    schedule_of(kernel)->emit(&root, &range);
+                          read_threads(e, words, threads_word(launch))};
+    (launch->next ? tg_emit_chain : emit_kernel)(host, launch, words, &range);
     LLVMBuildRetVoid(e->builder);
     LLVMPositionBuilderAtEnd(e->builder, caller);
     return body;
@@ -61,18 +73,16 @@ static bool is_tiny(const tg_cpu_work *work) {
            is_constant_in(work->scratch_bytes, 0, 0);
 }
 
-static void emit_launcher(tg_host *host, const tg_kernel *kernel, LLVMValueRef call, LLVMValueRef words) {
+static void emit_launcher(tg_host *host, const tg_launch *launch, LLVMValueRef call, LLVMValueRef words) {
     tg_emitter *e = host->e;
-    if (kernel->has_segments) {
-        tg_emit_segment_launcher(host, kernel, call, words);
+    if (launch->kernel->has_segments) {
+        tg_emit_segment_launcher(host, launch->kernel, call, words);
         return;
     }
-    LLVMValueRef body = define_body(host, kernel);
+    LLVMValueRef body = define_body(host, launch);
     LLVMValueRef threads = read_threads(e, call, TG_WORD_OF(tg_call, threads));
-    tg_emit_write_word(e, threads, words, threads_word(kernel));
-    tg_frame frame = tg_read_kernel_frame(host, kernel, words);
-    tg_point root = tg_point_root(&frame);
-    tg_cpu_work work = schedule_of(kernel)->measure(&root, threads);
+    tg_emit_write_word(e, threads, words, threads_word(launch));
+    tg_cpu_work work = (launch->next ? tg_measure_chain : measure_kernel)(host, launch, words, threads);
     if (is_tiny(&work) && !e->target->freestanding) {
         tg_emit_call(e, body, (LLVMValueRef[]){words, tg_i64(e, 0), work.items, LLVMConstNull(e->pointer)}, 4);
         LLVMBuildRet(e->builder, LLVMConstInt(e->i8, true, false));

@@ -5,7 +5,7 @@
 enum { MOST_VECTORS = 8, DEPTH_UNROLL = 4, PREFETCHED_ROWS = 2 };
 /* Two FMA units with a latency of four cycles each need this many independent sums. */
 enum { INDEPENDENT_SUMS = 8 };
-enum { ALL_ARGUMENTS = 11, TABLE_ARGUMENTS = 2 };
+enum { MOST_ARGUMENTS = 13 };
 
 typedef struct tile {
     tg_emitter *e;
@@ -14,6 +14,7 @@ typedef struct tile {
     tg_strip strip;
     LLVMValueRef sums[TG_STRIP_ROWS][MOST_VECTORS];
     LLVMValueRef upcoming; /* the rows of the next strip that this tile prefetches; NULL for none */
+    LLVMValueRef fetched;  /* likewise, the first of the panels */
 } tile;
 
 /* A full tile's sums, one row of the panels and one splat of the left operand just fill the registers. */
@@ -52,6 +53,20 @@ static LLVMValueRef left_element(const tile *t, LLVMValueRef row, LLVMValueRef k
     return tg_emit_address(e, t->element, row, look_up(e, offsets, tg_i64(e, step)));
 }
 
+static void emit_prefetches(const tile *t, LLVMValueRef k) {
+    tg_emitter *e = t->e;
+    for (int i = 0; i < PREFETCHED_ROWS && t->upcoming; i++) {
+        LLVMValueRef row = advance(t, t->upcoming, tg_i64(e, i), t->strip.left_stride);
+        tg_emit_prefetch(e, tg_emit_address(e, t->element, row, k));
+    }
+    for (int panel = 0; t->fetched && panel * t->panel_columns < t->vectors * t->lanes; panel++)
+        for (int step = 0; step < DEPTH_UNROLL; step += 2) {
+            LLVMValueRef start = advance(t, t->fetched, tg_i64(e, panel), t->strip.panels.stride);
+            LLVMValueRef bytes = tg_emit_mul(e, tg_emit_add(e, k, tg_i64(e, step)), t->strip.fetch.step_bytes);
+            tg_emit_prefetch_for_later(e, tg_emit_address(e, e->i8, start, bytes));
+        }
+}
+
 static void emit_products(tile *t, LLVMValueRef panels, LLVMValueRef begin, LLVMValueRef end, int unroll) {
     tg_emitter *e = t->e;
     LLVMValueRef lefts[TG_STRIP_ROWS], rights[MOST_VECTORS], values[MOST_VECTORS];
@@ -62,10 +77,7 @@ static void emit_products(tile *t, LLVMValueRef panels, LLVMValueRef begin, LLVM
     }
 
     tg_loop k = tg_emit_for(e, "k", begin, end, tg_i64(e, unroll));
-    for (int i = 0; i < PREFETCHED_ROWS && t->upcoming && unroll > 1; i++) {
-        LLVMValueRef row = advance(t, t->upcoming, tg_i64(e, i), t->strip.left_stride);
-        tg_emit_prefetch(e, tg_emit_address(e, t->element, row, k.index));
-    }
+    if (unroll > 1) emit_prefetches(t, k.index);
     for (int step = 0; step < unroll; step++) {
         for (int j = 0; j < t->vectors; j++) {
             LLVMValueRef line = advance(t, rights[j], k.index, tg_i64(e, t->panel_columns));
@@ -128,6 +140,7 @@ static void emit_tiles(tile *t) {
             for (int j = 0; j < t->vectors; j++)
                 t->sums[i][j] = tg_emit_variable(e, LLVMConstNull(tg_with_lanes(t->element, t->lanes)));
         t->upcoming = upcoming_rows(t, column.index);
+        if (t->strip.fetch.panels) t->fetched = advance(t, t->strip.fetch.panels, panel, t->strip.panels.stride);
         emit_products(t, panels, tg_i64(e, 0), unrolled, DEPTH_UNROLL);
         emit_products(t, panels, unrolled, t->strip.depth, 1);
         emit_write_back(t, tg_emit_address(e, t->element, t->strip.sums, column.index));
@@ -135,16 +148,28 @@ static void emit_tiles(tile *t) {
     tg_emit_end_for(e, &column);
 }
 
-static LLVMValueRef define_function(tile *t, const char *name, const LLVMValueRef *arguments, int count) {
-    tg_emitter *e = t->e;
+/* The fields that a strip's function takes as its arguments. */
+static int list_arguments(tg_strip *s, LLVMValueRef **out_fields) {
+    LLVMValueRef *all[MOST_ARGUMENTS] = {
+        &s->left,          &s->left_stride,  &s->panels.data,     &s->panels.stride, &s->sums,
+        &s->sums_stride,   &s->depth,        &s->columns,         &s->accumulate,    &s->row_offsets,
+        &s->depth_offsets, &s->fetch.panels, &s->fetch.step_bytes};
+    int count = 0;
+    for (int i = 0; i < MOST_ARGUMENTS; i++)
+        if (*all[i]) out_fields[count++] = all[i];
+    return count;
+}
+
+static LLVMValueRef define_function(tile t, const char *name) {
+    tg_emitter *e = t.e;
     LLVMBasicBlockRef caller = LLVMGetInsertBlock(e->builder);
-    LLVMTypeRef *types = TG_NEW(e->arena, LLVMTypeRef, count);
-    LLVMValueRef p[ALL_ARGUMENTS] = {0};
-    for (int i = 0; i < count; i++) types[i] = LLVMTypeOf(arguments[i]);
+    LLVMValueRef *fields[MOST_ARGUMENTS];
+    LLVMTypeRef types[MOST_ARGUMENTS];
+    int count = list_arguments(&t.strip, fields);
+    for (int i = 0; i < count; i++) types[i] = LLVMTypeOf(*fields[i]);
     LLVMValueRef function = tg_emit_function(e, name, e->none, types, count);
-    LLVMGetParams(function, p);
-    t->strip = (tg_strip){p[0], p[1], {p[2], p[3]}, p[4], p[5], p[6], p[7], p[8], p[9], p[10], t->strip.is_turned};
-    emit_tiles(t);
+    for (int i = 0; i < count; i++) *fields[i] = LLVMGetParam(function, (unsigned)i);
+    emit_tiles(&t);
     LLVMBuildRetVoid(e->builder);
     LLVMPositionBuilderAtEnd(e->builder, caller);
     return function;
@@ -159,16 +184,15 @@ void tg_emit_strip(tg_emitter *e, tg_dtype dtype, int rows, int64_t most_columns
               .lanes = lanes,
               .panel_columns = tg_panel_columns(e->target, dtype),
               .strip = *strip};
-    LLVMValueRef arguments[ALL_ARGUMENTS] = {strip->left,          strip->left_stride,  strip->panels.data,
-                                             strip->panels.stride, strip->sums,         strip->sums_stride,
-                                             strip->depth,         strip->columns,      strip->accumulate,
-                                             strip->row_offsets,   strip->depth_offsets};
-    int count = strip->row_offsets ? ALL_ARGUMENTS : ALL_ARGUMENTS - TABLE_ARGUMENTS;
+    if (rows < TG_FEWEST_FETCHING_ROWS) t.strip.fetch = (tg_fetch){0};
+    LLVMValueRef *fields[MOST_ARGUMENTS], arguments[MOST_ARGUMENTS];
+    int count = list_arguments(&t.strip, fields);
+    for (int i = 0; i < count; i++) arguments[i] = *fields[i];
     const char *kind = strip->row_offsets ? "tabled_" : strip->is_turned ? "turned_" : "";
-    const char *name =
-        tg_arena_printf(e->arena, "%sstrip_%s_%dx%d", kind, tg_dtype_name(dtype), rows, t.vectors * lanes);
+    const char *name = tg_arena_printf(e->arena, "%s%sstrip_%s_%dx%d", t.strip.fetch.panels ? "fetching_" : "", kind,
+                                       tg_dtype_name(dtype), rows, t.vectors * lanes);
     LLVMValueRef function = LLVMGetNamedFunction(e->module, name);
-    if (!function) function = define_function(&t, name, arguments, count);
+    if (!function) function = define_function(t, name);
     tg_emit_call(e, function, arguments, count);
 }
 

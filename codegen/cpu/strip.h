@@ -5,7 +5,12 @@
 
 #include "codegen/cpu/panels.h"
 
-enum { TG_STRIP_ROWS = 6, TG_TURNED_STEP = 8 };
+enum { TG_STRIP_ROWS = 6, TG_TURNED_STEP = 8, TG_FEWEST_FETCHING_ROWS = 4 };
+
+/* Other panels, of the same stride, to prefetch on the way: for each step of the depth, so many bytes of each. */
+typedef struct tg_fetch {
+    LLVMValueRef panels, step_bytes; /* NULL for none */
+} tg_fetch;
 
 /* sums[rows, columns] = left[rows, depth] * panels, plus the old sums if `accumulate`. Strides are in elements. Whole
  * tiles are written, so the rows of `sums` are padded to a group.
@@ -17,6 +22,7 @@ typedef struct tg_strip {
     LLVMValueRef sums, sums_stride;
     LLVMValueRef depth, columns, accumulate;
     LLVMValueRef row_offsets, depth_offsets;
+    tg_fetch fetch;
     bool is_turned; /* left[i, k] lies at i + TG_TURNED_STEP * k */
 } tg_strip;
 

@@ -50,7 +50,8 @@ static LLVMValueRef emit_conditions(tg_point *root, const tg_conditions *conditi
     return LLVMBuildIsNull(e->builder, any, "");
 }
 
-static void emit_launcher(tg_host *host, const tg_kernel *kernel, LLVMValueRef call, LLVMValueRef words) {
+static void emit_launcher(tg_host *host, const tg_launch *launch, LLVMValueRef call, LLVMValueRef words) {
+    const tg_kernel *kernel = launch->kernel;
     tg_emitter *e = host->e;
     tg_cuda_emitter *cuda = (tg_cuda_emitter *)host->backend;
     tg_cuda_variants variants = {0};

@@ -10,12 +10,13 @@
 
 typedef struct tg_host tg_host;
 
-/* A launcher's words are the kernel's arguments, and then this many that it may use itself. */
+/* A launcher's words are the arguments of its kernel, or of each link of its chain, and then this many that it may use
+ * itself. */
 enum { TG_SPARE_WORDS = 1 };
 
 typedef struct tg_kernel_backend {
     /* Emits the kernel, and the body of its launcher, which returns whether the launch succeeded. */
-    void (*emit_launcher)(tg_host *host, const tg_kernel *kernel, LLVMValueRef call, LLVMValueRef words);
+    void (*emit_launcher)(tg_host *host, const tg_launch *launch, LLVMValueRef call, LLVMValueRef words);
     /* One integer that kernels have written. */
     LLVMValueRef (*emit_read)(tg_host *host, LLVMTypeRef element, LLVMValueRef address);
     /* Copies bytes between places that kernels use. */
@@ -52,6 +53,8 @@ tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *
 /* ---- For host/ and the back ends ---- */
 
 void tg_host_launch(tg_host *host, const tg_launch *launch);
+int tg_launch_argument_count(const tg_launch *launch);
+const char *tg_launch_name(tg_arena *arena, const tg_launch *launch);
 tg_frame tg_read_kernel_frame(const tg_host *host, const tg_kernel *kernel, LLVMValueRef words);
 LLVMValueRef tg_host_size(tg_host *host, tg_size size);
 /* Of a value that the current stage has in memory. */

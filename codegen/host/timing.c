@@ -139,18 +139,19 @@ static bool is_stored(const tg_kernel *kernel, int buffer) {
 
 void tg_host_record_launch(tg_host *host, LLVMValueRef started, const tg_group *group, const tg_launch *launch) {
     if (!started) return;
-    const tg_kernel *kernel = launch->kernel;
-    step s = begin(host, kernel->name);
+    step s = begin(host, tg_launch_name(host->e->arena, launch));
     if (group->contraction) list_once(&s, &s.places, "\n", group->contraction->origin.place);
     for (int i = group->members.count - 1; i >= 0; i--) {
         name_origin(&s, group->members.items[i]);
         count_flops(&s, group->members.items[i]);
     }
     if (!group->members.count) name_origin(&s, group->stores.items[0].target);
-    for (int i = 0; i < kernel->buffers.count; i++) {
-        count_bytes(&s, launch, i);
-        if (!is_stored(kernel, i)) show_type(&s, ", ", &launch->buffers[i]->type);
-    }
+    for (; launch; launch = launch->next)
+        for (int i = 0; i < launch->kernel->buffers.count; i++) {
+            if (i == launch->taken || i == launch->handed) continue;
+            count_bytes(&s, launch, i);
+            if (!is_stored(launch->kernel, i)) show_type(&s, ", ", &launch->buffers[i]->type);
+        }
     for (int i = 0; i < group->stores.count; i++)
         show_type(&s, i ? ", " : " -> ", &group->stores.items[i].target->type);
     finish(&s, started);

@@ -51,7 +51,7 @@ typedef struct tg_turned_loads {
     tg_expr_list loads;
 } tg_turned_loads;
 
-enum { TG_SEGMENT_AXIS = 0, TG_SPLITS = 0 };
+enum { TG_SEGMENT_AXIS = 0, TG_SPLITS = 0, TG_NO_BUFFER = -1 };
 
 typedef struct tg_kernel {
     /* Axes [0, parallel_count) are independent. With `has_sweep`, reductions run along one more. No extent is 1. */
@@ -82,6 +82,9 @@ typedef struct tg_kernel {
 typedef struct tg_launch {
     const tg_kernel *kernel;
     const tg_node *const *buffers;
+    /* In a chain: the next link; and the buffers that are handed on, from the link before and to the next. */
+    const struct tg_launch *next;
+    int taken, handed; /* TG_NO_BUFFER for none */
 } tg_launch;
 
 /* A program's distinct kernels. */
@@ -93,6 +96,12 @@ typedef struct tg_kernels {
 
 /* Lowers every group of the stage, and of the stages within it. */
 tg_kernels *tg_lower(tg_module *module, const tg_stage *stage);
+/* The same for one group, or for the links of a chain. Returns as tg_launch_of(). */
+const tg_launch *tg_lower_group(tg_kernels *kernels, const tg_stage *stage, const tg_group *group, tg_arena *scratch);
+/* Joins into a chain the groups whose kernels are two narrow contractions with row kernels between them, as those of
+ * attention are. The large values that pass between those are then never whole in memory. Comes before the memory plan.
+ */
+void tg_chain_groups(tg_module *module, tg_stage *stage);
 /* NULL if the group stores nothing, because its results are empty. */
 const tg_launch *tg_launch_of(const tg_kernels *kernels, const tg_group *group);
 
@@ -106,6 +115,10 @@ void tg_kernel_analyze(tg_sizes *sizes, tg_kernel *kernel);
 void tg_kernel_print(tg_text *text, const tg_kernel *kernel);
 
 static inline int tg_sweep_axis(const tg_kernel *kernel) { return kernel->parallel_count; }
+/* The axis along the rows that a link of a chain hands on. */
+static inline int tg_handed_axis(const tg_kernel *kernel) {
+    return kernel->kind == TG_CONTRACTION ? kernel->contraction.column_axis : tg_sweep_axis(kernel);
+}
 static inline bool tg_varies_along(tg_axis_set axes, int axis) { return axes & tg_axis_bit(axis); }
 static inline tg_expr tg_kernel_update(const tg_kernel *kernel) { return kernel->stores.items[0].value; }
 static inline tg_axis_set tg_tiled_axes(const tg_kernel *kernel) {

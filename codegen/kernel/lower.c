@@ -273,7 +273,7 @@ static const tg_kernel *intern_kernel(tg_kernels *kernels, tg_kernel *kernel, tg
     return *known;
 }
 
-static void lower_group(tg_kernels *kernels, const tg_stage *stage, const tg_group *group, tg_arena *scratch) {
+static tg_launch *lower_kernel(tg_kernels *kernels, const tg_stage *stage, const tg_group *group, tg_arena *scratch) {
     tg_arena *arena = kernels->exprs.sizes->arena;
     tg_kernel *kernel = TG_NEW(arena, tg_kernel, 1);
     lowering l = {.arena = arena,
@@ -286,18 +286,40 @@ static void lower_group(tg_kernels *kernels, const tg_stage *stage, const tg_gro
     kernel->has_segments = group->splits;
     if (group->splits) buffer_of(&l, group->splits);
     (group->scatter ? lower_scatter : lower_stores)(&l);
-    if (kernel->stores.count == 0) return;
+    if (kernel->stores.count == 0) return NULL;
     for (int axis = 0; axis < group->axis_count; axis++) kernel->extents[axis] = group->extents[axis];
     tg_kernel_tidy_axes(&kernels->exprs, kernel, group);
 
-    tg_launch launch = {intern_kernel(kernels, kernel, scratch), l.buffers.items};
-    *tg_map_at(arena, &kernels->launches, &group, sizeof group) = tg_arena_copy(arena, &launch, sizeof launch);
+    tg_launch launch = {intern_kernel(kernels, kernel, scratch), l.buffers.items, NULL, TG_NO_BUFFER, TG_NO_BUFFER};
+    return tg_arena_copy(arena, &launch, sizeof launch);
+}
+
+static int find_buffer(const tg_launch *launch, const tg_node *node) {
+    for (int i = 0; i < launch->kernel->buffers.count; i++)
+        if (launch->buffers[i] == node) return i;
+    return TG_NO_BUFFER;
+}
+
+const tg_launch *tg_lower_group(tg_kernels *kernels, const tg_stage *stage, const tg_group *group, tg_arena *scratch) {
+    const tg_group *const *links = group->links.count ? group->links.items : &group;
+    tg_launch *first = lower_kernel(kernels, stage, links[0], scratch), *last = first;
+    for (int i = 1; last && i < group->links.count; i++) {
+        const tg_node *handed = links[i - 1]->stores.items[0].target;
+        tg_launch *next = lower_kernel(kernels, stage, links[i], scratch);
+        if (!next) return NULL;
+        last->handed = find_buffer(last, handed);
+        next->taken = find_buffer(next, handed);
+        last->next = next;
+        last = next;
+    }
+    *tg_map_at(kernels->exprs.sizes->arena, &kernels->launches, &group, sizeof group) = first;
+    return first;
 }
 
 static void lower_stage(tg_kernels *kernels, const tg_stage *stage, tg_arena *scratch) {
     for (int i = 0; i < stage->steps.count; i++) {
         const tg_step *step = &stage->steps.items[i];
-        if (step->group) lower_group(kernels, stage, step->group, scratch);
+        if (step->group) tg_lower_group(kernels, stage, step->group, scratch);
         for (int branch = 0; step->node && branch < step->node->region_count; branch++)
             lower_stage(kernels, step->branches[branch], scratch);
         tg_arena_deinit(scratch);

@@ -85,6 +85,8 @@ LLVMValueRef tg_emit_address(tg_emitter *e, LLVMTypeRef element, LLVMValueRef ba
 LLVMValueRef tg_emit_load(tg_emitter *e, LLVMTypeRef element, int lanes, LLVMValueRef address, LLVMValueRef mask);
 void tg_emit_store(tg_emitter *e, LLVMValueRef value, LLVMValueRef address, LLVMValueRef mask);
 void tg_emit_prefetch(tg_emitter *e, LLVMValueRef address);
+/* Leaves the nearest cache alone. */
+void tg_emit_prefetch_for_later(tg_emitter *e, LLVMValueRef address);
 
 /* Stack memory, set aside on entry to the function. */
 LLVMValueRef tg_emit_alloca(tg_emitter *e, LLVMTypeRef type);

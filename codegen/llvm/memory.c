@@ -63,12 +63,17 @@ void tg_emit_store(tg_emitter *e, LLVMValueRef value, LLVMValueRef address, LLVM
     emit_masked(e, scatters ? "llvm.masked.scatter" : "llvm.masked.store", LLVMTypeOf(value), operands, 1);
 }
 
-void tg_emit_prefetch(tg_emitter *e, LLVMValueRef address) {
-    enum { FOR_READING = 0, KEEP_IN_EVERY_CACHE = 3, AS_DATA = 1 };
+static void emit_prefetch(tg_emitter *e, LLVMValueRef address, int locality) {
+    enum { FOR_READING = 0, AS_DATA = 1 };
     LLVMValueRef arguments[] = {address, LLVMConstInt(e->i32, FOR_READING, false),
-                                LLVMConstInt(e->i32, KEEP_IN_EVERY_CACHE, false), LLVMConstInt(e->i32, AS_DATA, false)};
+                                LLVMConstInt(e->i32, (unsigned)locality, false), LLVMConstInt(e->i32, AS_DATA, false)};
     tg_emit_intrinsic(e, "llvm.prefetch", &e->pointer, 1, arguments, TG_COUNT(arguments));
 }
+
+enum { INTO_SECOND_CACHE = 2, INTO_EVERY_CACHE = 3 };
+
+void tg_emit_prefetch(tg_emitter *e, LLVMValueRef address) { emit_prefetch(e, address, INTO_EVERY_CACHE); }
+void tg_emit_prefetch_for_later(tg_emitter *e, LLVMValueRef address) { emit_prefetch(e, address, INTO_SECOND_CACHE); }
 
 LLVMValueRef tg_emit_alloca(tg_emitter *e, LLVMTypeRef type) {
     LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(tg_current_function(e));

@@ -5,7 +5,7 @@
 /* A sweep may read an element again after storing it, but a contraction stores only when its sweep is over. */
 bool tg_may_overwrite(tg_sizes *sizes, const tg_group *group, const tg_group_store *store, const tg_node *source) {
     const tg_type *type = &store->target->type;
-    if ((group->sweep != TG_NO_AXIS && !group->contraction) || group->scan || group->scatter ||
+    if ((group->sweep != TG_NO_AXIS && !group->contraction) || group->scan || group->scatter || group->links.count ||
         tg_dtype_size(type->dtype) != tg_dtype_size(source->type.dtype) ||
         tg_type_bytes(sizes, type) != tg_type_bytes(sizes, &source->type))
         return false;

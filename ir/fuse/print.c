@@ -11,12 +11,18 @@ static void print_node(tg_text *text, const tg_node *node, int indent) {
 static void print_place(tg_text *text, const tg_stage *stage, const tg_node *node) {
     if (!stage->plan) return;
     tg_place place = stage->plan->places[node->id];
+    if (place.kind == TG_NOWHERE) return;
     tg_text_printf(text, " in %s %d", place.kind == TG_IN_OUTPUT ? "output" : "slot", place.index);
     const tg_node *overwritten = stage->plan->overwritten[node->id];
     if (overwritten) tg_text_printf(text, ", over %%%d", overwritten->id);
 }
 
 static void print_group(tg_text *text, const tg_stage *stage, const tg_group *group, int indent) {
+    for (int i = 0; i < group->links.count; i++) {
+        if (i) tg_text_printf(text, "%*s# and then, while a few of those rows are in cache:\n", indent, "");
+        print_group(text, stage, group->links.items[i], indent);
+    }
+    if (group->links.count) return;
     for (int i = group->members.count - 1; i >= 0; i--) {
         const tg_node *node = group->members.items[i];
         print_node(text, node, indent);

@@ -167,7 +167,7 @@ static void run_experiment(void *argument) {
     if (!e->settings.device && e->seed % 2) expect_code_for_other_cpus(e);
 
     tg_compile_settings plain = e->settings;
-    plain.disable = "broadcast,simplify,fuse,plan-memory";
+    plain.disable = "sink-transposes,broadcast,simplify,fuse,chain,plan-memory";
     runner eager = compile_and_start(e, "eager", (tg_compile_settings){.eager = true});
     runner unfused = compile_and_start(e, "unfused", plain);
     tg_program *program = compile(e, "fused", e->settings);

@@ -10,9 +10,8 @@ static const struct {
     const char *name;
     void (*run)(tg_module *module);
 } passes[] = {
-    {"broadcast", tg_resolve_broadcasts},
-    {"simplify", tg_simplify},
-    {"split-pairs", tg_split_pairs},
+    {"broadcast", tg_resolve_broadcasts},      {"simplify", tg_simplify},
+    {"sink-transposes", tg_sink_transposes},   {"split-pairs", tg_split_pairs},
     {"split-reductions", tg_split_reductions},
 };
 

@@ -12,7 +12,7 @@ typedef struct tg_compile_options {
     bool eager;
     /* Verify the graph after each pass. */
     bool verify;
-    /* Passes to skip, separated by commas: any of "broadcast,simplify,fuse,plan-memory". */
+    /* Passes to skip, separated by commas: any of "sink-transposes,broadcast,simplify,fuse,chain,plan-memory". */
     const char *disable;
     /* "native" (the default); "x86-64", "x86-64-v2", "x86-64-v3" or "x86-64-v4"; or "aarch64". tg_compile() refuses
      * one that this machine cannot run, and tg_dump() takes any. */

@@ -1,0 +1,166 @@
+#include "codegen/cpu/blocking.h"
+
+#include "codegen/math/elementwise.h"
+
+enum {
+    DEPTH_BLOCK_BYTES = 1536,
+    DEPTH_MULTIPLE = 16,
+    RIGHT_BLOCK_BYTES = 192 << 10,
+    MOST_COLUMN_GROUPS = 8,
+    MOST_BLOCK_ROWS = 516,
+    AMPLE_BLOCK_ROWS = 160, /* enough to pay for packing, or fetching, the right operand */
+    FEWEST_BLOCK_ROWS = 24,
+    ITEMS_PER_THREAD = 3, /* so that a slow thread does not hold up the others */
+};
+
+/* Into at most `count` blocks that are as even as `multiple` lets them be. */
+static tg_cut cut_evenly(tg_emitter *e, LLVMValueRef length, LLVMValueRef count, int multiple) {
+    LLVMValueRef one = tg_i64(e, 1);
+    LLVMValueRef even = tg_emit_ceil_div(e, length, tg_emit_max(e, count, one));
+    return tg_cut_into(e, length, tg_emit_round_up(e, tg_emit_max(e, even, one), multiple));
+}
+
+/* Enough blocks that they fit in cache; and more, down to `smallest`, until with `others` they make `wanted` items. */
+static LLVMValueRef block_count(tg_emitter *e, LLVMValueRef length, int smallest, LLVMValueRef largest,
+                                LLVMValueRef wanted, LLVMValueRef others) {
+    LLVMValueRef for_threads = tg_emit_ceil_div(e, wanted, tg_emit_max(e, others, tg_i64(e, 1)));
+    for_threads = tg_emit_min(e, for_threads, tg_emit_ceil_div(e, length, tg_i64(e, smallest)));
+    return tg_emit_max(e, for_threads, tg_emit_ceil_div(e, length, largest));
+}
+
+static void cut_depth(tg_blocking *s, tg_point *root) {
+    tg_emitter *e = s->e;
+    LLVMValueRef depth = tg_emit_size(root, s->kernel->extents[tg_sweep_axis(s->kernel)]);
+    LLVMValueRef deepest = tg_i64(e, DEPTH_BLOCK_BYTES / (int64_t)tg_dtype_size(s->dtype));
+    s->depth = cut_evenly(e, depth, tg_emit_ceil_div(e, depth, deepest), DEPTH_MULTIPLE);
+    s->depth.count = tg_emit_max(e, s->depth.count, tg_i64(e, 1)); /* an empty sum is still written */
+}
+
+static LLVMValueRef items_wanted(tg_emitter *e, LLVMValueRef threads) {
+    LLVMValueRef one = tg_i64(e, 1), several = tg_emit_mul(e, threads, tg_i64(e, ITEMS_PER_THREAD));
+    return tg_emit_select(e, tg_emit_icmp(e, LLVMIntSGT, threads, one), several, one);
+}
+
+static void cut_columns(tg_blocking *s, tg_point *root, LLVMValueRef wanted, LLVMValueRef others) {
+    tg_emitter *e = s->e;
+    int group = tg_group_columns(e->target, s->dtype);
+    LLVMValueRef groups =
+        tg_emit_binary(e, LLVMUDiv, tg_i64(e, RIGHT_BLOCK_BYTES / tg_group_bytes(e->target)), s->depth.block);
+    LLVMValueRef widest = tg_emit_mul(e, tg_emit_min(e, groups, tg_i64(e, MOST_COLUMN_GROUPS)), tg_i64(e, group));
+    LLVMValueRef columns = tg_emit_size(root, s->kernel->extents[s->c->column_axis]);
+    s->columns = cut_evenly(e, columns, block_count(e, columns, group, widest, wanted, others), group);
+}
+
+static tg_cut cut_rows(tg_emitter *e, LLVMValueRef rows, LLVMValueRef wanted, LLVMValueRef others) {
+    LLVMValueRef count = block_count(e, rows, FEWEST_BLOCK_ROWS, tg_i64(e, MOST_BLOCK_ROWS), wanted, others);
+    return cut_evenly(e, rows, count, TG_STRIP_ROWS);
+}
+
+/* An even share for each thread is then enough. */
+tg_cut tg_cut_rows(tg_emitter *e, LLVMValueRef rows, LLVMValueRef others, LLVMValueRef threads) {
+    LLVMValueRef is_even = LLVMBuildIsNull(e->builder, tg_emit_binary(e, LLVMURem, others, threads), "");
+    return cut_rows(e, rows, tg_emit_select(e, is_even, threads, items_wanted(e, threads)), others);
+}
+
+/* A panel holds the depth of a block, or all of it. */
+static LLVMValueRef panel_depth(const tg_blocking *s) {
+    if (s->right == TG_PACKED_BY_BLOCK) return s->depth.block;
+    return s->right == TG_PACKED_BEFOREHAND ? tg_emit_round_up(s->e, s->depth.length, DEPTH_MULTIPLE) : s->depth.length;
+}
+
+static LLVMValueRef packed_columns(const tg_blocking *s) {
+    if (s->right == TG_PACKED_WHEN_COMPILING) return tg_i64(s->e, 0);
+    if (s->right == TG_PACKED_BY_BLOCK) return s->columns.block;
+    return tg_emit_round_up(s->e, s->columns.length, tg_group_columns(s->e->target, s->dtype));
+}
+
+static void lay_out_scratch(tg_blocking *s) {
+    tg_emitter *e = s->e;
+    LLVMValueRef strip_rows = tg_i64(e, TG_STRIP_ROWS);
+    s->panel_stride = tg_emit_mul(e, panel_depth(s), tg_i64(e, tg_panel_columns(e->target, s->dtype)));
+    s->sums_at = tg_emit_mul(e, panel_depth(s), packed_columns(s));
+    LLVMValueRef sum_rows = tg_emit_select(e, tg_keeps_sums(s), s->rows.block, strip_rows);
+    s->left_at = tg_emit_add(e, s->sums_at, tg_emit_mul(e, sum_rows, s->columns.block));
+    s->tables_at = s->left_at;
+    LLVMValueRef left_rows = s->left_turned ? tg_i64(e, TG_TURNED_STEP) : strip_rows;
+    if (!s->left_in_place) s->tables_at = tg_emit_add(e, s->left_at, tg_emit_mul(e, left_rows, s->depth.block));
+    LLVMValueRef offsets = s->tabled ? tg_emit_add(e, s->depth.block, s->rows.block) : tg_i64(e, 0);
+    LLVMValueRef per_offset = tg_i64(e, (int64_t)(sizeof(int64_t) / tg_dtype_size(s->dtype)));
+    LLVMValueRef length = tg_emit_add(e, s->tables_at, tg_emit_mul(e, offsets, per_offset));
+    s->scratch_bytes = tg_emit_mul(e, length, tg_i64(e, (int64_t)tg_dtype_size(s->dtype)));
+}
+
+static bool can_read_left_in_place(tg_sizes *sizes, const tg_kernel *kernel) {
+    const tg_contraction *c = &kernel->contraction;
+    if (!tg_is_strided_load(sizes, c->left, tg_sweep_axis(kernel))) return false;
+    return tg_size_is(tg_size_stride(sizes, c->left->index, tg_sweep_axis(kernel)), 1) &&
+           (c->row_axis == TG_NO_AXIS || tg_is_strided_load(sizes, c->left, c->row_axis));
+}
+
+static tg_expr find_tabled_load(tg_sizes *sizes, const tg_kernel *kernel) {
+    int depth_axis = tg_sweep_axis(kernel), row_axis = kernel->contraction.row_axis;
+    tg_expr load = tg_separable_load(kernel->contraction.left, depth_axis, tg_axis_bit(row_axis));
+    if (!load || row_axis == TG_NO_AXIS) return NULL;
+    return tg_is_strided_load(sizes, load, depth_axis) && tg_is_strided_load(sizes, load, row_axis) ? NULL : load;
+}
+
+/* A transposed left operand, as in a weight's gradient, is copied one vector of rows at a time. */
+static bool is_left_turned(const tg_blocking *s, tg_sizes *sizes) {
+    const tg_contraction *c = s->c;
+    if (s->left_in_place || s->tabled || c->row_axis == TG_NO_AXIS || s->e->target->is_scalar) return false;
+    return tg_count_gathers(sizes, c->left, c->row_axis) < tg_count_gathers(sizes, c->left, tg_sweep_axis(s->kernel));
+}
+
+static tg_blocking start_blocking(tg_point *root, tg_right_packing unless_constant) {
+    const tg_frame *frame = root->frame;
+    const tg_contraction *c = &frame->kernel->contraction;
+    tg_blocking s = {.e = frame->e,
+                     .kernel = frame->kernel,
+                     .c = c,
+                     .dtype = c->product->dtype,
+                     .element = tg_register_type(frame->e, c->product->dtype),
+                     .matrix_axes = tg_axis_bit(c->row_axis) | tg_axis_bit(c->column_axis),
+                     .left_in_place = can_read_left_in_place(frame->sizes, frame->kernel),
+                     .right = tg_takes_packed_constant(frame->kernel) ? TG_PACKED_WHEN_COMPILING : unless_constant,
+                     .tabled = find_tabled_load(frame->sizes, frame->kernel)};
+    s.left_in_place |= s.tabled == c->left;
+    s.left_turned = is_left_turned(&s, frame->sizes);
+    s.batch = tg_emit_volume(root, s.kernel->parallel_count, s.matrix_axes);
+    cut_depth(&s, root);
+    return s;
+}
+
+static LLVMValueRef emit_row_count(const tg_blocking *s, tg_point *root) {
+    return s->c->row_axis == TG_NO_AXIS ? tg_i64(s->e, 1) : tg_emit_size(root, s->kernel->extents[s->c->row_axis]);
+}
+
+/* Rows are cut while they stay ample, then columns, and then rows again. */
+tg_blocking tg_block_for_threads(tg_point *root, LLVMValueRef threads) {
+    tg_blocking s = start_blocking(root, TG_PACKED_BY_BLOCK);
+    tg_emitter *e = s.e;
+    LLVMValueRef rows = emit_row_count(&s, root), wanted = items_wanted(e, threads);
+    LLVMValueRef ample = tg_emit_max(e, tg_emit_binary(e, LLVMUDiv, rows, tg_i64(e, AMPLE_BLOCK_ROWS)), tg_i64(e, 1));
+    cut_columns(&s, root, wanted, tg_emit_mul(e, s.batch, ample));
+    LLVMValueRef so_far = tg_emit_mul(e, s.batch, s.columns.count);
+    s.rows = s.right == TG_PACKED_BY_BLOCK ? tg_cut_rows(e, rows, so_far, threads) : cut_rows(e, rows, wanted, so_far);
+    lay_out_scratch(&s);
+    return s;
+}
+
+tg_blocking tg_block_for_passes(tg_point *root, int pass_rows) {
+    tg_blocking s = start_blocking(root, TG_PACKED_BEFOREHAND);
+    cut_columns(&s, root, tg_i64(s.e, 1), tg_i64(s.e, 1));
+    s.rows = tg_cut_into(s.e, emit_row_count(&s, root), tg_i64(s.e, pass_rows));
+    lay_out_scratch(&s);
+    return s;
+}
+
+/* Even a single row pays for loading the right operand. */
+LLVMValueRef tg_block_cycles(const tg_blocking *s, LLVMValueRef rows, LLVMValueRef columns) {
+    tg_emitter *e = s->e;
+    int64_t lanes = e->target->vector_bytes / (int64_t)tg_dtype_size(s->dtype);
+    rows = tg_emit_max(e, tg_emit_min(e, rows, s->rows.length), tg_i64(e, 2));
+    LLVMValueRef cycles =
+        tg_emit_add(e, tg_emit_ceil_div(e, s->depth.length, tg_i64(e, 2)), tg_i64(e, s->kernel->cycles));
+    return tg_emit_mul(e, tg_emit_mul(e, rows, tg_emit_ceil_div(e, columns, tg_i64(e, lanes))), cycles);
+}
