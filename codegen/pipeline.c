@@ -76,6 +76,7 @@ static void emit_llvm(compilation *c) {
 
 static void optimize_llvm(compilation *c) {
     tg_emitter_optimize(c->emitter);
+    tg_ease_long_host(c->emitter);
     if (c->cuda) tg_emitter_optimize(c->cuda->device);
 }
 

@@ -49,6 +49,8 @@ struct tg_host {
  * recorder, it times its steps. */
 tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *stage, const tg_kernel_backend *backend,
                       struct tg_recorder *recorder);
+/* Once the module is optimised: keeps the time to generate a long host program in proportion to its length. */
+void tg_ease_long_host(tg_emitter *e);
 
 /* ---- For host/ and the back ends ---- */
 

@@ -6,6 +6,8 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
+#include "codegen/llvm/announce.h"
+
 /* The IR arrives vectorised, unrolled and with its loops rotated, so LLVM's standard pipelines only cost time. */
 static const char cpu_pipeline[] = "function(sroa,early-cse,simplifycfg,loop-mssa(licm),early-cse)";
 /* A GPU thread has vectors only in its loads and stores. What is left after splitting the rest needs tidying. */
@@ -101,6 +103,7 @@ tg_any_fn *tg_jit_load(tg_arena *owner, tg_object object, const char *symbol, co
     error = self->link_error;
     self->link_error = NULL;
     throw_on_error(owner, error, "link an object");
+    tg_announce_code(owner, object, symbol, address);
 
     tg_any_fn *function;
     memcpy(&function, &address, sizeof function);

@@ -7,6 +7,7 @@ enum {
     SHORT_AXIS = 64, /* too short to fill vectors by itself, so it joins the next axis out */
     LONG_ROW = 65536,
     FEW_ROWS = 8,
+    AMPLE_ROWS = 256, /* for a machine with many cores */
     ROW_BLOCK = 16384,
     LONG_COLUMN = 512,
     FEW_COLUMNS = 65536,
@@ -69,14 +70,17 @@ static int64_t block_length(tg_sizes *sizes, const tg_shape *shape, int axis, bo
     if (shape->rank == TG_MAX_RANK || (is_broadcast_back && !tg_size_is_constant(length))) return 0;
     tg_shape result = splice(shape, axis, axis + 1, 0, NULL);
     int64_t results = tg_shape_static_elements(&result);
-    if (tg_size_is(tg_shape_product(sizes, shape, axis + 1, shape->rank), 1))
-        return results >= 0 && results < FEW_ROWS && length->highest > LONG_ROW ? ROW_BLOCK : 0;
+    if (tg_size_is(tg_shape_product(sizes, shape, axis + 1, shape->rank), 1)) {
+        bool costs_nothing = tg_size_is_constant(length) && !is_broadcast_back;
+        bool has_few_rows = costs_nothing ? results < AMPLE_ROWS : results >= 0 && results < FEW_ROWS;
+        return has_few_rows && length->highest > LONG_ROW ? ROW_BLOCK : 0;
+    }
     bool has_few_results = results < FEW_COLUMNS || !tg_size_is_constant(length);
     return has_few_results && length->highest > LONG_COLUMN ? COLUMN_BLOCK : 0;
 }
 
-/* Reduces each block. A short axis makes one short block, so that it is not mostly padding. */
-static tg_node *reduce_blocks(tg_builder *b, tg_primitive op, tg_node *x, int axis, int64_t longest_block) {
+/* Makes the axis two: the blocks, and their elements. A short axis is one short block, so it is not mostly padding. */
+static tg_node *cut_into_blocks(tg_builder *b, tg_primitive op, tg_node *x, int axis, int64_t longest_block) {
     tg_sizes *sizes = &b->module->sizes;
     tg_shape shape = tg_merged_shape(b, &x->type.shape);
     tg_size length = shape.dims[axis], longest = tg_size_constant(sizes, longest_block);
@@ -89,7 +93,26 @@ static tg_node *reduce_blocks(tg_builder *b, tg_primitive op, tg_node *x, int ax
         x = tg_build_pad(b, x, identity, before, &padded);
     }
     tg_shape blocked = splice(&shape, axis, axis + 1, 2, (tg_size[]){blocks, block});
-    return reduce_axis(b, op, tg_build_reshape(b, x, &blocked), axis + 1);
+    return tg_build_reshape(b, x, &blocked);
+}
+
+/* Each block finds its extreme and where that is. The first block that has the extreme of those gives its position. */
+static tg_node *arg_reduce(tg_builder *b, tg_primitive op, tg_node *x, int axis, bool is_broadcast_back) {
+    tg_sizes *sizes = &b->module->sizes;
+    tg_shape shape = tg_merged_shape(b, &x->type.shape);
+    int64_t block = block_length(sizes, &shape, axis, is_broadcast_back);
+    if (!block) return reduce_axis(b, op, x, axis);
+    tg_primitive extreme = op == TG_OP_ARGMAX ? TG_OP_REDUCE_MAX : TG_OP_REDUCE_MIN;
+    x = cut_into_blocks(b, extreme, x, axis, block);
+    tg_node *positions = reduce_axis(b, op, x, axis + 1);
+    tg_node *winner = reduce_axis(b, op, reduce_axis(b, extreme, x, axis + 1), axis);
+
+    int last = shape.rank - 1;
+    int64_t blocks_last[TG_MAX_RANK];
+    for (int i = 0; i <= last; i++) blocks_last[i] = i == last ? axis : i + (i >= axis);
+    tg_node *within = tg_build_gather(b, tg_build_transpose(b, positions, blocks_last), winner, last, last);
+    tg_node *start = tg_build_binary(b, TG_OP_MUL, winner, tg_build_number(b, TG_I64, (tg_number){.i = block}));
+    return tg_build_binary(b, TG_OP_ADD, start, within);
 }
 
 /* Reduces the adjacent axes [begin, end) as one. */
@@ -100,7 +123,8 @@ static tg_node *reduce_axes(tg_builder *b, tg_primitive op, tg_node *x, int begi
     x = tg_build_reshape(b, x, &joined);
     joined = tg_merged_shape(b, &joined);
     int64_t block = block_length(sizes, &joined, begin, is_broadcast_back);
-    return reduce_axis(b, op, block ? reduce_blocks(b, op, x, begin, block) : x, begin);
+    if (block) x = reduce_axis(b, op, cut_into_blocks(b, op, x, begin, block), begin + 1);
+    return reduce_axis(b, op, x, begin);
 }
 
 static bool is_short(tg_builder *b, const tg_node *x, int begin, int end) {
@@ -114,9 +138,10 @@ static tg_node *split(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     tg_node *x = proto->in[0];
     if (old->int_count == 0) return x;
     if (tg_dtype_is_half(x->type.dtype)) x = tg_build_cast(b, x, TG_F32);
-    if (old->op == TG_OP_ARGMAX || old->op == TG_OP_ARGMIN) return reduce_axis(b, old->op, x, (int)old->ints[0]);
-
     const traits *all = r->state;
+    if (old->op == TG_OP_ARGMAX || old->op == TG_OP_ARGMIN)
+        return arg_reduce(b, old->op, x, (int)old->ints[0], all[old->id].is_broadcast_back);
+
     bool flat = all[old->in[0]->id].is_flat;
     for (int left = old->int_count; left > 0; flat = false) {
         int begin = (int)old->ints[--left], end = begin + 1;

@@ -43,7 +43,8 @@ def test_a_wheel_from_the_sdist_stands_alone(tmp_path):
     library = site / "tengra" / "lib" / "libtengra.so"
     for needed in re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "--dynamic", library)):
         assert re.match(r"lib(c|m|dl|pthread|rt)\.so|ld-linux", needed)
-    assert all(name.startswith("tg_") for name in run("nm", "-Dj", "--defined-only", library).split())
+    exported = run("nm", "-Dj", "--defined-only", library).split()
+    assert all(name.startswith(("tg_", "__jit_debug_")) for name in exported)
 
     imports = ["tengra as tf"]
     if importlib.util.find_spec("torch"):

@@ -2,7 +2,7 @@
 # headers. The library holds all that it needs but glibc, and shows only its API, so that another copy of LLVM or
 # libstdc++ in the process, such as PyTorch's, cannot meet its own.
 set(exports ${PROJECT_BINARY_DIR}/exports.map)
-file(WRITE ${exports} "{ global: tg_*; local: *; };\n")
+file(WRITE ${exports} "{ global: tg_*; __jit_debug_*; local: *; };\n") # gdb finds kernels through __jit_debug_*
 target_link_options(tengra PRIVATE -static-libgcc LINKER:--gc-sections LINKER:--version-script=${exports}
                                    LINKER:--as-needed)
 # A wheel cannot hold the links that go with a version.
