@@ -10,7 +10,9 @@
 #include "runtime/support.h"
 
 enum {
-    SHARE_CYCLES = 7500, /* less is not worth another thread */
+    SHARE_CYCLES = 7500,       /* less is not worth another thread */
+    WAKING_CYCLES = 150000,    /* or waking one that sleeps */
+    CROWDING_CYCLES = 1000000, /* or one that has no core of its own */
     SMALLEST_CHUNK_CYCLES = 2000,
     LARGEST_CHUNK_CYCLES = 50000,
     SPIN_NS = 100000,       /* bridges the gap between two kernels */
@@ -49,8 +51,8 @@ struct tg_pool {
     tg_job job;
     int64_t smallest_chunk, largest_chunk;
     atomic_bool stopping;
-    bool crowded; /* there are more threads than cores */
-    int threads;
+    atomic_bool crowded; /* the last job had more threads than there are cores */
+    int threads, cores;
     int started; /* members that can sleep and be woken: none, or the caller and some workers */
     int process; /* in which they started */
     tg_parallel_for *parallel_for;
@@ -58,6 +60,8 @@ struct tg_pool {
     tg_allocator allocator;
     char own_line[TG_CACHE_LINE_BYTES];
     tg_division costliest;
+    int64_t lone_cycles,
+        lone_ns; /* work that the caller has lately done while the workers slept, and when it last did */
     member members[];
 };
 
@@ -194,7 +198,6 @@ static void deinit_sleep(member *sleeper) {
 
 static bool start_members(tg_pool *pool, int wanted, tg_error *error) {
     forget_foreign_workers(pool);
-    if (!pool->started) pool->crowded = pool->threads > tg_usable_cores();
     for (; pool->started < wanted; pool->started++) {
         member *fresh = &pool->members[pool->started];
         fresh->asleep = false;
@@ -221,12 +224,24 @@ void tg_pool_destroy(tg_pool *pool) {
     tg_deallocate(&pool->allocator, pool, pool_bytes(pool->threads));
 }
 
+/* Small jobs wake the workers only once they have come in a run that adds up to a large one. */
+static bool is_worth_waking(tg_pool *pool, int64_t cycles) {
+    if (cycles >= WAKING_CYCLES || (pool->started > 1 && !pool->members[1].asleep)) return true;
+    int64_t time_ns = now_ns();
+    pool->lone_cycles = cycles + (time_ns - pool->lone_ns < SPIN_NS ? pool->lone_cycles : 0);
+    pool->lone_ns = time_ns;
+    return pool->lone_cycles >= WAKING_CYCLES;
+}
+
 static int threads_wanted(tg_pool *pool, const tg_job *job) {
     int64_t cycles;
     if (__builtin_mul_overflow(job->items, tg_max(job->item_cycles, 1), &cycles)) cycles = INT64_MAX;
     int wanted = (int)tg_max(1, tg_min(tg_min(pool->threads, job->items), cycles / SHARE_CYCLES));
     if (cycles > pool->costliest.cycles) pool->costliest = (tg_division){cycles, job->items, wanted};
-    return wanted;
+    if (wanted == 1 || pool->parallel_for) return wanted;
+    if (!is_worth_waking(pool, cycles)) return 1;
+    if (!pool->cores) pool->cores = tg_usable_cores();
+    return (int)tg_min(wanted, tg_max(pool->cores, cycles / CROWDING_CYCLES));
 }
 
 tg_division tg_pool_take_division(tg_pool *pool) {
@@ -274,6 +289,7 @@ bool tg_pool_run(tg_pool *pool, const tg_job *job, tg_error *error) {
     }
     if (!start_members(pool, wanted, error)) return false;
     deal(pool, job, wanted);
+    atomic_store_explicit(&pool->crowded, wanted > pool->cores, memory_order_relaxed);
     uint64_t opening = (uint64_t)wanted << GATE_FIELD_BITS;
     pool->gate = (uint64_t)++caller->last_job << 2 * GATE_FIELD_BITS | opening;
     take_part(caller, wanted);

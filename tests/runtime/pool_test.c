@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "runtime/pool.h"
@@ -66,6 +67,17 @@ START_TEST(sleeping_threads_all_wake) {
 }
 END_TEST
 
+START_TEST(an_idle_pool_uses_no_processor) {
+    tg_pool *pool = tg_pool_create(thread_counts[_i], NULL, NULL);
+    ck_assert(all_threads_meet(pool, thread_counts[_i]));
+    usleep(10 * LONGER_THAN_A_SPIN_US);
+    clock_t before = clock();
+    usleep(100000);
+    ck_assert_int_lt(clock() - before, CLOCKS_PER_SEC / 100);
+    tg_pool_destroy(pool);
+}
+END_TEST
+
 static void set_default_stack(size_t size_bytes) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -80,6 +92,10 @@ START_TEST(only_large_jobs_need_threads_to_start) {
     calls = 0;
     ck_assert(visits_each_once(pool, 1000, 14));
     ck_assert_int_eq(calls, 1);
+    for (int round = 0; round < 10; round++) {
+        ck_assert(visits_each_once(pool, 1000, 100));
+        usleep(LONGER_THAN_A_SPIN_US);
+    }
     tg_error error;
     ck_assert(!tg_pool_run(pool, &(tg_job){visit, NULL, 4, COSTLY, sizeof(int64_t)}, &error));
     assert_contains(error.message, "cannot start thread 2 of 4");
@@ -105,6 +121,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, every_item_is_done_once, 0, TG_COUNT(thread_counts));
     tcase_add_loop_test(tests, sleeping_threads_all_wake, 0, TG_COUNT(thread_counts));
+    tcase_add_loop_test(tests, an_idle_pool_uses_no_processor, 1, TG_COUNT(thread_counts));
     tcase_add_test(tests, only_large_jobs_need_threads_to_start);
     tcase_add_test(tests, a_forked_child_starts_its_own_workers);
 }
