@@ -1,7 +1,7 @@
-/* Matrix products, activations and normalisation. */
+/* Matrix products, and the activations that the engine has as they are. */
 #include <math.h>
 
-#include "engine/onnx/importer.h"
+#include "engine/onnx/network.h"
 
 /* A vector counts as a row on the left and as a column on the right, and the result drops that axis. */
 tg_node *tg_onnx_matmul(tg_builder *b, tg_node *x, tg_node *y, bool transpose_x, bool transpose_y) {
@@ -38,7 +38,27 @@ static tg_node *gemm(tg_onnx_call *c) {
     return tg_build_binary(b, TG_OP_ADD, product, tg_build_broadcast(b, scaled(b, bias, beta), &product->type.shape));
 }
 
-static uint32_t axes_from(int axis, int rank) { return tg_all_axes(rank) & ~tg_all_axes(axis); }
+/* Each row is multiplied by the matrices that it selects, which are gathered as they are used. */
+static tg_node *grouped_matmul(tg_onnx_call *c) {
+    tg_builder *b = c->b;
+    tg_node *x = tg_onnx_input(c, 0), *weights = tg_onnx_input(c, 1), *groups = tg_onnx_input(c, 2);
+    tg_node *bias = tg_onnx_optional_input(c, 3);
+    tg_expect_rank(b, x, "input", 2);
+    tg_expect_rank(b, weights, "weights", 3);
+    tg_expect_rank(b, groups, "group_indices", 2);
+    require_same_leading(b, x, groups, 1);
+    if (tg_onnx_flag(c, "transB", false)) weights = tg_compose_move_axis(b, weights, 2, 1);
+    tg_require_axes(b, x, "input", 1, &(tg_shape){1, {tg_dim_of(weights, 1)}});
+    groups = tg_checked_integers(b, groups, "group_indices", tg_fixed_size(b, 0), tg_dim_of(weights, 0));
+    tg_node *chosen = tg_compose_widen(b, tg_build_gather(b, weights, groups, 0, 0));
+    tg_node *terms = mul(b, tg_compose_expand_dims(b, tg_compose_widen(b, x), 1U << 1 | 1U << 3), chosen);
+    tg_node *sums = tg_build_reduce(b, TG_OP_REDUCE_SUM, terms, 1U << 2);
+    if (bias) {
+        tg_require_shape(b, bias, "bias", &(tg_shape){2, {tg_dim_of(weights, 0), tg_dim_of(weights, 2)}});
+        sums = add(b, sums, tg_compose_widen(b, tg_build_gather(b, bias, groups, 0, 0)));
+    }
+    return tg_build_cast(b, sums, x->type.dtype);
+}
 
 /* Before opset 13, the axis and all that follow it count as one. */
 static uint32_t softmax_axes(tg_onnx_call *c) {
@@ -54,58 +74,9 @@ static tg_node *log_softmax(tg_onnx_call *c) {
 static tg_node *relu(tg_onnx_call *c) { return tg_compose_relu(c->b, tg_onnx_input(c, 0)); }
 static tg_node *sigmoid(tg_onnx_call *c) { return tg_compose_sigmoid(c->b, tg_onnx_input(c, 0)); }
 
-static tg_node *gelu(tg_onnx_call *c) {
-    bool approximate = tg_onnx_choice(c, "approximate", (const char *[]){"none", "tanh", NULL});
-    return tg_compose_gelu(c->b, tg_onnx_input(c, 0), approximate);
-}
-
-static tg_node *leaky_relu(tg_onnx_call *c) {
-    tg_node *x = tg_onnx_input(c, 0), *leaked = scaled(c->b, x, tg_onnx_float(c, "alpha", 0.01F));
-    return tg_build_select(c->b, tg_compose_with_scalar(c->b, TG_OP_LT, x, 0), leaked, x);
-}
-
-static tg_node *layer_norm(tg_onnx_call *c) {
-    tg_builder *b = c->b;
-    tg_node *x = tg_onnx_input(c, 0), *scale = tg_onnx_input(c, 1), *offset = tg_onnx_optional_input(c, 2);
-    tg_onnx_expect_f32_stash(c);
-    int rank = x->type.shape.rank;
-    uint32_t axes = axes_from(tg_resolve_axis(b, tg_onnx_int(c, "axis", -1), rank), rank);
-    tg_layer_norm_nodes nodes = tg_compose_layer_norm(b, x, scale, offset, axes, tg_onnx_float(c, "epsilon", 1e-5F));
-    if (c->output_count > 1) c->outputs[1] = tg_build_cast(b, nodes.mean, TG_F32);
-    if (c->output_count > 2) c->outputs[2] = tg_build_cast(b, nodes.inverse_deviation, TG_F32);
-    return nodes.result;
-}
-
-static bool is_zero(const tg_node *x) {
-    return x &&
-           ((x->op == TG_OP_CONSTANT && tg_tensor_get(x->tensor, 0) == 0) || (x->known && tg_size_is(x->known[0], 0)));
-}
-
-static bool drops_nothing(tg_onnx_call *c) {
-    if (c->opset < 12) {
-        bool training = c->opset < 7 && !tg_onnx_flag(c, "is_test", false);
-        return tg_onnx_float(c, "ratio", 0.5) == 0 || !training;
-    }
-    tg_onnx_int(c, "seed", 0); /* nothing is drawn from it */
-    tg_node *ratio = tg_onnx_optional_scalar(c, 1), *training = tg_onnx_optional_scalar(c, 2);
-    return !training || is_zero(training) || is_zero(ratio);
-}
-
-static tg_node *dropout(tg_onnx_call *c) {
-    tg_node *x = tg_onnx_input(c, 0);
-    if (!drops_nothing(c)) tg_fail(c->b, TG_UNSUPPORTED, "training mode is not supported");
-    if (c->output_count > 1)
-        c->outputs[1] =
-            tg_build_broadcast(c->b, tg_build_scalar(c->b, c->opset < 10 ? x->type.dtype : TG_BOOL, 1), &x->type.shape);
-    return x;
-}
-
 const tg_onnx_op tg_onnx_nn_ops[] = {
-    {"Dropout", 1, TG_FLOAT, dropout, 0},
-    {"Gelu", 20, TG_FLOAT, gelu, 0},
     {"Gemm", 1, TG_NUMBER, gemm, 0},
-    {"LayerNormalization", 1, TG_FLOAT, layer_norm, 0}, /* ONNX Runtime's optimiser writes it into older opsets */
-    {"LeakyRelu", 1, TG_FLOAT, leaky_relu, 0},
+    {"GroupedMatMul", 29, TG_FLOAT, grouped_matmul, 0},
     {"LogSoftmax", 1, TG_FLOAT, log_softmax, 0},
     {"MatMul", 1, TG_NUMBER, matmul, 0},
     {"Relu", 1, TG_NUMBER, relu, 0},
