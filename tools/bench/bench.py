@@ -20,6 +20,7 @@ import calls
 import deploy
 import irregular
 import libtengra
+import shapes
 import training
 from contenders import CONTENDERS, PEERS, OnnxRuntime, Settings
 from formulas import Array, Formula
@@ -107,8 +108,8 @@ class Benchmark:
     def ideal_seconds(self, workload: Workload, result: Array) -> float | None:
         if workload.flops:
             return workload.flops / self.peak_flops if self.peak_flops else None
-        shapes = (workload.inputs | workload.constants).values()
-        moved_bytes = result.nbytes + np.dtype(np.float32).itemsize * sum(map(math.prod, shapes))
+        operands = (workload.inputs | workload.constants).values()
+        moved_bytes = result.nbytes + np.dtype(np.float32).itemsize * sum(map(math.prod, operands))
         return moved_bytes / self.bandwidth(moved_bytes)
 
     def header(self) -> list[str]:
@@ -219,7 +220,7 @@ def main() -> None:
     arguments = parse_arguments()
     everything = all_workloads(arguments.quick, arguments.device is not None)
     chosen = {index: workload for index, workload in enumerate(everything) if arguments.filter in workload.name}
-    groups = [*irregular.names(arguments.quick), calls.NAME, training.NAME, deploy.NAME]
+    groups = [*irregular.names(arguments.quick), calls.NAME, training.NAME, shapes.NAME, deploy.NAME]
     if arguments.device is not None or arguments.eager:
         groups = []
     chosen_groups = [name for name in groups if arguments.filter in name]
@@ -232,6 +233,7 @@ def main() -> None:
     for tuning in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":
         os.environ.pop(tuning, None)
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ.setdefault("TENGRA_MODELS", str(arguments.build.resolve() / "models"))
 
     settings = Settings(
         arguments.threads, arguments.build.resolve(), arguments.quick, arguments.eager, arguments.device
@@ -255,6 +257,8 @@ def main() -> None:
                     calls.print_table(settings, arguments.tensorflow, benchmark.rounds)
                 elif group == training.NAME:
                     training.print_table(settings, [w.name for w in workers], arguments.tensorflow, benchmark.rounds)
+                elif group == shapes.NAME:
+                    shapes.print_table(settings, [worker.name for worker in workers])
                 else:
                     deploy.print_table(settings, any(w.name == "onnxruntime" for w in workers), benchmark.rounds)
             except WorkerError as error:

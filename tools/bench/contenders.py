@@ -15,7 +15,7 @@ import numpy as np
 import libtengra
 from formulas import Array, Formula
 from gpu import Gpu
-from workloads import TextEncoder, Workload, bf16_bits
+from workloads import OnnxModel, Workload, bf16_bits
 
 Arrays = dict[str, Array]
 
@@ -69,7 +69,7 @@ class Tengra(Contender):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.library = libtengra.load(settings.build)
-        self.source: Formula | TextEncoder | None = None
+        self.source: Formula | OnnxModel | None = None
         self.compile_seconds = 0.0
 
     def compile(self, path: str, tf32: bool = False) -> None:
@@ -137,7 +137,7 @@ class OnnxRuntime(Peer):
 
         super().__init__(settings)
         self.onnx, self.runtime = onnx, onnxruntime
-        self.source: Formula | TextEncoder | None = None
+        self.source: Formula | OnnxModel | None = None
 
     def serialise(self, formula: Formula, inputs: Arrays, constants: Arrays) -> bytes:
         header = '<ir_version: 9, opset_import: ["": 20, "com.microsoft": 1]>'
@@ -157,7 +157,7 @@ class OnnxRuntime(Peer):
         elif workload.source != self.source:
             self.open(workload.source.path)
         self.source = workload.source
-        names = [self.session.get_outputs()[0].name]
+        names = [output.name for output in self.session.get_outputs()]
         self.call = lambda: self.session.run(names, inputs)[0]
 
 

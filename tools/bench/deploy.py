@@ -17,7 +17,7 @@ import numpy as np
 from contenders import OnnxRuntime, Settings
 from formulas import Array
 from worker import WorkerError, check
-from workloads import TextEncoder, Workload, minilm
+from workloads import OnnxModel, Workload, bert_inputs, minilm
 
 NAME = "deploy/all-MiniLM-L6-v2 1x128"
 LEGEND = """first result: from starting the process.   load: opening the model.   peak: resident memory by then.
@@ -26,8 +26,8 @@ PROGRAMS = Path(__file__).parent / "deploy_programs"
 BUSY_SECONDS, QUICK_BUSY_SECONDS = 1.0, 0.01
 
 
-class TinyEncoder(TextEncoder):
-    """A stand-in with MiniLM's inputs and output that needs no download. `file` is where it is written."""
+class TinyEncoder(OnnxModel):
+    """A stand-in with MiniLM's inputs and output that needs no download. `name` is where it is written."""
 
     @property
     def path(self) -> str:
@@ -41,8 +41,8 @@ class TinyEncoder(TextEncoder):
         random = np.random.default_rng(0)
         for name, rows in {"table": self.vocabulary, "w": 64}.items():
             model.graph.initializer.append(onnx.numpy_helper.from_array(random.random((rows, 64), np.float32), name))
-        onnx.save(model, self.file)
-        return self.file
+        onnx.save(model, self.name)
+        return self.name
 
 
 @dataclass
@@ -112,7 +112,7 @@ class Deployment:
         self.settings, self.folder = settings, folder
         self.workload = minilm(1, 128)
         if settings.quick:
-            self.workload = Workload(NAME, TinyEncoder("", 50, str(folder / "tiny.onnx")), {"input_ids": (1, 8)})
+            self.workload = Workload(NAME, TinyEncoder(str(folder / "tiny.onnx"), 50), bert_inputs(1, 8))
         inputs, constants = self.workload.data()
         np.stack([inputs[name] for name in ("input_ids", "attention_mask", "token_type_ids")]).tofile(folder / "inputs")
         runtime = OnnxRuntime(settings)
@@ -131,7 +131,7 @@ class Deployment:
         return report | {"first_seconds": report["result_at"] - started_at}
 
     def measure(self, with_peer: bool, rounds: int) -> list[Way]:
-        assert isinstance(self.workload.source, TextEncoder)
+        assert isinstance(self.workload.source, OnnxModel)
         cores, where = self.settings.threads, (self.settings.build, Path(self.workload.source.path), self.folder)
         ways = [*tengra_ways(*where), *(onnxruntime_ways(*where) if with_peer else [])]
         for way in ways:

@@ -49,14 +49,16 @@ class Encoder:
     width: int
     heads: int
     inner_width: int
-    vocabulary: int
+    vocabulary: int  # with none, the input is x, which is embedded already
 
     def flops(self, batch: int, length: int) -> int:
         return 2 * self.layers * batch * length * self.width * (4 * self.width + 2 * self.inner_width + 2 * length)
 
-    def constants(self, length: int) -> dict[str, tuple[int, ...]]:
+    def constants(self, length: int = 0) -> dict[str, tuple[int, ...]]:
         width, inner = self.width, self.inner_width
-        shapes: dict[str, tuple[int, ...]] = {"table": (self.vocabulary, width), "positions": (length, width)}
+        shapes: dict[str, tuple[int, ...]] = {}
+        if self.vocabulary:
+            shapes |= {"table": (self.vocabulary, width), "positions": (length, width)}
         dense = dict.fromkeys("qkvo", (width, width)) | {"up": (width, inner), "down": (inner, width)}
         for layer in range(self.layers):
             for name, shape in dense.items():
@@ -72,20 +74,20 @@ class Encoder:
         def norm(x: Any, index: int) -> Any:
             return ops.norm(x, operands[f"scale{index}"], operands[f"offset{index}"])
 
-        y = norm(operands["table"][operands["ids"]] + operands["positions"], 0)
+        y = norm(operands["table"][operands["ids"]] + operands["positions"], 0) if self.vocabulary else operands["x"]
         for i in range(self.layers):
             qkv = [dense(y, f"{name}{i}").reshape(y.shape[0], y.shape[1], self.heads, -1) for name in "qkv"]
             y = norm(y + dense(ops.attention(*qkv).reshape(y.shape), f"o{i}"), 2 * i + 1)
             y = norm(y + dense(ops.gelu(dense(y, f"up{i}")), f"down{i}"), 2 * i + 2)
         return y
 
-    def text(self, length: int) -> str:
+    def text(self, length: int | str) -> str:
         def norm(x: str, index: int) -> str:
             return f"y = layer_norm({x}, scale{index}, offset{index}, epsilon={EPSILON})"
 
         head_width = self.width // self.heads
         split = f"[batch, {length}, {self.heads}, {head_width}]"
-        lines = [norm("gather(table, ids) + positions", 0)]
+        lines = [norm("gather(table, ids) + positions", 0) if self.vocabulary else "y = x"]
         for i in range(self.layers):
             lines += [
                 *(f"{x} = transpose(reshape(y @ w{x}{i} + b{x}{i}, {split}), [0, 2, 1, 3])" for x in "qkv"),
@@ -96,8 +98,8 @@ class Encoder:
             ]
         return "\n".join(lines)
 
-    def formula(self, length: int) -> Formula:
-        """Tengra's input must be declared as [batch, length]."""
+    def formula(self, length: int | str) -> Formula:
+        """Tengra's input must be declared as [batch, length], where the length may be a symbol."""
         numpy_ops = Ops(affine, formulas.layer_norm, formulas.gelu, numpy_attention)
         return Formula(
             tengra=self.text(length),

@@ -13,13 +13,13 @@ import numpy as np
 
 from contenders import CONTENDERS, Settings, Tengra
 from formulas import Array
-from workloads import TextEncoder, Workload, all_workloads
+from workloads import OnnxModel, Workload, all_workloads
 
 PR_SET_PDEATHSIG = 1
 SAMPLE_SECONDS, GPU_SAMPLE_SECONDS = 0.002, 0.02  # short calls are timed in batches of this length
 COMPARED_THREAD_COUNTS = (1, 2, 7)
 # The error that rounding to fewer bits may cause, as a share of the largest result.
-NARROW_TOLERANCES = {"tf32": 2**-9, "bf16": 2**-6}
+NARROW_TOLERANCES = {"tf32": 2**-9, "bf16": 2**-6, "int8": 2**-3}
 
 
 class WorkerError(Exception):
@@ -58,7 +58,7 @@ class Server:
     def start(self, index: int) -> FirstCall:
         contender, workload = self.contender, self.workloads[index]
         inputs, constants = workload.data()
-        if isinstance(workload.source, TextEncoder):
+        if isinstance(workload.source, OnnxModel):
             _ = workload.source.path  # downloads before the clock starts
         start = time.perf_counter()
         contender.prepare(workload, inputs, constants)

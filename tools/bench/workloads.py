@@ -1,9 +1,12 @@
 """The benchmark's rows: a formula or a model, at a size, on seeded random data."""
 
 import math
-from collections.abc import Iterator
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 
 import numpy as np
 
@@ -24,38 +27,48 @@ def from_bf16_bits(bits: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class TextEncoder:
-    """An ONNX file on Hugging Face that takes BERT's three inputs."""
+class OnnxModel:
+    """One of the models that `tools/dev models` fetches. Its sizes are symbolic for every contender."""
 
-    repository: str
-    vocabulary: int
-    file: str = "onnx/model.onnx"
+    name: str
+    vocabulary: int = 0
 
     @cached_property
     def path(self) -> str:
-        from huggingface_hub import hf_hub_download
+        command = [sys.executable, str(Path(__file__).parents[1] / "models" / "models.py"), "--fetch", self.name]
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()[-1]
 
-        return hf_hub_download(self.repository, self.file)
+    def inputs(self, random: np.random.Generator, shapes: dict[str, Shape]) -> dict[str, Array]:
+        """No token is padding, and the positions are the last that the mask covers."""
+        integers: dict[str, Callable[[Shape], Array]] = {
+            "input_ids": lambda shape: random.integers(self.vocabulary, size=shape),
+            "attention_mask": partial(np.ones, dtype=np.int64),
+            "token_type_ids": partial(np.zeros, dtype=np.int64),
+            "position_ids": lambda shape: np.indices(shapes["attention_mask"])[1, :, -shape[1] :].copy(),
+        }
+        return {
+            name: integers[name](shape) if name in integers else random.standard_normal(shape, np.float32)
+            for name, shape in shapes.items()
+        }
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    source: Formula | TextEncoder
+    source: Formula | OnnxModel
     inputs: dict[str, Shape]
     constants: dict[str, Shape] = field(default_factory=dict)
     # Tengra's names for the inputs' axes, where it is not to know their sizes. The peers always know them.
     symbols: dict[str, str] = field(default_factory=dict)
     flops: int = 0  # 0 where memory is the limit
-    precision: str = "f32"  # or "bf16"; or "tf32", which is f32 with products in TF32
+    precision: str = "f32"  # or "bf16" or "int8"; or "tf32", which is f32 with products in TF32
     error_gain: int = 1  # how much the formula magnifies the rounding of TF32 or bf16
 
     def data(self) -> tuple[dict[str, Array], dict[str, Array]]:
         """The inputs and the constants."""
         random = np.random.default_rng(0)
-        if isinstance(self.source, TextEncoder):
-            tokens = random.integers(self.source.vocabulary, size=self.inputs["input_ids"])
-            return {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": 0 * tokens}, {}
+        if isinstance(self.source, OnnxModel):
+            return self.source.inputs(random, self.inputs), {}
 
         def draw(name: str, shape: Shape) -> Array:
             """Weights, whose names start with w, are scaled to keep their products near 1."""
@@ -139,10 +152,31 @@ def latency() -> Workload:
     return Workload("latency/mlp 32-64-10", formulas.MLP, {"x": (1, 32)}, constants, flops=2 * 64 * (32 + 10))
 
 
+def bert_inputs(batch: int, length: int) -> dict[str, Shape]:
+    return dict.fromkeys(["input_ids", "attention_mask", "token_type_ids"], (batch, length))
+
+
 def minilm(batch: int, length: int) -> Workload:
-    flops = MINILM.flops(batch, length)
-    model = TextEncoder("Xenova/all-MiniLM-L6-v2", MINILM.vocabulary)
-    return Workload(f"models/all-MiniLM-L6-v2 {batch}x{length}", model, {"input_ids": (batch, length)}, flops=flops)
+    name, model = f"models/all-MiniLM-L6-v2 {batch}x{length}", OnnxModel("minilm", MINILM.vocabulary)
+    return Workload(name, model, bert_inputs(batch, length), flops=MINILM.flops(batch, length))
+
+
+def decoding_step(past: int) -> Workload:
+    """Memory is the limit: each weight is read once."""
+    layers, heads, width, vocabulary = 6, 12, 768, 50257
+    inputs: dict[str, Shape] = {"input_ids": (1, 1), "attention_mask": (1, past + 1), "position_ids": (1, 1)}
+    inputs |= {f"past.{i}.{part}": (1, heads, past, width // heads) for i in range(layers) for part in ("key", "value")}
+    weights: dict[str, Shape] = {"layers": (layers, 12 * width, width), "head": (width, vocabulary)}
+    return Workload(f"models/distilgpt2 step after {past} tokens", OnnxModel("distilgpt2", vocabulary), inputs, weights)
+
+
+def models() -> Iterator[Workload]:
+    yield from (minilm(1, 16), minilm(1, 128), minilm(8, 128))
+    yield replace(at_precision("int8", minilm(1, 128)), source=OnnxModel("minilm-int8", MINILM.vocabulary))
+    for depth, flops in (18, 3_628_000_000), (50, 8_178_000_000):
+        image: dict[str, Shape] = {"pixel_values": (1, 3, 224, 224)}
+        yield Workload(f"models/ResNet-{depth} 1x3x224x224", OnnxModel(f"resnet{depth}"), image, flops=flops)
+    yield decoding_step(128)
 
 
 def random_minilm(model: Encoder, batch: int, length: int) -> Workload:
@@ -183,5 +217,5 @@ def all_workloads(quick: bool, on_gpu: bool) -> list[Workload]:
         *fused(2048 // divisor, 1024 // divisor, symbolic=False),
         *fused(2000 // divisor, 1100 // divisor, symbolic=True),
         latency(),
-        *([] if quick else [minilm(1, 16), minilm(1, 128), minilm(8, 128)]),
+        *([] if quick else models()),
     ]
