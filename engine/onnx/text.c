@@ -33,6 +33,11 @@ static tg_node *split(tg_onnx_call *c) {
     return tg_build_reshape(b, padded, &shape);
 }
 
+static tg_node *full_match(tg_onnx_call *c) {
+    return TG_ONNX_APPLY(c, "regex_full_match", node_term(tg_onnx_input(c, 0)),
+                         text_term(tg_onnx_text(c, "pattern", "")));
+}
+
 static tg_node *with_case(tg_onnx_call *c, const char *op, tg_node *x) {
     return TG_ONNX_APPLY(c, op, node_term(x), text_term((tg_bytes){"utf-8", strlen("utf-8")}));
 }
@@ -175,9 +180,7 @@ static tg_node *tf_idf(tg_onnx_call *c) {
 }
 
 const tg_onnx_op tg_onnx_text_ops[] = {
-    {"StringConcat", 20, TG_TEXT, concat, 0},
-    {"StringNormalizer", 10, TG_TEXT, normalize, 0},
-    {"StringSplit", 20, TG_TEXT, split, 0},
-    {"TfIdfVectorizer", 9, TG_INTEGER | TG_TEXT, tf_idf, 0},
-    {0},
+    {"RegexFullMatch", 20, TG_TEXT, full_match, 0},          {"StringConcat", 20, TG_TEXT, concat, 0},
+    {"StringNormalizer", 10, TG_TEXT, normalize, 0},         {"StringSplit", 20, TG_TEXT, split, 0},
+    {"TfIdfVectorizer", 9, TG_INTEGER | TG_TEXT, tf_idf, 0}, {0},
 };

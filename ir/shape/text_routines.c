@@ -21,6 +21,7 @@ static const port strings = {STRING, EACH_OR_SCALAR}, integers = {I64, EACH_OR_S
 static const port one_string = {STRING, SCALAR}, words = {STRING, ANY_COUNT}, code_points = {I32, ANY_COUNT};
 static const port new_strings = {STRING, EACH}, lengths = {I64, EACH}, numbers = {NUMBER, EACH}, splits = {I64, SPLITS};
 static const port pieces = {STRING, OPEN}, characters = {I32, OPEN}, offsets = {I64, OPEN};
+static const port states = {I32, ANY_COUNT}, verdicts = {ONLY(TG_BOOL), EACH};
 
 enum { MOST_PORTS = 3 };
 
@@ -38,6 +39,7 @@ static const signature signatures[] = {
     {"join_rows", {&words, &splits}, {&new_strings}, 0, 1},
     {"ngrams", {&words, &splits}, {&pieces, &splits}, 2, 3},
     {"change_case", {&strings}, {&new_strings}, 2, 0},
+    {"full_match", {&strings, &code_points, &states}, {&verdicts}, 0, 0},
     {"utf8_length", {&strings}, {&lengths}, 0, 0},
     {"utf8_substr", {&strings, &integers, &integers}, {&new_strings}, 0, 0},
     {"unicode_decode", {&strings}, {&characters, &splits}, TG_UNICODE_OPTION_COUNT, 0},

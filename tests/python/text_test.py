@@ -4,6 +4,7 @@ import base64
 import csv
 import io
 import random
+import re
 import unicodedata
 
 import numpy as np
@@ -153,3 +154,34 @@ def test_the_first_bad_element_is_named(wrap):
 def test_bad_splits_are_safe():
     x = tf.RaggedTensor.from_row_splits(["a", "b"], [-5, 99, 1, 2], validate=False)
     assert listed(S.reduce_join(x, 1)) == [b"ab", b"", b"b"]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "",
+        "(a|ab)*b?",
+        "(a*)*1|é.{2,}",
+        r"[^\d a]{0,2}(?:b+?|\n){2}",
+        r"(?i)a[b-c]*(?-i:b)?\W*",
+        r"(?s).*\bab?\b.*",
+        r"(?m)(^[]a-]*$\n?)+",
+        r"(?P<name>\x61|\142\B)+{?\s?",
+    ],
+)
+def test_patterns_agree_with_python(pattern):
+    lines = noise([b"a", b"a", b"b", b"B", b"1", b" ", b"\n", b"-", b"{", "é".encode()], 6)
+    wanted = [bool(re.fullmatch(pattern, line.decode(), re.ASCII)) for line in lines]
+    assert any(wanted)
+    assert listed(S.regex_full_match(lines, pattern)) == wanted
+
+
+def test_patterns_have_the_syntax_of_re2():
+    lines = tf.ragged.constant([[b"x*\xc3\xa9", b"xx\xc3\xa9"], [b"x*\xc3"]])
+    assert listed(S.regex_full_match(lines, r"\A[[:^digit:]]\Q*\E(\x{e9}|.)\z")) == [[True, False], [False]]
+    for pattern in ["(a", "a)", "[a", "a**", "(?i)+", "(?=a)", r"(a)\1", "[b-a]", "a{3,2}", "a{1001}", "\\"]:
+        with pytest.raises(tf.errors.InvalidArgumentError, match=r"byte \d+ of the pattern"):
+            S.regex_full_match("a", pattern)
+    for pattern in [r"\pL", "(?i)é", "(a{1000}){1000}", "(" * 5000, ".*a.{20}"]:
+        with pytest.raises(tf.errors.UnimplementedError, match="pattern"):
+            S.regex_full_match("a", pattern)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "engine/ops/text.h"
+#include "engine/ops/text/regex.h"
 #include "ir/flow.h"
 #include "runtime/routines/text/options.h"
 
@@ -18,6 +19,10 @@ static tg_node *bytes_split(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     return tg_call_for_rows(b, (tg_call_arguments){.routine = "bytes_split", TG_CALL_INPUTS(tg_flat_values(x))}, x,
                             TG_STRING, NULL);
+}
+
+static tg_node *regex_full_match(tg_builder *b, tg_op_call *c) {
+    return tg_compose_full_match(b, c->in[0].node, tg_bytes_or(&c->in[1], ""));
 }
 
 static tg_node *string_strip(tg_builder *b, tg_op_call *c) {
@@ -105,6 +110,7 @@ const tg_op tg_text_characters_ops[] = {
     {"string_split", string_split, TG_PARAMETERS(INPUT, TG_MAY_TAKE("sep", OPERAND), TG_DEFAULTS("maxsplit", INT, -1)),
      TG_TEXT, TG_NO_PRIMITIVE},
     {"bytes_split", bytes_split, TG_PARAMETERS(INPUT), TG_TEXT, TG_NO_PRIMITIVE},
+    {"regex_full_match", regex_full_match, TG_PARAMETERS(INPUT, TG_NEEDS("pattern", STRING)), TG_TEXT, TG_NO_PRIMITIVE},
     {"string_strip", string_strip, TG_PARAMETERS(INPUT), TG_TEXT, TG_NO_PRIMITIVE},
     {"string_lower", string_lower, TG_PARAMETERS(INPUT, TG_MAY_TAKE("encoding", STRING)), TG_TEXT, TG_NO_PRIMITIVE},
     {"string_upper", string_upper, TG_PARAMETERS(INPUT, TG_MAY_TAKE("encoding", STRING)), TG_TEXT, TG_NO_PRIMITIVE},
@@ -122,6 +128,7 @@ const tg_op tg_text_characters_ops[] = {
 const tg_overload tg_text_characters_overloads[] = {
     {"string_split", TG_RAGGED, NULL},
     {"bytes_split", TG_RAGGED, NULL},
+    {"regex_full_match", TG_RAGGED, tg_ragged_on_flat_values},
     {"string_strip", TG_RAGGED, tg_ragged_on_flat_values},
     {"string_lower", TG_RAGGED, tg_ragged_on_flat_values},
     {"string_upper", TG_RAGGED, tg_ragged_on_flat_values},

@@ -17,6 +17,10 @@ tg_value tg_bytes_split_at(tg_loc where, tg_graph *graph, tg_value x) {
     return TG_APPLY(where, graph, "bytes_split", tg_give(x));
 }
 
+tg_value tg_regex_full_match_at(tg_loc where, tg_graph *graph, tg_value x, const char *pattern) {
+    return TG_APPLY(where, graph, "regex_full_match", tg_give(x), tg_give_string(pattern));
+}
+
 tg_value tg_string_strip_at(tg_loc where, tg_graph *graph, tg_value x) {
     return TG_APPLY(where, graph, "string_strip", tg_give(x));
 }

@@ -12,6 +12,7 @@ from tengra.ops.text import join as join
 from tengra.ops.text import lower as lower
 from tengra.ops.text import ngrams as ngrams
 from tengra.ops.text import reduce_join as reduce_join
+from tengra.ops.text import regex_full_match as regex_full_match
 from tengra.ops.text import split as split
 from tengra.ops.text import strip as strip
 from tengra.ops.text import to_number as to_number

@@ -15,6 +15,10 @@ TG_API tg_value tg_string_split_at(tg_loc where, tg_graph *graph, tg_value x, co
 TG_API tg_value tg_bytes_split_at(tg_loc where, tg_graph *graph, tg_value x);
 #define tg_bytes_split(...) tg_bytes_split_at(TG_HERE, __VA_ARGS__)
 
+/* Whether the whole of each string matches a regular expression in RE2's syntax. */
+TG_API tg_value tg_regex_full_match_at(tg_loc where, tg_graph *graph, tg_value x, const char *pattern);
+#define tg_regex_full_match(...) tg_regex_full_match_at(TG_HERE, __VA_ARGS__)
+
 /* Without the ASCII whitespace at each end. */
 TG_API tg_value tg_string_strip_at(tg_loc where, tg_graph *graph, tg_value x);
 #define tg_string_strip(...) tg_string_strip_at(TG_HERE, __VA_ARGS__)

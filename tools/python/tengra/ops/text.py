@@ -19,6 +19,11 @@ def bytes_split(input: TensorLike, name: str | None = None) -> Any:
     return apply("bytes_split", input)
 
 
+def regex_full_match(input: TensorLike, pattern: str | bytes, name: str | None = None) -> Tensor:
+    """Whether the whole of each string matches a regular expression in RE2's syntax."""
+    return apply("regex_full_match", input, pattern)
+
+
 def strip(input: TensorLike, name: str | None = None) -> Tensor:
     """Each string without the ASCII whitespace at its ends."""
     return apply("string_strip", input)
