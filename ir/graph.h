@@ -118,6 +118,10 @@ struct tg_node {
 };
 
 static inline bool tg_node_is(const tg_node *node, unsigned flags) { return tg_primitives[node->op].flags & flags; }
+static inline bool tg_node_widens_integers(const tg_node *node) {
+    return node->op == TG_OP_CAST && tg_dtype_is(node->type.dtype, TG_INTEGER) &&
+           tg_dtype_size(node->type.dtype) > tg_dtype_size(node->in[0]->type.dtype);
+}
 /* True for require, check and a call that has one, and for a node whose regions hold one. */
 bool tg_node_has_effect(const tg_node *node);
 /* Of a node that has several results. */

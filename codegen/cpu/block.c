@@ -39,13 +39,23 @@ void tg_emit_whole_right(const tg_blocking *s, const tg_point *batch, LLVMValueR
         pack_right(s, batch, (tg_interval){zero, s->depth.length}, (tg_interval){zero, s->columns.length}, scratch);
 }
 
+static LLVMValueRef lines_in(const tg_blocking *s, LLVMValueRef depth) {
+    return tg_emit_ceil_div(s->e, depth, tg_i64(s->e, s->cell.steps));
+}
+
+static LLVMValueRef line_bytes(const tg_blocking *s) {
+    return tg_i64(s->e, tg_panel_columns(s->e->target, s->dtype) * tg_cell_bytes(s->cell));
+}
+
 /* In a right operand that is packed whole. */
 static LLVMValueRef panels_at(const tg_blocking *s, const block *b, LLVMValueRef k, LLVMValueRef column) {
     tg_emitter *e = s->e;
     LLVMValueRef width = tg_i64(e, tg_panel_columns(e->target, s->dtype));
     LLVMValueRef before = tg_emit_mul(e, tg_emit_binary(e, LLVMUDiv, column, width), s->panel_stride);
-    LLVMValueRef all = s->right == TG_PACKED_BEFOREHAND ? b->scratch : b->batch.frame->buffers[s->c->right->buffer];
-    return tg_emit_address(e, s->element, all, tg_emit_add(e, before, tg_emit_mul(e, k, width)));
+    LLVMValueRef all =
+        s->right == TG_PACKED_BEFOREHAND ? b->scratch : b->batch.frame->buffers[tg_right_load(s->kernel)->buffer];
+    return tg_emit_address(e, tg_cell_type(e, s->cell), all,
+                           tg_emit_add(e, before, tg_emit_mul(e, lines_in(s, k), width)));
 }
 
 static tg_panels emit_right_block(const tg_blocking *s, const block *b) {
@@ -65,7 +75,7 @@ static tg_fetch plan_fetch(const tg_blocking *s, const block *b) {
     LLVMValueRef next = tg_emit_select(e, b->is_last, next_columns, panels_at(s, b, b->depth.end, b->columns.begin));
     LLVMValueRef rows = tg_emit_add(e, length_of(e, b->rows), tg_i64(e, TG_STRIP_ROWS - TG_FEWEST_FETCHING_ROWS));
     LLVMValueRef strips = tg_emit_max(e, tg_emit_binary(e, LLVMUDiv, rows, tg_i64(e, TG_STRIP_ROWS)), tg_i64(e, 1));
-    LLVMValueRef step = tg_emit_ceil_div(e, tg_i64(e, tg_panel_bytes(e->target)), strips);
+    LLVMValueRef step = tg_emit_ceil_div(e, line_bytes(s), strips);
     return (tg_fetch){next, tg_emit_select(e, tg_emit_icmp(e, LLVMIntSGT, strips, tg_i64(e, 1)), step, zero)};
 }
 
@@ -73,8 +83,8 @@ static tg_fetch plan_fetch(const tg_blocking *s, const block *b) {
 static tg_fetch share_of(const tg_blocking *s, tg_fetch all, LLVMValueRef rows_before) {
     tg_emitter *e = s->e;
     LLVMValueRef number = tg_emit_binary(e, LLVMUDiv, rows_before, tg_i64(e, TG_STRIP_ROWS));
-    LLVMValueRef start = tg_emit_mul(e, tg_emit_mul(e, number, all.step_bytes), s->depth.block);
-    LLVMValueRef end = tg_emit_mul(e, s->depth.block, tg_i64(e, tg_panel_bytes(e->target)));
+    LLVMValueRef start = tg_emit_mul(e, tg_emit_mul(e, number, all.step_bytes), lines_in(s, s->depth.block));
+    LLVMValueRef end = tg_emit_mul(e, lines_in(s, s->depth.block), line_bytes(s));
     LLVMValueRef step = tg_emit_select(e, tg_emit_icmp(e, LLVMIntSLT, start, end), all.step_bytes, tg_i64(e, 0));
     return (tg_fetch){tg_emit_address(e, e->i8, all.panels, tg_emit_min(e, start, end)), step};
 }
@@ -134,6 +144,26 @@ static void emit_turned_strip(const tg_blocking *s, block *b, tg_interval rows, 
     tg_emit_end_for(e, &k);
 }
 
+/* Pairs take the first half of each row. */
+static void copy_left_strip(const tg_blocking *s, block *b, tg_interval rows, tg_strip *strip) {
+    tg_emitter *e = s->e;
+    bool pairs = s->cell.steps == 2;
+    strip->left_stride = s->depth.block;
+    tg_loop i = tg_emit_for(e, "row", rows.begin, rows.end, tg_i64(e, 1));
+    tg_point row = tg_point_at(&b->batch, s->c->row_axis, i.index);
+    LLVMValueRef line =
+        scratch_cell(s, strip->left, s->depth.block, i.index, rows.begin, b->depth.begin, b->depth.begin);
+    for (tg_lane_loop k = tg_lane_loop_over(&row, tg_sweep_axis(s->kernel), b->depth.begin, b->depth.end, 1);
+         tg_lane_loop_next(&k);) {
+        if (s->tabled) bind_tabled_load(s, b, &k.point);
+        LLVMValueRef value = tg_emit_expr_lanes(&k.point, s->c->left);
+        if (pairs) value = tg_emit_convert(e, LLVMTrunc, value, tg_memory_type(e, TG_I16));
+        LLVMValueRef step = tg_emit_sub(e, k.loop.index, b->depth.begin);
+        tg_emit_store(e, value, tg_emit_address(e, tg_element_type_of(value), line, step), NULL);
+    }
+    tg_emit_end_for(e, &i);
+}
+
 static void emit_left_strip(const tg_blocking *s, block *b, tg_interval rows, tg_strip *strip) {
     tg_emitter *e = s->e;
     const tg_frame *frame = b->batch.frame;
@@ -160,18 +190,7 @@ static void emit_left_strip(const tg_blocking *s, block *b, tg_interval rows, tg
         emit_turned_strip(s, b, rows, strip);
         return;
     }
-    strip->left_stride = s->depth.block;
-    tg_loop i = tg_emit_for(e, "row", rows.begin, rows.end, tg_i64(e, 1));
-    tg_point row = tg_point_at(&b->batch, row_axis, i.index);
-    for (tg_lane_loop k = tg_lane_loop_over(&row, depth_axis, b->depth.begin, b->depth.end, 1);
-         tg_lane_loop_next(&k);) {
-        if (s->tabled) bind_tabled_load(s, b, &k.point);
-        LLVMValueRef value = tg_emit_expr_lanes(&k.point, left);
-        tg_emit_store(e, value,
-                      scratch_cell(s, strip->left, s->depth.block, i.index, rows.begin, k.loop.index, b->depth.begin),
-                      NULL);
-    }
-    tg_emit_end_for(e, &i);
+    copy_left_strip(s, b, rows, strip);
 }
 
 /* Blocks start at a multiple of the full height, so a fixed row count tells which lower heights are needed. */
@@ -214,12 +233,35 @@ static void emit_tail(const tg_blocking *s, block *b, tg_interval rows, LLVMValu
     tg_emit_end_for(e, &i);
 }
 
+/* What the tail will read and write arrives while the strip multiplies. */
+static void prefetch_for_tail(const tg_blocking *s, block *b, tg_interval rows) {
+    tg_emitter *e = s->e;
+    if (e->target->is_scalar || s->right == TG_PACKED_BEFOREHAND) return;
+    tg_expr_list loads = {0};
+    for (int i = 0; i < s->kernel->exprs.count; i++) {
+        tg_expr expr = s->kernel->exprs.items[i];
+        if (!tg_varies_along(expr->axes, tg_sweep_axis(s->kernel)) && (expr->axes & s->matrix_axes) == s->matrix_axes)
+            TG_PUSH(e->arena, &loads, expr);
+    }
+    int lanes = tg_panel_columns(e->target, s->dtype);
+    tg_branch finishes = tg_emit_if(e, b->is_last);
+    tg_loop i = tg_emit_for(e, "row", rows.begin, rows.end, tg_i64(e, 1));
+    tg_point row = tg_point_at(&b->batch, s->c->row_axis, i.index);
+    tg_loop j = tg_emit_for(e, "line", b->columns.begin, b->columns.end, tg_i64(e, lanes));
+    tg_point line = tg_point_across(&row, s->c->column_axis, j.index, lanes, NULL);
+    tg_emit_prefetches(&line, &loads, s->c->column_axis, 0);
+    for (int k = 0; k < s->kernel->stores.count; k++) tg_emit_store_prefetch(&line, &s->kernel->stores.items[k]);
+    tg_emit_end_for(e, &j);
+    tg_emit_end_for(e, &i);
+    tg_emit_end_if(e, &finishes);
+}
+
 static void emit_strips(const tg_blocking *s, block *b) {
     tg_emitter *e = s->e;
     LLVMValueRef all_sums = tg_emit_address(e, s->element, b->scratch, s->sums_at);
     LLVMValueRef sums_step = tg_emit_select(e, tg_keeps_sums(s), s->columns.block, tg_i64(e, 0));
-    tg_strip strip = {.panels = b->panels, .sums_stride = s->columns.block};
-    strip.depth = length_of(e, b->depth);
+    tg_strip strip = {.panels = b->panels, .sums_stride = s->columns.block, .cell = s->cell};
+    strip.depth = lines_in(s, length_of(e, b->depth));
     strip.columns = length_of(e, b->columns);
     strip.accumulate = LLVMBuildNot(e->builder, b->is_first, "");
     tg_fetch fetch = plan_fetch(s, b);
@@ -231,6 +273,7 @@ static void emit_strips(const tg_blocking *s, block *b) {
                                      tg_emit_mul(e, tg_emit_sub(e, first.index, b->rows.begin), sums_step));
         if (fetch.panels) strip.fetch = share_of(s, fetch, tg_emit_sub(e, first.index, b->rows.begin));
         emit_left_strip(s, b, rows, &strip);
+        prefetch_for_tail(s, b, rows);
         emit_multiply(s, rows, &strip);
         tg_branch finished = tg_emit_if(e, b->is_last);
         emit_tail(s, b, rows, strip.sums);

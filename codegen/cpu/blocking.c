@@ -20,18 +20,52 @@ static tg_cut cut_evenly(tg_emitter *e, LLVMValueRef length, LLVMValueRef count,
     return tg_cut_into(e, length, tg_emit_round_up(e, tg_emit_max(e, even, one), multiple));
 }
 
-/* Enough blocks that they fit in cache; and more, down to `smallest`, until with `others` they make `wanted` items. */
-static LLVMValueRef block_count(tg_emitter *e, LLVMValueRef length, int smallest, LLVMValueRef largest,
-                                LLVMValueRef wanted, LLVMValueRef others) {
-    LLVMValueRef for_threads = tg_emit_ceil_div(e, wanted, tg_emit_max(e, others, tg_i64(e, 1)));
-    for_threads = tg_emit_min(e, for_threads, tg_emit_ceil_div(e, length, tg_i64(e, smallest)));
-    return tg_emit_max(e, for_threads, tg_emit_ceil_div(e, length, largest));
+/* Blocks that differ by at most `multiple`, so that there can be just as many as are asked for. */
+static tg_even_cut spread(tg_emitter *e, LLVMValueRef length, LLVMValueRef count, int multiple) {
+    LLVMValueRef one = tg_i64(e, 1), units = tg_emit_ceil_div(e, length, tg_i64(e, multiple));
+    count = tg_emit_min(e, count, units);
+    LLVMValueRef most = tg_emit_max(e, tg_emit_ceil_div(e, units, tg_emit_max(e, count, one)), one);
+    return (tg_even_cut){length, tg_emit_mul(e, most, tg_i64(e, multiple)), count, multiple};
+}
+
+tg_interval tg_even_block_at(tg_emitter *e, const tg_even_cut *cut, LLVMValueRef number) {
+    LLVMValueRef multiple = tg_i64(e, cut->multiple), units = tg_emit_ceil_div(e, cut->length, multiple), bounds[2];
+    for (int i = 0; i < 2; i++) {
+        LLVMValueRef before = tg_emit_mul(e, units, tg_emit_add(e, number, tg_i64(e, i)));
+        bounds[i] = tg_emit_mul(e, tg_emit_binary(e, LLVMUDiv, before, cut->count), multiple);
+    }
+    return (tg_interval){bounds[0], tg_emit_min(e, bounds[1], cut->length)};
+}
+
+tg_interval tg_take_even_block(tg_emitter *e, const tg_even_cut *cut, LLVMValueRef *number) {
+    tg_interval taken = tg_even_block_at(e, cut, tg_emit_binary(e, LLVMURem, *number, cut->count));
+    *number = tg_emit_binary(e, LLVMUDiv, *number, cut->count);
+    return taken;
+}
+
+/* What one axis must add to the `others` that there are, for `wanted` items. */
+typedef struct need {
+    LLVMValueRef wanted, others, threads;
+} need;
+
+static LLVMValueRef is_even_share(tg_emitter *e, LLVMValueRef items, LLVMValueRef threads) {
+    return LLVMBuildIsNull(e->builder, tg_emit_binary(e, LLVMURem, items, threads), "");
+}
+
+/* Enough blocks that they fit in cache; and more, down to `smallest`, for the threads to have an even share. */
+static LLVMValueRef block_count(tg_emitter *e, LLVMValueRef length, int smallest, LLVMValueRef largest, need n) {
+    LLVMValueRef most = tg_emit_ceil_div(e, length, tg_i64(e, smallest)), fewest = tg_emit_ceil_div(e, length, largest);
+    LLVMValueRef count = tg_emit_max(e, tg_emit_ceil_div(e, n.wanted, tg_emit_max(e, n.others, tg_i64(e, 1))), fewest);
+    LLVMValueRef rounded = tg_emit_mul(e, tg_emit_ceil_div(e, count, n.threads), n.threads);
+    LLVMValueRef stays = tg_emit_binary(e, LLVMOr, is_even_share(e, tg_emit_mul(e, count, n.others), n.threads),
+                                        tg_emit_icmp(e, LLVMIntSLT, count, n.threads));
+    return tg_emit_max(e, tg_emit_min(e, tg_emit_select(e, stays, count, rounded), most), fewest);
 }
 
 static void cut_depth(tg_blocking *s, tg_point *root) {
     tg_emitter *e = s->e;
     LLVMValueRef depth = tg_emit_size(root, s->kernel->extents[tg_sweep_axis(s->kernel)]);
-    LLVMValueRef deepest = tg_i64(e, DEPTH_BLOCK_BYTES / (int64_t)tg_dtype_size(s->dtype));
+    LLVMValueRef deepest = tg_i64(e, DEPTH_BLOCK_BYTES * s->cell.steps / (int64_t)tg_dtype_size(s->dtype));
     s->depth = cut_evenly(e, depth, tg_emit_ceil_div(e, depth, deepest), DEPTH_MULTIPLE);
     s->depth.count = tg_emit_max(e, s->depth.count, tg_i64(e, 1)); /* an empty sum is still written */
 }
@@ -41,31 +75,31 @@ static LLVMValueRef items_wanted(tg_emitter *e, LLVMValueRef threads) {
     return tg_emit_select(e, tg_emit_icmp(e, LLVMIntSGT, threads, one), several, one);
 }
 
-static void cut_columns(tg_blocking *s, tg_point *root, LLVMValueRef wanted, LLVMValueRef others) {
+static void cut_columns(tg_blocking *s, tg_point *root, need n) {
     tg_emitter *e = s->e;
     int group = tg_group_columns(e->target, s->dtype);
-    LLVMValueRef groups =
-        tg_emit_binary(e, LLVMUDiv, tg_i64(e, RIGHT_BLOCK_BYTES / tg_group_bytes(e->target)), s->depth.block);
+    int64_t step_bytes = group * (int64_t)tg_dtype_size(s->cell.dtype);
+    LLVMValueRef groups = tg_emit_binary(e, LLVMUDiv, tg_i64(e, RIGHT_BLOCK_BYTES / step_bytes), s->depth.block);
     LLVMValueRef widest = tg_emit_mul(e, tg_emit_min(e, groups, tg_i64(e, MOST_COLUMN_GROUPS)), tg_i64(e, group));
     LLVMValueRef columns = tg_emit_size(root, s->kernel->extents[s->c->column_axis]);
-    s->columns = cut_evenly(e, columns, block_count(e, columns, group, widest, wanted, others), group);
+    s->columns = spread(e, columns, block_count(e, columns, group, widest, n), group);
 }
 
-static tg_cut cut_rows(tg_emitter *e, LLVMValueRef rows, LLVMValueRef wanted, LLVMValueRef others) {
-    LLVMValueRef count = block_count(e, rows, FEWEST_BLOCK_ROWS, tg_i64(e, MOST_BLOCK_ROWS), wanted, others);
-    return cut_evenly(e, rows, count, TG_STRIP_ROWS);
+static tg_even_cut cut_rows(tg_emitter *e, LLVMValueRef rows, need n) {
+    return spread(e, rows, block_count(e, rows, FEWEST_BLOCK_ROWS, tg_i64(e, MOST_BLOCK_ROWS), n), TG_STRIP_ROWS);
 }
 
 /* An even share for each thread is then enough. */
-tg_cut tg_cut_rows(tg_emitter *e, LLVMValueRef rows, LLVMValueRef others, LLVMValueRef threads) {
-    LLVMValueRef is_even = LLVMBuildIsNull(e->builder, tg_emit_binary(e, LLVMURem, others, threads), "");
-    return cut_rows(e, rows, tg_emit_select(e, is_even, threads, items_wanted(e, threads)), others);
+tg_even_cut tg_cut_rows(tg_emitter *e, LLVMValueRef rows, LLVMValueRef others, LLVMValueRef threads) {
+    LLVMValueRef wanted = tg_emit_select(e, is_even_share(e, others, threads), threads, items_wanted(e, threads));
+    return cut_rows(e, rows, (need){wanted, others, threads});
 }
 
-/* A panel holds the depth of a block, or all of it. */
+/* In lines. A panel holds the depth of a block, or all of it. */
 static LLVMValueRef panel_depth(const tg_blocking *s) {
     if (s->right == TG_PACKED_BY_BLOCK) return s->depth.block;
-    return s->right == TG_PACKED_BEFOREHAND ? tg_emit_round_up(s->e, s->depth.length, DEPTH_MULTIPLE) : s->depth.length;
+    if (s->right == TG_PACKED_BEFOREHAND) return tg_emit_round_up(s->e, s->depth.length, DEPTH_MULTIPLE);
+    return tg_emit_ceil_div(s->e, s->depth.length, tg_i64(s->e, s->cell.steps));
 }
 
 static LLVMValueRef packed_columns(const tg_blocking *s) {
@@ -107,7 +141,8 @@ static tg_expr find_tabled_load(tg_sizes *sizes, const tg_kernel *kernel) {
 /* A transposed left operand, as in a weight's gradient, is copied one vector of rows at a time. */
 static bool is_left_turned(const tg_blocking *s, tg_sizes *sizes) {
     const tg_contraction *c = s->c;
-    if (s->left_in_place || s->tabled || c->row_axis == TG_NO_AXIS || s->e->target->is_scalar) return false;
+    if (s->left_in_place || s->tabled || s->cell.steps > 1 || c->row_axis == TG_NO_AXIS || s->e->target->is_scalar)
+        return false;
     return tg_count_gathers(sizes, c->left, c->row_axis) < tg_count_gathers(sizes, c->left, tg_sweep_axis(s->kernel));
 }
 
@@ -122,6 +157,7 @@ static tg_blocking start_blocking(tg_point *root, tg_right_packing unless_consta
                      .matrix_axes = tg_axis_bit(c->row_axis) | tg_axis_bit(c->column_axis),
                      .left_in_place = can_read_left_in_place(frame->sizes, frame->kernel),
                      .right = tg_takes_packed_constant(frame->kernel) ? TG_PACKED_WHEN_COMPILING : unless_constant,
+                     .cell = tg_panel_cell(frame->e->target, frame->kernel),
                      .tabled = find_tabled_load(frame->sizes, frame->kernel)};
     s.left_in_place |= s.tabled == c->left;
     s.left_turned = is_left_turned(&s, frame->sizes);
@@ -140,17 +176,19 @@ tg_blocking tg_block_for_threads(tg_point *root, LLVMValueRef threads) {
     tg_emitter *e = s.e;
     LLVMValueRef rows = emit_row_count(&s, root), wanted = items_wanted(e, threads);
     LLVMValueRef ample = tg_emit_max(e, tg_emit_binary(e, LLVMUDiv, rows, tg_i64(e, AMPLE_BLOCK_ROWS)), tg_i64(e, 1));
-    cut_columns(&s, root, wanted, tg_emit_mul(e, s.batch, ample));
+    cut_columns(&s, root, (need){wanted, tg_emit_mul(e, s.batch, ample), threads});
     LLVMValueRef so_far = tg_emit_mul(e, s.batch, s.columns.count);
-    s.rows = s.right == TG_PACKED_BY_BLOCK ? tg_cut_rows(e, rows, so_far, threads) : cut_rows(e, rows, wanted, so_far);
+    s.rows = s.right == TG_PACKED_BY_BLOCK ? tg_cut_rows(e, rows, so_far, threads)
+                                           : cut_rows(e, rows, (need){wanted, so_far, threads});
     lay_out_scratch(&s);
     return s;
 }
 
 tg_blocking tg_block_for_passes(tg_point *root, int pass_rows) {
     tg_blocking s = start_blocking(root, TG_PACKED_BEFOREHAND);
-    cut_columns(&s, root, tg_i64(s.e, 1), tg_i64(s.e, 1));
-    s.rows = tg_cut_into(s.e, emit_row_count(&s, root), tg_i64(s.e, pass_rows));
+    LLVMValueRef one = tg_i64(s.e, 1);
+    cut_columns(&s, root, (need){one, one, one});
+    s.rows = (tg_even_cut){.length = emit_row_count(&s, root), .block = tg_i64(s.e, pass_rows)};
     lay_out_scratch(&s);
     return s;
 }

@@ -21,6 +21,12 @@ typedef enum tg_right_packing {
     TG_PACKED_BEFOREHAND, /* by tg_emit_whole_right() */
 } tg_right_packing;
 
+/* `count` blocks cover `length`. Each starts at a `multiple`, and none is longer than `block`. */
+typedef struct tg_even_cut {
+    LLVMValueRef length, block, count;
+    int multiple;
+} tg_even_cut;
+
 typedef struct tg_blocking {
     tg_emitter *e;
     const tg_kernel *kernel;
@@ -30,11 +36,13 @@ typedef struct tg_blocking {
     tg_axis_set matrix_axes;
     bool left_in_place, left_turned;
     tg_right_packing right;
+    tg_cell cell;
     tg_expr tabled; /* the left operand's load, if it goes through tables */
     LLVMValueRef batch;
-    tg_cut rows, columns, depth;
-    LLVMValueRef panel_stride;                /* in elements, as are the next three */
-    LLVMValueRef sums_at, left_at, tables_at; /* in scratch memory, where the right operand comes first */
+    tg_even_cut rows, columns;
+    tg_cut depth;
+    LLVMValueRef panel_stride;                /* in cells */
+    LLVMValueRef sums_at, left_at, tables_at; /* in elements of scratch memory, where the right operand comes first */
     LLVMValueRef scratch_bytes;
 } tg_blocking;
 
@@ -50,7 +58,10 @@ tg_blocking tg_block_for_threads(tg_point *root, LLVMValueRef threads);
 /* For a thread that comes back with a few more rows again and again, and so keeps the whole right operand packed. */
 tg_blocking tg_block_for_passes(tg_point *root, int pass_rows);
 /* Cuts rows that each cost a packing of the right operand, so that with `others` they give the threads enough items. */
-tg_cut tg_cut_rows(tg_emitter *e, LLVMValueRef rows, LLVMValueRef others, LLVMValueRef threads);
+tg_even_cut tg_cut_rows(tg_emitter *e, LLVMValueRef rows, LLVMValueRef others, LLVMValueRef threads);
+/* As tg_block_at() and tg_take_block(). */
+tg_interval tg_even_block_at(tg_emitter *e, const tg_even_cut *cut, LLVMValueRef number);
+tg_interval tg_take_even_block(tg_emitter *e, const tg_even_cut *cut, LLVMValueRef *number);
 /* A rough cost. */
 LLVMValueRef tg_block_cycles(const tg_blocking *s, LLVMValueRef rows, LLVMValueRef columns);
 

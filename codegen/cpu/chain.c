@@ -26,7 +26,7 @@ typedef struct chain {
     tg_emitter *e;
     link *links;
     int count;
-    tg_cut rows;
+    tg_even_cut rows;
     tg_cpu_work work;
 } chain;
 
@@ -89,7 +89,7 @@ typedef struct item {
 static void emit_product(const link *l, const tg_point *batch, tg_interval rows, LLVMValueRef scratch) {
     const tg_blocking *s = &l->blocking;
     tg_loop part = tg_emit_for(s->e, "column_block", tg_i64(s->e, 0), s->columns.count, tg_i64(s->e, 1));
-    tg_emit_block(s, batch, rows, tg_block_at(s->e, &s->columns, part.index), scratch);
+    tg_emit_block(s, batch, rows, tg_even_block_at(s->e, &s->columns, part.index), scratch);
     tg_emit_end_for(s->e, &part);
 }
 
@@ -119,7 +119,7 @@ void tg_emit_chain(tg_host *host, const tg_launch *launch, LLVMValueRef words, c
     tg_loop number = tg_emit_for(e, "item", range->begin, range->end, tg_i64(e, 1));
     {
         item it = {number.index, range->scratch, TG_NEW(e->arena, tg_point, c.count)};
-        tg_interval rows = tg_take_block(e, &c.rows, &it.batch);
+        tg_interval rows = tg_take_even_block(e, &c.rows, &it.batch);
         for (int i = 0; i < c.count; i++) {
             link *l = &c.links[i];
             if (!multiplies(l)) continue;

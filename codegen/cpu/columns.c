@@ -5,9 +5,11 @@
 
 enum { MAP_CHUNK = 2048, COLUMN_CHUNK = 64, ITEM_OVERHEAD_CYCLES = 5 };
 
+static int chunk_length(const tg_kernel *kernel) { return kernel->sweeps.count ? COLUMN_CHUNK : MAP_CHUNK; }
+
 static tg_cut cut_last_axis(tg_point *root) {
     const tg_kernel *kernel = root->frame->kernel;
-    return tg_cut_axis(root, kernel->parallel_count - 1, kernel->sweeps.count ? COLUMN_CHUNK : MAP_CHUNK);
+    return tg_cut_axis(root, kernel->parallel_count - 1, chunk_length(kernel));
 }
 
 static tg_cpu_work measure(tg_point *root, LLVMValueRef threads) {
@@ -39,6 +41,36 @@ static void emit_body(tg_point *point) {
     for (int i = 0; i < kernel->final_stores.count; i++) tg_emit_kernel_store(point, &kernel->final_stores.items[i]);
 }
 
+static void emit_chunk(const tg_point *line, tg_interval chunk) {
+    const tg_kernel *kernel = line->frame->kernel;
+    int unroll = tg_unroll_for(line->frame->e->target, kernel);
+    for (tg_lane_loop j = tg_lane_loop_over(line, kernel->parallel_count - 1, chunk.begin, chunk.end, unroll);
+         tg_lane_loop_next(&j);)
+        emit_body(&j.point);
+}
+
+/* Short lines, such as pixels, would spend their time on finding their place. So they are taken in runs along the axis
+ * before the last, and only each run divides. */
+static void emit_runs(tg_point *root, const tg_cpu_range *range, tg_interval whole) {
+    tg_emitter *e = root->frame->e;
+    int axis = root->frame->kernel->parallel_count - 2;
+    LLVMValueRef length = tg_emit_size(root, root->frame->kernel->extents[axis]);
+    LLVMValueRef first = tg_emit_binary(e, LLVMUDiv, range->begin, length),
+                 end = tg_emit_ceil_div(e, range->end, length);
+    tg_loop run = tg_emit_for(e, "run", first, end, tg_i64(e, 1));
+    {
+        tg_point outer = tg_point_unravel(root, run.index, axis, 0);
+        LLVMValueRef before = tg_emit_mul(e, run.index, length);
+        LLVMValueRef from = tg_emit_max(e, tg_emit_sub(e, range->begin, before), tg_i64(e, 0));
+        LLVMValueRef to = tg_emit_min(e, tg_emit_sub(e, range->end, before), length);
+        tg_loop step = tg_emit_for(e, "line", from, to, tg_i64(e, 1));
+        tg_point line = tg_point_at(&outer, axis, step.index);
+        emit_chunk(&line, whole);
+        tg_emit_end_for(e, &step);
+    }
+    tg_emit_end_for(e, &run);
+}
+
 static void emit(tg_point *root, const tg_cpu_range *range) {
     tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
@@ -49,14 +81,16 @@ static void emit(tg_point *root, const tg_cpu_range *range) {
     }
 
     tg_cut chunks = cut_last_axis(root);
+    if (axis > 0 && kernel->extents[axis]->highest <= chunk_length(kernel)) {
+        emit_runs(root, range, (tg_interval){tg_i64(e, 0), chunks.length});
+        return;
+    }
     tg_loop item = tg_emit_for(e, "item", range->begin, range->end, tg_i64(e, 1));
     {
         LLVMValueRef number = item.index;
         tg_interval chunk = tg_take_block(e, &chunks, &number);
         tg_point line = tg_point_unravel(root, number, axis, 0);
-        for (tg_lane_loop j = tg_lane_loop_over(&line, axis, chunk.begin, chunk.end, tg_unroll_for(e->target, kernel));
-             tg_lane_loop_next(&j);)
-            emit_body(&j.point);
+        emit_chunk(&line, chunk);
     }
     tg_emit_end_for(e, &item);
 }

@@ -14,7 +14,8 @@ static void emit(tg_point *root, const tg_cpu_range *range) {
     tg_loop item = tg_emit_for(e, "item", range->begin, range->end, tg_i64(e, 1));
     {
         LLVMValueRef number = item.index;
-        tg_interval columns = tg_take_block(e, &s.columns, &number), rows = tg_take_block(e, &s.rows, &number);
+        tg_interval columns = tg_take_even_block(e, &s.columns, &number),
+                    rows = tg_take_even_block(e, &s.rows, &number);
         tg_point batch = tg_point_unravel(root, number, s.kernel->parallel_count, s.matrix_axes);
         tg_emit_block(&s, &batch, rows, columns, range->scratch);
     }

@@ -75,6 +75,18 @@ void tg_emit_prefetches(tg_point *point, const tg_expr_list *exprs, int axis, in
     }
 }
 
+void tg_emit_store_prefetch(tg_point *point, const tg_store *store) {
+    tg_size along = tg_size_stride(point->frame->sizes, store->offset, point->lane_axis);
+    if (along && tg_size_is(along, 1) && !point->mask && !point->frame->e->target->is_scalar)
+        tg_emit_prefetch_lanes(point, (int)store->buffer, store->offset);
+}
+
+void tg_emit_later_store_prefetches(tg_point *point, const tg_sweep *current) {
+    const tg_kernel *kernel = point->frame->kernel;
+    for (const tg_sweep *later = current + 1; later < kernel->sweeps.items + kernel->sweeps.count; later++)
+        for (int i = 0; i < later->stores.count; i++) tg_emit_store_prefetch(point, &later->stores.items[i]);
+}
+
 /* Swaps the off-diagonal blocks of each size in turn. */
 void tg_emit_transpose(tg_emitter *e, LLVMValueRef *rows, int count) {
     for (int block = count / 2; block > 0; block /= 2) {

@@ -42,6 +42,9 @@ bool tg_lane_loop_next(tg_lane_loop *loop);
 void tg_emit_prefetch_lanes(tg_point *point, int buffer, tg_size offset);
 /* Prefetches what the contiguous loads among `exprs` will read, `distance` steps further along `axis`. */
 void tg_emit_prefetches(tg_point *point, const tg_expr_list *exprs, int axis, int distance);
+/* The lines that a store of whole rows will write at this point; and those of all sweeps after this one. */
+void tg_emit_store_prefetch(tg_point *point, const tg_store *store);
+void tg_emit_later_store_prefetches(tg_point *point, const tg_sweep *current);
 
 /* The kernel's scan along the lanes of one register. It starts from the variable `carry`, and leaves its end there. */
 LLVMValueRef tg_scan_register(const tg_frame *frame, LLVMValueRef vector, LLVMValueRef carry);

@@ -96,9 +96,11 @@ static void emit_launcher(tg_host *host, const tg_launch *launch, LLVMValueRef c
 /* One copy serves every kernel that reads the same elements of the same constant. */
 static tg_tensor *repack(tg_host *host, const tg_launch *launch, int buffer) {
     const tg_kernel *kernel = launch->kernel;
-    if (!tg_takes_packed_constant(kernel) || buffer != kernel->contraction.right->buffer) return NULL;
+    if (!tg_takes_packed_constant(kernel) || buffer != tg_right_load(kernel)->buffer) return NULL;
     const tg_tensor *constant = launch->buffers[buffer]->tensor;
-    const void *key[] = {constant, kernel->contraction.right->index};
+    const uintptr_t key[] = {(uintptr_t)constant, (uintptr_t)tg_right_load(kernel)->index,
+                             kernel->contraction.product->dtype,
+                             (uintptr_t)tg_panel_cell(host->e->target, kernel).steps};
     void **packed = tg_map_at(host->e->arena, &host->repacked, key, sizeof key);
     if (!*packed) *packed = tg_pack_constant(host->e, host->sizes, kernel, constant);
     return *packed;

@@ -18,6 +18,18 @@ static inline int tg_group_columns(const tg_target *target, tg_dtype dtype) {
     return tg_group_bytes(target) / (int)tg_dtype_size(dtype);
 }
 
+/* What a line of a panel holds for each column. Constant weights stay in their own dtype, and are widened in registers.
+ * Where both operands fit 16-bit integers, a cell has two steps of the depth, which one instruction multiplies. */
+typedef struct tg_cell {
+    tg_dtype dtype;
+    int steps;
+} tg_cell;
+
+tg_cell tg_panel_cell(const tg_target *target, const tg_kernel *kernel);
+LLVMTypeRef tg_cell_type(tg_emitter *e, tg_cell cell);
+static inline int64_t tg_cell_bytes(tg_cell cell) { return cell.steps * (int64_t)tg_dtype_size(cell.dtype); }
+
+static inline tg_expr tg_right_load(const tg_kernel *kernel) { return tg_before_widening(kernel->contraction.right); }
 /* True if the kernel is a contraction that expects its right operand's buffer packed: a constant that it reads in
  * no other way. */
 bool tg_takes_packed_constant(const tg_kernel *kernel);
@@ -25,7 +37,7 @@ bool tg_takes_packed_constant(const tg_kernel *kernel);
 tg_tensor *tg_pack_constant(const tg_emitter *e, tg_sizes *sizes, const tg_kernel *kernel, const tg_tensor *constant);
 
 typedef struct tg_panels {
-    LLVMValueRef data, stride; /* in elements, from one panel to the next */
+    LLVMValueRef data, stride; /* in cells, from one panel to the next */
 } tg_panels;
 
 /* A block of an expression's values, along two axes. */

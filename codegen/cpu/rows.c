@@ -55,10 +55,14 @@ static void exchange_shared(const row *r, tg_point *point, const tg_sweep *curre
         }
 }
 
-/* Memory would be idle while a later sweep works in cache, so that sweep fetches the next row. */
+/* Memory would be idle while a later sweep works in cache, so that sweep fetches the next row, and the lines to
+ * store this one in. */
 static void prepare(void *user, tg_point *point, const tg_sweep *sweep) {
     const tg_kernel *kernel = point->frame->kernel;
-    if (sweep == kernel->sweeps.items + 1) tg_emit_prefetches(point, &kernel->exprs, kernel->parallel_count - 1, 1);
+    if (sweep == kernel->sweeps.items + 1) {
+        tg_emit_prefetches(point, &kernel->exprs, kernel->parallel_count - 1, 1);
+        tg_emit_later_store_prefetches(point, sweep);
+    }
     exchange_shared(user, point, sweep);
 }
 

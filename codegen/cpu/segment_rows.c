@@ -122,9 +122,7 @@ static void emit_expansion(const batch_work *w, tg_expr expansion, int sweep) {
 static void prefetch(tg_point *point) {
     const tg_kernel *kernel = point->frame->kernel;
     tg_emit_prefetches(point, &kernel->exprs, point->lane_axis, TG_BATCH_ROWS);
-    for (const tg_sweep *later = kernel->sweeps.items + 2; later < kernel->sweeps.items + kernel->sweeps.count; later++)
-        for (int i = 0; i < later->stores.count; i++)
-            tg_emit_prefetch_lanes(point, (int)later->stores.items[i].buffer, later->stores.items[i].offset);
+    tg_emit_later_store_prefetches(point, kernel->sweeps.items + 1);
 }
 
 static void emit_row_step(const batch_work *w, tg_point *point, const tg_sweep *current) {

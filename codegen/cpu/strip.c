@@ -9,6 +9,7 @@ enum { MOST_ARGUMENTS = 13 };
 
 typedef struct tile {
     tg_emitter *e;
+    tg_dtype dtype;
     LLVMTypeRef element;
     int rows, vectors, lanes, panel_columns;
     tg_strip strip;
@@ -34,6 +35,34 @@ static LLVMValueRef advance_by(const tile *t, LLVMValueRef address, int count) {
     return tg_emit_address(t->e, t->element, address, tg_i64(t->e, count));
 }
 
+static LLVMValueRef advance_cells(const tile *t, LLVMValueRef address, LLVMValueRef count, LLVMValueRef stride) {
+    return tg_emit_address(t->e, tg_cell_type(t->e, t->strip.cell), address, tg_emit_mul(t->e, count, stride));
+}
+
+static LLVMValueRef panel_at(const tile *t, LLVMValueRef first, LLVMValueRef number) {
+    return advance_cells(t, first, number, t->strip.panels.stride);
+}
+
+static LLVMValueRef load_cells(const tile *t, LLVMValueRef address) {
+    tg_emitter *e = t->e;
+    tg_cell cell = t->strip.cell;
+    LLVMValueRef stored = tg_emit_load(e, tg_memory_type(e, cell.dtype), t->lanes * cell.steps, address, NULL);
+    LLVMValueRef values = tg_emit_from_memory(e, cell.dtype, stored);
+    tg_dtype wanted = cell.steps == 2 ? TG_I16 : t->dtype;
+    return wanted == cell.dtype ? values : tg_emit_elementwise(e, TG_OP_CAST, cell.dtype, wanted, &values);
+}
+
+/* LLVM makes one instruction of the pairs' product and sum, where the CPU has it. */
+static LLVMValueRef add_product(const tile *t, LLVMValueRef left, LLVMValueRef right, LLVMValueRef sum) {
+    tg_emitter *e = t->e;
+    if (t->strip.cell.steps == 1) return tg_emit_mul_add(e, left, right, sum);
+    const char *name = t->lanes == 4   ? "llvm.x86.sse2.pmadd.wd"
+                       : t->lanes == 8 ? "llvm.x86.avx2.pmadd.wd"
+                                       : "llvm.x86.avx512.pmaddw.d.512";
+    LLVMValueRef operands[] = {LLVMBuildBitCast(e->builder, left, LLVMTypeOf(right), ""), right};
+    return tg_emit_add(e, sum, tg_emit_intrinsic(e, name, NULL, 0, operands, TG_COUNT(operands)));
+}
+
 static LLVMValueRef look_up(tg_emitter *e, LLVMValueRef table, LLVMValueRef index) {
     return tg_emit_load(e, e->i64, 0, tg_emit_address(e, e->i64, table, index), NULL);
 }
@@ -53,15 +82,20 @@ static LLVMValueRef left_element(const tile *t, LLVMValueRef row, LLVMValueRef k
     return tg_emit_address(e, t->element, row, look_up(e, offsets, tg_i64(e, step)));
 }
 
-static void emit_prefetches(const tile *t, LLVMValueRef k) {
+/* LLVM would regroup unrolled sums of integers, and run out of registers. */
+static int unroll_of(const tile *t) {
+    return t->e->target->is_scalar || !tg_dtype_is(t->dtype, TG_FLOAT) ? 1 : DEPTH_UNROLL;
+}
+
+static void emit_prefetches(const tile *t, LLVMValueRef k, int unroll) {
     tg_emitter *e = t->e;
     for (int i = 0; i < PREFETCHED_ROWS && t->upcoming; i++) {
         LLVMValueRef row = advance(t, t->upcoming, tg_i64(e, i), t->strip.left_stride);
         tg_emit_prefetch(e, tg_emit_address(e, t->element, row, k));
     }
     for (int panel = 0; t->fetched && panel * t->panel_columns < t->vectors * t->lanes; panel++)
-        for (int step = 0; step < DEPTH_UNROLL; step += 2) {
-            LLVMValueRef start = advance(t, t->fetched, tg_i64(e, panel), t->strip.panels.stride);
+        for (int step = 0; step < unroll; step += 2) {
+            LLVMValueRef start = panel_at(t, t->fetched, tg_i64(e, panel));
             LLVMValueRef bytes = tg_emit_mul(e, tg_emit_add(e, k, tg_i64(e, step)), t->strip.fetch.step_bytes);
             tg_emit_prefetch_for_later(e, tg_emit_address(e, e->i8, start, bytes));
         }
@@ -70,24 +104,25 @@ static void emit_prefetches(const tile *t, LLVMValueRef k) {
 static void emit_products(tile *t, LLVMValueRef panels, LLVMValueRef begin, LLVMValueRef end, int unroll) {
     tg_emitter *e = t->e;
     LLVMValueRef lefts[TG_STRIP_ROWS], rights[MOST_VECTORS], values[MOST_VECTORS];
+    LLVMValueRef width = tg_i64(e, t->panel_columns);
     for (int i = 0; i < t->rows; i++) lefts[i] = left_row(t, i);
     for (int j = 0; j < t->vectors; j++) {
-        LLVMValueRef panel = advance(t, panels, tg_i64(e, j * t->lanes / t->panel_columns), t->strip.panels.stride);
-        rights[j] = advance_by(t, panel, j * t->lanes % t->panel_columns);
+        LLVMValueRef panel = panel_at(t, panels, tg_i64(e, j * t->lanes / t->panel_columns));
+        rights[j] = advance_cells(t, panel, tg_i64(e, j * t->lanes % t->panel_columns), tg_i64(e, 1));
     }
 
     tg_loop k = tg_emit_for(e, "k", begin, end, tg_i64(e, unroll));
-    if (unroll > 1) emit_prefetches(t, k.index);
+    if (unroll == unroll_of(t)) emit_prefetches(t, k.index, unroll);
     for (int step = 0; step < unroll; step++) {
         for (int j = 0; j < t->vectors; j++) {
-            LLVMValueRef line = advance(t, rights[j], k.index, tg_i64(e, t->panel_columns));
-            values[j] = tg_emit_load(e, t->element, t->lanes, advance_by(t, line, step * t->panel_columns), NULL);
+            LLVMValueRef line = advance_cells(t, rights[j], k.index, width);
+            values[j] = load_cells(t, advance_cells(t, line, tg_i64(e, step), width));
         }
         for (int i = 0; i < t->rows; i++) {
             LLVMValueRef address = left_element(t, lefts[i], k.index, step);
             LLVMValueRef left = tg_emit_splat(e, tg_emit_load(e, t->element, 0, address, NULL), t->lanes);
             for (int j = 0; j < t->vectors; j++)
-                tg_emit_set(e, t->sums[i][j], tg_emit_mul_add(e, left, values[j], tg_emit_get(e, t->sums[i][j])));
+                tg_emit_set(e, t->sums[i][j], add_product(t, left, values[j], tg_emit_get(e, t->sums[i][j])));
         }
     }
     tg_emit_end_for(e, &k);
@@ -117,7 +152,7 @@ static void emit_write_back(tile *t, LLVMValueRef sums) {
 /* Otherwise the first tile of each strip would wait for its rows. The tiles take turns to fetch a few each. */
 static LLVMValueRef upcoming_rows(const tile *t, LLVMValueRef column) {
     tg_emitter *e = t->e;
-    if (t->rows < TG_STRIP_ROWS || e->target->is_scalar || t->strip.row_offsets || t->strip.is_turned) return NULL;
+    if (t->rows < TG_STRIP_ROWS || unroll_of(t) == 1 || t->strip.row_offsets || t->strip.is_turned) return NULL;
     LLVMValueRef number = tg_emit_binary(e, LLVMUDiv, column, tg_i64(e, (int64_t)t->vectors * t->lanes));
     LLVMValueRef first =
         tg_emit_min(e, tg_emit_mul(e, number, tg_i64(e, PREFETCHED_ROWS)), tg_i64(e, t->rows - PREFETCHED_ROWS));
@@ -127,22 +162,21 @@ static LLVMValueRef upcoming_rows(const tile *t, LLVMValueRef column) {
 static void emit_tiles(tile *t) {
     tg_emitter *e = t->e;
     LLVMValueRef width = tg_i64(e, t->panel_columns);
-    LLVMValueRef unrolled =
-        e->target->is_scalar ? tg_i64(e, 0) : tg_emit_binary(e, LLVMAnd, t->strip.depth, tg_i64(e, -DEPTH_UNROLL));
+    LLVMValueRef unrolled = tg_emit_binary(e, LLVMAnd, t->strip.depth, tg_i64(e, -unroll_of(t)));
     tg_loop column =
         tg_emit_for(e, "column", tg_i64(e, 0), t->strip.columns, tg_i64(e, (int64_t)t->vectors * t->lanes));
     {
         LLVMValueRef panel = tg_emit_binary(e, LLVMUDiv, column.index, width);
-        LLVMValueRef panels = advance(t, t->strip.panels.data, panel, t->strip.panels.stride);
+        LLVMValueRef panels = panel_at(t, t->strip.panels.data, panel);
         if (t->vectors * t->lanes < t->panel_columns)
-            panels = tg_emit_address(e, t->element, panels, tg_emit_binary(e, LLVMURem, column.index, width));
+            panels = advance_cells(t, panels, tg_emit_binary(e, LLVMURem, column.index, width), tg_i64(e, 1));
         for (int i = 0; i < t->rows; i++)
             for (int j = 0; j < t->vectors; j++)
                 t->sums[i][j] = tg_emit_variable(e, LLVMConstNull(tg_with_lanes(t->element, t->lanes)));
         t->upcoming = upcoming_rows(t, column.index);
-        if (t->strip.fetch.panels) t->fetched = advance(t, t->strip.fetch.panels, panel, t->strip.panels.stride);
-        emit_products(t, panels, tg_i64(e, 0), unrolled, DEPTH_UNROLL);
-        emit_products(t, panels, unrolled, t->strip.depth, 1);
+        if (t->strip.fetch.panels) t->fetched = panel_at(t, t->strip.fetch.panels, panel);
+        emit_products(t, panels, tg_i64(e, 0), unrolled, unroll_of(t));
+        if (unroll_of(t) > 1) emit_products(t, panels, unrolled, t->strip.depth, 1);
         emit_write_back(t, tg_emit_address(e, t->element, t->strip.sums, column.index));
     }
     tg_emit_end_for(e, &column);
@@ -175,9 +209,20 @@ static LLVMValueRef define_function(tile t, const char *name) {
     return function;
 }
 
+static const char *function_name(const tile *t) {
+    const tg_strip *s = &t->strip;
+    tg_text name = {.arena = t->e->arena};
+    tg_text_printf(&name, "%s%s%s%s", s->fetch.panels ? "fetching_" : "", s->row_offsets ? "tabled_" : "",
+                   s->is_turned ? "turned_" : "", s->cell.steps == 2 ? "paired_" : "");
+    tg_text_printf(&name, "strip_%s_%dx%d", tg_dtype_name(t->dtype), t->rows, t->vectors * t->lanes);
+    if (s->cell.dtype != t->dtype) tg_text_printf(&name, "_%s", tg_dtype_name(s->cell.dtype));
+    return tg_text_string(&name);
+}
+
 void tg_emit_strip(tg_emitter *e, tg_dtype dtype, int rows, int64_t most_columns, const tg_strip *strip) {
     int lanes = e->target->vector_bytes / (int)tg_dtype_size(dtype);
     tile t = {.e = e,
+              .dtype = dtype,
               .element = tg_register_type(e, dtype),
               .rows = rows,
               .vectors = vectors_for(e->target, rows, lanes, most_columns),
@@ -188,9 +233,7 @@ void tg_emit_strip(tg_emitter *e, tg_dtype dtype, int rows, int64_t most_columns
     LLVMValueRef *fields[MOST_ARGUMENTS], arguments[MOST_ARGUMENTS];
     int count = list_arguments(&t.strip, fields);
     for (int i = 0; i < count; i++) arguments[i] = *fields[i];
-    const char *kind = strip->row_offsets ? "tabled_" : strip->is_turned ? "turned_" : "";
-    const char *name = tg_arena_printf(e->arena, "%s%sstrip_%s_%dx%d", t.strip.fetch.panels ? "fetching_" : "", kind,
-                                       tg_dtype_name(dtype), rows, t.vectors * lanes);
+    const char *name = function_name(&t);
     LLVMValueRef function = LLVMGetNamedFunction(e->module, name);
     if (!function) function = define_function(t, name);
     tg_emit_call(e, function, arguments, count);

@@ -2,6 +2,7 @@
 #include "codegen/emit/aligned.h"
 #include "codegen/emit/point.h"
 #include "codegen/math/elementwise.h"
+#include "codegen/math/math.h"
 #include "codegen/math/philox.h"
 #include "ir/eval/philox.h"
 
@@ -147,7 +148,16 @@ static LLVMValueRef emit_philox_run(tg_point *point, tg_expr op) {
                               point->lanes);
 }
 
+/* An element less the greatest of those that it is swept with. */
+static bool is_never_positive(tg_expr x) {
+    if (x->kind != TG_EXPR_OP || x->op != TG_OP_SUB) return false;
+    tg_expr greatest = x->in[1]->kind == TG_EXPR_EXPAND ? x->in[1]->in[0] : x->in[1];
+    return greatest->kind == TG_EXPR_REDUCE && greatest->op == TG_OP_REDUCE_MAX && greatest->in[0] == x->in[0];
+}
+
 static LLVMValueRef emit_op(tg_point *point, tg_expr op) {
+    if (op->op == TG_OP_EXP && !tg_dtype_is_half(op->dtype) && is_never_positive(op->in[0]))
+        return tg_math_exp_of_negative(point->frame->e, tg_emit_expr(point, op->in[0]));
     LLVMValueRef shared = op->op == TG_OP_PHILOX ? emit_philox_run(point, op) : NULL;
     if (shared) return shared;
     LLVMValueRef operands[TG_COUNT(op->in)];

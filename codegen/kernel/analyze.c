@@ -148,12 +148,19 @@ tg_expr tg_separable_load(tg_expr expr, int axis, tg_axis_set others) {
     return expr;
 }
 
+tg_expr tg_before_widening(tg_expr expr) {
+    bool widens = expr->kind == TG_EXPR_OP && expr->op == TG_OP_CAST && expr->in[0]->dtype != TG_BOOL &&
+                  tg_dtype_size(expr->in[0]->dtype) < tg_dtype_size(expr->dtype);
+    return widens ? expr->in[0] : expr;
+}
+
 static bool is_no_symbol(void *user, tg_size symbol) {
     (void)user, (void)symbol;
     return false;
 }
 
 bool tg_is_constant_matrix(const tg_kernel *kernel, tg_expr expr, int row_axis, int column_axis) {
+    expr = tg_before_widening(expr);
     return expr == tg_separable_load(expr, row_axis, tg_axis_bit(column_axis)) &&
            kernel->buffers.items[expr->buffer].constant &&
            expr->axes == (tg_axis_bit(row_axis) | tg_axis_bit(column_axis)) &&

@@ -135,7 +135,10 @@ bool tg_is_strided_load(tg_sizes *sizes, tg_expr expr, int axis);
 /* The load that `expr` is, or is a cast of, if it always happens and its offset is the sum of a part that varies along
  * `axis` and one that varies along `others`. Windows are read so. Otherwise NULL. */
 tg_expr tg_separable_load(tg_expr expr, int axis, tg_axis_set others);
-/* True if `expr` reads a constant buffer at the sum of two fixed offsets, one for each of these axes. */
+/* The operand of a cast to a wider dtype, or else `expr`. */
+tg_expr tg_before_widening(tg_expr expr);
+/* True if `expr` reads a constant buffer, and may widen it, at the sum of two fixed offsets, one for each of these
+ * axes. */
 bool tg_is_constant_matrix(const tg_kernel *kernel, tg_expr expr, int row_axis, int column_axis);
 
 #endif

@@ -117,7 +117,7 @@ static tg_target describe(const cpu_model *level) {
     if (same_architecture(level->triple, ARM_TRIPLE))
         return (tg_target){
             .vector_bytes = 16, .vector_registers = 32, .has_fma = true, .has_rounding = true, .has_f16 = true};
-    tg_target target = {.vector_bytes = 16, .vector_registers = 16};
+    tg_target target = {.vector_bytes = 16, .vector_registers = 16, .has_pair_products = true};
     if (has_feature(level->features, "+avx2")) target.vector_bytes = 32;
     if (has_feature(level->features, "+avx512f")) {
         target.vector_bytes = 64;

@@ -10,9 +10,10 @@ typedef struct tg_target {
     const char *name;
     LLVMTargetMachineRef machine;
     int vector_bytes, vector_registers;
-    bool has_fma;      /* without it, llvm.fma is a library call */
-    bool has_rounding; /* likewise llvm.floor, llvm.ceil and llvm.roundeven */
-    bool has_f16;      /* likewise conversions between half and float */
+    bool has_fma;           /* without it, llvm.fma is a library call */
+    bool has_rounding;      /* likewise llvm.floor, llvm.ceil and llvm.roundeven */
+    bool has_f16;           /* likewise conversions between half and float */
+    bool has_pair_products; /* x86's pmaddwd, which adds two products of 16-bit integers */
     bool runs_here;
     bool is_scalar;    /* a microcontroller: its vectors are pairs of registers, and its memory is scarce */
     bool freestanding; /* there is no runtime: one thread runs, and services are functions of the module */

@@ -38,14 +38,29 @@ static LLVMValueRef clamp_for_exp(tg_emitter *e, LLVMValueRef x) {
     return tg_real_clamp(e, x, -2 * bias * M_LN2, (bias + 2) * M_LN2);
 }
 
-static LLVMValueRef exp_with(tg_emitter *e, tg_polynomial tail, LLVMValueRef x) {
-    x = clamp_for_exp(e, x);
-    octave n = nearest_octave(e, x, 2 * tg_exponent_bias(e, x));
+/* e^x / 2^n */
+static LLVMValueRef exp_within_octave(tg_emitter *e, tg_polynomial tail, LLVMValueRef x, octave n) {
     LLVMValueRef r = tg_add_product_k(e, x, n.number, -ln2_high(e, x));
     r = tg_add_product_k(e, r, n.number, -ln2_low(e, x));
     LLVMValueRef one = tg_real_like(e, x, 1);
     LLVMValueRef slope = tg_emit_mul_add(e, tg_horner(e, tail, r), r, one);
-    return scale(e, tg_emit_mul_add(e, slope, r, one), n.biased);
+    return tg_emit_mul_add(e, slope, r, one);
+}
+
+static LLVMValueRef exp_with(tg_emitter *e, tg_polynomial tail, LLVMValueRef x) {
+    x = clamp_for_exp(e, x);
+    octave n = nearest_octave(e, x, 2 * tg_exponent_bias(e, x));
+    return scale(e, exp_within_octave(e, tail, x, n), n.biased);
+}
+
+/* Nothing can overflow, so the second factor that keeps subnormals right is a constant. */
+LLVMValueRef tg_math_exp_of_negative(tg_emitter *e, LLVMValueRef x) {
+    enum { HEADROOM = 64 };
+    int bias = tg_exponent_bias(e, x) + HEADROOM;
+    x = tg_real_at_least(e, x, -bias * M_LN2);
+    octave n = nearest_octave(e, x, bias);
+    LLVMValueRef fraction = exp_within_octave(e, TG_POLYNOMIAL_FOR(e, x, exp), x, n);
+    return tg_real_k(e, LLVMFMul, tg_emit_mul(e, fraction, tg_power_of_two(e, n.biased)), ldexp(1, -HEADROOM));
 }
 
 LLVMValueRef tg_math_exp(tg_emitter *e, LLVMValueRef x) { return exp_with(e, TG_POLYNOMIAL_FOR(e, x, exp), x); }

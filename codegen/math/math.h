@@ -10,6 +10,8 @@ LLVMValueRef tg_math_ceil(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_round(tg_emitter *e, LLVMValueRef x); /* ties to even */
 LLVMValueRef tg_math_sqrt(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_exp(tg_emitter *e, LLVMValueRef x);
+/* The same bits for less work, if x is not above 0. */
+LLVMValueRef tg_math_exp_of_negative(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_log(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_expm1(tg_emitter *e, LLVMValueRef x);
 LLVMValueRef tg_math_log1p(tg_emitter *e, LLVMValueRef x);

@@ -82,6 +82,7 @@ static const char *map_objection(const tg_fuser *f, const tg_node *node, const t
     const tg_traits *traits = &f->traits[node->id];
     bool cheap = tg_node_is(node, TG_IS_ELEMENTWISE) && tg_primitives[node->op].cycles <= CHEAP_CYCLES;
     if (access->multiplied) {
+        if (tg_node_widens_integers(node)) return NULL; /* narrow ones multiply faster */
         if (traits->after_contraction || traits->after_reduction)
             return "it finishes one kernel and feeds a contraction";
         return cheap ? NULL : "a contraction would recompute it for each tile";
@@ -175,6 +176,7 @@ const char *tg_fusion_objection(const tg_fuser *f, const tg_node *node, const tg
 const char *tg_duplication_objection(const tg_fuser *f, const tg_node *node) {
     const tg_demand *demand = &f->demands[node->id];
     if (demand->accesses.count <= 1 || node->in_count == 0 || tg_node_is(node, TG_VIEW)) return NULL;
+    if (tg_node_widens_integers(node)) return NULL; /* its operand takes less room */
     return f->traits[node->id].cycles <= TG_RECOMPUTE_CYCLES ? NULL : "it has several consumers";
 }
 

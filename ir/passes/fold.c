@@ -1,5 +1,5 @@
 /* Computes at compile time what follows from sizes or from constants. A constant never grows much by folding, and a
- * view of a large one stays a view, which costs a kernel nothing. */
+ * view of a large one stays a view, which costs a kernel nothing. Quantised weights stay narrow. */
 #include "ir/eval/eval.h"
 #include "ir/passes/simplify.h"
 
@@ -35,12 +35,6 @@ typedef struct cost {
     int64_t largest_elements; /* of any tensor on the way */
 } cost;
 
-/* Quantised weights would take four times the room. */
-static bool widens_integers(const tg_node *node) {
-    return node->op == TG_OP_CAST && tg_dtype_is(node->type.dtype, TG_INTEGER) &&
-           tg_dtype_size(node->type.dtype) > tg_dtype_size(node->in[0]->type.dtype);
-}
-
 static bool measure(const tg_node *node, int depth, cost *total) {
     int64_t elements = tg_shape_static_elements(&node->type.shape);
     if (elements < 0) return false;
@@ -50,8 +44,8 @@ static bool measure(const tg_node *node, int depth, cost *total) {
         return true;
     }
     /* Each user of a concat would walk all its parts, so that is not looked into. */
-    bool is_thin_view =
-        (tg_node_is(node, TG_VIEW) && node->op != TG_OP_CONCAT) || node->op == TG_OP_IOTA || widens_integers(node);
+    bool is_thin_view = (tg_node_is(node, TG_VIEW) && node->op != TG_OP_CONCAT) || node->op == TG_OP_IOTA ||
+                        tg_node_widens_integers(node);
     if (depth > MAX_VIEW_DEPTH || (depth > 0 && !is_thin_view)) return false;
     for (int i = 0; i < node->size_count; i++)
         if (!tg_size_is_constant(node->sizes[i])) return false;
@@ -64,7 +58,7 @@ static bool is_worth_folding(const tg_node *node) {
     cost total = {0};
     if (node->in_count == 0 || tg_node_is(node, TG_EFFECT) || !measure(node, 0, &total)) return false;
     if (node->op == TG_OP_BROADCAST && total.largest_elements > total.stored_elements) return false;
-    if ((tg_node_is(node, TG_VIEW) || widens_integers(node)) && total.stored_elements > LARGEST_FOLDED_VIEW)
+    if ((tg_node_is(node, TG_VIEW) || tg_node_widens_integers(node)) && total.stored_elements > LARGEST_FOLDED_VIEW)
         return false;
     if (node->op == TG_OP_CONTRACT) {
         int64_t inner = node->in[1]->type.shape.dims[node->ints[0]]->value;

@@ -43,6 +43,12 @@ static const struct {
     {{"bf16[M,K]", "bf16[K,N]"}, "a @ b", 136, 264, 104, false, 0},
     {{"bf16[K,M]", "bf16[N,K]"}, "transpose(a) @ transpose(b)", 67, 35, 49, false, 0},
     {{"i8[M,K]", "i8[K,N]"}, "a @ b", 19, 70, 600, false, 0},
+    /* Narrow weights are widened in registers, and narrow integers multiply in pairs. */
+    {{"u8[M,K]", "i8[K,N]"}, "cast(a, i32) @ cast(b, i32)", 23, 70, 801, true, 0},
+    {{"i16[M,K]", "u8[N,K]"}, "cast(a, i32) @ transpose(cast(b, i32))", 1, 130, 33, true, 0},
+    {{"u16[M,K]", "i8[K,N]"}, "cast(a, i32) @ cast(b, i32)", 7, 20, 19, true, 0},
+    {{"i8[1,M,5,K]", "i8[3,3,K,N]"}, "conv2d(a, b, 1, \"SAME\")", 6, 20, 7, true, 0},
+    {{"bf16[M,K]", "bf16[K,N]"}, "a @ b", 1, 130, 40, true, 0},
     {{"i64[M,K]", "i64[K,N]"}, "a @ b", 19, 37, 21, true, 0},
     /* A GPU takes its larger tiles only for many of them, and 16-byte accesses only for sizes that keep them aligned.
      */
@@ -77,6 +83,21 @@ static const struct {
      5,
      true,
      0},
+    /* The shorter exp of a softmax keeps subnormals, and reaches 0. */
+    {{"f32[M,N]", "f32[M,1]"},
+     "s = a * (b * 12 + 25)\nlog(exp(s - reduce_max(s, 1, keepdims=true)))",
+     19,
+     37,
+     0,
+     false,
+     1e-4},
+    {{"f64[M,N]", "f64[M,1]"},
+     "s = a * (b * 90 + 183)\nlog(exp(s - reduce_max(s, 1, keepdims=true)))",
+     19,
+     37,
+     0,
+     false,
+     1e-12},
     /* Chains. */
     {{"f32[3,M,20]", "f32[3,N,20]", "f32[3,N,12]"},
      "softmax(a @ transpose(b, [0, 2, 1]) * 0.1) @ c",
@@ -270,7 +291,7 @@ static tg_tensor *make_input(int row, int input) {
 
 /* Text takes constants from files. */
 static void constant_path(char *path, int index) {
-    snprintf(path, TEXT_BYTES, "%s/schedule_%d_%d.npy", binary_folder(), (int)getpid(), index);
+    snprintf(path, TEXT_BYTES, "%s/schedule_%d_%d.safetensors", binary_folder(), (int)getpid(), index);
 }
 
 static tg_graph *make_graph(int index, tg_tensor *const *inputs) {
