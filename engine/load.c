@@ -14,19 +14,23 @@ typedef struct source {
     const char *path, *text;
 } source;
 
+static const char *beside(const source *s, tg_arena *arena, const char *path) {
+    const char *last_slash = strrchr(s->path, '/');
+    if (!last_slash || path[0] == '/') return path;
+    return tg_arena_printf(arena, "%.*s/%s", (int)(last_slash - s->path), s->path, path);
+}
+
 static tg_nodes apply_op(void *user, tg_builder *b, const char *op, const tg_term *arguments, int count) {
-    (void)user;
-    return tg_op_apply(b, op, arguments, count);
+    tg_op_call call;
+    tg_op_prepare(b, tg_op_find(b, op), arguments, count, &call);
+    if (!strcmp(op, "load_tokenizer")) call.in[0].string = beside(user, &b->module->arena, call.in[0].string);
+    return tg_op_expand(b, &call);
 }
 
 static tg_tensor *load_constant(void *user, tg_builder *b, const char *path) {
-    const source *s = user;
     tg_arena *arena = &b->module->arena;
-    const char *last_slash = strrchr(s->path, '/');
-    if (last_slash && path[0] != '/')
-        path = tg_arena_printf(arena, "%.*s/%s", (int)(last_slash - s->path), s->path, path);
     tg_error error;
-    tg_tensor *tensor = tg_tensor_load(path, &arena->allocator, &error);
+    tg_tensor *tensor = tg_tensor_load(beside(user, arena, path), &arena->allocator, &error);
     if (!tensor) tg_fail(b, error.status, "%s", error.message);
     return tg_arena_own_tensor(arena, tensor);
 }

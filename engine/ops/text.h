@@ -25,7 +25,7 @@ typedef struct tg_last_axis {
 } tg_last_axis;
 
 tg_last_axis tg_last_axis_of(tg_builder *b, tg_node *x);
-/* Calls a routine that makes a string of each row. The inputs are filled in here. */
+/* Calls a routine that makes a string of each row. The rows go before any inputs that it has. */
 tg_node *tg_call_on_rows(tg_builder *b, tg_call_arguments call, tg_node *x);
 
 /* A constant scalar. */

@@ -4,6 +4,7 @@
 
 #include "ir/shape/shape.h"
 #include "runtime/routines/text/options.h"
+#include "runtime/routines/tokens/tokenizer.h"
 
 typedef enum extent { ANY_COUNT, EACH, EACH_OR_SCALAR, SPLITS, OPEN, SCALAR } extent;
 
@@ -22,6 +23,7 @@ static const port one_string = {STRING, SCALAR}, words = {STRING, ANY_COUNT}, co
 static const port new_strings = {STRING, EACH}, lengths = {I64, EACH}, numbers = {NUMBER, EACH}, splits = {I64, SPLITS};
 static const port pieces = {STRING, OPEN}, characters = {I32, OPEN}, offsets = {I64, OPEN};
 static const port states = {I32, ANY_COUNT}, verdicts = {ONLY(TG_BOOL), EACH};
+static const port tokenizer = {I64, ANY_COUNT}, given_ids = {I64, ANY_COUNT}, ids = {I64, OPEN};
 
 enum { MOST_PORTS = 3 };
 
@@ -52,6 +54,9 @@ static const signature signatures[] = {
     {"as_string", {&widened}, {&new_strings}, TG_NUMBER_OPTION_COUNT, 0},
     {"encode_base64", {&strings}, {&new_strings}, 1, 0},
     {"decode_base64", {&strings}, {&new_strings}, 0, 0},
+    {"tokenize", {&tokenizer, &strings}, {&ids, &splits}, TG_TOKENIZE_OPTION_COUNT, 0},
+    {"tokenize", {&tokenizer, &strings, &strings}, {&ids, &ids, &splits}, TG_TOKENIZE_OPTION_COUNT, 0},
+    {"detokenize", {&given_ids, &splits, &tokenizer}, {&new_strings}, 1, 0},
 };
 
 static tg_size count_of(tg_builder *b, const tg_type *type) {

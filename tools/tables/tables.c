@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <utf8proc.h>
 
+#include "tools/tables/characters.h"
+
 /* ---- Powers of ten, whose leading bits are those of the powers of five ---- */
 
 enum { LIMBS = 64, LIMB_BITS = 32 };
@@ -141,6 +143,8 @@ int main(int argc, char **argv) {
     fprintf(out, "#include \"runtime/routines/text/tables.h\"\n");
     write_powers(out);
     write_case(out);
-    bool has_failed = ferror(out);
+    bool fits = write_characters(out);
+    if (!fits) fprintf(stderr, "tables: the tables of characters do not fit their types\n");
+    bool has_failed = !fits || ferror(out);
     return fclose(out) || has_failed;
 }

@@ -30,6 +30,7 @@
 #include <tengra/ops/strings.h>
 #include <tengra/ops/tensor_array.h>
 #include <tengra/ops/text.h>
+#include <tengra/ops/tokens.h>
 #include <tengra/ops/variable.h>
 
 #endif

@@ -92,7 +92,9 @@ static tg_node *unicode_split(tg_builder *b, tg_op_call *c) { return decode_into
 
 static tg_node *unicode_encode(tg_builder *b, tg_op_call *c) {
     tg_expect_exact_dtype(b, c->in[0].node, TG_I32);
-    return tg_call_on_rows(b, unicode_call(b, "unicode_encode", c, &c->in[1]), c->in[0].node);
+    tg_call_arguments call = unicode_call(b, "unicode_encode", c, &c->in[1]);
+    call.input_count = 0;
+    return tg_call_on_rows(b, call, c->in[0].node);
 }
 
 static tg_node *unicode_transcode(tg_builder *b, tg_op_call *c) {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "engine/ops/text.h"
+#include "ir/flow.h"
 
 const tg_size *tg_fixed_sizes(tg_builder *b, int count, const int64_t *values) {
     tg_size *sizes = TG_NEW(&b->module->arena, tg_size, count);
@@ -73,9 +74,10 @@ tg_last_axis tg_last_axis_of(tg_builder *b, tg_node *x) {
 
 tg_node *tg_call_on_rows(tg_builder *b, tg_call_arguments call, tg_node *x) {
     tg_last_axis last = tg_last_axis_of(b, x);
-    tg_node *inputs[] = {last.values, last.splits};
-    call.inputs = inputs;
-    call.input_count = TG_COUNT(inputs);
+    tg_nodes inputs = TG_NODES(b, last.values, last.splits);
+    for (int i = 0; i < call.input_count; i++) TG_PUSH(&b->module->arena, &inputs, call.inputs[i]);
+    call.inputs = inputs.items;
+    call.input_count = inputs.count;
     call.results = &(tg_type){TG_STRING, tg_flat_values(last.outer)->type.shape};
     call.result_count = 1;
     return partition_like(b, last.outer, tg_build_call(b, &call)[0]);

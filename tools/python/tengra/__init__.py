@@ -24,6 +24,7 @@ from tengra import safetensors as safetensors
 from tengra import signal as signal
 from tengra import sparse as sparse
 from tengra import strings as strings
+from tengra import text as text
 from tengra import train as train
 from tengra._core import Tensor as Tensor
 from tengra.autodiff import GradientTape as GradientTape
