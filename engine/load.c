@@ -14,6 +14,7 @@ typedef struct source {
     const char *path, *text;
 } source;
 
+/* The files that a text names are found beside it. */
 static const char *beside(const source *s, tg_arena *arena, const char *path) {
     const char *last_slash = strrchr(s->path, '/');
     if (!last_slash || path[0] == '/') return path;
@@ -23,7 +24,8 @@ static const char *beside(const source *s, tg_arena *arena, const char *path) {
 static tg_nodes apply_op(void *user, tg_builder *b, const char *op, const tg_term *arguments, int count) {
     tg_op_call call;
     tg_op_prepare(b, tg_op_find(b, op), arguments, count, &call);
-    if (!strcmp(op, "load_tokenizer")) call.in[0].string = beside(user, &b->module->arena, call.in[0].string);
+    if (!strcmp(op, "call_model") || !strcmp(op, "load_tokenizer"))
+        call.in[0].string = beside(user, &b->module->arena, call.in[0].string);
     return tg_op_expand(b, &call);
 }
 

@@ -105,6 +105,25 @@ int tg_record_op(tg_loc where, tg_graph *graph, const char *op, const tg_arg *ar
     return succeeded ? call->result_count : -1;
 }
 
+static void drop_model(void *model) { tg_model_release(model); }
+
+void tg_record_model_call(tg_graph *graph, const tg_recorded_call *call) {
+    if (!graph->recording) return;
+    tg_arena *arena = &graph->module.arena;
+    tg_arena_defer(arena, drop_model, tg_model_retain(call->model));
+    entry e = {.graph = graph, .call = *call};
+    tg_value *inputs = TG_NEW(arena, tg_value, call->count);
+    for (int i = 0; i < call->count; i++) {
+        inputs[i] = call->inputs[i];
+        e.hides_rank |= inputs[i] && inputs[i]->hides_rank;
+    }
+    e.call.inputs = inputs;
+    keep_call(&e);
+    append(&e);
+    for (int i = 0; i < call->result_count; i++)
+        if (call->results[i]) call->results[i]->hides_rank = e.hides_rank;
+}
+
 void tg_record_output(tg_graph *graph, const char *name, tg_value value) {
     if (!graph->recording) return;
     entry e = {.graph = graph, .call = {.kind = TG_CALLED_OUTPUT, .name = name, .value = value}};

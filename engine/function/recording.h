@@ -3,12 +3,14 @@
 #ifndef TG_ENGINE_FUNCTION_RECORDING_H
 #define TG_ENGINE_FUNCTION_RECORDING_H
 
+#include <tengra/model.h>
+
 #include "engine/graph.h"
 
 enum { TG_READS_RANK = -1 };
 
 typedef struct tg_recorded_call {
-    enum { TG_CALLED_OP, TG_CALLED_OUTPUT, TG_CALLED_READ } kind;
+    enum { TG_CALLED_OP, TG_CALLED_MODEL, TG_CALLED_OUTPUT, TG_CALLED_READ } kind;
     tg_loc where;
     const char *name; /* of the op or the output; NULL for what a body yields */
     const tg_arg *arguments;
@@ -17,6 +19,8 @@ typedef struct tg_recorded_call {
     tg_value value; /* that is output or read */
     int axis;
     int64_t answer;
+    tg_model *model;
+    const tg_value *inputs; /* of the model. These and its results may be NULL. */
 } tg_recorded_call;
 
 /* One run of a body, or of the whole trace. It lives in its graph's arena. */
@@ -37,7 +41,8 @@ typedef struct tg_recorded_body {
 /* As tg_apply_at(). */
 int tg_record_op(tg_loc where, tg_graph *graph, const char *op, const tg_arg *arguments, int count,
                  const tg_value **out_results);
-/* These do nothing unless the graph is recording. The first two throw, and the last returns `answer`. */
+/* These do nothing unless the graph is recording. The last returns `answer`, and the others throw. */
+void tg_record_model_call(tg_graph *graph, const tg_recorded_call *call);
 void tg_record_output(tg_graph *graph, const char *name, tg_value value);
 void tg_record_constant(tg_graph *graph, tg_tensor *given, tg_value constant);
 int64_t tg_record_reading(tg_value value, int axis, int64_t answer);

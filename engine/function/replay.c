@@ -6,6 +6,7 @@ typedef struct replay {
     tg_value *values; /* by the number of the traced value */
     const tg_recorded_call *call;
     const tg_arg *arguments; /* of that call, in the new graph */
+    tg_value *inputs;        /* likewise, if it calls a model */
 } replay;
 
 typedef struct replayed_body {
@@ -44,9 +45,19 @@ static void translate_arguments(void *argument) {
         tg_copy_arguments(&r->graph->module.arena, r->call->arguments, r->call->count, translate_argument, r);
 }
 
+static void translate_inputs(void *argument) {
+    replay *r = argument;
+    r->inputs = TG_NEW(&r->graph->module.arena, tg_value, r->call->count);
+    for (int i = 0; i < r->call->count; i++)
+        if (r->call->inputs[i]) r->inputs[i] = r->values[r->call->inputs[i]->number];
+}
+
 static void pair_values(replay *r, const tg_value *traced, int traced_count, const tg_value *values, int count) {
     if (count != traced_count) diverge(r);
-    for (int i = 0; count == traced_count && i < count; i++) r->values[traced[i]->number] = values[i];
+    for (int i = 0; count == traced_count && i < count; i++) {
+        if (!traced[i] != !values[i]) diverge(r);
+        if (traced[i]) r->values[traced[i]->number] = values[i];
+    }
 }
 
 static void replay_call(replay *r, const tg_recorded_call *call) {
@@ -57,6 +68,13 @@ static void replay_call(replay *r, const tg_recorded_call *call) {
         r->call = call;
         tg_graph_run(r->graph, call->where, call->name, translate_arguments, r);
         int count = tg_apply_at(call->where, r->graph, call->name, r->arguments, call->count, &results);
+        pair_values(r, call->results, call->result_count, results, count);
+        break;
+    }
+    case TG_CALLED_MODEL: {
+        r->call = call;
+        tg_graph_run(r->graph, call->where, NULL, translate_inputs, r);
+        int count = tg_call_model_at(call->where, r->graph, call->model, call->count, r->inputs, &results);
         pair_values(r, call->results, call->result_count, results, count);
         break;
     }

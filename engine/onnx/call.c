@@ -4,12 +4,30 @@
 
 #include "engine/onnx/importer.h"
 
+tg_onnx_value tg_onnx_whole_input(tg_onnx_call *c, int index) {
+    if (index >= c->inputs.count) return (tg_onnx_value){0};
+    c->inputs.items[index].was_read = true;
+    return c->inputs.items[index].value;
+}
+
+tg_node *tg_onnx_give(tg_onnx_call *c, tg_onnx_value output) {
+    TG_PUSH(c->model->scratch, &c->whole_outputs, output);
+    return NULL;
+}
+
+tg_node *tg_onnx_expect_tensor(tg_builder *b, tg_onnx_value value, const char *what, int index) {
+    if (!value.tensor || value.presence)
+        tg_fail(b, TG_BAD_FILE, "%s %d must be a tensor, not %s", what, index,
+                value.sequence ? "a sequence" : "an optional");
+    return value.tensor;
+}
+
 tg_node *tg_onnx_optional_input(tg_onnx_call *c, int index) {
-    if (index >= c->inputs.count) return NULL;
-    tg_onnx_operand *input = &c->inputs.items[index];
-    input->was_read = true;
-    if (index == 0 && input->value) tg_expect_dtype(c->b, &input->value->type, c->op->dtypes);
-    return input->value;
+    tg_onnx_value value = tg_onnx_whole_input(c, index);
+    if (tg_onnx_is_nothing(value)) return NULL;
+    tg_node *input = tg_onnx_expect_tensor(c->b, value, "input", index);
+    if (index == 0) tg_expect_dtype(c->b, &input->type, c->op->dtypes);
+    return input;
 }
 
 tg_node *tg_onnx_input(tg_onnx_call *c, int index) {
@@ -21,6 +39,16 @@ tg_node *tg_onnx_input(tg_onnx_call *c, int index) {
 tg_node *tg_onnx_optional_scalar(tg_onnx_call *c, int index) {
     tg_node *input = tg_onnx_optional_input(c, index);
     return input ? tg_compose_squeeze(c->b, input, tg_all_axes(input->type.shape.rank)) : NULL;
+}
+
+tg_size tg_onnx_optional_size(tg_onnx_call *c, const char *name, int index) {
+    tg_onnx_sizes list = tg_onnx_optional_sizes(c, name, TG_ONNX_ALWAYS_INPUT, index);
+    if (list.items && list.count != 1) tg_reject(c->b, "input '%s' takes 1 number, not %d", name, list.count);
+    return list.items ? list.items[0] : NULL;
+}
+
+bool tg_onnx_static_truth(tg_builder *b, tg_node *flag, const char *what) {
+    return tg_static_size(b, *tg_known_elements(b, tg_build_cast(b, flag, TG_I64), what, &(int){0}), what);
 }
 
 static tg_onnx_attribute *find(const tg_onnx_call *c, const char *name) {

@@ -1,36 +1,112 @@
-/* ONNX's control flow. */
+/* Branches, and the ops that pass on a value of any kind: Identity and the optionals. */
 #include "engine/ops/control.h"
-#include "engine/onnx/importer.h"
+#include "engine/onnx/walk.h"
 
 typedef struct branches {
-    tg_onnx_model *model;
+    tg_onnx_call *call;
+    tg_node *condition;
     tg_wire graphs[2];
+    tg_onnx_kind *kinds;
+    tg_onnx_value_list outputs[2];
+    bool ranks_differ;
+    tg_nodes parts;
 } branches;
 
-static tg_nodes import_then(tg_builder *b, void *user, tg_node *const *none) {
-    (void)b, (void)none;
-    const branches *both = user;
-    return tg_onnx_subgraph(both->model, both->graphs[0]);
+static tg_onnx_value_list import_branch(const branches *both, int side) {
+    tg_onnx_call *c = both->call;
+    tg_onnx_value_list outputs = tg_onnx_subgraph(c->model, both->graphs[side], (tg_onnx_value_list){0});
+    if (outputs.count != c->output_count)
+        tg_fail(c->b, TG_BAD_FILE, "a branch has %d outputs, and the node %d", outputs.count, c->output_count);
+    return outputs;
 }
 
-static tg_nodes import_else(tg_builder *b, void *user, tg_node *const *none) {
-    (void)b, (void)none;
-    const branches *both = user;
-    return tg_onnx_subgraph(both->model, both->graphs[1]);
+static tg_nodes branch_parts(tg_builder *b, branches *both, int side) {
+    tg_onnx_value_list outputs = both->outputs[side] = import_branch(both, side);
+    tg_onnx_change change = TG_ONNX_SAME;
+    for (int i = 0; i < outputs.count; i++)
+        change = (tg_onnx_change)tg_max(change, tg_onnx_widen(b, &both->kinds[i], outputs.items[i]));
+    both->ranks_differ = change == TG_ONNX_OTHER_RANK;
+    if (both->ranks_differ || (side == 1 && change == TG_ONNX_NEW_PARTS)) tg_onnx_restart(both->call->model, both);
+    tg_nodes parts = {0};
+    for (int i = 0; i < outputs.count; i++) tg_onnx_append_parts(b, &parts, &both->kinds[i], outputs.items[i]);
+    return parts;
 }
 
-static tg_wire graph_attribute(tg_onnx_call *c, const char *name) {
-    return tg_wire_message(tg_onnx_attribute_proto(c, tg_onnx_required(c, name), ONNX_KIND_GRAPH),
-                           ONNX_ATTRIBUTE_GRAPH);
+static tg_nodes then_parts(tg_builder *b, void *both, tg_node *const *none) {
+    (void)none;
+    return branch_parts(b, both, 0);
+}
+
+static tg_nodes else_parts(tg_builder *b, void *both, tg_node *const *none) {
+    (void)none;
+    return branch_parts(b, both, 1);
+}
+
+static void build_branches(void *guess) {
+    branches *both = guess;
+    if (!both->ranks_differ) both->parts = tg_flow_branch(both->call->b, both->condition, then_parts, else_parts, both);
+}
+
+/* Where the condition alone says whether an optional has its value, that can be known without running a branch. */
+static tg_onnx_value take_output(const branches *both, int index, tg_node *const **parts) {
+    tg_builder *b = both->call->b;
+    tg_onnx_value output = tg_onnx_take_parts(b, &both->kinds[index], parts);
+    tg_onnx_value if_true = both->outputs[0].items[index], if_false = both->outputs[1].items[index];
+    if (output.presence && !if_true.presence && !if_false.presence)
+        output.presence = tg_onnx_is_nothing(if_true) ? tg_build_unary(b, TG_OP_NOT, both->condition) : both->condition;
+    return output;
 }
 
 static tg_node *import_if(tg_onnx_call *c) {
-    branches both = {c->model, {graph_attribute(c, "then_branch"), graph_attribute(c, "else_branch")}};
-    tg_nodes results = tg_flow_cond(c->b, tg_compose_truth(c->b, tg_onnx_input(c, 0)), import_then, import_else, &both);
-    if (results.count != c->output_count)
-        tg_fail(c->b, TG_BAD_FILE, "the branches have %d outputs, and the node %d", results.count, c->output_count);
-    for (int i = 0; i < results.count; i++) c->outputs[i] = results.items[i];
-    return results.items[0];
+    tg_node *condition = tg_compose_truth(c->b, tg_onnx_input(c, 0));
+    branches both = {.call = c,
+                     .condition = condition,
+                     .graphs = {tg_onnx_graph_attribute(c, "then_branch"), tg_onnx_graph_attribute(c, "else_branch")},
+                     .kinds = TG_NEW(c->model->scratch, tg_onnx_kind, c->output_count)};
+    bool is_constant = condition->known_is_exact && tg_size_is_constant(condition->known[0]);
+    if (!is_constant) tg_onnx_build_until_settled(c->model, build_branches, &both);
+    if (is_constant || both.ranks_differ) {
+        bool holds = tg_onnx_static_truth(c->b, condition, "the choice between branches of different ranks");
+        c->whole_outputs = import_branch(&both, !holds);
+        return NULL;
+    }
+    tg_node *const *parts = both.parts.items;
+    for (int i = 0; i < c->output_count; i++) tg_onnx_give(c, take_output(&both, i, &parts));
+    return NULL;
 }
 
-const tg_onnx_op tg_onnx_control_ops[] = {{"If", 1, TG_BOOLEAN, import_if, TG_OP_COUNT}, {0}};
+static tg_node *identity(tg_onnx_call *c) {
+    if (c->inputs.count == 0) tg_onnx_input(c, 0);
+    return tg_onnx_give(c, tg_onnx_whole_input(c, 0));
+}
+
+/* The type of an empty one follows from the values that it meets. */
+static tg_node *optional(tg_onnx_call *c) {
+    tg_onnx_attribute_proto(c, "type", ONNX_KIND_TYPE);
+    return tg_onnx_give(c, tg_onnx_whole_input(c, 0));
+}
+
+static tg_node *optional_has_element(tg_onnx_call *c) {
+    tg_onnx_value value = tg_onnx_whole_input(c, 0);
+    return value.presence ? value.presence : tg_build_scalar(c->b, TG_BOOL, !tg_onnx_is_nothing(value));
+}
+
+static tg_node *optional_get_element(tg_onnx_call *c) {
+    tg_onnx_value value = tg_onnx_whole_input(c, 0);
+    if (tg_onnx_is_nothing(value)) tg_fail(c->b, TG_INVALID_ARGUMENT, "the optional has no value");
+    if (value.presence) {
+        tg_size present = tg_build_bind_count(c->b, tg_build_cast(c->b, value.presence, TG_I64));
+        tg_require(c->b, tg_fixed_size(c->b, 1), TG_AT_MOST, present, "the optional has no value");
+    }
+    value.presence = NULL;
+    return tg_onnx_give(c, value);
+}
+
+const tg_onnx_op tg_onnx_control_ops[] = {
+    {"Identity", 1, TG_ANY_DTYPE, identity, 0},
+    {"If", 1, TG_BOOLEAN, import_if, 0},
+    {"Optional", 15, TG_ANY_DTYPE, optional, 0},
+    {"OptionalGetElement", 15, TG_ANY_DTYPE, optional_get_element, 0},
+    {"OptionalHasElement", 15, TG_ANY_DTYPE, optional_has_element, 0},
+    {0},
+};

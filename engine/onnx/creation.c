@@ -13,7 +13,9 @@ static tg_node *constant(tg_onnx_call *c) {
     };
     for (int i = 0; i < TG_COUNT(forms); i++)
         if (tg_onnx_has(c, forms[i].attribute)) return tg_onnx_values(c, forms[i].attribute, forms[i].kind);
-    tg_fail(c->b, TG_UNSUPPORTED, "only a dense value is supported");
+    if (!tg_onnx_has(c, "sparse_value")) tg_onnx_required(c, "value");
+    tg_wire sparse = tg_onnx_attribute_proto(c, "sparse_value", ONNX_KIND_SPARSE);
+    return tg_onnx_sparse_tensor(c->model, tg_wire_message(sparse, ONNX_ATTRIBUTE_SPARSE));
 }
 
 static tg_node *constant_of_shape(tg_onnx_call *c) {

@@ -25,6 +25,9 @@ static bool is_inside(const char *path, const char *folder) {
 
 static tg_mapping *open_beside_model(tg_onnx_model *model, const char *location) {
     tg_arena *arena = model->scratch;
+    if (model->is_in_memory)
+        tg_fail(model->b, TG_UNSUPPORTED, "a model in memory cannot have external data, such as '%s': load its file",
+                location);
     const char *folder = folder_of(arena, model->file.path), *path = NULL;
     if (*location != '/' && !strstr(tg_arena_printf(arena, "/%s/", location), "/../"))
         path = resolve(model, tg_arena_printf(arena, "%s/%s", folder, location));

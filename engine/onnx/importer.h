@@ -4,6 +4,7 @@
 #define TG_ENGINE_ONNX_IMPORTER_H
 
 #include "engine/onnx/schema.h"
+#include "engine/onnx/values.h"
 #include "engine/onnx/wire.h"
 #include "engine/ops/ops.h"
 #include "ir/term.h"
@@ -12,23 +13,22 @@ typedef struct tg_onnx_model {
     tg_builder *b;
     tg_arena *scratch; /* emptied when the import ends */
     tg_wire_file file;
-    int opset;
+    bool is_in_memory;
     tg_map external_files; /* location -> tg_mapping */
 } tg_onnx_model;
 
-/* ---- import.c ---- */
-
-/* Builds a GraphProto that has no inputs in model->b's region, and returns its outputs. */
-tg_nodes tg_onnx_subgraph(tg_onnx_model *model, tg_wire graph);
-
 /* ---- tensor.c ---- */
 
+bool tg_onnx_has_dtype(int64_t code);
 /* Throws TG_UNSUPPORTED for an element type that Tengra lacks. */
 tg_dtype tg_onnx_dtype(tg_builder *b, int64_t code);
 /* A TensorProto, or the numbers of one field as a vector or a scalar, owned by the scratch arena. */
 tg_tensor *tg_onnx_tensor(tg_onnx_model *model, tg_wire proto);
 tg_tensor *tg_onnx_numbers(tg_onnx_model *model, tg_dtype dtype, int rank, const int64_t *dims,
                            tg_wire_numbers numbers);
+/* A SparseTensorProto as a dense value. */
+tg_node *tg_onnx_sparse_tensor(tg_onnx_model *model, tg_wire proto);
+const char *tg_onnx_initializer_name(tg_wire proto, bool is_sparse);
 
 /* ---- external.c ---- */
 
@@ -44,7 +44,7 @@ typedef struct tg_onnx_attribute {
 } tg_onnx_attribute;
 
 typedef struct tg_onnx_operand {
-    tg_node *value; /* NULL where the node leaves it out */
+    tg_onnx_value value;
     bool was_read;
 } tg_onnx_operand;
 
@@ -58,12 +58,22 @@ typedef struct tg_onnx_call {
     TG_LIST(tg_onnx_attribute) attributes;
     int output_count;
     tg_node **outputs;
+    tg_onnx_value_list whole_outputs; /* in their place, from an op that may give more than tensors */
 } tg_onnx_call;
 
 tg_node *tg_onnx_input(tg_onnx_call *c, int index) __attribute__((returns_nonnull));
 tg_node *tg_onnx_optional_input(tg_onnx_call *c, int index);
 /* An input of one element as a scalar, or NULL. */
 tg_node *tg_onnx_optional_scalar(tg_onnx_call *c, int index);
+/* An input of one integer as a size, or NULL. */
+tg_size tg_onnx_optional_size(tg_onnx_call *c, const char *name, int index);
+/* An input of any kind, and the next output. The second returns NULL, for the op to return. */
+tg_onnx_value tg_onnx_whole_input(tg_onnx_call *c, int index);
+tg_node *tg_onnx_give(tg_onnx_call *c, tg_onnx_value output);
+/* Throws unless it is a plain tensor, calling it `what` and the index. */
+tg_node *tg_onnx_expect_tensor(tg_builder *b, tg_onnx_value value, const char *what, int index);
+/* The value of a bool scalar that decides a rank or a mode: see tg_static_size(). */
+bool tg_onnx_static_truth(tg_builder *b, tg_node *flag, const char *what);
 
 bool tg_onnx_has(const tg_onnx_call *c, const char *attribute);
 /* Throws unless the node has the attribute. Returns its name, so that it can wrap one. */

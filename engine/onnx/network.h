@@ -57,8 +57,6 @@ bool tg_onnx_fold(tg_onnx_call *c, const tg_node *scalar, double *out_value);
 tg_size tg_onnx_count(tg_onnx_call *c, tg_node *scalar);
 /* Fails unless a bool scalar is true: with `status` while loading if it folds, and otherwise at run time. */
 void tg_onnx_demand(tg_onnx_call *c, tg_node *ok, tg_status status, const char *message);
-/* An integer input of one element, or NULL. */
-tg_size tg_onnx_optional_size(tg_onnx_call *c, const char *name, int index);
 
 /* ---- activations.c ---- */
 

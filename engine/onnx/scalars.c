@@ -48,9 +48,3 @@ void tg_onnx_demand(tg_onnx_call *c, tg_node *ok, tg_status status, const char *
     else if (holds == 0)
         tg_fail(c->b, status, "%s", message);
 }
-
-tg_size tg_onnx_optional_size(tg_onnx_call *c, const char *name, int index) {
-    tg_onnx_sizes list = tg_onnx_optional_sizes(c, name, TG_ONNX_ALWAYS_INPUT, index);
-    if (list.items && list.count != 1) tg_reject(c->b, "input '%s' takes 1 number, not %d", name, list.count);
-    return list.items ? list.items[0] : NULL;
-}

@@ -2,10 +2,15 @@
 #include "engine/onnx/importer.h"
 #include "engine/ops/formula.h"
 
-static tg_node *identity(tg_onnx_call *c) { return tg_onnx_input(c, 0); }
+static bool occurs_in(void *shape, tg_size symbol) {
+    const tg_shape *within = shape;
+    for (int axis = 0; axis < within->rank; axis++)
+        if (tg_size_contains(within->dims[axis], symbol)) return true;
+    return false;
+}
 
-/* A 0 in the new shape stands for the old size. A size that follows from shapes is taken at its word, and required not
- * to be such a 0: carrying the choice along would hide from the compiler that it equals the sizes of other tensors. */
+/* A 0 in the new shape stands for the old size. A size that follows from the operand's own is taken at its word, and
+ * required not to be such a 0: carrying the choice along would hide that it equals the sizes of other tensors. */
 static tg_size copy_if_zero(tg_onnx_call *c, const tg_node *x, int axis, tg_size dim) {
     if (axis >= x->type.shape.rank) {
         if (tg_size_is(dim, 0))
@@ -14,8 +19,9 @@ static tg_size copy_if_zero(tg_onnx_call *c, const tg_node *x, int axis, tg_size
     }
     tg_size old = x->type.shape.dims[axis], zero = tg_size_constant(c->sizes, 0);
     if (dim == zero || dim == old) return old;
-    bool is_data = dim->kind == TG_SIZE_SYMBOL && dim->lowest < 0;
-    if (is_data) return tg_size_select(c->sizes, dim, old, dim);
+    bool is_own =
+        tg_size_all_symbols(tg_merged_size(c->b, dim), occurs_in, (tg_shape[]){tg_merged_shape(c->b, &x->type.shape)});
+    if (!is_own) return tg_size_select(c->sizes, dim, old, dim);
     tg_require(c->b, tg_size_select(c->sizes, dim, old, zero), TG_AT_MOST, zero,
                "cannot reshape %T: size %d is 0 at run time, which would stand for %S", &x->type, axis, old);
     return dim;
@@ -147,17 +153,10 @@ static tg_node *space_to_depth(tg_onnx_call *c) {
 }
 
 const tg_onnx_op tg_onnx_shape_ops[] = {
-    {"Concat", 1, TG_ANY_DTYPE, concat, 0},
-    {"DepthToSpace", 1, TG_ANY_DTYPE, depth_to_space, 0},
-    {"Expand", 8, TG_ANY_DTYPE, expand, 0},
-    {"Flatten", 1, TG_ANY_DTYPE, flatten, 0},
-    {"Identity", 1, TG_ANY_DTYPE, identity, 0},
-    {"Reshape", 1, TG_ANY_DTYPE, reshape, 0},
-    {"SpaceToDepth", 1, TG_ANY_DTYPE, space_to_depth, 0},
-    {"Split", 1, TG_ANY_DTYPE, split, 0},
-    {"Squeeze", 1, TG_ANY_DTYPE, squeeze, 0},
-    {"Tile", 1, TG_ANY_DTYPE, tile, 0},
-    {"Transpose", 1, TG_ANY_DTYPE, transpose, 0},
-    {"Unsqueeze", 1, TG_ANY_DTYPE, unsqueeze, 0},
-    {0},
+    {"Concat", 1, TG_ANY_DTYPE, concat, 0},       {"DepthToSpace", 1, TG_ANY_DTYPE, depth_to_space, 0},
+    {"Expand", 8, TG_ANY_DTYPE, expand, 0},       {"Flatten", 1, TG_ANY_DTYPE, flatten, 0},
+    {"Reshape", 1, TG_ANY_DTYPE, reshape, 0},     {"SpaceToDepth", 1, TG_ANY_DTYPE, space_to_depth, 0},
+    {"Split", 1, TG_ANY_DTYPE, split, 0},         {"Squeeze", 1, TG_ANY_DTYPE, squeeze, 0},
+    {"Tile", 1, TG_ANY_DTYPE, tile, 0},           {"Transpose", 1, TG_ANY_DTYPE, transpose, 0},
+    {"Unsqueeze", 1, TG_ANY_DTYPE, unsqueeze, 0}, {0},
 };

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "engine/onnx/importer.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/gather.h"
 
 /* By ONNX's code. `field` holds the elements where they are not raw, and is 0 for a type that Tengra lacks. */
 static const struct {
@@ -19,14 +21,14 @@ static const struct {
     [5] = {"int16", TG_I16, ONNX_TENSOR_INT32S, TG_WIRE_VARINT},
     [6] = {"int32", TG_I32, ONNX_TENSOR_INT32S, TG_WIRE_VARINT},
     [7] = {"int64", TG_I64, ONNX_TENSOR_INT64S, TG_WIRE_VARINT},
-    [8] = {.name = "string"},
+    [8] = {"string", TG_STRING, ONNX_TENSOR_STRINGS, TG_WIRE_BYTES},
     [9] = {"bool", TG_BOOL, ONNX_TENSOR_INT32S, TG_WIRE_VARINT},
     [10] = {"float16", TG_F16, ONNX_TENSOR_INT32S, TG_WIRE_VARINT},
     [11] = {"double", TG_F64, ONNX_TENSOR_DOUBLES, TG_WIRE_FIXED64},
     [12] = {"uint32", TG_U32, ONNX_TENSOR_UINT64S, TG_WIRE_VARINT},
     [13] = {"uint64", TG_U64, ONNX_TENSOR_UINT64S, TG_WIRE_VARINT},
-    [14] = {.name = "complex64"},
-    [15] = {.name = "complex128"},
+    [14] = {"complex64", TG_C64, ONNX_TENSOR_FLOATS, TG_WIRE_FIXED32},
+    [15] = {"complex128", TG_C128, ONNX_TENSOR_DOUBLES, TG_WIRE_FIXED64},
     [16] = {"bfloat16", TG_BF16, ONNX_TENSOR_INT32S, TG_WIRE_VARINT},
     [17] = {.name = "float8e4m3fn"},
     [18] = {.name = "float8e4m3fnuz"},
@@ -40,6 +42,8 @@ static const struct {
     [26] = {.name = "int2"},
 };
 
+bool tg_onnx_has_dtype(int64_t code) { return code >= 0 && code < TG_COUNT(types) && types[code].field; }
+
 tg_dtype tg_onnx_dtype(tg_builder *b, int64_t code) {
     if (code < 0 || code >= TG_COUNT(types))
         tg_fail(b, TG_UNSUPPORTED, "element type %" PRId64 " is not supported", code);
@@ -52,12 +56,14 @@ static tg_tensor *allocate(tg_onnx_model *model, tg_dtype dtype, int rank, const
     return tg_arena_own_tensor(arena, tg_tensor_allocate(dtype, rank, dims, &arena->allocator, &arena->trap->error));
 }
 
-/* In every encoding, the low bytes of a number are the element. */
+static int numbers_in(tg_dtype dtype) { return tg_dtype_is(dtype, TG_COMPLEX) ? 2 : 1; }
+
+/* In every encoding, the low bytes of a number are the element, or its part. */
 tg_tensor *tg_onnx_numbers(tg_onnx_model *model, tg_dtype dtype, int rank, const int64_t *dims,
                            tg_wire_numbers numbers) {
     tg_tensor *tensor = allocate(model, dtype, rank, dims);
     uint8_t *data = tg_tensor_data(tensor);
-    size_t width = tg_dtype_size(dtype), size_bytes = tg_tensor_size_bytes(tensor);
+    size_t width = tg_dtype_size(dtype) / (size_t)numbers_in(dtype), size_bytes = tg_tensor_size_bytes(tensor);
     for (size_t at = 0; at < size_bytes; at += width) {
         uint64_t bits = 0; /* which a scalar may leave unsaid */
         tg_wire_next_number(&numbers, &bits);
@@ -73,13 +79,13 @@ typedef struct header {
     int64_t dims[TG_MAX_RANK], count, size_bytes;
 } header;
 
-static header read_header(tg_builder *b, tg_wire proto, tg_dtype dtype) {
+static header read_header(tg_builder *b, tg_wire proto, int field, tg_dtype dtype) {
     header h = {.dtype = dtype, .count = 1};
-    tg_wire_numbers dims = tg_wire_numbers_of(proto, ONNX_TENSOR_DIMS, TG_WIRE_VARINT);
+    tg_wire_numbers dims = tg_wire_numbers_of(proto, field, TG_WIRE_VARINT);
     for (uint64_t dim; tg_wire_next_number(&dims, &dim);) {
         if (h.rank == TG_MAX_RANK) tg_fail(b, TG_UNSUPPORTED, "the rank is beyond the limit of %d", TG_MAX_RANK);
         if (dim > INT64_MAX || __builtin_mul_overflow(h.count, dim, &h.count) ||
-            h.count > INT64_MAX / (int)sizeof(double))
+            h.count > INT64_MAX / (int64_t)tg_dtype_size(TG_C128))
             tg_fail(b, TG_BAD_FILE, "damaged: the tensor's sizes are negative or overflow");
         h.dims[h.rank++] = (int64_t)dim;
     }
@@ -101,9 +107,20 @@ static void expect_amount(tg_builder *b, int64_t found, int64_t needed, const ch
                 needed);
 }
 
+static tg_tensor *from_strings(tg_onnx_model *model, const header *h, tg_wire proto) {
+    tg_arena *arena = model->scratch;
+    TG_LIST(tg_string) strings = {0};
+    for (tg_wire bytes; tg_wire_next(&proto, ONNX_TENSOR_STRINGS, &bytes);)
+        TG_PUSH(arena, &strings, (tg_string){(const char *)bytes.next, bytes.end - bytes.next});
+    expect_amount(model->b, strings.count, h->count, "strings");
+    return tg_arena_own_tensor(
+        arena, tg_tensor_create(TG_STRING, h->rank, h->dims, strings.items, &arena->allocator, &arena->trap->error));
+}
+
 tg_tensor *tg_onnx_tensor(tg_onnx_model *model, tg_wire proto) {
     int64_t code = tg_wire_integer(proto, ONNX_TENSOR_DTYPE, 0);
-    header h = read_header(model->b, proto, tg_onnx_dtype(model->b, code));
+    header h = read_header(model->b, proto, ONNX_TENSOR_DIMS, tg_onnx_dtype(model->b, code));
+    if (h.dtype == TG_STRING) return from_strings(model, &h, proto);
     if (tg_wire_integer(proto, ONNX_TENSOR_IS_EXTERNAL, 0)) {
         tg_mapping *mapping;
         const uint8_t *data = tg_onnx_external_data(model, proto, h.size_bytes, &mapping);
@@ -115,6 +132,26 @@ tg_tensor *tg_onnx_tensor(tg_onnx_model *model, tg_wire proto) {
         return from_raw(model, &h, model->file.mapping, raw.next);
     }
     tg_wire_numbers numbers = tg_wire_numbers_of(proto, types[code].field, types[code].encoding);
-    expect_amount(model->b, tg_wire_count(numbers), h.count, "elements");
+    expect_amount(model->b, tg_wire_count(numbers), h.count * numbers_in(h.dtype), "elements");
     return tg_onnx_numbers(model, h.dtype, h.rank, h.dims, numbers);
+}
+
+/* Its sizes are not backed by data, so it is left to a run to fill it. */
+tg_node *tg_onnx_sparse_tensor(tg_onnx_model *model, tg_wire proto) {
+    tg_builder *b = model->b;
+    tg_node *values = tg_build_constant(b, tg_onnx_tensor(model, tg_wire_message(proto, ONNX_SPARSE_VALUES)));
+    tg_node *indices = tg_build_constant(b, tg_onnx_tensor(model, tg_wire_message(proto, ONNX_SPARSE_INDICES)));
+    header h = read_header(b, proto, ONNX_SPARSE_DIMS, values->type.dtype);
+    tg_shape shape = tg_shape_from_dims(&b->module->sizes, h.rank, h.dims);
+    tg_node *zeros = tg_compose_full(b, &shape, h.dtype, 0);
+    tg_expect_rank(b, values, "the values", 1);
+    if (tg_rank_of(indices) == 1) {
+        zeros = tg_compose_flatten(b, zeros);
+        indices = tg_compose_expand_dims(b, indices, 1U << 1);
+    }
+    return tg_build_reshape(b, tg_compose_scatter_nd(b, TG_REPLACE, zeros, indices, values), &shape);
+}
+
+const char *tg_onnx_initializer_name(tg_wire proto, bool is_sparse) {
+    return tg_wire_string(is_sparse ? tg_wire_message(proto, ONNX_SPARSE_VALUES) : proto, ONNX_TENSOR_NAME);
 }

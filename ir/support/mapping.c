@@ -66,13 +66,28 @@ static tg_status map_or_read(tg_mapping *mapping, int file, const char *path, tg
     return TG_OK;
 }
 
-tg_mapping *tg_mapping_open(tg_arena *arena, const char *path) {
-    tg_error *error = &arena->trap->error;
-    tg_mapping *mapping = tg_allocate(&arena->allocator, sizeof *mapping, error);
+static tg_mapping *create(tg_arena *arena) {
+    tg_mapping *mapping = tg_allocate(&arena->allocator, sizeof *mapping, &arena->trap->error);
     if (!mapping) tg_rethrow(arena->trap);
     *mapping = (tg_mapping){.references = 1, .allocator = arena->allocator};
     tg_arena_defer(arena, release, mapping);
+    return mapping;
+}
 
+tg_mapping *tg_mapping_copy(tg_arena *arena, const void *bytes, size_t size_bytes) {
+    tg_mapping *mapping = create(arena);
+    size_t buffer_bytes = size_bytes ? size_bytes : 1;
+    uint8_t *buffer = tg_allocate(&mapping->allocator, buffer_bytes, &arena->trap->error);
+    if (!buffer) tg_rethrow(arena->trap);
+    mapping->bytes = size_bytes ? memcpy(buffer, bytes, size_bytes) : buffer;
+    mapping->size_bytes = size_bytes;
+    mapping->buffer_bytes = buffer_bytes;
+    return mapping;
+}
+
+tg_mapping *tg_mapping_open(tg_arena *arena, const char *path) {
+    tg_error *error = &arena->trap->error;
+    tg_mapping *mapping = create(arena);
     int file = open(path, O_RDONLY | O_CLOEXEC);
     tg_status status = file < 0 ? cannot_read(path, error) : map_or_read(mapping, file, path, error);
     if (file >= 0) close(file);

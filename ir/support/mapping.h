@@ -18,6 +18,8 @@ typedef struct tg_mapping {
 /* Maps a regular file, and reads any other, such as a pipe. The arena owns one reference. Throws TG_IO_ERROR with
  * "PATH: cannot read: REASON". */
 tg_mapping *tg_mapping_open(tg_arena *arena, const char *path) __attribute__((returns_nonnull));
+/* The same for a copy of bytes that are in memory. */
+tg_mapping *tg_mapping_copy(tg_arena *arena, const void *bytes, size_t size_bytes) __attribute__((returns_nonnull));
 
 /* A read-only tensor, owned by the arena, of the elements that start at `data`, all of which lie inside the mapping.
  * It keeps the mapping alive and points into it if `data` is aligned for the dtype, and otherwise copies the elements

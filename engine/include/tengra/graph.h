@@ -21,12 +21,7 @@ typedef struct tg_loc {
 #ifdef __cplusplus
 #define TG_HERE (tg_loc{__FILE__, __LINE__})
 #else
-#define TG_HERE   \
-    ((tg_loc){    \
-        __FILE__, \
-        __LINE__}) /* Writes the graph as .tg text, constants included. A failure does not stick to the graph. */
-TG_API tg_status tg_graph_save(const tg_graph *graph, const char *path, tg_error *error);
-
+#define TG_HERE ((tg_loc){__FILE__, __LINE__})
 #endif
 
 typedef struct tg_graph_options {
@@ -88,5 +83,7 @@ TG_API tg_tensor *tg_value_evaluate(tg_value value, tg_error *error);
 TG_API tg_status tg_graph_load(tg_graph *graph, const char *path);
 /* The same for .tg text. Errors cite `name`, and constants' files are found beside it. */
 TG_API tg_status tg_graph_parse(tg_graph *graph, const char *name, const char *text);
+/* Writes the graph as .tg text, constants included. A failure does not stick to the graph. */
+TG_API tg_status tg_graph_save(const tg_graph *graph, const char *path, tg_error *error);
 
 #endif

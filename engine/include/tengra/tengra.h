@@ -26,6 +26,7 @@
 #include <tengra/graph.h>
 #include <tengra/irregular.h>
 #include <tengra/library.h>
+#include <tengra/model.h>
 #include <tengra/ops.h>
 #include <tengra/optimizer.h>
 #include <tengra/profile.h>

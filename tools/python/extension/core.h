@@ -104,9 +104,15 @@ bool tgpy_add_dlpack(PyObject *module);
 
 bool tgpy_add_files(PyObject *module);
 
+/* model.c */
+
+bool tgpy_add_model(PyObject *module);
+
 /* program.c */
 
 bool tgpy_add_program(PyObject *module);
+/* With None for a size that is negative. */
+PyObject *tgpy_dims_tuple(int rank, const int64_t *dims);
 
 /* ranks.c */
 

@@ -33,15 +33,20 @@ static void destroy(program *self) {
     tgpy_free(self);
 }
 
+PyObject *tgpy_dims_tuple(int rank, const int64_t *dims) {
+    PyObject *tuple = PyTuple_New(rank);
+    for (int axis = 0; tuple && axis < rank; axis++) {
+        PyObject *size = dims[axis] < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(dims[axis]);
+        if (!size || PyTuple_SetItem(tuple, axis, size) < 0) Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
 static PyObject *describe_ports(const program *self, const tg_port *(*port_at)(const tg_program *, int)) {
     PyObject *ports = PyDict_New();
     const tg_port *port;
     for (int i = 0; ports && (port = port_at(self->program, i)); i++) {
-        PyObject *dims = PyTuple_New(port->rank);
-        for (int axis = 0; dims && axis < port->rank; axis++) {
-            PyObject *size = port->dims[axis] < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(port->dims[axis]);
-            if (!size || PyTuple_SetItem(dims, axis, size) < 0) Py_CLEAR(dims);
-        }
+        PyObject *dims = tgpy_dims_tuple(port->rank, port->dims);
         PyObject *type = Py_BuildValue("NO", dims, tgpy.dtypes[port->dtype]);
         if (!type || PyDict_SetItemString(ports, port->name, type) < 0) Py_CLEAR(ports);
         Py_XDECREF(type);

@@ -49,6 +49,13 @@ class Traces:
 
 _Ports: TypeAlias = dict[str, tuple[tuple[int | None, ...], DType]]
 
+class Model:
+    def __new__(cls, name: bytes, contents: bytes | None, /) -> Self:
+        """Without contents, the name is a path."""
+    def ports(self) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]]]:
+        """The fields of each tg_model_port, for the inputs and the outputs."""
+    def call(self, graph: Graph, inputs: list[Any], /) -> list[Any]: ...
+
 class Program:
     def __new__(cls, path: bytes, device: str, reference: bool, /) -> Self: ...
     def ports(self) -> tuple[_Ports, _Ports]:
