@@ -18,25 +18,28 @@ static tg_size largest(tg_onnx_call *c, tg_node *counts) {
 /* These put the two axes' taps and bins into [regions, row taps, column taps, rows, columns]. */
 static tg_node *down(tg_builder *b, tg_node *x) { return tg_compose_expand_dims(b, x, 1U << 2 | 1U << 4); }
 static tg_node *across(tg_builder *b, tg_node *x) { return tg_compose_expand_dims(b, x, 1U << 1 | 1U << 3); }
-
-/* Reduces the weighted taps of each bin. The channels come last meanwhile, so that each tap reads a run of them. */
-static tg_node *pool_bins(tg_builder *b, tg_primitive reduction, tg_node *x, tg_node *images, bins rows, bins columns) {
-    const uint32_t tap_axes = 1U << 1 | 1U << 2;
-    images = tg_checked_integers(b, images, "the batch indices", tg_fixed_size(b, 0), tg_dim_of(x, 0));
-    tg_node *lines = tg_join_places(b, tg_compose_align_first(b, images, 3), rows.taps.places, tg_dim_of(x, 2));
-    tg_node *places = tg_join_places(b, down(b, lines), across(b, columns.taps.places), tg_dim_of(x, 3));
-    tg_node *pixels = tg_compose_merge_axes(b, tg_compose_move_axis(b, x, CHANNEL_AXIS, 3), 0, 3);
-    tg_node *weights =
-        tg_compose_align_first(b, mul(b, down(b, rows.taps.weights), across(b, columns.taps.weights)), 6);
-    tg_node *terms = mul(b, tg_compose_widen(b, tg_build_gather(b, pixels, places, 0, 0)), weights);
-    if (reduction == TG_OP_REDUCE_SUM) return tg_build_reduce(b, reduction, terms, tap_axes);
-    tg_node *is_used = tg_compose_align_first(b, both(b, down(b, rows.is_used), across(b, columns.is_used)), 6);
-    tg_node *maxima = tg_build_reduce(b, reduction, pick(b, is_used, terms, like(b, terms, -INFINITY)), tap_axes);
-    return or_zero(b, tg_build_reduce(b, TG_OP_REDUCE_MAX, is_used, tap_axes), maxima);
+/* From that to [regions, taps, bins]. */
+static tg_node *paired(tg_builder *b, tg_node *x) {
+    return tg_compose_merge_axes(b, tg_compose_merge_axes(b, x, 3, 5), 1, 3);
 }
 
-static tg_node *finished(tg_builder *b, tg_node *pooled, const tg_node *x) {
-    return tg_compose_move_axis(b, tg_build_cast(b, pooled, x->type.dtype), 3, CHANNEL_AXIS);
+/* Reduces the weighted taps of each bin, as [channels, regions, taps, bins]. */
+static tg_node *pool_bins(tg_builder *b, tg_primitive reduction, tg_node *x, tg_node *images, bins rows, bins columns) {
+    images = tg_checked_integers(b, images, "the batch indices", tg_fixed_size(b, 0), tg_dim_of(x, 0));
+    tg_node *lines = tg_join_places(b, tg_compose_align_first(b, images, 3), rows.taps.places, tg_dim_of(x, 2));
+    tg_node *places = paired(b, tg_join_places(b, down(b, lines), across(b, columns.taps.places), tg_dim_of(x, 3)));
+    tg_node *weights = paired(b, mul(b, down(b, rows.taps.weights), across(b, columns.taps.weights)));
+    tg_node *planes = tg_compose_merge_axes(b, tg_compose_move_axis(b, x, CHANNEL_AXIS, 0), 1, 4);
+    tg_node *terms = mul(b, tg_compose_widen(b, tg_build_gather(b, planes, places, 1, 0)), weights), *pooled;
+    if (reduction == TG_OP_REDUCE_SUM) {
+        pooled = tg_build_reduce(b, reduction, terms, 1U << 2);
+    } else {
+        tg_node *is_used = paired(b, both(b, down(b, rows.is_used), across(b, columns.is_used)));
+        pooled = tg_build_reduce(b, reduction, pick(b, is_used, terms, like(b, terms, -INFINITY)), 1U << 2);
+        pooled = or_zero(b, tg_build_reduce(b, TG_OP_REDUCE_MAX, is_used, 1U << 1), pooled);
+    }
+    pooled = split_axis(b, pooled, 2, tg_dim_of(rows.is_used, 2), tg_dim_of(columns.is_used, 2));
+    return tg_compose_move_axis(b, tg_build_cast(b, pooled, x->type.dtype), 0, CHANNEL_AXIS);
 }
 
 static tg_node *regions_of(tg_onnx_call *c, int columns) {
@@ -96,7 +99,7 @@ static tg_node *roi_align(tg_onnx_call *c) {
     a.corners = add_k(b, mul_k(b, regions, tg_onnx_float(c, "spatial_scale", 1)), a.is_half_pixel ? -0.5 : 0);
     bins rows = aligned_bins(c, &a, 1, bin_count(b, tg_onnx_int(c, "output_height", 1)), tg_dim_of(x, 2));
     bins columns = aligned_bins(c, &a, 0, bin_count(b, tg_onnx_int(c, "output_width", 1)), tg_dim_of(x, 3));
-    return finished(b, pool_bins(b, a.averages ? TG_OP_REDUCE_SUM : TG_OP_REDUCE_MAX, x, images, rows, columns), x);
+    return pool_bins(b, a.averages ? TG_OP_REDUCE_SUM : TG_OP_REDUCE_MAX, x, images, rows, columns);
 }
 
 static bins whole_bins(tg_onnx_call *c, tg_node *corners, int side, tg_size count, tg_size length) {
@@ -120,7 +123,7 @@ static tg_node *max_roi_pool(tg_onnx_call *c) {
     bins rows = whole_bins(c, corners, 1, bin_count(b, counts[0]), tg_dim_of(x, 2));
     bins columns = whole_bins(c, corners, 0, bin_count(b, counts[1]), tg_dim_of(x, 3));
     tg_node *images = tg_build_cast(b, tg_compose_squeeze(b, part_at(b, regions, 1, 0), 1U << 1), TG_I64);
-    return finished(b, pool_bins(b, TG_OP_REDUCE_MAX, x, images, rows, columns), x);
+    return pool_bins(b, TG_OP_REDUCE_MAX, x, images, rows, columns);
 }
 
 const tg_onnx_op tg_onnx_regions_ops[] = {

@@ -28,8 +28,8 @@ typedef struct resizing {
 
 /* ---- Sizes ---- */
 
-static tg_node *element(tg_builder *b, tg_node *vector, int position) {
-    return tg_compose_squeeze(b, part_at(b, vector, 0, position), 1);
+static tg_node *element(tg_builder *b, tg_node *x, int position) {
+    return tg_compose_squeeze(b, part_at(b, x, 0, position), 1);
 }
 
 /* A scale with few bits, as most have, keeps the length an expression of the old one. */
@@ -168,16 +168,32 @@ static tg_taps taps_along(const resizing *r, const resized_axis *a, tg_node *coo
 
 /* ---- Resizing ---- */
 
+static tg_node *weighted(tg_builder *b, tg_node *x, int axis, tg_taps taps) {
+    tg_node *values = tg_build_gather(b, x, taps.places, axis, 0);
+    return mul(b, values, tg_compose_align_first(b, taps.weights, tg_rank_of(values) - axis));
+}
+
+/* A few taps are written out, which makes a plain map that serves in the layout of the convolutions around it. */
+static tg_node *weighted_sum(tg_builder *b, tg_node *x, int axis, tg_taps taps) {
+    enum { MOST_WRITTEN_OUT = 4 };
+    tg_size count = tg_dim_of(taps.places, 0);
+    if (!tg_size_is_constant(count) || count->value < 1 || count->value > MOST_WRITTEN_OUT)
+        return tg_build_reduce(b, TG_OP_REDUCE_SUM, weighted(b, x, axis, taps), 1U << axis);
+    tg_node *sum = NULL;
+    for (int i = 0; i < count->value; i++) {
+        tg_node *term = weighted(b, x, axis, (tg_taps){element(b, taps.places, i), element(b, taps.weights, i)});
+        sum = sum ? add(b, sum, term) : term;
+    }
+    return sum;
+}
+
 static tg_node *resize_along(const resizing *r, const resized_axis *a, tg_node *x, tg_node *coordinates) {
     tg_builder *b = r->c->b;
     if (r->mode == NEAREST) {
         tg_node *places = tg_build_cast(b, within(r, a, nearest_places(r, a, coordinates)), TG_I64);
         return tg_build_gather(b, x, tg_compose_squeeze(b, places, 1), a->axis, 0);
     }
-    tg_taps taps = taps_along(r, a, coordinates);
-    tg_node *weights = tg_compose_align_first(b, taps.weights, tg_rank_of(x) - a->axis + 1);
-    tg_node *terms = mul(b, tg_build_gather(b, tg_build_cast(b, x, r->dtype), taps.places, a->axis, 0), weights);
-    return tg_build_reduce(b, TG_OP_REDUCE_SUM, terms, 1U << a->axis);
+    return weighted_sum(b, tg_build_cast(b, x, r->dtype), a->axis, taps_along(r, a, coordinates));
 }
 
 /* Gathering along an inner axis costs most, so that is done while there are the fewest rows. */
@@ -213,18 +229,6 @@ static tg_node *resized(resizing *r, tg_node *x) {
     return tg_build_cast(b, x, dtype);
 }
 
-/* With many channels last, each tap reads a run of them, and that is the layout of the convolutions around it. */
-static tg_node *resized_image(resizing *r, tg_node *x) {
-    enum { FEWEST_CHANNELS = 8 };
-    tg_builder *b = r->c->b;
-    int last = tg_rank_of(x) - 1;
-    bool moves = last > CHANNEL_AXIS && tg_dim_of(x, CHANNEL_AXIS)->highest >= FEWEST_CHANNELS;
-    for (int i = 0; i < r->count; i++) moves &= r->axes[i].axis != CHANNEL_AXIS || r->axes[i].stays;
-    if (!moves) return resized(r, x);
-    for (int i = 0; i < r->count; i++) r->axes[i].axis -= r->axes[i].axis > CHANNEL_AXIS;
-    return tg_compose_move_axis(b, resized(r, tg_compose_move_axis(b, x, CHANNEL_AXIS, last)), last, CHANNEL_AXIS);
-}
-
 static resizing begin(tg_onnx_call *c, const tg_node *x) {
     tg_dtype dtype = x->type.dtype;
     resizing r = {.c = c, .transformation = ASYMMETRIC, .rounding = UP_IF_SHRINKING};
@@ -249,7 +253,7 @@ static tg_node *upsample(tg_onnx_call *c) {
     if (c->opset < 7) tg_fail(c->b, TG_UNSUPPORTED, "the experimental op of opset 6 is not supported");
     use_scales(&r,
                c->opset < 9 ? tg_onnx_values(c, tg_onnx_required(c, "scales"), ONNX_KIND_FLOATS) : tg_onnx_input(c, 1));
-    return resized_image(&r, x);
+    return resized(&r, x);
 }
 
 static tg_node *resize(tg_onnx_call *c) {
@@ -277,7 +281,7 @@ static tg_node *resize(tg_onnx_call *c) {
         use_scales(&r, tg_onnx_input(c, 2));
     tg_onnx_optional_input(c, 1); /* it only concerns cropping */
     if (r.transformation == CROP) use_crop(&r, tg_onnx_input(c, 1));
-    return resized_image(&r, x);
+    return resized(&r, x);
 }
 
 const tg_onnx_op tg_onnx_resize_ops[] = {

@@ -179,7 +179,14 @@ tg_node *tg_compose_convolution_input_gradient(tg_builder *b, const tg_shape *x_
         filter = split_phases(b, filter, batch_rank + i, &windows->along[i]);
         reversed.along[i] = reversed_window(b, &windows->along[i], lengths[i], filter->type.shape.dims[batch_rank + i]);
     }
-    tg_node *result = contract_windows(b, split_features(b, gradient, groups), filter, &reversed, batch_rank);
+    /* One axis for the phases and the channels makes the filter a matrix, which is packed if it is constant. */
+    int first_phase = batch_rank + rank + 1;
+    tg_node *matrix = tg_compose_merge_axes(b, filter, first_phase, tg_rank_of(filter));
+    tg_node *result = contract_windows(b, split_features(b, gradient, groups), matrix, &reversed, batch_rank);
+    tg_shape shape = result->type.shape;
+    shape.rank--;
+    tg_append_dims(b, &shape, &filter->type.shape, first_phase, tg_rank_of(filter));
+    result = tg_build_reshape(b, result, &shape);
     for (int i = 0, first = batch_rank + windows->first_axis; i < rank; i++)
         result = interleave_phases(b, result, first + i, first + rank, &windows->along[i], lengths[i]);
     return tg_build_reshape(b, join_groups(b, result, groups), x_shape);
