@@ -17,23 +17,6 @@ static inline tg_node *image(tg_onnx_call *c) {
     return tg_onnx_input(c, 0);
 }
 
-static inline tg_node *floor_of(tg_builder *b, tg_node *x) { return tg_build_unary(b, TG_OP_FLOOR, x); }
-static inline tg_node *ceil_of(tg_builder *b, tg_node *x) { return tg_build_unary(b, TG_OP_CEIL, x); }
-static inline tg_node *min_of(tg_builder *b, tg_node *x, tg_node *y) { return tg_build_binary(b, TG_OP_MIN, x, y); }
-static inline tg_node *max_of(tg_builder *b, tg_node *x, tg_node *y) { return tg_build_binary(b, TG_OP_MAX, x, y); }
-static inline tg_node *clamped(tg_builder *b, tg_node *x, tg_node *highest) {
-    return min_of(b, max_of(b, x, like(b, x, 0)), highest);
-}
-
-static inline tg_node *size_as(tg_builder *b, tg_size size, tg_dtype dtype) {
-    return tg_build_cast(b, tg_build_size(b, size), dtype);
-}
-
-/* 0, 1, ... along an axis that has `later_axes` of size 1 after it. */
-static inline tg_node *counting_as(tg_builder *b, tg_size count, tg_dtype dtype, int later_axes) {
-    return tg_build_cast(b, tg_compose_align_first(b, tg_compose_counting(b, count), 1 + later_axes), dtype);
-}
-
 /* One position along an axis, which stays. */
 static inline tg_node *part_at(tg_builder *b, tg_node *x, int axis, int64_t position) {
     return tg_compose_take(b, x, axis, tg_fixed_size(b, position), tg_fixed_size(b, 1), 1);

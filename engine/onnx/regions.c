@@ -1,5 +1,6 @@
 /* Pooling over regions of interest. Every bin gets as many taps as the largest one needs, and the rest are masked. */
-#include "engine/onnx/taps.h"
+#include "engine/onnx/network.h"
+#include "engine/ops/taps.h"
 
 /* The taps along one axis of each bin, as [regions, taps, bins]. */
 typedef struct bins {

@@ -1,6 +1,7 @@
 /* Resize and Upsample, one axis at a time. Coordinates are worked out in f32, as ONNX Runtime and PyTorch do, since
  * which pixel is the nearest depends on how they round. */
-#include "engine/onnx/taps.h"
+#include "engine/onnx/network.h"
+#include "engine/ops/taps.h"
 
 enum { NEAREST, LINEAR, CUBIC };
 enum { HALF_PIXEL, SYMMETRIC, PYTORCH, ALIGN_CORNERS, ASYMMETRIC, TF_NEAREST, CROP };
@@ -160,32 +161,12 @@ static tg_taps taps_along(const resizing *r, const resized_axis *a, tg_node *coo
     }
     tg_taps taps = tg_taps_around(b, coordinates, r->filter, reach, shrink);
     if (r->excludes_outside) taps.weights = or_zero(b, tg_is_inside(b, taps.places, a->from), taps.weights);
-    if (r->excludes_outside || r->antialiases)
-        taps.weights = over(b, taps.weights, tg_compose_reduce(b, TG_OP_REDUCE_SUM, taps.weights, 1, true));
+    if (r->excludes_outside || r->antialiases) taps = tg_normalize_taps(b, taps);
     taps.places = within(r, a, taps.places);
     return tg_settle_taps(b, taps, a->from);
 }
 
 /* ---- Resizing ---- */
-
-static tg_node *weighted(tg_builder *b, tg_node *x, int axis, tg_taps taps) {
-    tg_node *values = tg_build_gather(b, x, taps.places, axis, 0);
-    return mul(b, values, tg_compose_align_first(b, taps.weights, tg_rank_of(values) - axis));
-}
-
-/* A few taps are written out, which makes a plain map that serves in the layout of the convolutions around it. */
-static tg_node *weighted_sum(tg_builder *b, tg_node *x, int axis, tg_taps taps) {
-    enum { MOST_WRITTEN_OUT = 4 };
-    tg_size count = tg_dim_of(taps.places, 0);
-    if (!tg_size_is_constant(count) || count->value < 1 || count->value > MOST_WRITTEN_OUT)
-        return tg_build_reduce(b, TG_OP_REDUCE_SUM, weighted(b, x, axis, taps), 1U << axis);
-    tg_node *sum = NULL;
-    for (int i = 0; i < count->value; i++) {
-        tg_node *term = weighted(b, x, axis, (tg_taps){element(b, taps.places, i), element(b, taps.weights, i)});
-        sum = sum ? add(b, sum, term) : term;
-    }
-    return sum;
-}
 
 static tg_node *resize_along(const resizing *r, const resized_axis *a, tg_node *x, tg_node *coordinates) {
     tg_builder *b = r->c->b;
@@ -193,7 +174,7 @@ static tg_node *resize_along(const resizing *r, const resized_axis *a, tg_node *
         tg_node *places = tg_build_cast(b, within(r, a, nearest_places(r, a, coordinates)), TG_I64);
         return tg_build_gather(b, x, tg_compose_squeeze(b, places, 1), a->axis, 0);
     }
-    return weighted_sum(b, tg_build_cast(b, x, r->dtype), a->axis, taps_along(r, a, coordinates));
+    return tg_interpolate(b, x, a->axis, taps_along(r, a, coordinates));
 }
 
 /* Gathering along an inner axis costs most, so that is done while there are the fewest rows. */

@@ -1,5 +1,6 @@
 /* Sampling images at coordinates that a tensor gives. */
-#include "engine/onnx/taps.h"
+#include "engine/onnx/network.h"
+#include "engine/ops/taps.h"
 
 enum { LINEAR, NEAREST, CUBIC };
 enum { ZEROS, BORDER, REFLECTION };

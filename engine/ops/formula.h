@@ -12,6 +12,23 @@ static inline tg_node *or_zero(tg_builder *b, tg_node *condition, tg_node *x) {
     return pick(b, condition, x, like(b, x, 0));
 }
 
+static inline tg_node *floor_of(tg_builder *b, tg_node *x) { return tg_build_unary(b, TG_OP_FLOOR, x); }
+static inline tg_node *ceil_of(tg_builder *b, tg_node *x) { return tg_build_unary(b, TG_OP_CEIL, x); }
+static inline tg_node *min_of(tg_builder *b, tg_node *x, tg_node *y) { return tg_build_binary(b, TG_OP_MIN, x, y); }
+static inline tg_node *max_of(tg_builder *b, tg_node *x, tg_node *y) { return tg_build_binary(b, TG_OP_MAX, x, y); }
+static inline tg_node *clamped(tg_builder *b, tg_node *x, tg_node *highest) {
+    return min_of(b, max_of(b, x, like(b, x, 0)), highest);
+}
+
+static inline tg_node *size_as(tg_builder *b, tg_size size, tg_dtype dtype) {
+    return tg_build_cast(b, tg_build_size(b, size), dtype);
+}
+
+/* 0, 1, ... along an axis that has `later_axes` of size 1 after it. */
+static inline tg_node *counting_as(tg_builder *b, tg_size count, tg_dtype dtype, int later_axes) {
+    return tg_build_cast(b, tg_compose_align_first(b, tg_compose_counting(b, count), 1 + later_axes), dtype);
+}
+
 /* With `back` 1 the last size, with 2 the one before it, and so on. */
 static inline tg_size dim_from_end(const tg_node *x, int back) { return x->type.shape.dims[tg_rank_of(x) - back]; }
 

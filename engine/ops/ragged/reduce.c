@@ -28,7 +28,7 @@ static tg_node *sum_of(tg_builder *b, const reduction *r, tg_node *values) {
     return tg_groups_reduce(b, &r->groups, TG_OP_REDUCE_SUM, values);
 }
 
-static tg_node *max_of(tg_builder *b, const reduction *r, tg_node *values) {
+static tg_node *largest_of(tg_builder *b, const reduction *r, tg_node *values) {
     return tg_groups_reduce(b, &r->groups, TG_OP_REDUCE_MAX, values);
 }
 
@@ -75,7 +75,7 @@ static tg_node *variance(tg_builder *b, tg_op_call *c) {
 
 static tg_node *logsumexp(tg_builder *b, tg_op_call *c) {
     reduction r = start(b, c);
-    tg_node *wide = tg_compose_widen(b, r.values), *largest = max_of(b, &r, wide);
+    tg_node *wide = tg_compose_widen(b, r.values), *largest = largest_of(b, &r, wide);
     tg_node *shift = or_zero(b, below_k(b, abs_of(b, largest), INFINITY), largest);
     tg_node *total = sum_of(b, &r, exp_of(b, sub(b, wide, spread(b, &r, shift))));
     return finish(b, c, &r, tg_build_cast(b, add(b, log_of(b, total), shift), r.values->type.dtype));
@@ -96,7 +96,7 @@ static tg_node *count_nonzero(tg_builder *b, tg_op_call *c) {
 
 static tg_node *below_maximum(tg_builder *b, const reduction *r) {
     tg_node *wide = tg_compose_widen(b, r->values);
-    return sub(b, wide, spread(b, r, max_of(b, r, wide)));
+    return sub(b, wide, spread(b, r, largest_of(b, r, wide)));
 }
 
 static tg_node *in_place_of_values(tg_builder *b, const tg_node *x, tg_node *wide) {

@@ -99,4 +99,10 @@ TG_API tg_value tg_extract_patches_at(tg_loc where, tg_graph *graph, tg_value im
                                       tg_ints rates, const char *padding);
 #define tg_extract_patches(...) tg_extract_patches_at(TG_HERE, __VA_ARGS__)
 
+/* Scales NHWC or HWC images to `size`, a height and a width, or to fit within it. `method` is "bilinear" (or NULL) or
+ * "bicubic", which give f32, or "nearest". With `antialias`, shrinking takes in every pixel. */
+TG_API tg_value tg_resize_at(tg_loc where, tg_graph *graph, tg_value images, tg_ints size, const char *method,
+                             bool preserve_aspect_ratio, bool antialias);
+#define tg_resize(...) tg_resize_at(TG_HERE, __VA_ARGS__)
+
 #endif

@@ -1,5 +1,5 @@
 /* The filters of linear and cubic interpolation. */
-#include "engine/onnx/taps.h"
+#include "engine/ops/taps.h"
 
 /* Keys's kernel, factored so that its zeros are exact. */
 static tg_node *cubic_weights(tg_builder *b, tg_node *distance, double a) {
@@ -28,6 +28,34 @@ tg_taps tg_settle_taps(tg_builder *b, tg_taps taps, tg_size length) {
         both(b, tg_is_inside(b, taps.places, length), tg_compose_with_scalar(b, TG_OP_NE, taps.weights, 0));
     return (tg_taps){tg_build_cast(b, pick(b, counts, taps.places, like(b, taps.places, -1)), TG_I64),
                      or_zero(b, counts, taps.weights)};
+}
+
+tg_taps tg_normalize_taps(tg_builder *b, tg_taps taps) {
+    return (tg_taps){taps.places, over(b, taps.weights, tg_compose_reduce(b, TG_OP_REDUCE_SUM, taps.weights, 1, true))};
+}
+
+static tg_node *row_of(tg_builder *b, tg_node *x, int64_t row) {
+    return tg_compose_squeeze(b, tg_compose_take(b, x, 0, tg_fixed_size(b, row), tg_fixed_size(b, 1), 1), 1);
+}
+
+static tg_node *weighted(tg_builder *b, tg_node *x, int axis, tg_taps taps) {
+    tg_node *values = tg_build_gather(b, x, taps.places, axis, 0);
+    return mul(b, values, tg_compose_align_first(b, taps.weights, tg_rank_of(values) - axis));
+}
+
+/* A few taps are written out, which makes a plain map that serves in the layout of the convolutions around it. */
+tg_node *tg_interpolate(tg_builder *b, tg_node *x, int axis, tg_taps taps) {
+    enum { MOST_WRITTEN_OUT = 4 };
+    x = tg_build_cast(b, x, taps.weights->type.dtype);
+    tg_size count = tg_dim_of(taps.places, 0);
+    if (!tg_size_is_constant(count) || count->value < 1 || count->value > MOST_WRITTEN_OUT)
+        return tg_build_reduce(b, TG_OP_REDUCE_SUM, weighted(b, x, axis, taps), 1U << axis);
+    tg_node *sum = NULL;
+    for (int i = 0; i < count->value; i++) {
+        tg_node *term = weighted(b, x, axis, (tg_taps){row_of(b, taps.places, i), row_of(b, taps.weights, i)});
+        sum = sum ? add(b, sum, term) : term;
+    }
+    return sum;
 }
 
 tg_node *tg_join_places(tg_builder *b, tg_node *outer, tg_node *inner, tg_size inner_length) {
