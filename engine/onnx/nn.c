@@ -47,7 +47,7 @@ static tg_node *grouped_matmul(tg_onnx_call *c) {
     tg_expect_rank(b, weights, "weights", 3);
     tg_expect_rank(b, groups, "group_indices", 2);
     require_same_leading(b, x, groups, 1);
-    if (tg_onnx_flag(c, "transB", false)) weights = tg_compose_move_axis(b, weights, 2, 1);
+    if (tg_onnx_int(c, "transB", 0)) weights = tg_compose_move_axis(b, weights, 2, 1);
     tg_require_axes(b, x, "input", 1, &(tg_shape){1, {tg_dim_of(weights, 1)}});
     groups = tg_checked_integers(b, groups, "group_indices", tg_fixed_size(b, 0), tg_dim_of(weights, 0));
     tg_node *chosen = tg_compose_widen(b, tg_build_gather(b, weights, groups, 0, 0));

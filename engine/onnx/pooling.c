@@ -49,7 +49,7 @@ static tg_node *max_unpool(tg_onnx_call *c) {
     tg_shape shape = unpooled_shape(c, x);
     tg_onnx_sizes wanted = tg_onnx_optional_sizes(c, "output_shape", TG_ONNX_ALWAYS_INPUT, 2);
     if (wanted.items) tg_expect_one_per_axis(b, x, "output_shape", wanted.count);
-    for (int axis = 0; axis < wanted.count; axis++)
+    for (int axis = 0; wanted.items && axis < shape.rank; axis++)
         tg_onnx_demand(c, is_equal(b, tg_build_size(b, wanted.items[axis]), tg_build_size(b, shape.dims[axis])),
                        TG_UNSUPPORTED,
                        "an output_shape that the windows do not imply is not supported: ONNX's releases differ on it");

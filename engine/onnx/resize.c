@@ -41,8 +41,8 @@ static tg_size scaled_length(tg_onnx_call *c, tg_size length, tg_node *scale) {
     if (!tg_onnx_fold(c, scale, &value) || value > LARGEST_SCALE || value * DENOMINATOR != floor(value * DENOMINATOR))
         return tg_onnx_count(c, mul(b, size_as(b, length, TG_F32), scale));
     int64_t denominator = 1;
-    for (; value != floor(value); value *= 2) denominator *= 2;
-    return tg_size_div(c->sizes, tg_size_mul(c->sizes, length, tg_fixed_size(b, (int64_t)value)),
+    while (fmod(value * (double)denominator, 1) != 0) denominator *= 2;
+    return tg_size_div(c->sizes, tg_size_mul(c->sizes, length, tg_fixed_size(b, (int64_t)(value * (double)denominator))),
                        tg_fixed_size(b, denominator));
 }
 

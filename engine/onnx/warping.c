@@ -70,7 +70,7 @@ static tg_node *grid_sample(tg_onnx_call *c) {
     sampler s = {tg_onnx_choice(c, "mode", modes[c->opset >= 20]),
                  tg_onnx_choice(c, "padding_mode", (const char *[]){"zeros", "border", "reflection", NULL}),
                  tg_onnx_flag(c, "align_corners", false)};
-    tg_node *x = image(c), *grid = tg_compose_widen(b, tg_onnx_input(c, 1)), *coordinates[TG_MAX_RANK];
+    tg_node *x = image(c), *grid = tg_compose_widen(b, tg_onnx_input(c, 1)), *coordinates[TG_MAX_RANK] = {0};
     int last = tg_rank_of(x) - 1, rank = last - 1;
     tg_expect_dtype(b, &grid->type, TG_FLOAT);
     tg_expect_rank(b, grid, "grid", last + 1);
@@ -152,7 +152,7 @@ static tg_node *deform_conv(tg_onnx_call *c) {
     tg_size taps = tg_shape_product(sizes, &filter->type.shape, FIRST_SPATIAL_AXIS, shape.rank);
 
     tg_node *planes = tg_compose_merge_axes(b, split_into(b, x, CHANNEL_AXIS, offset_groups), 0, 2);
-    tg_node *offsets = per_tap(c, 2, &shape, offset_groups, taps, windows.rank), *coordinates[TG_MAX_RANK];
+    tg_node *offsets = per_tap(c, 2, &shape, offset_groups, taps, windows.rank), *coordinates[TG_MAX_RANK] = {0};
     for (int i = 0; i < windows.rank; i++)
         coordinates[i] = add(b, undeformed(b, &windows, i, offsets->type.dtype), part_at(b, offsets, 1, i));
     tg_node *patches = sampled(b, &(sampler){LINEAR, ZEROS, false}, planes, coordinates);
