@@ -10,7 +10,8 @@ const int64_t *tg_onnx_listed(tg_onnx_call *c, const char *name, int count) {
 tg_windows tg_onnx_given_windows(tg_onnx_call *c, int rank, const tg_size *widths, tg_onnx_padding *out_padding) {
     tg_builder *b = c->b;
     *out_padding = tg_onnx_choice(c, "auto_pad", (const char *[]){"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", NULL});
-    const int64_t *stated = tg_onnx_listed(c, widths ? "kernel_shape" : tg_onnx_required(c, "kernel_shape"), rank);
+    const int64_t *stated = tg_onnx_listed(c, "kernel_shape", rank);
+    if (!stated && !widths) tg_fail(b, TG_BAD_FILE, "attribute 'kernel_shape' is missing");
     const int64_t *strides = tg_onnx_listed(c, "strides", rank), *dilations = tg_onnx_listed(c, "dilations", rank);
     const int64_t *pads = tg_onnx_listed(c, "pads", 2 * rank);
     tg_windows windows = tg_unit_windows(b, FIRST_SPATIAL_AXIS, rank);

@@ -3,7 +3,7 @@
 #include "engine/onnx/network.h"
 #include "ir/flow.h"
 
-enum { X, W, R, BIAS, LENGTHS, FIRST_STATE, PEEPHOLES = FIRST_STATE + 2 };
+enum { X, W, R, BIAS, LENGTHS, FIRST_STATE, SECOND_STATE, PEEPHOLES };
 enum { FORWARD, REVERSE, BIDIRECTIONAL };
 enum { MOST_ACTIVATIONS = 3, MOST_STATES = 2 };
 
@@ -163,7 +163,8 @@ static tg_node *part_of(const node_layout *n, int index, int direction, tg_shape
     tg_node *given = index < BIAS ? tg_onnx_input(n->c, index) : tg_onnx_optional_input(n->c, index);
     if (!given) return NULL;
     tg_expect_rank(b, given, names[index], part.rank + 1);
-    if (n->is_batch_first && index >= FIRST_STATE && index < PEEPHOLES) given = tg_compose_move_axis(b, given, 1, 0);
+    if (n->is_batch_first && (index == FIRST_STATE || index == SECOND_STATE))
+        given = tg_compose_move_axis(b, given, 1, 0);
     tg_shape shape = {1, {tg_fixed_size(b, n->directions)}};
     tg_append_dims(b, &shape, &part, 0, part.rank);
     tg_require_shape(b, given, names[index], &shape);

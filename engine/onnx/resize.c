@@ -42,7 +42,8 @@ static tg_size scaled_length(tg_onnx_call *c, tg_size length, tg_node *scale) {
         return tg_onnx_count(c, mul(b, size_as(b, length, TG_F32), scale));
     int64_t denominator = 1;
     while (fmod(value * (double)denominator, 1) != 0) denominator *= 2;
-    return tg_size_div(c->sizes, tg_size_mul(c->sizes, length, tg_fixed_size(b, (int64_t)(value * (double)denominator))),
+    return tg_size_div(c->sizes,
+                       tg_size_mul(c->sizes, length, tg_fixed_size(b, (int64_t)(value * (double)denominator))),
                        tg_fixed_size(b, denominator));
 }
 
@@ -58,8 +59,9 @@ static void use_scales(resizing *r, tg_node *scales) {
         double value;
         a->scale = element(b, scales, i);
         a->to = scaled_length(r->c, a->from, a->scale);
-        a->stays = tg_onnx_fold(r->c, a->scale, &value) && value == 1;
-        if (r->transformation != ALIGN_CORNERS || a->stays) continue;
+        bool is_whole = tg_onnx_fold(r->c, a->scale, &value) && value == floor(value);
+        a->stays = is_whole && value == 1;
+        if (r->transformation != ALIGN_CORNERS || is_whole) continue;
         tg_onnx_demand(r->c, is_equal(b, mul(b, size_as(b, a->from, TG_F32), a->scale), size_as(b, a->to, TG_F32)),
                        TG_UNSUPPORTED,
                        "align_corners with a scale that gives a fractional length is not supported: ONNX's releases "

@@ -28,7 +28,7 @@ static tg_node *parts_of(tg_onnx_call *c, tg_node *z) {
 static tg_node *with_length(tg_builder *b, tg_node *x, tg_size length) {
     int last = tg_rank_of(x) - 1;
     tg_size zeros[TG_MAX_RANK];
-    for (int axis = 0; axis <= last; axis++) zeros[axis] = tg_fixed_size(b, 0);
+    for (int axis = 0; axis < TG_MAX_RANK; axis++) zeros[axis] = tg_fixed_size(b, 0);
     tg_shape shape = x->type.shape;
     x = tg_compose_take(b, x, last, zeros[0], tg_size_min(&b->module->sizes, shape.dims[last], length), 1);
     shape.dims[last] = length;
