@@ -17,6 +17,7 @@ typedef struct tg_onnx_scope {
 typedef struct named_value {
     tg_onnx_value value;
     tg_wire initializer;
+    tg_tensor *widened;
     bool is_sparse;
 } named_value;
 
@@ -40,11 +41,17 @@ static void define(tg_onnx_walk *w, const char *name, named_value value) {
     *place = tg_arena_copy(w->model.scratch, &value, sizeof value);
 }
 
-static tg_onnx_value look_up(tg_onnx_walk *w, const char *name) {
+static named_value *find(tg_onnx_walk *w, const char *name) {
     tg_builder *b = w->model.b;
     named_value *found = NULL;
     for (const scope *s = w->scope; s && !found; s = s->outer) found = find_own(s, name);
     if (!found) tg_fail(b, TG_BAD_FILE, "'%s' is not an input, an initializer or the output of an earlier node", name);
+    return found;
+}
+
+static tg_onnx_value look_up(tg_onnx_walk *w, const char *name) {
+    tg_builder *b = w->model.b;
+    named_value *found = find(w, name);
     const tg_node *earlier = found->value.tensor;
     if (found->initializer.next && (!earlier || !tg_is_in_scope(b, earlier))) {
         tg_origin user = b->origin;
@@ -56,6 +63,15 @@ static tg_onnx_value look_up(tg_onnx_walk *w, const char *name) {
         b->origin = user;
     }
     return found->value;
+}
+
+/* Only DequantizeLinear gets a narrow initializer, since any other op would show that it had been widened. */
+static tg_onnx_value look_up_input(tg_onnx_walk *w, const tg_onnx_op *op, const char *name) {
+    named_value *found = find(w, name);
+    if (!op || strcmp(op->name, "DequantizeLinear") != 0 || !found->initializer.next || found->is_sparse)
+        return look_up(w, name);
+    if (!found->widened) found->widened = tg_onnx_widened(&w->model, found->initializer);
+    return found->widened ? (tg_onnx_value){.tensor = tg_build_constant(w->model.b, found->widened)} : look_up(w, name);
 }
 
 /* An input that has been given a value hides the initializer of its name. */
@@ -88,7 +104,8 @@ static tg_onnx_call read_call(tg_onnx_walk *w, tg_wire node, tg_onnx_callee call
     tg_onnx_call c = {
         .model = model, .b = model->b, .sizes = &model->b->module->sizes, .opset = callee.opset, .op = callee.op};
     for (tg_wire rest = node, input; tg_wire_next(&rest, ONNX_NODE_INPUT, &input);) {
-        tg_onnx_value value = input.next == input.end ? (tg_onnx_value){0} : look_up(w, tg_wire_text(input));
+        tg_onnx_value value =
+            input.next == input.end ? (tg_onnx_value){0} : look_up_input(w, callee.op, tg_wire_text(input));
         TG_PUSH(model->scratch, &c.inputs, (tg_onnx_operand){.value = value});
     }
     for (tg_wire rest = node, written; tg_wire_next(&rest, ONNX_NODE_ATTRIBUTE, &written);) {

@@ -26,9 +26,16 @@ tg_dtype tg_onnx_dtype(tg_builder *b, int64_t code);
 tg_tensor *tg_onnx_tensor(tg_onnx_model *model, tg_wire proto);
 tg_tensor *tg_onnx_numbers(tg_onnx_model *model, tg_dtype dtype, int rank, const int64_t *dims,
                            tg_wire_numbers numbers);
+/* A TensorProto of codes of 2, 4 or 8 bits, each replaced by its meaning. */
+tg_tensor *tg_onnx_unpacked(tg_onnx_model *model, tg_wire proto, int bits, tg_dtype dtype, const tg_number *meanings);
 /* A SparseTensorProto as a dense value. */
 tg_node *tg_onnx_sparse_tensor(tg_onnx_model *model, tg_wire proto);
 const char *tg_onnx_initializer_name(tg_wire proto, bool is_sparse);
+
+/* ---- narrow.c ---- */
+
+/* A TensorProto of a narrow type that Tengra lacks, as i8, u8 or f16; or NULL if it has any other type. */
+tg_tensor *tg_onnx_widened(tg_onnx_model *model, tg_wire proto);
 
 /* ---- external.c ---- */
 

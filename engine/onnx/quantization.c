@@ -98,7 +98,8 @@ static tg_node *dequantize(tg_onnx_call *c) {
     tg_node *x = tg_onnx_input(c, 0), *scale = tg_onnx_input(c, 1);
     tg_expect_dtype(b, &scale->type, TG_FLOAT);
     if (tg_dtype_size(x->type.dtype) > sizeof(int16_t)) tg_expect_exact_dtype(b, x, TG_I32);
-    tg_node *steps = as_f32(b, centered(b, x, as_attributes_say(c, zero_point(c, 2, x), x)));
+    tg_node *zero = as_attributes_say(c, zero_point(c, 2, x), x), *steps = as_f32(b, x);
+    if (zero) steps = x->type.dtype == TG_I32 ? as_f32(b, sub(b, x, zero)) : sub(b, steps, as_f32(b, zero));
     tg_node *values = mul(b, steps, as_attributes_say(c, as_f32(b, scale), x));
     return tg_build_cast(b, values, tg_onnx_dtype_or(c, "output_dtype", scale->type.dtype));
 }
@@ -202,7 +203,7 @@ static tg_node *convolve_linear(tg_onnx_call *c) {
 
 const tg_onnx_op tg_onnx_quantization_ops[] = {
     {"ConvInteger", 10, TG_INTEGER, convolve_integer, 0},
-    {"DequantizeLinear", 10, TG_INTEGER, dequantize, 0},
+    {"DequantizeLinear", 10, TG_NUMBER, dequantize, 0},
     {"DynamicQuantizeLinear", 11, TG_FLOAT, quantize_dynamically, 0},
     {"MatMulInteger", 10, TG_INTEGER, matmul_integer, 0},
     {"QLinearConv", 10, TG_INTEGER, convolve_linear, 0},

@@ -117,10 +117,7 @@ static tg_tensor *from_strings(tg_onnx_model *model, const header *h, tg_wire pr
         arena, tg_tensor_create(TG_STRING, h->rank, h->dims, strings.items, &arena->allocator, &arena->trap->error));
 }
 
-tg_tensor *tg_onnx_tensor(tg_onnx_model *model, tg_wire proto) {
-    int64_t code = tg_wire_integer(proto, ONNX_TENSOR_DTYPE, 0);
-    header h = read_header(model->b, proto, ONNX_TENSOR_DIMS, tg_onnx_dtype(model->b, code));
-    if (h.dtype == TG_STRING) return from_strings(model, &h, proto);
+static tg_tensor *from_numbers(tg_onnx_model *model, header h, tg_wire proto, int64_t code) {
     if (tg_wire_integer(proto, ONNX_TENSOR_IS_EXTERNAL, 0)) {
         tg_mapping *mapping;
         const uint8_t *data = tg_onnx_external_data(model, proto, h.size_bytes, &mapping);
@@ -134,6 +131,25 @@ tg_tensor *tg_onnx_tensor(tg_onnx_model *model, tg_wire proto) {
     tg_wire_numbers numbers = tg_wire_numbers_of(proto, types[code].field, types[code].encoding);
     expect_amount(model->b, tg_wire_count(numbers), h.count * numbers_in(h.dtype), "elements");
     return tg_onnx_numbers(model, h.dtype, h.rank, h.dims, numbers);
+}
+
+tg_tensor *tg_onnx_tensor(tg_onnx_model *model, tg_wire proto) {
+    int64_t code = tg_wire_integer(proto, ONNX_TENSOR_DTYPE, 0);
+    header h = read_header(model->b, proto, ONNX_TENSOR_DIMS, tg_onnx_dtype(model->b, code));
+    return h.dtype == TG_STRING ? from_strings(model, &h, proto) : from_numbers(model, h, proto, code);
+}
+
+tg_tensor *tg_onnx_unpacked(tg_onnx_model *model, tg_wire proto, int bits, tg_dtype dtype, const tg_number *meanings) {
+    enum { UINT8_CODE = 2 };
+    header h = read_header(model->b, proto, ONNX_TENSOR_DIMS, dtype);
+    int64_t size_bytes = (h.count * bits + 7) / 8;
+    const uint8_t *bytes = tg_tensor_data(
+        from_numbers(model, (header){TG_U8, 1, {size_bytes}, size_bytes, size_bytes}, proto, UINT8_CODE));
+    tg_tensor *tensor = allocate(model, dtype, h.rank, h.dims);
+    void *data = tg_tensor_data(tensor);
+    for (int64_t i = 0; i < h.count; i++)
+        tg_number_store(dtype, data, i, meanings[bytes[i * bits / 8] >> i * bits % 8 & ((1 << bits) - 1)]);
+    return tensor;
 }
 
 /* Its sizes are not backed by data, so it is left to a run to fill it. */

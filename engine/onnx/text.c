@@ -79,8 +79,8 @@ static tg_node *normalize(tg_onnx_call *c) {
 
 typedef struct trie {
     int64_t token_limit;
-    TG_LIST(int64_t) edges;   /* state * token_limit + token */
-    TG_LIST(int64_t) columns; /* for each edge: where the n-gram that it ends is counted, or -1 */
+    TG_LIST(int64_t) edges; /* state * token_limit + token */
+    TG_LIST(int64_t) grams; /* for each edge: the number of the n-gram that it ends, or -1 */
     tg_map tokens, states;
     int depth;
     int64_t width; /* of the result */
@@ -102,7 +102,7 @@ static int64_t grow(tg_arena *arena, trie *t, int64_t state, tg_tensor *pool, in
     state = number_of(arena, &t->states, &edge, sizeof edge, t->edges.count + 1);
     if (state <= t->edges.count) return state;
     TG_PUSH(arena, &t->edges, edge);
-    TG_PUSH(arena, &t->columns, -1);
+    TG_PUSH(arena, &t->grams, -1);
     return state;
 }
 
@@ -124,7 +124,7 @@ static trie read_trie(tg_onnx_call *c, tg_tensor *pool) {
             int64_t state = 0, column = columns.items[grams];
             if (column < 0 || column >= INT32_MAX) tg_reject(c->b, "ngram_indexes holds %L", column);
             for (int i = 0; i < n; i++) state = grow(c->model->scratch, &t, state, pool, at++);
-            t.columns.items[state - 1] = column;
+            t.grams.items[state - 1] = grams;
             t.width = tg_max(t.width, column + 1);
         }
     }
@@ -132,7 +132,8 @@ static trie read_trie(tg_onnx_call *c, tg_tensor *pool) {
 }
 
 /* For tokens [rows, length], of which 0 is unknown. */
-static tg_node *count_grams(tg_onnx_call *c, const trie *t, tg_node *tokens) {
+static tg_node *score_grams(tg_onnx_call *c, const trie *t, tg_node *tokens) {
+    enum { TF, IDF };
     tg_builder *b = c->b;
     int64_t shortest = tg_onnx_int(c, tg_onnx_required(c, "min_gram_length"), 0);
     int64_t longest = tg_onnx_int(c, tg_onnx_required(c, "max_gram_length"), 0);
@@ -141,26 +142,31 @@ static tg_node *count_grams(tg_onnx_call *c, const trie *t, tg_node *tokens) {
         tg_reject(b, "cannot count %L- to %L-grams that skip up to %L", shortest, longest, most_skipped);
     tg_size rows = tg_dim_of(tokens, 0), length = tg_dim_of(tokens, 1), width = tg_fixed_size(b, t->width);
     tg_node *edges = tg_onnx_vector(c, TG_I64, t->edges.count, t->edges.items);
-    tg_node *columns = tg_onnx_vector(c, TG_I64, t->columns.count, t->columns.items);
+    tg_node *grams = tg_onnx_vector(c, TG_I64, t->grams.count, t->grams.items);
+    tg_node *columns = tg_onnx_values(c, "ngram_indexes", ONNX_KIND_INTS),
+            *weights = tg_onnx_values(c, "weights", ONNX_KIND_FLOATS);
+    int mode = tg_onnx_choice(c, tg_onnx_required(c, "mode"), (const char *[]){"TF", "IDF", "TFIDF", NULL});
+    if (!weights || mode == TF) weights = tg_compose_full(b, &columns->type.shape, TG_F32, 1);
+    tg_require_shape(b, weights, "the weights", &columns->type.shape);
     tg_node *row_starts = tg_compose_align_first(b, mul(b, tg_compose_counting(b, rows), tg_build_size(b, width)), 3);
     tg_node *skips = tg_compose_counting(b, tg_size_min(c->sizes, tg_fixed_size(b, most_skipped + 1), length));
     tg_node *steps = tg_compose_align_first(b, add_k(b, skips, 1), 2);
     tg_node *places = tg_compose_expand_dims(b, tg_compose_counting(b, length), 1), *states = like(b, tokens, 0);
-    tg_node *counts = tg_compose_full(b, &(tg_shape){1, {tg_size_mul(c->sizes, rows, width)}}, TG_F32, 0);
+    tg_node *scores = tg_compose_full(b, &(tg_shape){1, {tg_size_mul(c->sizes, rows, width)}}, TG_F32, 0);
     for (int n = 1; n <= tg_min(longest, t->depth); n++, places = add(b, places, steps)) {
         tg_node *taken = add(b, mul_k(b, states, (double)t->token_limit), tg_build_gather(b, tokens, places, 1, 0));
         tg_node *found = tg_onnx_find(c, edges, taken), *is_lost = below_k(b, found, 0);
         states = unless_k(b, add_k(b, found, 1), is_lost, -1);
         if (n < shortest) continue;
-        tg_node *column = tg_build_gather(b, columns, found, 0, 0);
-        tg_node *at = unless_k(b, add(b, row_starts, column), either(b, is_lost, below_k(b, column, 0)), -1);
-        counts = tg_compose_scatter_rows(b, TG_OP_ADD, counts, at, tg_compose_full(b, &at->type.shape, TG_F32, 1));
+        tg_node *gram = unless_k(b, tg_build_gather(b, grams, found, 0, 0), is_lost, -1);
+        tg_node *at = unless_k(b, add(b, row_starts, tg_build_gather(b, columns, gram, 0, 0)), below_k(b, gram, 0), -1);
+        scores = tg_compose_scatter_rows(b, mode == IDF ? TG_REPLACE : TG_OP_ADD, scores, at,
+                                         tg_build_gather(b, weights, gram, 0, 0));
     }
-    return tg_build_reshape(b, counts, &(tg_shape){2, {rows, width}});
+    return tg_build_reshape(b, scores, &(tg_shape){2, {rows, width}});
 }
 
 static tg_node *tf_idf(tg_onnx_call *c) {
-    enum { TF, IDF };
     tg_builder *b = c->b;
     tg_node *x = tg_onnx_input(c, 0);
     if (tg_rank_of(x) != 1) tg_expect_rank(b, x, "X", 2);
@@ -168,14 +174,7 @@ static tg_node *tf_idf(tg_onnx_call *c) {
                                     : tg_onnx_values(c, tg_onnx_required(c, "pool_int64s"), ONNX_KIND_INTS);
     trie t = read_trie(c, pool->tensor);
     tg_node *tokens = add_k(b, tg_onnx_find(c, pool, x), 1);
-    tg_node *scores = count_grams(c, &t, tg_compose_merge_axes(b, tokens, 0, tg_rank_of(x) - 1));
-    int mode = tg_onnx_choice(c, tg_onnx_required(c, "mode"), (const char *[]){"TF", "IDF", "TFIDF", NULL});
-    if (mode == IDF) scores = tg_compose_with_scalar(b, TG_OP_MIN, scores, 1);
-    tg_node *weights = tg_onnx_values(c, "weights", ONNX_KIND_FLOATS);
-    if (weights && mode != TF) {
-        tg_require_shape(b, weights, "the weights", &(tg_shape){1, {tg_dim_of(scores, 1)}});
-        scores = mul(b, scores, weights);
-    }
+    tg_node *scores = score_grams(c, &t, tg_compose_merge_axes(b, tokens, 0, tg_rank_of(x) - 1));
     return tg_compose_squeeze(b, scores, tg_rank_of(x) == 1);
 }
 
