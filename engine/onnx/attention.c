@@ -128,7 +128,7 @@ static tg_node *softmax_weights(tg_onnx_call *c, tg_node *scores) {
 
 /* A query that sees no key gives zeros. */
 static tg_node *unless_hidden(tg_builder *b, tg_node *x, const masking *m, const tg_shape *scores) {
-    if (!m->may_hide_all) return x;
+    if (!m->bias || !m->may_hide_all) return x;
     int rank = tg_rank_of(m->bias);
     tg_node *highest = tg_compose_reduce(b, TG_OP_REDUCE_MAX, m->bias, rank ? 1U << (rank - 1) : 0, true);
     return unless_k(b, x, spread(b, equals_k(b, highest, -INFINITY), scores, x), 0);
