@@ -20,7 +20,7 @@ static row_list merge_sites(tg_arena *arena, const tg_profile_summary *summary) 
     tg_map by_work = {0};
     for (int i = 0; i < summary->site_count; i++) {
         const tg_profile_site *site = summary->sites[i];
-        const char *key = tg_arena_printf(arena, "%s %s %s", site->name, site->shapes, site->ops);
+        const char *key = tg_arena_printf(arena, "%s %s", site->name, site->shapes);
         void **known = tg_map_at(arena, &by_work, key, strlen(key));
         row *r = *known;
         if (r) {

@@ -108,6 +108,10 @@ bool tgpy_add_files(PyObject *module);
 
 bool tgpy_add_model(PyObject *module);
 
+/* profile.c */
+
+bool tgpy_add_profile(PyObject *module);
+
 /* program.c */
 
 bool tgpy_add_program(PyObject *module);

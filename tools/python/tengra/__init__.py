@@ -207,6 +207,7 @@ from tengra.ops.shape import stack as stack
 from tengra.ops.shape import tile as tile
 from tengra.ops.shape import transpose as transpose
 from tengra.ops.text import as_string as as_string
+from tengra.profiling import profile as profile
 from tengra.ragged_tensor import RaggedTensor as RaggedTensor
 from tengra.scopes import control_dependencies as control_dependencies
 from tengra.scopes import executing_eagerly as executing_eagerly

@@ -62,6 +62,11 @@ class Program:
         """The inputs and the outputs."""
     def run(self, *inputs: Operand) -> dict[str, Tensor]: ...
 
+def profile(
+    source: Graph | bytes, inputs: dict[Any, Tensor], runs: int, trace: bytes = ..., /
+) -> tuple[float, list[Any], str]:
+    """Takes the inputs by name or position. Gives the seconds, each site's fields and the table."""
+
 def push_graph(graph: Graph | None, /) -> None:
     """Has this thread's ops go to the graph, or with None run at once, until pop_graph()."""
 
