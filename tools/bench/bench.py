@@ -1,13 +1,14 @@
 """Times Tengra against every installed peer, checks each result, and prints one table."""
 
 import argparse
-import importlib.metadata
 import importlib.util
 import math
 import os
 import platform
 import re
+import shlex
 import statistics
+import subprocess
 import sys
 from contextlib import ExitStack, closing
 from ctypes import byref
@@ -17,6 +18,7 @@ from pathlib import Path
 import numpy as np
 
 import calls
+import compile_time
 import deploy
 import irregular
 import libtengra
@@ -25,13 +27,14 @@ import training
 from contenders import CONTENDERS, PEERS, OnnxRuntime, Settings
 from formulas import Array, Formula
 from gpu import Gpu
+from results import Results, duration, print_aligned
 from worker import FirstCall, Worker, WorkerError, check
 from workloads import Workload, all_workloads
 
 TURN_SECONDS, QUICK_TURN_SECONDS = 0.15, 0.003
 LEGEND = """lead: the fastest peer's time / Tengra's.   limit: the share of the FMA peak, or of a copy of as many bytes.
 compile, first: Tengra's load and compile, and that with the first call.   peer first: the same for the fastest peer.
-bits: whether Tengra's are the same on 1, 2 and 7 threads.   Tengra is called from C, and the peers from Python."""
+bits: whether Tengra's are the same on 1, 2 and 7 threads.   Unless a row says otherwise, Tengra is called from C."""
 GPU_LEGEND = """lead: the fastest peer's time / Tengra's.   limit: the share of the speed of a copy of as many bytes.
 compile, first: Tengra's load and compile, and that with the upload and one call.   peer first: the fastest peer's.
 bits: whether Tengra's are the same in four runs.   Times are from device events; JAX's are from the host's clock."""
@@ -68,11 +71,13 @@ def hardware_limit(settings: Settings, *copied_bytes: int) -> float:
     return measure(settings.threads, *copied_bytes, byref(error)) or sys.exit(error.message.decode())
 
 
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return "-"
-    scale, unit = next(((s, u) for s, u in [(1e9, "ns"), (1e6, "us"), (1e3, "ms")] if seconds * s < 999.5), (1, "s"))
-    return f"{seconds * scale:.3g} {unit}"
+def version_of(package: str, python: str) -> str:
+    """A package may be published under a longer name, as tensorflow-cpu is."""
+    script = f"import importlib.metadata as m; print(m.version(m.packages_distributions()[{package!r}][0]))"
+    try:
+        return subprocess.run([python, "-c", script], check=True, capture_output=True, text=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        sys.exit(f"{python} is not a Python that has {package}")
 
 
 class Benchmark:
@@ -81,11 +86,13 @@ class Benchmark:
         self.gpu = None if settings.gpu is None else Gpu(settings.gpu)
         self.peak_flops = None if self.gpu else hardware_limit(settings)
         self.problems: list[str] = []
+        self.results = self.describe_machine()
 
     def measure(self, index: int, workload: Workload) -> dict[str, Entry | None]:
         """The entries of the contenders that can spell the workload, with None for those that failed."""
         want = reference(workload, self.settings)
-        able = [w for w in self.workers if isinstance(workload.source, Formula) or CONTENDERS[w.name].reads_onnx]
+        invited = self.workers if workload.has_peers else self.workers[:1]
+        able = [worker for worker in invited if CONTENDERS[worker.name].can_spell(workload)]
         entries: dict[str, Entry | None] = {}
         for worker in able * (1 + self.rounds):
             try:
@@ -98,7 +105,7 @@ class Benchmark:
             except WorkerError as error:
                 entries[worker.name] = None
                 self.problems.append(f"{workload.name}: {worker.name}: {error}")
-        if (ours := entries["tengra"]) and not ours.first.same_bits:
+        if (ours := entries["tengra"]) and ours.first.same_bits is False:
             self.problems.append(f"{workload.name}: tengra: the bits differ between runs or thread counts")
         return entries
 
@@ -119,31 +126,31 @@ class Benchmark:
     def row(self, index: int, workload: Workload) -> list[str]:
         entries = self.measure(index, workload)
         cells = {name: duration(entry.seconds) if entry else "FAILED" for name, entry in entries.items()}
-        ours = entries.pop("tengra")
+        times = {name: entry.seconds if entry else None for name, entry in entries.items()}
+        ours, limit = entries.pop("tengra"), None
         if ours:
             if ideal := self.ideal_seconds(workload, ours.first.result):
-                cells["limit"] = f"{ideal / ours.seconds:.0%}"
+                limit = ideal / ours.seconds
+                cells["limit"] = f"{limit:.0%}"
             cells["compile"], cells["first"] = duration(ours.first.compile_seconds), duration(ours.first.seconds)
-            cells["bits"] = "same" if ours.first.same_bits else "DIFFER"
+            cells["bits"] = {True: "same", False: "DIFFER", None: "-"}[ours.first.same_bits]
+        self.results.add(workload.name, times, limit, ours.first.compile_seconds if ours else None)
         if peers := {name: entry for name, entry in entries.items() if entry}:
             name = min(peers, key=lambda name: peers[name].seconds)
             cells["fastest peer"], cells["peer first"] = name, duration(peers[name].first.seconds)
             cells["lead"] = f"{peers[name].seconds / ours.seconds:.2f}x" if ours else "-"
         return [workload.name, *(cells.get(column, "-") for column in self.header()[1:])]
 
-    def describe_machine(self) -> str:
+    def describe_machine(self) -> Results:
         model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-        modules = dict.fromkeys(PEERS[worker.name].needs for worker in self.workers if worker.name in PEERS)
         processor = f"{model[1] if model else platform.machine()}, threads: {self.settings.threads}"
         megabytes = 1 if self.settings.quick else 512 if self.gpu else 256
-        return "; ".join(
-            [
-                self.gpu.name if self.gpu else processor,
-                *([f"FMA peak {self.peak_flops / 1e9:.0f} GFLOP/s"] if self.peak_flops else []),
-                f"copy of {megabytes} MB {self.bandwidth(megabytes << 20) / 1e9:.1f} GB/s",
-                *(f"{module} {importlib.metadata.version(module)}" for module in modules),
-            ]
-        )
+        facts = {"FMA peak": f"{self.peak_flops / 1e9:.0f} GFLOP/s"} if self.peak_flops else {}
+        facts[f"copy of {megabytes} MB"] = f"{self.bandwidth(megabytes << 20) / 1e9:.1f} GB/s"
+        for worker in self.workers[1:]:
+            peer = CONTENDERS[worker.name].needs
+            facts[peer] = version_of(peer, worker.python)
+        return Results(self.gpu.name if self.gpu else processor, facts)
 
     def print_table(self, workloads: dict[int, Workload]) -> None:
         name_width = max(len(workload.name) for workload in workloads.values())
@@ -191,10 +198,11 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--threads", type=positive, default=len(os.sched_getaffinity(0)), help="for each contender (default: all cores)"
     )
-    add("--tensorflow", metavar="PYTHON", help="a Python that has TensorFlow, a peer in some groups")
+    add("--tensorflow", metavar="PYTHON", help="a Python that has TensorFlow, which is then a peer on the CPU")
     add("--rounds", type=positive, default=5, help="turns that each contender gets at a workload (default: 5)")
     add("--quick", action="store_true", help="tiny sizes, one round and no download: only shows that everything runs")
     add("--eager", action="store_true", help="time Tengra's reference evaluator in place of compiled code")
+    add("--save", metavar="FILE", type=Path, help="add the results to this JSON file, for tools/bench/report.py")
     add("--build", type=Path, default=Path("build"), help="Tengra's build folder (default: build)")
     return parser.parse_args()
 
@@ -216,11 +224,42 @@ def start_workers(stack: ExitStack, settings: Settings, peers: list[str] | None)
     return workers
 
 
+def run_group(benchmark: Benchmark, group: str, arguments: argparse.Namespace) -> None:
+    settings, rounds, results = benchmark.settings, benchmark.rounds, benchmark.results
+    peers, tensorflow = [worker.name for worker in benchmark.workers], arguments.tensorflow
+    match group:
+        case "irregular":
+            benchmark.problems += irregular.print_table(settings, arguments.filter, peers, tensorflow, rounds, results)
+        case "calls":
+            calls.print_table(settings, tensorflow, rounds, results)
+        case "training":
+            training.print_table(settings, peers, tensorflow, rounds, results)
+        case "shapes":
+            shapes.print_table(settings, peers, results)
+        case "compile":
+            compile_time.print_table(settings, rounds, results)
+        case "deploy":
+            deploy.print_table(settings, "onnxruntime" in peers, rounds, results)
+
+
+def shown_command(arguments: argparse.Namespace) -> str:
+    """What decides the figures, with no path of this machine."""
+    words = [arguments.filter] if arguments.filter else []
+    if arguments.device is not None:
+        words += ["--device", f"cuda:{arguments.device}"]
+    if arguments.peers is not None:
+        words += ["--peers", ",".join(arguments.peers) or "none"]
+    if arguments.tensorflow:
+        words += ["--tensorflow", "PYTHON"]
+    words += [f"--{flag}" for flag in ("quick", "eager") if getattr(arguments, flag)]
+    return shlex.join(["tools/dev", "bench", *words, "--rounds", str(arguments.rounds)])
+
+
 def main() -> None:
     arguments = parse_arguments()
     everything = all_workloads(arguments.quick, arguments.device is not None)
     chosen = {index: workload for index, workload in enumerate(everything) if arguments.filter in workload.name}
-    groups = [*irregular.names(arguments.quick), calls.NAME, training.NAME, shapes.NAME, deploy.NAME]
+    groups = [*irregular.names(arguments.quick), calls.NAME, training.NAME, shapes.NAME, compile_time.NAME, deploy.NAME]
     if arguments.device is not None or arguments.eager:
         groups = []
     chosen_groups = [name for name in groups if arguments.filter in name]
@@ -240,29 +279,25 @@ def main() -> None:
     )
     with ExitStack() as stack:
         workers = start_workers(stack, settings, arguments.peers)
+        if arguments.tensorflow and not settings.on_gpu:
+            workers.append(stack.enter_context(closing(Worker("tensorflow", settings, arguments.tensorflow))))
         benchmark = Benchmark(settings, workers, 1 if arguments.quick else arguments.rounds)
-        print(benchmark.describe_machine())
+        results = benchmark.results
+        results.commands.append(shown_command(arguments))
+        print(results.machine, *(f"{name} {fact}" for name, fact in results.facts.items()), sep="; ")
+        if arguments.save:
+            results.earlier(arguments.save)  # refuses before the time is spent
         if chosen:
             benchmark.print_table(chosen)
-        for group in dict.fromkeys(
-            irregular.NAME if name.startswith(irregular.NAME) else name for name in chosen_groups
-        ):
+        for group in dict.fromkeys(name.split("/")[0] for name in chosen_groups):
             try:
-                if group == irregular.NAME:
-                    peers = [worker.name for worker in workers]
-                    benchmark.problems += irregular.print_table(
-                        settings, arguments.filter, peers, arguments.tensorflow, benchmark.rounds
-                    )
-                elif group == calls.NAME:
-                    calls.print_table(settings, arguments.tensorflow, benchmark.rounds)
-                elif group == training.NAME:
-                    training.print_table(settings, [w.name for w in workers], arguments.tensorflow, benchmark.rounds)
-                elif group == shapes.NAME:
-                    shapes.print_table(settings, [worker.name for worker in workers])
-                else:
-                    deploy.print_table(settings, any(w.name == "onnxruntime" for w in workers), benchmark.rounds)
+                run_group(benchmark, group, arguments)
             except WorkerError as error:
                 benchmark.problems.append(f"{group}: {error}")
+    if len(summary := results.summary()) > 1:
+        print_aligned(summary)
+    if arguments.save:
+        results.save(arguments.save)
     if benchmark.problems:
         sys.exit("\n".join(["", *benchmark.problems]))
 

@@ -13,6 +13,7 @@ import numpy as np
 
 import libtengra
 from contenders import Settings
+from results import Results
 from scripts import start_script
 from worker import WorkerError
 
@@ -47,7 +48,7 @@ def from_python(stack: ExitStack, settings: Settings, python: str, module: str) 
     return sample
 
 
-def print_table(settings: Settings, tensorflow_python: str | None, rounds: int) -> None:
+def print_table(settings: Settings, tensorflow_python: str | None, rounds: int, results: Results) -> None:
     times: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     with ExitStack() as stack:
         samplers = [("tengra", from_c(settings)), ("tengra", from_python(stack, settings, sys.executable, "tengra"))]
@@ -58,6 +59,8 @@ def print_table(settings: Settings, tensorflow_python: str | None, rounds: int) 
                 times[name][contender].append(seconds)
     print(f"\n{'calls':<24}{'tengra':>12}{'tensorflow':>12}{'lead':>9}")
     for name, samples in times.items():
-        ours, theirs = (statistics.median(samples[who] or [0]) * 1e6 for who in ("tengra", "tensorflow"))
+        medians = {who: statistics.median(seconds) for who, seconds in samples.items()}
+        results.add(f"calls/{name}", medians)
+        ours, theirs = (medians.get(who, 0) * 1e6 for who in ("tengra", "tensorflow"))
         peer = f"{theirs:>9.3g} us{theirs / ours:>8.1f}x" if theirs else f"{'-':>12}{'-':>9}"
         print(f"{name:<24}{ours:>9.3g} us{peer}")

@@ -1,5 +1,6 @@
 """Tengra and its peers behind one interface. Each imports its library only in the process that runs it."""
 
+import importlib
 import os
 import tempfile
 import time
@@ -38,12 +39,16 @@ class Settings:
 
 
 class Contender(ABC):
-    needs: str  # the module that must be installed
+    needs = "tengra"  # the module that must be installed
     reads_onnx = False
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.gpu = None if settings.gpu is None else Gpu(settings.gpu)
+
+    @classmethod
+    def can_spell(cls, workload: Workload) -> bool:
+        return isinstance(workload.source, Formula) or cls.reads_onnx
 
     @abstractmethod
     def prepare(self, workload: Workload, inputs: Arrays, constants: Arrays) -> None:
@@ -254,5 +259,33 @@ class Jax(Peer):
         return time.perf_counter() - start
 
 
+class TensorFlow(Peer):
+    """tf.function with its defaults, and so without XLA. It needs a Python of its own."""
+
+    needs = "tensorflow"
+
+    def __init__(self, settings: Settings) -> None:
+        if settings.on_gpu:
+            raise RuntimeError("it is a peer on the CPU only")
+        super().__init__(settings)
+        self.tf = importlib.import_module(self.needs)
+        self.tf.config.threading.set_intra_op_parallelism_threads(settings.threads)
+
+    @classmethod
+    def can_spell(cls, workload: Workload) -> bool:
+        return isinstance(workload.source, Formula) and workload.source.tensorflow is not None
+
+    def prepare(self, workload: Workload, inputs: Arrays, constants: Arrays) -> None:
+        assert isinstance(workload.source, Formula) and workload.source.tensorflow
+        tf, spelling = self.tf, workload.source.tensorflow
+        weights = {name: tf.constant(array) for name, array in constants.items()}
+        traced = tf.function(lambda *given: spelling(tf, **dict(zip(inputs, given, strict=True)), **weights))
+        self.call = partial(traced, *map(tf.constant, inputs.values()))
+
+
+class TengraFromPython(TensorFlow):
+    needs = "tengra"
+
+
 PEERS: dict[str, type[Peer]] = {"onnxruntime": OnnxRuntime, "torch": Torch, "torch.compile": TorchCompile, "jax": Jax}
-CONTENDERS: dict[str, type[Contender]] = {"tengra": Tengra, **PEERS}
+CONTENDERS: dict[str, type[Contender]] = {"tengra": Tengra, **PEERS, "tensorflow": TensorFlow}

@@ -16,6 +16,7 @@ import numpy as np
 
 from contenders import OnnxRuntime, Settings
 from formulas import Array
+from results import Results, print_aligned
 from worker import WorkerError, check
 from workloads import OnnxModel, Workload, bert_inputs, minilm
 
@@ -143,7 +144,7 @@ class Deployment:
         return ways
 
 
-def print_table(settings: Settings, with_peer: bool, rounds: int) -> None:
+def print_table(settings: Settings, with_peer: bool, rounds: int, results: Results) -> None:
     with tempfile.TemporaryDirectory() as folder:
         ways = Deployment(settings, Path(folder)).measure(with_peer, rounds)
     rows = [[NAME, "first result", "load", "peak", "calls/s"]]
@@ -151,7 +152,6 @@ def print_table(settings: Settings, with_peer: bool, rounds: int) -> None:
         times = [f"{way.median(name) * 1e3:.1f} ms" for name in ("first_seconds", "load_seconds")]
         rate = f"{statistics.median(way.rates):.1f}" if way.rates else "-"
         rows.append([way.title, *times, f"{way.median('peak_kilobytes') / 1024:.1f} MiB", rate])
-    print()
-    for title, *cells in rows:
-        print(title.ljust(len(NAME)), *(cell.rjust(12) for cell in cells), sep="  ")
+    print_aligned(rows)
+    results.tables["deploy"] = rows
     print(f"\n{LEGEND}")

@@ -23,6 +23,7 @@ class Formula:
     numpy: Callable[..., Array]
     torch: Callable[..., Any]  # the first argument is the module torch
     jax: Callable[..., Any]  # the first argument is the module jax
+    tensorflow: Callable[..., Any] | None = None  # the first argument is a module with its API
 
 
 def gelu(x: Array) -> Array:
@@ -56,6 +57,7 @@ def attention(width: int) -> Formula:
         numpy=lambda q, k, v: np.stack([softmax(q[h] @ k[h].T * width**-0.5) @ v[h] for h in range(len(q))]),
         torch=lambda torch, q, k, v: torch.nn.functional.scaled_dot_product_attention(q[None], k[None], v[None])[0],
         jax=in_jax,
+    tensorflow=lambda tf, q, k, v: tf.nn.softmax(tf.matmul(q * width**-0.5, k, transpose_b=True)) @ v,
     )
 
 
@@ -87,6 +89,7 @@ def depthwise(channels: int) -> Formula:
         numpy=lambda x, w: np.einsum("nhwcij,ijc->nhwc", patches(x), w[..., 0]),
         torch=lambda torch, x, w: torch_conv(torch, x, w.permute(2, 3, 0, 1), channels),
         jax=lambda jax, x, w: jax_conv(jax, x, w.reshape(3, 3, 1, channels), channels),
+    tensorflow=lambda tf, x, w: tf.nn.depthwise_conv2d(x, w, [1, 1, 1, 1], "SAME"),
     )
 
 
@@ -96,6 +99,7 @@ CONV_RELU = Formula(
     numpy=lambda x, w: np.maximum(np.tensordot(patches(x), w, ((4, 5, 3), (0, 1, 2))), 0),
     torch=lambda torch, x, w: torch_conv(torch, x, w.permute(3, 2, 0, 1), 1).relu_(),
     jax=lambda jax, x, w: jax.nn.relu(jax_conv(jax, x, w, 1)),
+    tensorflow=lambda tf, x, w: tf.nn.relu(tf.nn.conv2d(x, w, 1, "SAME")),
 )
 
 MATMUL = Formula(
@@ -104,6 +108,7 @@ MATMUL = Formula(
     numpy=lambda x, w: x @ w,
     torch=lambda torch, x, w: x @ w,
     jax=lambda jax, x, w: x @ w,
+    tensorflow=lambda tf, x, w: x @ w,
 )
 
 DENSE_GELU = Formula(
@@ -112,6 +117,7 @@ DENSE_GELU = Formula(
     numpy=lambda x, w, b: gelu(x @ w + b),
     torch=lambda torch, x, w, b: torch.nn.functional.gelu(torch.addmm(b, x, w)),
     jax=lambda jax, x, w, b: jax_gelu(jax, x @ w + b),
+    tensorflow=lambda tf, x, w, b: tf.nn.gelu(tf.nn.bias_add(x @ w, b)),
 )
 
 BIAS_GELU_RESIDUAL = Formula(
@@ -120,6 +126,7 @@ BIAS_GELU_RESIDUAL = Formula(
     numpy=lambda x, b, residual: gelu(x + b) + residual,
     torch=lambda torch, x, b, residual: torch.nn.functional.gelu(x + b) + residual,
     jax=lambda jax, x, b, residual: jax_gelu(jax, x + b) + residual,
+    tensorflow=lambda tf, x, b, residual: tf.nn.gelu(tf.nn.bias_add(x, b)) + residual,
 )
 
 SOFTMAX = Formula(
@@ -128,6 +135,7 @@ SOFTMAX = Formula(
     numpy=softmax,
     torch=lambda torch, x: x.softmax(-1),
     jax=lambda jax, x: jax.nn.softmax(x),
+    tensorflow=lambda tf, x: tf.nn.softmax(x),
 )
 
 LAYER_NORM = Formula(
@@ -138,6 +146,7 @@ LAYER_NORM = Formula(
     numpy=layer_norm,
     torch=lambda torch, x, scale, offset: torch.nn.functional.layer_norm(x, scale.shape, scale, offset, EPSILON),
     jax=lambda jax, x, scale, offset: layer_norm(x, scale, offset),
+    tensorflow=lambda tf, x, scale, offset: tf.nn.batch_normalization(x, *tf.nn.moments(x, [1], keepdims=True), offset, scale, EPSILON),
 )
 
 COLUMN_SQUARES = Formula(
@@ -146,6 +155,7 @@ COLUMN_SQUARES = Formula(
     numpy=lambda x: (x * x).sum(0),
     torch=lambda torch, x: (x * x).sum(0),
     jax=lambda jax, x: (x * x).sum(0),
+    tensorflow=lambda tf, x: tf.reduce_sum(tf.square(x), 0),
 )
 
 TRANSPOSE_ADD = Formula(
@@ -154,6 +164,7 @@ TRANSPOSE_ADD = Formula(
     numpy=lambda x, z: x.T + z,
     torch=lambda torch, x, z: z + x.T,  # the first operand decides the layout, which must be row-major
     jax=lambda jax, x, z: x.T + z,
+    tensorflow=lambda tf, x, z: tf.transpose(x) + z,
 )
 
 ARGMAX = Formula(
@@ -162,6 +173,7 @@ ARGMAX = Formula(
     numpy=lambda x: x.argmax(1),
     torch=lambda torch, x: x.argmax(1),
     jax=lambda jax, x: x.argmax(1),
+    tensorflow=lambda tf, x: tf.argmax(x, 1),
 )
 
 MLP = Formula(
@@ -170,4 +182,5 @@ MLP = Formula(
     numpy=lambda x, w1, b1, w2, b2: np.maximum(x @ w1 + b1, 0) @ w2 + b2,
     torch=lambda torch, x, w1, b1, w2, b2: torch.addmm(b2, torch.addmm(b1, x, w1).relu(), w2),
     jax=lambda jax, x, w1, b1, w2, b2: jax.nn.relu(x @ w1 + b1) @ w2 + b2,
+    tensorflow=lambda tf, x, w1, b1, w2, b2: tf.nn.bias_add(tf.nn.relu(tf.nn.bias_add(x @ w1, b1)) @ w2, b2),
 )

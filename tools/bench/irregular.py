@@ -12,6 +12,7 @@ from pathlib import Path
 
 from contenders import Settings
 from irregular_workloads import DENSE, Workload, all_workloads
+from results import Results
 from worker import WorkerError
 
 NAME = "irregular"
@@ -84,7 +85,7 @@ def cells_of(times: dict[str, list[float]]) -> dict[str, str]:
     return cells
 
 
-def print_table(settings: Settings, part: str, peers: list[str], tensorflow: str | None, rounds: int) -> list[str]:
+def print_table(settings: Settings, part: str, peers: list[str], tensorflow: str | None, rounds: int, results: Results) -> list[str]:
     """Runs the workloads whose names contain `part`, and returns what went wrong."""
     others: list[str] = [name for name in ("torch", "jax") if name in peers]
     if others and importlib.util.find_spec("scipy"):
@@ -103,6 +104,9 @@ def print_table(settings: Settings, part: str, peers: list[str], tensorflow: str
         print(f"\n{'workload':<{width}}", *(f"{column:>11}" for column in columns))
         for index, workload in enumerate(all_workloads(settings.quick)):
             if part in titles[index]:
-                cells = cells_of(measure(index, workload, processes, rounds, problems))
+                times = measure(index, workload, processes, rounds, problems)
+                medians = {name: statistics.median(samples[1:]) if samples else None for name, samples in times.items()}
+                results.add(titles[index], {name: seconds for name, seconds in medians.items() if name != DENSE})
+                cells = cells_of(times)
                 print(f"{titles[index]:<{width}}", *(f"{cells.get(c, '-'):>11}" for c in columns), flush=True)
     return problems

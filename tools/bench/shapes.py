@@ -17,6 +17,7 @@ import numpy as np
 from contenders import CONTENDERS, Arrays, Contender, Jax, Settings, Tengra, Torch, TorchCompile
 from encoder import MINILM, Encoder
 from formulas import Array, Formula
+from results import Results
 from scripts import start_script
 from worker import check
 from workloads import Workload
@@ -82,12 +83,13 @@ def measure(contender: Contender) -> list[float]:
     return [seconds for _, seconds in results]
 
 
-def print_table(settings: Settings, peers: list[str]) -> None:
+def print_table(settings: Settings, peers: list[str], results: Results) -> None:
     times = {}
     for name in ["tengra", *(peer for peer in peers if peer in PEERS)]:
         with ExitStack() as stack:
             arguments = str(settings.threads), str(settings.build), str(settings.quick)
             times[name] = start_script(stack, settings, sys.executable, "shapes.py", name, *arguments)()
+    results.add(NAME, {name: seconds[-1] for name, seconds in times.items()})
     print(f"\n{NAME:<40}{'first':>12}{'all':>12}{'lead':>9}")
     for name, seconds in times.items():
         lead = "-" if name == "tengra" else f"{seconds[-1] / times['tengra'][-1]:.2f}x"

@@ -6,6 +6,7 @@ import sys
 from contextlib import ExitStack
 
 from contenders import Settings
+from results import Results
 from scripts import start_script
 from worker import WorkerError
 
@@ -30,7 +31,7 @@ def measure(settings: Settings, pythons: dict[str, str], model: str, rounds: int
     return {name: statistics.median(turn[name] for turn in turns) for name in pythons}
 
 
-def print_table(settings: Settings, peers: list[str], tensorflow_python: str | None, rounds: int) -> None:
+def print_table(settings: Settings, peers: list[str], tensorflow_python: str | None, rounds: int, results: Results) -> None:
     pythons = dict.fromkeys(
         ["tengra", *(peer for peer in peers if peer in ("torch", "torch.compile", "jax"))], sys.executable
     )
@@ -39,6 +40,7 @@ def print_table(settings: Settings, peers: list[str], tensorflow_python: str | N
     print(f"\n{'training':<28}{''.join(f'{name:>16}' for name in pythons)}{'lead':>9}")
     for model, title in MODELS.items():
         times = measure(settings, pythons, model, rounds)
+        results.add(f"training/{title}", times)
         cells = "".join(f"{seconds * 1e3:>13.3g} ms" for seconds in times.values())
         ours = times.pop("tengra")
         print(f"{title:<28}{cells}{f'{min(times.values()) / ours:.2f}x' if times else '-':>9}", flush=True)

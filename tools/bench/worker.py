@@ -1,17 +1,19 @@
 """One process for each contender, stopped between its turns so that its idle threads cannot spin in another's."""
 
 import ctypes
-import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from contenders import CONTENDERS, Settings, Tengra
+from contenders import CONTENDERS, Settings, Tengra, TengraFromPython
 from formulas import Array
 from workloads import OnnxModel, Workload, all_workloads
 
@@ -48,7 +50,7 @@ class Server:
     """The requests that a worker answers."""
 
     def __init__(self, name: str, settings: Settings) -> None:
-        self.contender = CONTENDERS[name](settings)
+        self.contender = self.usual = CONTENDERS[name](settings)
         self.workloads = all_workloads(settings.quick, settings.on_gpu)
         self.sample_seconds = GPU_SAMPLE_SECONDS if settings.on_gpu and not settings.quick else SAMPLE_SECONDS
 
@@ -56,7 +58,10 @@ class Server:
         """Fails, as any first request would, if the contender cannot start."""
 
     def start(self, index: int) -> FirstCall:
-        contender, workload = self.contender, self.workloads[index]
+        contender, workload = self.usual, self.workloads[index]
+        if workload.from_python and isinstance(contender, Tengra):
+            contender = TengraFromPython(contender.settings)
+        self.contender = contender
         inputs, constants = workload.data()
         if isinstance(workload.source, OnnxModel):
             _ = workload.source.path  # downloads before the clock starts
@@ -81,8 +86,10 @@ class Server:
         return samples
 
 
-def serve(name: str, settings: Settings, connection: Connection) -> None:
+def serve(descriptor: int) -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # a stopped process would otherwise outlive the benchmark
+    connection = Connection(descriptor)
+    name, settings = connection.recv()
     server = None
     while True:
         method, arguments = connection.recv()
@@ -94,23 +101,27 @@ def serve(name: str, settings: Settings, connection: Connection) -> None:
 
 
 class Worker:
-    def __init__(self, name: str, settings: Settings) -> None:
-        self.name, self.settings = name, settings
+    def __init__(self, name: str, settings: Settings, python: str = sys.executable) -> None:
+        self.name, self.settings, self.python = name, settings, python
         self.pid: int | None = None
 
     def launch(self) -> int:
-        context = multiprocessing.get_context("spawn")
-        self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=serve, args=(self.name, self.settings, theirs))
-        self.process.start()
-        theirs.close()
-        assert self.process.pid
+        self.connection, theirs = Pipe()
+        command = [self.python, "-c", f"import worker; worker.serve({theirs.fileno()})"]
+        modules = f"{Path(__file__).resolve().parent}{os.pathsep}{self.settings.build / 'python'}"
+        environment = os.environ | {"PYTHONPATH": modules, "TF_CPP_MIN_LOG_LEVEL": "3"}
+        try:
+            with theirs:
+                self.process = subprocess.Popen(command, env=environment, pass_fds=[theirs.fileno()])
+                self.connection.send((self.name, self.settings))
+        except OSError as error:
+            raise WorkerError(str(error)) from None
         return self.process.pid
 
     def close(self) -> None:
         if self.pid:
             self.process.kill()
-            self.process.join()
+            self.process.wait()
             self.pid = None
 
     def ask(self, method: str, *arguments: Any) -> Any:
@@ -123,7 +134,7 @@ class Worker:
             os.kill(self.pid, signal.SIGSTOP)
         except (EOFError, ConnectionError):
             self.close()
-            raise WorkerError(f"the process died with status {self.process.exitcode}") from None
+            raise WorkerError(f"the process died with status {self.process.returncode}") from None
         if isinstance(answer, WorkerError):
             raise answer
         return answer

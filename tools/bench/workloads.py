@@ -63,6 +63,8 @@ class Workload:
     flops: int = 0  # 0 where memory is the limit
     precision: str = "f32"  # or "bf16" or "int8"; or "tf32", which is f32 with products in TF32
     error_gain: int = 1  # how much the formula magnifies the rounding of TF32 or bf16
+    from_python: bool = False  # Tengra is otherwise called from C
+    has_peers: bool = True
 
     def data(self) -> tuple[dict[str, Array], dict[str, Array]]:
         """The inputs and the constants."""
@@ -147,9 +149,11 @@ def fused(rows: int, columns: int, symbolic: bool) -> Iterator[Workload]:
         yield Workload(name, formula, inputs, symbols=axes if symbolic else {})
 
 
-def latency() -> Workload:
+def latency() -> Iterator[Workload]:
     constants: dict[str, Shape] = {"w1": (32, 64), "b1": (64,), "w2": (64, 10), "b2": (10,)}
-    return Workload("latency/mlp 32-64-10", formulas.MLP, {"x": (1, 32)}, constants, flops=2 * 64 * (32 + 10))
+    mlp = Workload("latency/mlp 32-64-10", formulas.MLP, {"x": (1, 32)}, constants, flops=2 * 64 * (32 + 10))
+    yield replace(mlp, name=f"{mlp.name} from C", has_peers=False)
+    yield replace(mlp, name=f"{mlp.name} from Python", from_python=True)
 
 
 def bert_inputs(batch: int, length: int) -> dict[str, Shape]:
@@ -216,6 +220,6 @@ def all_workloads(quick: bool, on_gpu: bool) -> list[Workload]:
         *contractions(divisor),
         *fused(2048 // divisor, 1024 // divisor, symbolic=False),
         *fused(2000 // divisor, 1100 // divisor, symbolic=True),
-        latency(),
+        *latency(),
         *([] if quick else models()),
     ]
