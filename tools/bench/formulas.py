@@ -57,7 +57,7 @@ def attention(width: int) -> Formula:
         numpy=lambda q, k, v: np.stack([softmax(q[h] @ k[h].T * width**-0.5) @ v[h] for h in range(len(q))]),
         torch=lambda torch, q, k, v: torch.nn.functional.scaled_dot_product_attention(q[None], k[None], v[None])[0],
         jax=in_jax,
-    tensorflow=lambda tf, q, k, v: tf.nn.softmax(tf.matmul(q * width**-0.5, k, transpose_b=True)) @ v,
+        tensorflow=lambda tf, q, k, v: tf.nn.softmax(tf.matmul(q * width**-0.5, k, transpose_b=True)) @ v,
     )
 
 
@@ -89,7 +89,7 @@ def depthwise(channels: int) -> Formula:
         numpy=lambda x, w: np.einsum("nhwcij,ijc->nhwc", patches(x), w[..., 0]),
         torch=lambda torch, x, w: torch_conv(torch, x, w.permute(2, 3, 0, 1), channels),
         jax=lambda jax, x, w: jax_conv(jax, x, w.reshape(3, 3, 1, channels), channels),
-    tensorflow=lambda tf, x, w: tf.nn.depthwise_conv2d(x, w, [1, 1, 1, 1], "SAME"),
+        tensorflow=lambda tf, x, w: tf.nn.depthwise_conv2d(x, w, [1, 1, 1, 1], "SAME"),
     )
 
 
@@ -146,7 +146,9 @@ LAYER_NORM = Formula(
     numpy=layer_norm,
     torch=lambda torch, x, scale, offset: torch.nn.functional.layer_norm(x, scale.shape, scale, offset, EPSILON),
     jax=lambda jax, x, scale, offset: layer_norm(x, scale, offset),
-    tensorflow=lambda tf, x, scale, offset: tf.nn.batch_normalization(x, *tf.nn.moments(x, [1], keepdims=True), offset, scale, EPSILON),
+    tensorflow=lambda tf, x, scale, offset: tf.nn.batch_normalization(
+        x, *tf.nn.moments(x, [1], keepdims=True), offset, scale, EPSILON
+    ),
 )
 
 COLUMN_SQUARES = Formula(

@@ -85,7 +85,9 @@ def cells_of(times: dict[str, list[float]]) -> dict[str, str]:
     return cells
 
 
-def print_table(settings: Settings, part: str, peers: list[str], tensorflow: str | None, rounds: int, results: Results) -> list[str]:
+def print_table(
+    settings: Settings, part: str, peers: list[str], tensorflow: str | None, rounds: int, results: Results
+) -> list[str]:
     """Runs the workloads whose names contain `part`, and returns what went wrong."""
     others: list[str] = [name for name in ("torch", "jax") if name in peers]
     if others and importlib.util.find_spec("scipy"):

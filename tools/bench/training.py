@@ -31,7 +31,9 @@ def measure(settings: Settings, pythons: dict[str, str], model: str, rounds: int
     return {name: statistics.median(turn[name] for turn in turns) for name in pythons}
 
 
-def print_table(settings: Settings, peers: list[str], tensorflow_python: str | None, rounds: int, results: Results) -> None:
+def print_table(
+    settings: Settings, peers: list[str], tensorflow_python: str | None, rounds: int, results: Results
+) -> None:
     pythons = dict.fromkeys(
         ["tengra", *(peer for peer in peers if peer in ("torch", "torch.compile", "jax"))], sys.executable
     )
