@@ -66,7 +66,7 @@ def draw_chart(results: Results, path: Path) -> None:
     axes.set_xscale("log")
     ticks = [step * 10.0**power for power in range(-2, 4) for step in (1, 2, 5)]
     axes.set_xticks(ticks, [f"{tick:g}x" for tick in ticks])
-    axes.set(xlim=(min(every) / 1.3, max(every) * 1.8), ylim=(len(lines), -1), axisbelow=True)
+    axes.set(xlim=(min(every) / 1.3, max(every) * 2.5), ylim=(len(lines), -1), axisbelow=True)
     axes.minorticks_off()
     axes.tick_params(length=0, labeltop=True, colors=INK)
     axes.spines[:].set_visible(False)
