@@ -82,14 +82,18 @@ typedef struct survey {
     tg_onnx_walk *walk;
     tg_text missing;
     tg_map listed;
-    const char *first_missing; /* a node's name */
+    tg_wire first_missing;
+    int first_opset;
     int64_t written;           /* the cost of the nodes, each counted once */
 } survey;
 
-static void note_missing(survey *s, tg_wire node) {
+static void note_missing(survey *s, tg_wire node, int opset) {
     const char *key = node_key(s->missing.arena, node);
     void **seen = tg_map_at(s->missing.arena, &s->listed, key, strlen(key));
-    if (!s->missing.length) s->first_missing = tg_onnx_node_name(node);
+    if (!s->missing.length) {
+ s->first_missing = node;
+ s->first_opset = opset;
+ }
     if (!*seen && s->missing.length < LONGEST_LIST)
         tg_text_printf(&s->missing, "%s%s", s->missing.length ? ", " : "", key);
     *seen = s;
@@ -120,7 +124,7 @@ static int64_t survey_nodes(survey *s, const tg_onnx_body *within, tg_wire proto
     int64_t cost = 0;
     for (tg_wire node; tg_wire_next(&proto, field, &node);) {
         tg_onnx_callee callee = tg_onnx_find_callee(s->walk, within, node);
-        if (!callee.op && !callee.function) note_missing(s, node);
+        if (!callee.op && !callee.function) note_missing(s, node, callee.opset);
         s->written += tg_onnx_cost(node);
         cost += tg_onnx_cost(node) + (callee.function ? survey_function(s, callee.function, depth + 1) : 0);
         for (tg_wire attribute; tg_wire_next(&node, ONNX_NODE_ATTRIBUTE, &attribute);) {
@@ -143,7 +147,7 @@ void tg_onnx_survey(tg_onnx_walk *w, tg_wire model) {
     survey s = {.walk = w, .missing = {.arena = w->model.scratch}};
     w->budget = MOST_EXPANSION / 4 + MOST_REBUILDS * survey_nodes(&s, &w->main, w->main.proto, ONNX_GRAPH_NODE, 0);
     if (!s.missing.length) return;
-    tg_onnx_blame(&w->model, "node", s.first_missing);
-    tg_fail(b, TG_UNSUPPORTED, "unsupported ops (opset %d): %s", opset_of(&w->main, "ai.onnx"),
+    tg_onnx_blame(&w->model, "node", tg_onnx_node_name(s.first_missing));
+    tg_fail(b, TG_UNSUPPORTED, "unsupported ops (opset %d): %s", s.first_opset,
             tg_text_string(&s.missing));
 }

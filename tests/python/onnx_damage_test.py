@@ -17,11 +17,13 @@ HEADER = '<ir_version: 10, opset_import: ["": 18, "my": 1]> g'
 MODELS = [
     """(float[n, 4] x, int64 most, seq(float[k]) rows) => (y, z, w) <bool yes = {1}, int64[2] sizes = {1, 3}> {
         s = SplitToSequence<axis = 1>(x, sizes)
-        t, y = Loop(most, yes, s) <body = b (i, c, u) => (c, v, e) { e = my.F<slope = 0.5>(x)  v = SequenceInsert(u, e, i) }>
+        t, y = Loop(most, yes, s) <body = b (i, c, u) => (c, v, e) {
+            e = my.F<slope = 0.5>(x)  v = SequenceInsert(u, e, i) }>
         z = ConcatFromSequence<axis = 1>(t)  w = SequenceMap(rows) <body = m (r) => (q) { q = Neg(r) }> }
     <domain: "my", opset_import: ["": 18]> F <slope> (x) => (y) { y = LeakyRelu<alpha: float = @slope>(x) }""",
     """(float[2, 3] x, bool c, optional(float[3]) o) => (y, z) <float[3] start = {1, 2, 3}> {
-        last, y = Scan(start, x) <num_scan_inputs = 1, scan_output_axes = [1], body = b (s, e) => (t, t) { t = Add(s, e) }>
+        last, y = Scan(start, x) <num_scan_inputs = 1, scan_output_axes = [1],
+            body = b (s, e) => (t, t) { t = Add(s, e) }>
         p = If(c) <then_branch = a () => (r) { r = Optional(last) }, else_branch = d () => (r) { r = Identity(o) }>
         z = OptionalGetElement(p) }""",
     """(float[n, 1, 4, 4] x) => (y, z) <float[1, 1, 2, 2] w = {1, 2, 3, 4}, int64[2] shape = {0, -1},

@@ -143,7 +143,8 @@ def test_a_loop_builds_a_sequence():
     model = parse("""(float[2, 3] x, int64 most) => (seq(float[]) all, float[n, 3] joined) <bool yes = {1}> {
         none = SequenceEmpty()
         all, last = Loop(most, yes, none, x) <body = b (int64 i, bool c, seq(float[]) s, float[k, 3] v)
-            => (bool d, seq(float[]) t, float[l, 3] w) { d = Identity(c)  t = SequenceInsert(s, v)  w = Concat<axis = 0>(v, x) }>
+            => (bool d, seq(float[]) t, float[l, 3] w) {
+            d = Identity(c)  t = SequenceInsert(s, v)  w = Concat<axis = 0>(v, x) }>
         joined = ConcatFromSequence<axis = 0>(all) }""")
     compare(model, *({"x": X[:, :, 0], "most": most} for most in [1, 3]))
 
