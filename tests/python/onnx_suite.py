@@ -23,7 +23,9 @@ from onnx.backend.test.runner import Runner
 import tengra as tf
 from tengra.onnx import backend
 
-KINDS = ["node", "simple", "pytorch-converted", "pytorch-operator"]
+# Newer releases of onnx have no PyTorch tests.
+DATA = Path(onnx.__file__).parent / "backend/test/data"
+KINDS = ["node", "simple", *(kind for kind in ["pytorch-converted", "pytorch-operator"] if (DATA / kind).is_dir())]
 FORMS = ["given", "symbolic", "constant"]
 
 with warnings.catch_warnings():
@@ -95,7 +97,10 @@ def check(name, form):
     inputs = reform(model.graph, inputs, form)
     try:
         outputs = backend.prepare(model).run(inputs)
-    except tf.errors.UnimplementedError as error:
+    except tf.errors.OpError as error:
+        # What depends on the inputs' values is refused by a check, as they arrive.
+        if not isinstance(error, tf.errors.UnimplementedError) and " is not supported" not in error.message:
+            raise
         return error.message
     Runner.assert_similar_outputs(expected, outputs, case.rtol, case.atol)
     return None
