@@ -96,20 +96,32 @@ static bool serve_copy(tg_call *call, void *to, const void *from, int64_t size_b
     return copy(tg_context_of(call), TG_ON_DEVICE, to, from, (size_t)size_bytes);
 }
 
-static int64_t staged_bytes(const tg_view *view) {
-    return (tg_view_bytes(view) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+/* A constant, such as a vocabulary, is on the host already. NULL for any other. */
+static void *original_of(const tg_context *context, const tg_view *view) {
+    for (int i = 0; i < context->parts->constant_count; i++) {
+        const tg_tensor *constant = context->parts->constants[i];
+        if (context->constant_data[i] == view->data && (int64_t)constant->size_bytes == tg_view_bytes(view))
+            return constant->data;
+    }
+    return NULL;
+}
+
+static int64_t staged_bytes(const tg_context *context, const tg_view *view) {
+    return original_of(context, view) ? 0 : (tg_view_bytes(view) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
 static bool download_inputs(tg_context *context, const tg_call_site *site) {
     tg_queue *queue = context->queue;
     tg_view *end = site->views + site->input_count;
     int64_t total_bytes = 0;
-    for (const tg_view *view = site->views; view < end; view++) total_bytes += staged_bytes(view);
+    for (const tg_view *view = site->views; view < end; view++) total_bytes += staged_bytes(context, view);
     char *next = tg_reusable_reserve(&queue->staged, total_bytes, &context->allocator, &context->error);
     if (!next) return false;
-    for (tg_view *view = site->views; view < end; next += staged_bytes(view++)) {
-        if (!copy(context, TG_DOWNLOAD, next, view->data, (size_t)tg_view_bytes(view))) return false;
-        view->data = next;
+    for (tg_view *view = site->views; view < end; view++) {
+        void *original = original_of(context, view), *to = next;
+        if (!original && !copy(context, TG_DOWNLOAD, to, view->data, (size_t)tg_view_bytes(view))) return false;
+        next += staged_bytes(context, view);
+        view->data = original ? original : to;
     }
     return tg_gpu_finish(queue->gpu, queue->stream, &context->error);
 }
