@@ -52,7 +52,7 @@ void tg_field_expect_only(tg_field f, const char *keys) {
 
 tg_field tg_field_member(tg_field object, const char *key) {
     tg_field_expect(object, json_type_object);
-    const char *name = tg_arena_printf(object.loader->arena, "%s%s%s", object.name, *object.name ? "." : "", key);
+    const char *name = tg_arena_printf(object.loader->arena, "%s%s%.64s", object.name, *object.name ? "." : "", key);
     return (tg_field){object.loader, json_object_object_get(object.json, key), name};
 }
 

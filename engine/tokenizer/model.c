@@ -142,18 +142,28 @@ static tg_trie_keys those_that_merge_whole(tg_tokenizer_loader *l, tg_trie_keys 
     return words;
 }
 
-static void index_words(tg_tokenizer_loader *l, bool ignores_merges) {
-    int32_t *byte_ids = TG_NEW(l->arena, int32_t, BYTE_VALUES);
-    for (int byte = 0; byte < BYTE_VALUES; byte++) byte_ids[byte] = TG_NO_ID;
+static tg_trie_keys list_words(tg_tokenizer_loader *l) {
     tg_trie_keys words = {0};
     for (int i = 0; i < l->entries.count; i++) {
         tg_trie_key word = {.value = l->entries.items[i]->id};
-        if (!tg_bytes_of_token(l->arena, l->entries.items[i]->text, &word.text)) continue;
-        if (word.text.length == 1) byte_ids[(uint8_t)word.text.data[0]] = word.value;
-        TG_PUSH(l->arena, &words, word);
+        if (tg_bytes_of_token(l->arena, l->entries.items[i]->text, &word.text)) TG_PUSH(l->arena, &words, word);
     }
-    l->made.tables[TG_BYTE_IDS] = (tg_table){byte_ids, BYTE_VALUES * sizeof *byte_ids};
-    l->made.tables[TG_WORDS] = tg_build_trie(l->arena, ignores_merges ? words : those_that_merge_whole(l, words));
+    return words;
+}
+
+/* The unknown token need exist only if some byte has none. */
+static void index_bytes(tg_field unknown, tg_trie_keys words) {
+    tg_tokenizer *made = &unknown.loader->made;
+    int32_t *ids = TG_NEW(unknown.loader->arena, int32_t, BYTE_VALUES);
+    for (int byte = 0; byte < BYTE_VALUES; byte++) ids[byte] = TG_NO_ID;
+    int missing = BYTE_VALUES;
+    for (int i = 0; i < words.count; i++) {
+        if (words.items[i].text.length != 1) continue;
+        ids[(uint8_t)words.items[i].text.data[0]] = words.items[i].value;
+        missing--;
+    }
+    made->tables[TG_BYTE_IDS] = (tg_table){ids, BYTE_VALUES * sizeof *ids};
+    made->settings.unknown_id = missing && unknown.json ? id_of(unknown, tg_field_string(unknown)) : TG_NO_ID;
 }
 
 /* Refuses all but null, false, 0 and "". */
@@ -174,12 +184,13 @@ static void read_byte_pairs(tg_field f) {
     expect_unused(f, "end_of_word_suffix");
     if (!l->splits_into_bytes) tg_field_refuse(f, "is BPE, which is supported only after the ByteLevel pre_tokenizer");
     read_vocabulary(tg_field_member(f, "vocab"));
-    tg_field unknown = tg_field_member(f, "unk_token");
     l->made.settings.is_byte_level = true;
-    l->made.settings.unknown_id = unknown.json ? id_of(unknown, tg_field_string(unknown)) : TG_NO_ID;
     l->made.settings.fuses_unknown = tg_field_flag(f, "fuse_unk", false);
     read_merges(tg_field_member(f, "merges"));
-    index_words(l, tg_field_flag(f, "ignore_merges", false));
+    tg_trie_keys words = list_words(l);
+    index_bytes(tg_field_member(f, "unk_token"), words);
+    if (!tg_field_flag(f, "ignore_merges", false)) words = those_that_merge_whole(l, words);
+    l->made.tables[TG_WORDS] = tg_build_trie(l->arena, words);
 }
 
 /* Old files do not give the type. */

@@ -3,6 +3,8 @@
 
 /* ---- Added tokens ---- */
 
+enum { LONGEST_ADDED_BYTES = 4096 };
+
 static tg_string normalized(tg_field f, tg_string text) {
     enum { MOST_GROWTH = 64 };
     tg_arena *scratch = tg_arena_child(f.loader->arena);
@@ -32,6 +34,7 @@ void tg_read_added_tokens(tg_field list) {
         tg_field_id(tg_field_member(token, "id"));
         tg_string text = tg_field_string(tg_field_member(token, "content"));
         if (!text.length) continue;
+        if (text.length > LONGEST_ADDED_BYTES) tg_field_refuse(token, "has more than %d bytes", LONGEST_ADDED_BYTES);
         void **earlier = tg_map_at(l->arena, &seen, text.data, (size_t)text.length);
         if (*earlier) tg_field_refuse(token, "adds \"%s\" again", text.data);
         const tg_vocabulary_entry *known = tg_find_vocabulary_entry(l, text);

@@ -19,7 +19,7 @@ SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]"]
 SENTENCES = [
     "The quick brown fox doesn't jump; it's 12345 km away, we'll see. I'M SURE THEY'RE here!",
     "Café naïve Ångström İstanbul ΟΔΥΣΣΕΥΣ straße ǅungla ﬁnal ①②³ ㎞ ﷺ Привет, мир",
-    "中文字符，日本語のテキスト。한국어 텍스트 각 กำลัง हिन्दी ज़ 😀👩‍👩‍👧 🇩🇪",
+    "中文字符、日本語のテキスト。한국어 텍스트 각 กำลัง हिन्दी ज़ 😀👩‍👩‍👧 🇩🇪",
     "def f(x):\n\n    return x/2  # camelCaseHTTPServer/\r\n\t$5 + <b>^_^</b> I do not . know ?",
 ]
 FRAGMENTS = [
@@ -169,12 +169,14 @@ def spelled_out(normalizer=None, splitter=None):
 
 @pytest.fixture(scope="module")
 def characters():
-    """In full, all code points. Otherwise a sample, and more of those with a part in normalising."""
+    """A sample, with more of those that have a part in normalising. In full, all of the planes that are in use."""
 
-    def is_sampled(c):
-        return c % 499 == 0 or (c % 5 == 0 and (unicodedata.combining(chr(c)) or unicodedata.decomposition(chr(c))))
+    def is_chosen(c):
+        if c < 256 or c % 499 == 0 or (IN_FULL and c >> 16 in (0, 1, 2, 3, 14)):
+            return True
+        return c % 5 == 0 and (unicodedata.combining(chr(c)) or unicodedata.decomposition(chr(c)))
 
-    chosen = [chr(c) for c in range(0x110000) if not 0xD800 <= c < 0xE000 and (IN_FULL or c < 256 or is_sampled(c))]
+    chosen = [chr(c) for c in range(0x110000) if not 0xD800 <= c < 0xE000 and is_chosen(c)]
     return ["".join(f"a{c}A{c}\u0334" for c in chosen[i : i + 64]) for i in range(0, len(chosen), 64)]
 
 
@@ -332,6 +334,12 @@ def changed(text, place, value):
         owner = owner[key]
     owner[last] = value
     return json.dumps(document)
+
+
+@pytest.mark.parametrize("place", ["added_tokens.4.id", "model.vocab.[SEP]", "model.vocab.e"])
+def test_ids_with_gaps(load, sound_file, place):
+    text = changed(sound_file, place, 9000)
+    assert_agree(load(text), Tokenizer.from_str(text), ["e <l> [SEP] <r> the"])
 
 
 REFUSALS = [

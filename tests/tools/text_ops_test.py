@@ -1,5 +1,6 @@
 """The text routines in compiled libraries, and in model files that call them wrongly."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,24 @@ def test_a_library_has_the_tables_that_it_uses_and_no_others(tmp_path):
     assert a_tenth in Path("libtext.a").read_bytes() and a_tenth not in Path("libstrip.a").read_bytes()
 
 
+def test_a_library_holds_its_tokenizer(tmp_path):
+    vocabulary = {token: i for i, token in enumerate(["?", "cafe", "##s", "\u1100", "##\u1161"])}
+    model = {"vocab": vocabulary, "unk_token": "?", "continuing_subword_prefix": "##", "max_input_chars_per_word": 9}
+    steps = {"normalizer": {"type": "BertNormalizer"}, "pre_tokenizer": {"type": "BertPreTokenizer"}}
+    Path("model").mkdir()
+    Path("model/tokenizer.json").write_text(json.dumps({"model": model, **steps}))
+    Path("model/tokens.tg").write_text(
+        'input line: string[]\nt = load_tokenizer("tokenizer.json")\noutput y = detokenize(tokenize(line, t), t)\n'
+    )
+    tengra("compile", "model/tokens.tg", "-o", "tokens", "--cpu", "native")
+    Path("model/tokenizer.json").unlink()
+    succeed(link(PROGRAMS / "tokens.c", tmp_path, tmp_path / "libtokens.a"))
+    Path("text.tg").write_text(TOTAL)
+    tengra("compile", "text.tg", "-o", "text", "--cpu", "native")
+    decomposed = "A\u0300A\u0301A\u0302".encode()
+    assert decomposed in Path("libtokens.a").read_bytes() and decomposed not in Path("libtext.a").read_bytes()
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -43,6 +62,8 @@ def test_a_library_has_the_tables_that_it_uses_and_no_others(tmp_path):
         ('%0, %1 "join" strings=[""] : string[3]', "cannot take or give i64"),
         ('%0 "decode_raw" integers=[1, 1] : string[3, 1]', "string"),
         ('%0, %1 "decode_csv" integers=[44, 1] strings=[""] : string[3]', "i64"),
+        ('%0, %0 "tokenize" integers=[0, 1] : i64[k], i64[4]', "cannot take or give string"),
+        ('%1, %0 "tokenize" integers=[0, 1] : i64[k], i64[5]', "must have 4 elements"),
         ('%0 "format" integers=[3, 0] strings=["", ""] : i64[]', "gives one string"),
     ],
 )

@@ -3,6 +3,7 @@
 #define TG_RUNTIME_ROUTINES_TOKENS_CHARACTERS_H
 
 #include "runtime/routines/text/options.h"
+#include "runtime/routines/tokens/tokenizer.h"
 
 /* A set of these, below the canonical combining class. */
 typedef uint32_t tg_traits;
@@ -72,7 +73,7 @@ static inline bool tg_is_among(int32_t character, int32_t first, int32_t count) 
 /* These are for text that was found to be UTF-8. On any other they give nonsense, but stay within it. */
 
 /* The character at `*at`, which is within the string, and moves past it. */
-static inline int32_t tg_take_character(tg_string s, int64_t *at) {
+TG_HOT int32_t tg_take_character(tg_string s, int64_t *at) {
     const uint8_t *bytes = (const uint8_t *)s.data + (*at)++;
     if (bytes[0] < TG_FIRST_BEYOND_ASCII) return bytes[0];
     int more = bytes[0] < 0xE0 ? 1 : bytes[0] < 0xF0 ? 2 : 3;
@@ -83,36 +84,28 @@ static inline int32_t tg_take_character(tg_string s, int64_t *at) {
     return character <= TG_LAST_CODE_POINT ? character : TG_REPLACEMENT_CHARACTER;
 }
 
-static inline tg_traits tg_traits_of(int32_t character) {
+TG_HOT tg_traits tg_traits_of(int32_t character) {
     uint32_t code = (uint32_t)character;
     return tg_trait_sets[tg_trait_rows[tg_trait_row_of[code / TG_TRAIT_BLOCK]][code % TG_TRAIT_BLOCK]];
 }
 
-/* The runtime of a compiled library is built for size, and would call these for each character. */
-#define TG_FOR_EACH_CHARACTER static inline __attribute__((always_inline))
-
-TG_FOR_EACH_CHARACTER tg_traits tg_take_traits(tg_string s, int64_t *at) {
+TG_HOT tg_traits tg_take_traits(tg_string s, int64_t *at) {
     uint8_t byte = (uint8_t)s.data[*at];
     if (byte < TG_FIRST_BEYOND_ASCII) return ++*at, tg_ascii_traits[byte];
-    int64_t next = *at; /* so that the caller's can stay in a register */
-    tg_traits traits = tg_traits_of(tg_take_character(s, &next));
-    *at = next;
-    return traits;
+    return tg_traits_of(tg_take_character(s, at));
 }
 
 /* None at the end. */
-TG_FOR_EACH_CHARACTER tg_traits tg_traits_at(tg_string s, int64_t at) {
-    return at < s.length ? tg_take_traits(s, &at) : 0;
-}
+TG_HOT tg_traits tg_traits_at(tg_string s, int64_t at) { return at < s.length ? tg_take_traits(s, &at) : 0; }
 
 /* Where the run of characters that have one of the traits ends. */
-TG_FOR_EACH_CHARACTER int64_t tg_skip_while(tg_string s, int64_t at, tg_traits traits) {
+TG_HOT int64_t tg_skip_while(tg_string s, int64_t at, tg_traits traits) {
     for (int64_t next = at; at < s.length && tg_take_traits(s, &next) & traits;) at = next;
     return at;
 }
 
 /* Likewise for those that have none. */
-TG_FOR_EACH_CHARACTER int64_t tg_skip_until(tg_string s, int64_t at, tg_traits traits) {
+TG_HOT int64_t tg_skip_until(tg_string s, int64_t at, tg_traits traits) {
     for (int64_t next = at; at < s.length && !(tg_take_traits(s, &next) & traits);) at = next;
     return at;
 }

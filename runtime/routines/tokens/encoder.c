@@ -10,6 +10,8 @@ bool tg_is_utf8(tg_string s) {
         if (s.length - at >= (int64_t)sizeof bytes) __builtin_memcpy(&bytes, s.data + at, sizeof bytes);
         if (!(bytes & UINT64_C(0x8080808080808080)))
             at += sizeof bytes;
+        else if ((uint8_t)s.data[at] < TG_FIRST_BEYOND_ASCII)
+            at++;
         else if (tg_read_character(TG_UTF8, s, &at) == TG_MALFORMED)
             return false;
     }
@@ -19,8 +21,7 @@ bool tg_is_utf8(tg_string s) {
 /* ---- Words ---- */
 
 /* Characters with the trait stand apart, each alone or in runs, from the runs that `others_end_at` ends. */
-TG_FOR_EACH_CHARACTER int64_t set_apart(tg_string s, int64_t at, tg_traits trait, bool in_runs,
-                                        tg_traits others_end_at) {
+TG_HOT int64_t set_apart(tg_string s, int64_t at, tg_traits trait, bool in_runs, tg_traits others_end_at) {
     if (!(tg_take_traits(s, &at) & trait)) return tg_skip_until(s, at, trait | others_end_at);
     return in_runs ? tg_skip_while(s, at, trait) : at;
 }

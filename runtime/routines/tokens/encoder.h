@@ -41,7 +41,7 @@ static inline bool tg_run_out_of_room(tg_encoder *e) {
     return false;
 }
 
-static inline bool tg_add_id(tg_encoder *e, int32_t id) {
+TG_HOT bool tg_add_id(tg_encoder *e, int32_t id) {
     if (e->count == e->capacity) return tg_run_out_of_room(e);
     e->ids[e->count++] = id;
     return true;

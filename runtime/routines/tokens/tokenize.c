@@ -66,7 +66,7 @@ static bool encode_unfinished(tg_routine_call *call, job *j, int64_t longest_wor
         ids += room_for(j, own->text.length);
     }
     tg_encoder *e = &j->prepared;
-    e->buffer_bytes = BUFFER_GROWTH * room_for(j, longest);
+    e->buffer_bytes = (BUFFER_GROWTH * room_for(j, longest) / TG_CACHE_LINE_BYTES + 1) * TG_CACHE_LINE_BYTES;
     e->longest_word = j->tokenizer.settings.is_byte_level ? tg_min(longest_word, room_for(j, longest)) : 0;
     return call->parallel(call, encode_texts, j, count, TEXT_CYCLES + BYTE_CYCLES * (room / count),
                           e->longest_word * TG_MERGING_BYTES + TG_TEXT_BUFFERS * e->buffer_bytes);

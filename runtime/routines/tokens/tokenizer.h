@@ -104,6 +104,9 @@ enum { TG_MAX_LENGTH, TG_ADDS_SPECIAL_TOKENS, TG_TOKENIZE_OPTION_COUNT };
 
 /* ---- Reading one ---- */
 
+/* The runtime of a compiled library is built for size, and would call these small functions. */
+#define TG_HOT static inline __attribute__((always_inline))
+
 typedef struct tg_table {
     const void *items;
     int64_t size_bytes;
@@ -121,7 +124,7 @@ bool tg_open_tokenizer(tg_routine_call *call, const tg_view *vector, tg_tokenize
 bool tg_find_tokenizer_tables(const tg_view *vector, tg_table *out_tables);
 
 /* The node that the byte leads to from one of the trie's, or -1. */
-static inline int64_t tg_trie_child(tg_table trie, int64_t node, char byte) {
+TG_HOT int64_t tg_trie_child(tg_table trie, int64_t node, char byte) {
     const tg_trie_node *nodes = trie.items;
     uint64_t child = (uint32_t)nodes[node].base + (uint32_t)(uint8_t)byte;
     return (child + 1) * sizeof *nodes <= (uint64_t)trie.size_bytes && nodes[child].parent == node ? (int64_t)child
@@ -129,7 +132,7 @@ static inline int64_t tg_trie_child(tg_table trie, int64_t node, char byte) {
 }
 
 /* The value of the longest key that leads on from `node` along the text at `*at`, and moves past it. Or negative. */
-static inline int32_t tg_take_longest(tg_table trie, int64_t node, tg_string s, int64_t *at) {
+TG_HOT int32_t tg_take_longest(tg_table trie, int64_t node, tg_string s, int64_t *at) {
     const tg_trie_node *nodes = trie.items;
     int32_t value = TG_NO_ID;
     int64_t end = *at;
@@ -146,7 +149,7 @@ static inline uint64_t tg_merge_key(int32_t left, int32_t right) {
 }
 
 /* The slot that has the key, or else the empty one where it belongs; or -1 if there is neither. */
-static inline int64_t tg_find_merge(tg_table merges, uint64_t key) {
+TG_HOT int64_t tg_find_merge(tg_table merges, uint64_t key) {
     const uint64_t *slots = merges.items, hash = (key >> TG_RANK_BITS) * UINT64_C(0x9E3779B97F4A7C15) >> 40;
     int64_t count = TG_ITEMS_IN(merges, uint64_t);
     for (int64_t probe = 0; probe < count; probe++) {
