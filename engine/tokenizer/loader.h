@@ -68,7 +68,7 @@ tg_table tg_build_trie(tg_arena *arena, tg_trie_keys keys);
 void tg_read_normalizer(tg_field f);
 void tg_read_pre_tokenizer(tg_field f);
 void tg_read_tokenizer_model(tg_field f);
-void tg_read_added_tokens(tg_field f);
+void tg_read_added_tokens(tg_field list);
 void tg_read_post_processor(tg_field f);
 void tg_read_decoder(tg_field f);
 

@@ -112,8 +112,8 @@ TG_HOT int64_t tg_skip_until(tg_string s, int64_t at, tg_traits traits) {
 
 /* Where the character before `at`, which is positive, begins. */
 static inline int64_t tg_step_back(tg_string s, int64_t at) {
-    while (--at > 0 && (s.data[at] & 0xC0) == 0x80) {
-    }
+    at--;
+    while (at > 0 && (s.data[at] & 0xC0) == 0x80) at--;
     return at;
 }
 

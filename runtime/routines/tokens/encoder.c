@@ -72,7 +72,8 @@ bool tg_encode_words(tg_encoder *e, int step, tg_string text) {
     tg_splitter splitter = (tg_splitter)steps->kinds[step];
     if (splitter == TG_ADD_PREFIX_SPACE && !add_prefix_space(e, &text)) return false;
     for (int64_t at = 0, end; at < text.length; at = end) {
-        if (drops_spaces(splitter) && (at = tg_skip_while(text, at, TG_IS_SPACE)) == text.length) break;
+        if (drops_spaces(splitter)) at = tg_skip_while(text, at, TG_IS_SPACE);
+        if (at == text.length) break;
         end = tg_max(end_of_piece(splitter, text, at), at + 1);
         tg_string piece = {text.data + at, end - at};
         if (!(step + 1 == steps->count ? encode_word(e, piece) : tg_encode_words(e, step + 1, piece))) return false;

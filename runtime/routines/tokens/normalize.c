@@ -9,7 +9,7 @@ typedef struct output {
 } output;
 
 static void put(output *out, tg_string s, int64_t begin, int64_t end) {
-    if (end - begin <= out->capacity - out->length)
+    if (out->bytes && end - begin <= out->capacity - out->length)
         tg_put_string(out->bytes + out->length, tg_substring(s, begin, end - begin));
     out->length += end - begin;
 }
@@ -126,7 +126,7 @@ static void compose(output *out, tg_string s) {
         int64_t starter = mark > at ? tg_max(tg_step_back(s, mark), at) : at, again = starter;
         put(out, s, at, starter);
         at = starter;
-        put_character(out, absorb(&(output){.capacity = -1}, s, &at));
+        put_character(out, absorb(&(output){0}, s, &at));
         absorb(out, s, &again);
     }
 }

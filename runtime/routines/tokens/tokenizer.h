@@ -136,7 +136,9 @@ TG_HOT int32_t tg_take_longest(tg_table trie, int64_t node, tg_string s, int64_t
     const tg_trie_node *nodes = trie.items;
     int32_t value = TG_NO_ID;
     int64_t end = *at;
-    for (int64_t next = end; next < s.length && (node = tg_trie_child(trie, node, s.data[next++])) >= 0;) {
+    for (int64_t next = end; next < s.length;) {
+        node = tg_trie_child(trie, node, s.data[next++]);
+        if (node < 0) break;
         end = nodes[node].value < 0 ? end : next;
         value = nodes[node].value < 0 ? value : nodes[node].value;
     }
