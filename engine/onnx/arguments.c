@@ -55,6 +55,23 @@ tg_node *tg_onnx_values(tg_onnx_call *c, const char *attribute, int kind) {
     return tg_build_constant(c->b, tg_onnx_numbers(c->model, forms[kind].dtype, forms[kind].rank, &count, numbers));
 }
 
+tg_node *tg_onnx_list_named(tg_onnx_call *c, const char *stem) {
+    static const struct {
+        const char *suffix;
+        int kind;
+    } forms[] = {{"floats", ONNX_KIND_FLOATS},
+                 {"int64s", ONNX_KIND_INTS},
+                 {"ints", ONNX_KIND_INTS},
+                 {"strings", ONNX_KIND_STRINGS},
+                 {"tensor", ONNX_KIND_TENSOR}};
+    for (int i = 0; i < TG_COUNT(forms); i++) {
+        tg_node *list =
+            tg_onnx_values(c, tg_arena_printf(c->model->scratch, "%s_%s", stem, forms[i].suffix), forms[i].kind);
+        if (list) return list;
+    }
+    tg_fail(c->b, TG_BAD_FILE, "an attribute '%s_*' is missing", stem);
+}
+
 tg_dtype tg_onnx_dtype_or(tg_onnx_call *c, const char *attribute, tg_dtype if_absent) {
     int64_t code = tg_onnx_int(c, attribute, 0);
     return code ? tg_onnx_dtype(c->b, code) : if_absent;

@@ -9,6 +9,11 @@ tg_bytes tg_onnx_text(tg_onnx_call *c, const char *attribute, const char *if_abs
 /* An attribute of any kind that holds numbers or strings, as a constant: a scalar, a vector, or the tensor that it is.
  * NULL if it is absent. */
 tg_node *tg_onnx_values(tg_onnx_call *c, const char *attribute, int kind);
+static inline tg_node *tg_onnx_required_values(tg_onnx_call *c, const char *attribute, int kind) {
+    return tg_onnx_values(c, tg_onnx_required(c, attribute), kind);
+}
+/* The attribute that has the stem, and a suffix such as "_floats" that tells its kind. */
+tg_node *tg_onnx_list_named(tg_onnx_call *c, const char *stem);
 /* A constant vector, with a copy of the elements. */
 tg_node *tg_onnx_vector(tg_onnx_call *c, tg_dtype dtype, int64_t count, const void *elements);
 /* The type that an attribute names. */

@@ -1,19 +1,9 @@
-/* The ops of ai.onnx.ml that encode and scale features, which lie along the last axis, and its linear models. */
+/* The ops of ai.onnx.ml that encode and scale features, which lie along the last axis. */
 #include "engine/onnx/arguments.h"
 #include "engine/ops/formula.h"
 #include "ir/strings.h"
 
 static tg_node *as_f32(tg_onnx_call *c) { return tg_build_cast(c->b, tg_onnx_input(c, 0), TG_F32); }
-
-static tg_node *required_values(tg_onnx_call *c, const char *attribute, int kind) {
-    return tg_onnx_values(c, tg_onnx_required(c, attribute), kind);
-}
-
-/* A vector is one row. */
-static tg_node *as_rows(tg_builder *b, tg_node *x) {
-    tg_expect_axes(b, x, "X", 1);
-    return tg_compose_expand_dims(b, x, tg_rank_of(x) == 1);
-}
 
 /* ---- Encoders ---- */
 
@@ -49,42 +39,24 @@ static tg_node *translate(tg_onnx_call *c, tg_node *keys, tg_node *values) {
     return pick(b, below_k(b, positions, 0), fallback_for(c, values), found);
 }
 
-/* The attribute that has the stem, and a suffix that tells its kind. */
-static tg_node *list_named(tg_onnx_call *c, const char *stem) {
-    static const struct {
-        const char *suffix;
-        int kind;
-    } forms[] = {{"floats", ONNX_KIND_FLOATS},
-                 {"int64s", ONNX_KIND_INTS},
-                 {"ints", ONNX_KIND_INTS},
-                 {"strings", ONNX_KIND_STRINGS},
-                 {"tensor", ONNX_KIND_TENSOR}};
-    for (int i = 0; i < TG_COUNT(forms); i++) {
-        tg_node *list =
-            tg_onnx_values(c, tg_arena_printf(c->model->scratch, "%s_%s", stem, forms[i].suffix), forms[i].kind);
-        if (list) return list;
-    }
-    tg_fail(c->b, TG_BAD_FILE, "an attribute '%s_*' is missing", stem);
-}
-
 static tg_node *translate_either_way(tg_onnx_call *c, tg_node *strings, tg_node *integers) {
     return tg_is_string(tg_onnx_input(c, 0)) ? translate(c, strings, integers) : translate(c, integers, strings);
 }
 
 static tg_node *label_encoder(tg_onnx_call *c) {
-    tg_node *keys = list_named(c, c->opset < 2 ? "classes" : "keys");
+    tg_node *keys = tg_onnx_list_named(c, c->opset < 2 ? "classes" : "keys");
     if (c->opset < 2) return translate_either_way(c, keys, tg_compose_counting(c->b, tg_dim_of(keys, 0)));
-    return translate(c, keys, list_named(c, "values"));
+    return translate(c, keys, tg_onnx_list_named(c, "values"));
 }
 
 static tg_node *category_mapper(tg_onnx_call *c) {
-    tg_node *strings = required_values(c, "cats_strings", ONNX_KIND_STRINGS);
-    return translate_either_way(c, strings, required_values(c, "cats_int64s", ONNX_KIND_INTS));
+    tg_node *strings = tg_onnx_required_values(c, "cats_strings", ONNX_KIND_STRINGS);
+    return translate_either_way(c, strings, tg_onnx_required_values(c, "cats_int64s", ONNX_KIND_INTS));
 }
 
 static tg_node *one_hot_encoder(tg_onnx_call *c) {
     tg_builder *b = c->b;
-    tg_node *x = tg_onnx_input(c, 0), *categories = list_named(c, "cats");
+    tg_node *x = tg_onnx_input(c, 0), *categories = tg_onnx_list_named(c, "cats");
     if (!tg_is_string(x)) x = tg_build_cast(b, x, TG_I64);
     tg_expect_same_dtype(b, &x->type, &categories->type);
     tg_node *positions = tg_onnx_find(c, categories, x);
@@ -97,7 +69,7 @@ static tg_node *one_hot_encoder(tg_onnx_call *c) {
 /* ---- Numbers ---- */
 
 static tg_node *extract_features(tg_onnx_call *c) {
-    tg_node *rows = as_rows(c->b, tg_onnx_input(c, 0));
+    tg_node *x = tg_onnx_input(c, 0), *rows = tg_compose_expand_dims(c->b, x, tg_rank_of(x) == 1);
     return tg_compose_gather(c->b, rows, tg_compose_flatten(c->b, tg_onnx_input(c, 1)), -1, 0, false);
 }
 
@@ -120,14 +92,15 @@ static tg_node *imputer(tg_onnx_call *c) {
     tg_node *is_missing = !tg_dtype_is(x->type.dtype, TG_FLOAT) ? is_equal(b, tg_build_cast(b, x, TG_I64), integer)
                           : isnan(real)                         ? is_nan(b, x)
                                                                 : equals_k(b, x, real);
-    return pick(b, is_missing, per_feature(b, list_named(c, "imputed_value"), x), x);
+    return pick(b, is_missing, per_feature(b, tg_onnx_list_named(c, "imputed_value"), x), x);
 }
 
 static tg_node *scaler(tg_onnx_call *c) {
     tg_builder *b = c->b;
     tg_node *x = tg_onnx_input(c, 0)->type.dtype == TG_F64 ? tg_onnx_input(c, 0) : as_f32(c);
-    x = sub(b, x, per_feature(b, required_values(c, "offset", ONNX_KIND_FLOATS), x));
-    return tg_build_cast(b, mul(b, x, per_feature(b, required_values(c, "scale", ONNX_KIND_FLOATS), x)), TG_F32);
+    x = sub(b, x, per_feature(b, tg_onnx_required_values(c, "offset", ONNX_KIND_FLOATS), x));
+    return tg_build_cast(b, mul(b, x, per_feature(b, tg_onnx_required_values(c, "scale", ONNX_KIND_FLOATS), x)),
+                         TG_F32);
 }
 
 static tg_node *normalizer(tg_onnx_call *c) {
@@ -142,49 +115,12 @@ static tg_node *normalizer(tg_onnx_call *c) {
     return over(b, x, unless_k(b, divisors, equals_k(b, divisors, 0), 1));
 }
 
-/* ---- Linear models ---- */
-
-static tg_node *linear_scores(tg_onnx_call *c, tg_size count) {
-    tg_builder *b = c->b;
-    tg_node *rows = as_rows(b, as_f32(c)), *weights = required_values(c, "coefficients", ONNX_KIND_FLOATS);
-    tg_expect_rank(b, rows, "X", 2);
-    weights = tg_compose_reshape(b, weights, 2, (tg_size[]){count, tg_fixed_size(b, -1)});
-    tg_node *scores = tg_compose_matmul(b, rows, weights, false, true);
-    tg_node *intercepts = tg_onnx_values(c, "intercepts", ONNX_KIND_FLOATS);
-    return intercepts ? add(b, scores, per_feature(b, intercepts, scores)) : scores;
-}
-
-/* Runtimes disagree on what a transform does to a lone score. */
-static tg_node *transformed(tg_onnx_call *c, tg_node *scores) {
-    enum { NONE, SOFTMAX };
-    int transform = tg_onnx_choice(c, "post_transform", (const char *[]){"NONE", "SOFTMAX", "LOGISTIC", NULL});
-    if (transform == NONE) return scores;
-    if (tg_size_is(tg_dim_of(scores, 1), 1)) tg_fail(c->b, TG_UNSUPPORTED, "a transform of one score is not supported");
-    return transform == SOFTMAX ? tg_compose_softmax(c->b, scores, 1U << 1) : tg_compose_sigmoid(c->b, scores);
-}
-
-static tg_node *linear_regressor(tg_onnx_call *c) {
-    return transformed(c, linear_scores(c, tg_fixed_size(c->b, tg_onnx_int(c, "targets", 1))));
-}
-
-static tg_node *linear_classifier(tg_onnx_call *c) {
-    tg_node *labels = list_named(c, "classlabels"), *intercepts = required_values(c, "intercepts", ONNX_KIND_FLOATS);
-    tg_onnx_int(c, "multi_class", 0); /* it only tells how the model was trained */
-    if (!tg_shape_equal(&intercepts->type.shape, &labels->type.shape) || tg_size_is(tg_dim_of(labels, 0), 1))
-        tg_fail(c->b, TG_UNSUPPORTED, "each of two or more classes must have its own coefficients");
-    tg_node *scores = linear_scores(c, tg_dim_of(labels, 0)), *chances = transformed(c, scores);
-    if (c->output_count > 1) c->outputs[1] = chances;
-    return tg_build_gather(c->b, labels, tg_build_reduce(c->b, TG_OP_ARGMAX, scores, 1U << 1), 0, 0);
-}
-
 const tg_onnx_op tg_onnx_features_ops[] = {
     {"ai.onnx.ml.ArrayFeatureExtractor", 1, TG_ANY_DTYPE, extract_features, 0},
     {"ai.onnx.ml.Binarizer", 1, TG_NUMBER, binarizer, 0},
     {"ai.onnx.ml.CategoryMapper", 1, TG_INTEGER | TG_TEXT, category_mapper, 0},
     {"ai.onnx.ml.Imputer", 1, TG_NUMBER, imputer, 0},
     {"ai.onnx.ml.LabelEncoder", 1, TG_NUMBER | TG_TEXT, label_encoder, 0},
-    {"ai.onnx.ml.LinearClassifier", 1, TG_NUMBER, linear_classifier, 0},
-    {"ai.onnx.ml.LinearRegressor", 1, TG_NUMBER, linear_regressor, 0},
     {"ai.onnx.ml.Normalizer", 1, TG_NUMBER, normalizer, 0},
     {"ai.onnx.ml.OneHotEncoder", 1, TG_NUMBER | TG_TEXT, one_hot_encoder, 0},
     {"ai.onnx.ml.Scaler", 1, TG_NUMBER, scaler, 0},

@@ -42,7 +42,8 @@ static tg_node *to_codes(tg_builder *b, tg_node *steps, tg_node *zero, tg_dtype 
 static tg_node *per_tensor(tg_builder *b, tg_node *parameter) { return parameter ? as_scalar(b, parameter) : NULL; }
 
 static tg_node *per_axis(tg_builder *b, tg_node *parameter, const tg_node *x, int64_t given_axis) {
-    if (!parameter || has_one_element(parameter)) return per_tensor(b, parameter);
+    bool lacks_default_axis = given_axis == 1 && tg_rank_of(x) < 2;
+    if (!parameter || has_one_element(parameter) || lacks_default_axis) return per_tensor(b, parameter);
     int axis = tg_resolve_axis(b, given_axis, tg_rank_of(x));
     tg_expect_rank(b, parameter, "a scale or a zero point", 1);
     tg_require(b, tg_dim_of(parameter, 0), TG_BROADCASTS_TO, tg_dim_of(x, axis),
@@ -88,6 +89,7 @@ static tg_node *quantize(tg_onnx_call *c) {
     if (zero) tg_expect_exact_dtype(b, zero, dtype);
     tg_onnx_flag(c, "saturate", true); /* integers always do */
     tg_dtype precision = tg_onnx_dtype_or(c, "precision", scale->type.dtype);
+    if (c->opset < 23) precision = TG_F32; /* it is left open, and ONNX Runtime chooses this */
     if (!tg_dtype_is(precision, TG_FLOAT)) precision = TG_F64;
     scale = as_attributes_say(c, tg_build_cast(b, scale, precision), x);
     return to_codes(b, over(b, tg_build_cast(b, x, precision), scale), as_attributes_say(c, zero, x), dtype);

@@ -1,4 +1,7 @@
 /* Reductions, scans and rankings along axes. */
+#include <limits.h>
+#include <string.h>
+
 #include "engine/onnx/arguments.h"
 #include "engine/ops/axes.h"
 #include "engine/ops/ordered.h"
@@ -117,9 +120,8 @@ static tg_node *hardmax(tg_onnx_call *c) {
 
 static tg_size read_k(tg_onnx_call *c) {
     if (c->opset < 10) return tg_fixed_size(c->b, tg_onnx_int(c, tg_onnx_required(c, "k"), 0));
-    tg_onnx_sizes k = tg_onnx_required_sizes(c, "k", TG_ONNX_ALWAYS_INPUT, 1);
-    if (k.count != 1) tg_fail(c->b, TG_INVALID_ARGUMENT, "there must be one k, not %d", k.count);
-    return k.items[0];
+    tg_onnx_input(c, 1);
+    return tg_onnx_optional_size(c, "k", 1);
 }
 
 /* The results are sorted whether or not that is asked for. */
@@ -132,10 +134,39 @@ static tg_node *top_k(tg_onnx_call *c) {
     return sorted.values;
 }
 
+/* Gives each axis of an operand its letter, or 0 within the ellipsis, and returns the rest of the equation. */
+static const char *read_labels(const char *equation, int rank, char out_labels[TG_MAX_RANK]) {
+    size_t length = strcspn(equation, ",-"), named = strcspn(equation, ".,-");
+    int first = 0, last = rank - 1;
+    for (size_t i = 0; i < named && first < rank; i++)
+        if (equation[i] != ' ') out_labels[first++] = equation[i];
+    for (size_t i = length; i > named && equation[i - 1] != '.' && last >= first; i--)
+        if (equation[i - 1] != ' ') out_labels[last--] = equation[i - 1];
+    return equation + length + (equation[length] == ',');
+}
+
+/* Unlike in TensorFlow, a named axis whose size is the constant 1 broadcasts. */
 static tg_node *einsum(tg_onnx_call *c) {
+    tg_bytes equation = tg_onnx_text(c, tg_onnx_required(c, "equation"), "");
+    char(*labels)[TG_MAX_RANK] = tg_arena_array(c->model->scratch, (size_t)c->inputs.count, sizeof *labels);
+    tg_size dims[UCHAR_MAX + 1] = {0};
+    const char *rest = equation.data;
+    for (int i = 0; i < c->inputs.count; i++) {
+        const tg_node *x = tg_onnx_input(c, i);
+        rest = read_labels(rest, tg_rank_of(x), labels[i]);
+        for (int axis = 0; axis < tg_rank_of(x); axis++)
+            if (labels[i][axis] && !tg_size_is(tg_dim_of(x, axis), 1))
+                dims[(uint8_t)labels[i][axis]] = tg_dim_of(x, axis);
+    }
     tg_term *operands = TG_NEW(c->model->scratch, tg_term, c->inputs.count);
-    for (int i = 0; i < c->inputs.count; i++) operands[i] = node_term(tg_onnx_input(c, i));
-    return TG_ONNX_APPLY(c, "einsum", text_term(tg_onnx_text(c, tg_onnx_required(c, "equation"), "")),
+    for (int i = 0; i < c->inputs.count; i++) {
+        tg_shape shape = tg_onnx_input(c, i)->type.shape;
+        for (int axis = 0; axis < shape.rank; axis++)
+            if (tg_size_is(shape.dims[axis], 1) && dims[(uint8_t)labels[i][axis]])
+                shape.dims[axis] = dims[(uint8_t)labels[i][axis]];
+        operands[i] = node_term(tg_build_broadcast(c->b, tg_onnx_input(c, i), &shape));
+    }
+    return TG_ONNX_APPLY(c, "einsum", text_term(equation),
                          {.kind = TG_TERM_LIST, .count = c->inputs.count, .items = operands});
 }
 

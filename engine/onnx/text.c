@@ -170,8 +170,8 @@ static tg_node *tf_idf(tg_onnx_call *c) {
     tg_builder *b = c->b;
     tg_node *x = tg_onnx_input(c, 0);
     if (tg_rank_of(x) != 1) tg_expect_rank(b, x, "X", 2);
-    tg_node *pool = tg_is_string(x) ? tg_onnx_values(c, tg_onnx_required(c, "pool_strings"), ONNX_KIND_STRINGS)
-                                    : tg_onnx_values(c, tg_onnx_required(c, "pool_int64s"), ONNX_KIND_INTS);
+    tg_node *pool = tg_is_string(x) ? tg_onnx_required_values(c, "pool_strings", ONNX_KIND_STRINGS)
+                                    : tg_onnx_required_values(c, "pool_int64s", ONNX_KIND_INTS);
     trie t = read_trie(c, pool->tensor);
     tg_node *tokens = add_k(b, tg_onnx_find(c, pool, x), 1);
     tg_node *scores = score_grams(c, &t, tg_compose_merge_axes(b, tokens, 0, tg_rank_of(x) - 1));

@@ -77,12 +77,29 @@ def case(op, *arguments, judge=onnx_runtime, **attributes):
 
 
 GRAMS = {"min_gram_length": 1, "max_gram_length": 3, "ngram_counts": [0, 2, 8], "ngram_indexes": [6, 0, 1, 2, 3, 5, 4]}
+FEATURES = RANDOM.choice([0, 1, 2, 3, np.nan], (60, 3)).astype(np.float32)
+TREES = {
+    "n_targets": 3,
+    "tree_roots": [0, 4],
+    "nodes_modes": fixed([0, 1, 6, 3, 2, 4, 5, 6], np.uint8),
+    "nodes_featureids": [0, 1, 2, 1, 2, 0, 1, 0],
+    "nodes_splits": fixed([1, 2, 0, 1, 2, 3, 0, 0], np.float32),
+    "nodes_missing_value_tracks_true": [1, 0, 0, 1, 0, 1, 0, 1],
+    "nodes_truenodeids": [1, 0, 3, 3, 5, 5, 7, 8],
+    "nodes_trueleafs": [0, 1, 0, 1, 0, 1, 0, 1],
+    "nodes_falsenodeids": [2, 1, 2, 4, 6, 6, 7, 9],
+    "nodes_falseleafs": [0, 1, 1, 1, 0, 1, 1, 1],
+    "membership_values": fixed([3, 0, np.nan, 1, 3, np.nan], np.float32),
+    "leaf_targetids": [0, 1, 2, 0, 1, 2, 0, 1, 2, 0],
+    "leaf_weights": fixed(floats(10)),
+}
 ML = "ai.onnx.ml."
 POOL = [0, 2, 0, 1, 1, 1, 2, 0, 0, 1, 2, 1, 1, 0]
 LINES = strings([[" a  b c ", ""], ["  ", "x,,y z,"]])
 
 CASES = [
     case("QuantizeLinear", 10, [floats(3, 50) * 9, scales()]),
+    case("QuantizeLinear", 19, [floats(400, dtype=np.float16), np.array([0.013], np.float16), u8(1)]),
     case("QuantizeLinear", 13, [floats(2, 3, 20), scales(20), i8(20)], axis=-1),
     case(
         "QuantizeLinear",
@@ -151,6 +168,7 @@ CASES = [
     case("Det", 11, [floats(2, 1, 4, 4)]),
     case("Einsum", 12, [floats(2, 3, 4), floats(4, 5)], equation="... cb , b a"),
     case("Einsum", 12, [integers(-9, 9, 3, 3, 2), integers(-9, 9, 2)], equation="iij,j->"),
+    case("Einsum", 12, [fixed(floats(1, 4, 3, 1)), floats(2, 5, 6)], equation="b...ij,bjk->b...ik"),
     case("Scatter", 9, [floats(3, 4), np.array([[3, 0], [1, 2]]), floats(2, 2)], axis=1),
     case("ScatterElements", 18, [floats(3, 4, 2), integers(-4, 4, 2, 9, 1), floats(2, 9, 1)], axis=-2, reduction="mul"),
     case("ScatterElements", 16, [floats(9) > 0, integers(0, 9, 7), floats(7) > 0], reduction="add"),
@@ -219,6 +237,8 @@ CASES = [
         classlabels_strings=[*"abc"],
         post_transform="LOGISTIC",
     ),
+    case(ML + "TreeEnsemble", 5, [FEATURES], aggregate_function=0, **TREES),
+    case(ML + "TreeEnsemble", 5, [FEATURES], aggregate_function=2, **TREES),
 ]
 
 
@@ -273,6 +293,7 @@ def test_each_run_draws_anew_and_each_load_alike(arguments, attributes, mean, de
         (("TensorScatter", 24, [floats(1, 4, 2), floats(1, 2, 2), np.array([3])]), {}, r"is 3, .* \[0, 3\)"),
         (("DequantizeLinear", 13, [u8(2, 3), scales(2)]), {}, "does not fit axis 1"),
         (("DepthToSpace", 13, [floats(1, 6, 1, 1)]), {"blocksize": 2}, "no multiple of 4"),
+        ((ML + "TreeEnsemble", 5, [FEATURES]), {**TREES, "nodes_truenodeids": [0] * 8}, "in a circle"),
         (("Cast", 13, [strings(["one"])]), {"to": TensorProto.FLOAT}, "Cast: .*one"),
         (("TfIdfVectorizer", 9, [u8(3)]), {"pool_int64s": POOL[:-1], **GRAMS}, "do not fit the 3-grams"),
     ],
