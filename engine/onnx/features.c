@@ -1,4 +1,6 @@
 /* The ops of ai.onnx.ml that encode and scale features, which lie along the last axis. */
+#include <string.h>
+
 #include "engine/onnx/arguments.h"
 #include "engine/ops/formula.h"
 #include "ir/strings.h"
@@ -26,6 +28,16 @@ static tg_node *fallback_for(tg_onnx_call *c, const tg_node *values) {
     return tg_build_cast(b, tg_dtype_is(values->type.dtype, TG_FLOAT) ? real : integer, values->type.dtype);
 }
 
+/* Constant keys stay constant, so that their table is built just once. */
+static tg_node *reversed(tg_onnx_call *c, tg_node *keys) {
+    if (!keys->tensor) return tg_compose_flip(c->b, keys, 0);
+    size_t width = tg_dtype_size(keys->type.dtype), size_bytes = width * (size_t)tg_tensor_element_count(keys->tensor);
+    char *copy = TG_NEW(c->model->scratch, char, size_bytes);
+    for (size_t at = 0; at < size_bytes; at += width)
+        memcpy(copy + size_bytes - width - at, (const char *)tg_tensor_data(keys->tensor) + at, width);
+    return tg_onnx_vector(c, keys->type.dtype, tg_tensor_element_count(keys->tensor), copy);
+}
+
 /* Of keys that repeat, the last counts. */
 static tg_node *translate(tg_onnx_call *c, tg_node *keys, tg_node *values) {
     tg_builder *b = c->b;
@@ -33,7 +45,7 @@ static tg_node *translate(tg_onnx_call *c, tg_node *keys, tg_node *values) {
     tg_expect_same_dtype(b, &x->type, &keys->type);
     tg_expect_rank(b, keys, "the keys", 1);
     tg_require_shape(b, values, "the values", &keys->type.shape);
-    keys = as_keys(b, tg_compose_flip(b, keys, 0));
+    keys = as_keys(b, reversed(c, keys));
     tg_node *positions = tg_onnx_find(c, keys, as_keys(b, x));
     tg_node *found = tg_build_gather(b, tg_compose_flip(b, values, 0), positions, 0, 0);
     return pick(b, below_k(b, positions, 0), fallback_for(c, values), found);
