@@ -56,7 +56,7 @@ tengra_layer(runtime PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
 tengra_layer(ir PUBLIC tengra_runtime_layer PRIVATE tengra_xxhash)
 tengra_layer(codegen PUBLIC tengra_ir_layer PRIVATE tengra_llvm tengra_xxhash)
 tengra_layer(engine PUBLIC tengra_codegen_layer PRIVATE tengra_json-c tengra_minizip tengra_png tengra_jpeg tengra_csv
-             tengra_z)
+             tengra_utf8proc tengra_z)
 target_compile_definitions(tengra_runtime_layer PRIVATE TG_VERSION="${PROJECT_VERSION}")
 include(tools/cmake/tables.cmake)
 include(tools/cmake/bitcode.cmake)

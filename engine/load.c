@@ -8,6 +8,7 @@
 #include "engine/registry.h"
 #include "ir/support/mapping.h"
 #include "ir/text/tg.h"
+#include "runtime/irregular.h"
 
 typedef struct source {
     tg_graph *graph;
@@ -34,7 +35,9 @@ static tg_tensor *load_constant(void *user, tg_builder *b, const char *path) {
     tg_error error;
     tg_tensor *tensor = tg_tensor_load(beside(user, arena, path), &arena->allocator, &error);
     if (!tensor) tg_fail(b, error.status, "%s", error.message);
-    return tg_arena_own_tensor(arena, tensor);
+    tg_arena_own_tensor(arena, tensor);
+    if (!tg_tensor_expect_dense(tensor, path, &error)) tg_fail(b, error.status, "%s", error.message);
+    return tensor;
 }
 
 /* A file's errors and nodes blame the file, and not the call that loads it. */

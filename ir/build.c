@@ -287,6 +287,9 @@ tg_node *tg_build_while(tg_builder *b, int count, tg_node *const *operands, int 
 tg_node **tg_build_call(tg_builder *b, const tg_call_arguments *call) {
     tg_node *node = tg_node_add(b, &(tg_node){.op = TG_OP_CALL,
                                               .text = call->routine,
+                                              .routine = call->in_engine.routine,
+                                              .ints = &(int64_t){1},
+                                              .int_count = call->in_engine.has_effect,
                                               .in = call->inputs,
                                               .in_count = call->input_count,
                                               .sizes = call->integers,

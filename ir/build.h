@@ -101,6 +101,8 @@ typedef struct tg_call_arguments {
     const tg_bytes *strings;
     const tg_type *results;
     int input_count, integer_count, string_count, result_count;
+    /* For a routine that only the engine has, whose name starts with "tg_". Text cannot call it, nor can a library. */
+    tg_routine_info in_engine;
 } tg_call_arguments;
 
 /* Returns the `result` nodes, in the module's arena. */

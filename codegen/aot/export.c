@@ -155,6 +155,18 @@ static bool calls_custom_kernels(const exporter *x) {
     return false;
 }
 
+static void refuse_engine_routines(const exporter *x) {
+    for (int i = 0; i < x->request->function_count; i++) {
+        tg_calls calls = tg_list_calls(x->arena, x->request->functions[i].module->main);
+        for (int j = 0; j < calls.count; j++)
+            if (strncmp(calls.items[j]->text, "tg_", strlen("tg_")) == 0)
+                tg_throw(
+                    x->arena->trap, TG_UNSUPPORTED,
+                    "%sonly libtengra has this op, so it cannot be compiled ahead of time: make its result an input",
+                    tg_call_origin(x->arena, calls.items[j]));
+    }
+}
+
 static void write_shared(exporter *x, const tg_library *library) {
     tg_output_file *shared = tg_file_set_add(&x->files, output_path(x, "lib", ".so"));
     tg_output_file *archive = tg_output_open(x->arena, shared->path); /* never committed */
@@ -164,6 +176,7 @@ static void write_shared(exporter *x, const tg_library *library) {
 
 static void export_library(exporter *x) {
     const tg_export_request *request = x->request;
+    refuse_engine_routines(x);
     tg_library library = tg_library_compile(x->arena, request, x->prefix);
     tg_text header = tg_interface_header(x->arena, x->name, &library.manifest, request->weights);
     write_header(x, tg_text_string(&header));

@@ -74,7 +74,8 @@ static void call_kernel(tg_builder *b, tg_op_call *call, const tg_arg *arguments
                              k.inputs.count,
                              k.integers.count,
                              k.strings.count,
-                             declared->types.count};
+                             declared->types.count,
+                             .in_engine = {0}};
     call->results = (tg_nodes){tg_build_call(b, &all), all.result_count, all.result_count};
 }
 

@@ -67,7 +67,7 @@ void tg_save_variables(tg_arena *arena, const char *path, const tg_named_variabl
         names[m->position] = m->name;
         tensors[m->position] = tg_tensor_on_host(arena, m->tensor);
     }
-    tg_safetensors_store(arena, path, &(tg_named_tensors){state->count, names, tensors});
+    tg_write_tensors(arena, path, &tg_safetensors_format, &(tg_named_tensors){state->count, names, tensors}, false);
 }
 
 static void expect_type(tg_arena *arena, const char *path, const member *m) {
@@ -87,7 +87,7 @@ static void expect_type(tg_arena *arena, const char *path, const member *m) {
 
 void tg_restore_variables(tg_arena *arena, const char *path, const tg_named_variables *state) {
     member *members = list_members(arena, path, state);
-    tg_named_tensors saved = tg_safetensors_parse(arena, path, tg_mapping_open(arena, path), NULL);
+    tg_named_tensors saved = tg_safetensors_parse(arena, path);
     tg_map by_name = {0};
     for (int i = 0; i < saved.count; i++)
         *tg_map_at(arena, &by_name, saved.names[i], strlen(saved.names[i])) = saved.tensors[i];

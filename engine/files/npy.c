@@ -1,14 +1,11 @@
 /* NumPy's .npy: a magic string, a version, a length, a Python dict of "descr", "fortran_order" and "shape", and then
  * the elements. */
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <utf8proc.h>
 
-#include "engine/files/formats.h"
+#include "engine/files/text.h"
 
 #define MAGIC "\x93NUMPY"
 
@@ -51,19 +48,35 @@ static const char *parse_string(parser *p) {
     return tg_arena_printf(p->stream->arena, "%.*s", (int)(end - begin), begin);
 }
 
+static bool parse_string_code(parser *p, const char *code) {
+    if ((*code != 'S' && *code != 'U') || !tg_is_digit(code[1])) return false;
+    char *end;
+    p->layout->dtype = TG_STRING;
+    p->layout->is_unicode = *code == 'U';
+    p->layout->string_units = strtoll(code + 1, &end, 10);
+    /* With no width, a short file could claim any number of strings. */
+    return !*end && p->layout->string_units > 0 && p->layout->string_units <= INT32_MAX;
+}
+
 static void parse_descr(parser *p) {
     if (accept(p, "[")) tg_stream_fail(p->stream, TG_UNSUPPORTED, "structured arrays are not supported");
     const char *descr = parse_string(p), *code = descr + (*descr && strchr("<>|=", *descr));
     p->layout->big_endian = *descr == '>';
+    if (*code == 'O')
+        tg_stream_fail(
+            p->stream, TG_UNSUPPORTED,
+            "it holds pickled Python objects, which are never loaded: save strings as array.astype(str), and "
+            "rows of different lengths as JSON");
+    if (parse_string_code(p, code)) return;
     for (int dtype = 0; dtype < TG_DTYPE_COUNT; dtype++)
         if (type_codes[dtype] && strcmp(type_codes[dtype], code) == 0) {
             p->layout->dtype = (tg_dtype)dtype;
             return;
         }
-    tg_stream_fail(
-        p->stream, TG_UNSUPPORTED,
-        "NumPy dtype '%.20s' is not supported: only bool, integers, and real or complex floats of up to 64 bits are",
-        descr);
+    tg_stream_fail(p->stream, TG_UNSUPPORTED,
+                   "NumPy dtype '%.20s' is not supported: only bool, integers, strings, and real or complex floats of "
+                   "up to 64 bits are",
+                   descr);
 }
 
 static void parse_order(parser *p) {
@@ -119,15 +132,17 @@ static void parse_dict(parser *p) {
     if (missing) expected(p, wanted);
 }
 
-bool tg_npy_read_header(tg_stream *stream, const uint8_t magic[TG_MAGIC_BYTES], tg_file_layout *out_layout) {
-    if (memcmp(magic, MAGIC, TG_MAGIC_BYTES) != 0) return false;
+static bool is_npy(const uint8_t *bytes, size_t size_bytes) {
+    return size_bytes && memcmp(bytes, MAGIC, (size_t)tg_min((int64_t)size_bytes, sizeof MAGIC - 1)) == 0;
+}
+
+tg_tensor *tg_npy_read(tg_stream *stream) {
     struct {
-        char magic[sizeof MAGIC - 1 - TG_MAGIC_BYTES];
-        uint8_t major, minor;
+        uint8_t magic[sizeof MAGIC - 1], major, minor;
     } start;
     tg_stream_read(stream, &start, sizeof start, "its header");
-    if (memcmp(start.magic, &MAGIC[TG_MAGIC_BYTES], sizeof start.magic) != 0)
-        tg_stream_fail(stream, TG_BAD_FILE, "damaged .npy header: the magic string is wrong");
+    if (!is_npy(start.magic, sizeof start.magic))
+        tg_stream_fail(stream, TG_BAD_FILE, "not a .npy file: it does not start with NumPy's magic string");
     if (start.major < 1 || start.major > 3 || start.minor)
         tg_stream_fail(stream, TG_UNSUPPORTED, ".npy version %d.%d is not supported", start.major, start.minor);
 
@@ -137,27 +152,56 @@ bool tg_npy_read_header(tg_stream *stream, const uint8_t magic[TG_MAGIC_BYTES], 
         tg_stream_fail(stream, TG_BAD_FILE, "damaged .npy header: it claims to be %" PRIu32 " bytes long", length);
     char *dict = TG_NEW(stream->arena, char, length + 1);
     tg_stream_read(stream, dict, length, "its header");
-    *out_layout = (tg_file_layout){0};
-    parse_dict(&(parser){stream, dict, out_layout});
-    return true;
+    tg_file_layout layout = {0};
+    parse_dict(&(parser){stream, dict, &layout});
+    return tg_stream_read_elements(stream, &layout);
 }
 
-tg_text tg_npy_header(tg_arena *arena, const char *path, const tg_named_tensors *contents, int index) {
-    const tg_tensor *tensor = contents->tensors[index];
-    tg_dtype dtype = tg_tensor_dtype(tensor);
-    if (dtype == TG_STRING)
-        tg_throw(arena->trap, TG_UNSUPPORTED, "%s: cannot write '%s': strings are not supported", path,
-                 contents->names[index]);
-    if (!type_codes[dtype])
-        tg_throw(arena->trap, TG_UNSUPPORTED, "%s: cannot write '%s': NumPy has no dtype for %s, so cast it to f32",
-                 path, contents->names[index], tg_dtype_name(dtype));
+static tg_tensor *read_npy(tg_reading *r) {
+    tg_stream stream = tg_stream_open(r->arena, r->file->path, r->file->bytes, r->file->size_bytes);
+    return tg_npy_read(&stream);
+}
 
+/* ---- Writing ---- */
+
+/* `out_units` may be NULL. Returns how many there are. */
+static int64_t decode_utf8(tg_string string, int32_t *out_units) {
+    int64_t count = 0;
+    for (int64_t at = 0; at < string.length; count++) {
+        int32_t unit;
+        at += utf8proc_iterate((const uint8_t *)string.data + at, string.length - at, &unit);
+        if (out_units) out_units[count] = unit;
+    }
+    return count;
+}
+
+/* Text becomes NumPy's str, and anything else its bytes. */
+static void measure_strings(const tg_writing *w, int index, tg_file_layout *layout) {
+    const tg_tensor *tensor = w->contents.tensors[index];
+    int64_t most_bytes = 1, most_characters = 1;
+    layout->is_unicode = true;
+    for (int64_t i = 0, count = tg_tensor_element_count(tensor); i < count; i++) {
+        tg_string string = tg_tensor_get_string(tensor, i);
+        if (string.length && !string.data[string.length - 1])
+            tg_refuse_tensor(w, index, "string %" PRId64 " ends in a zero byte, which NumPy drops, so use .pb", i);
+        layout->is_unicode &= tg_utf8_prefix(string) == string.length;
+        most_bytes = tg_max(most_bytes, string.length);
+        if (layout->is_unicode) most_characters = tg_max(most_characters, decode_utf8(string, NULL));
+    }
+    layout->string_units = layout->is_unicode ? most_characters : most_bytes;
+}
+
+static tg_text make_header(tg_arena *arena, const tg_tensor *tensor, const tg_file_layout *layout) {
     static const char start[] = MAGIC "\x01\x00"; /* version 1.0 */
     const size_t length_at = sizeof start - 1, dict_at = length_at + sizeof(uint16_t);
     tg_text header = {.arena = arena};
     tg_text_append(&header, start, length_at);
-    tg_text_printf(&header, "..{'descr': '%c%s', 'fortran_order': False, 'shape': (",
-                   tg_dtype_size(dtype) == 1 ? '|' : '<', type_codes[dtype]);
+    tg_text_printf(&header, "..{'descr': '");
+    if (layout->dtype == TG_STRING)
+        tg_text_printf(&header, "%s%" PRId64, layout->is_unicode ? "<U" : "|S", layout->string_units);
+    else
+        tg_text_printf(&header, "%c%s", tg_dtype_size(layout->dtype) == 1 ? '|' : '<', type_codes[layout->dtype]);
+    tg_text_printf(&header, "', 'fortran_order': False, 'shape': (");
     int rank = tg_tensor_rank(tensor);
     for (int axis = 0; axis < rank; axis++)
         tg_text_printf(&header, "%s%" PRId64, axis ? ", " : "", tg_tensor_dims(tensor)[axis]);
@@ -168,42 +212,52 @@ tg_text tg_npy_header(tg_arena *arena, const char *path, const tg_named_tensors 
     return header;
 }
 
-static bool write_all(int file, const char *bytes, size_t size_bytes) {
-    for (size_t done = 0; done < size_bytes;) {
-        ssize_t count = write(file, bytes + done, size_bytes - done);
-        if (count < 0 && errno != EINTR) return false;
-        if (count > 0) done += (size_t)count;
+tg_npy_plan tg_npy_prepare(tg_writing *w, int index) {
+    const tg_tensor *tensor = w->contents.tensors[index];
+    tg_npy_plan plan = {tensor, .layout.dtype = tg_tensor_dtype(tensor)};
+    if (plan.layout.dtype == TG_STRING)
+        measure_strings(w, index, &plan.layout);
+    else if (!type_codes[plan.layout.dtype])
+        tg_refuse_tensor(w, index, "NumPy has no dtype for %s, so cast it to f32, or use .safetensors",
+                         tg_dtype_name(plan.layout.dtype));
+    plan.header = make_header(w->arena, tensor, &plan.layout);
+    plan.size_bytes = plan.header.length + (uint64_t)(tg_tensor_element_count(tensor) * tg_element_bytes(&plan.layout));
+    return plan;
+}
+
+void tg_npy_emit(const tg_npy_plan *plan, void (*write)(void *sink, const void *bytes, size_t size_bytes), void *sink) {
+    enum { BATCH_BYTES = 1 << 16 };
+    write(sink, plan->header.chars, plan->header.length);
+    if (plan->layout.dtype != TG_STRING) {
+        write(sink, tg_tensor_data(plan->tensor), tg_tensor_size_bytes(plan->tensor));
+        return;
     }
-    return true;
+    int64_t width = tg_element_bytes(&plan->layout), count = tg_tensor_element_count(plan->tensor);
+    int64_t batch = tg_min(BATCH_BYTES / width + 1, count);
+    char *padded = (char *)TG_NEW(plan->header.arena, int32_t, batch * plan->layout.string_units);
+    for (int64_t first = 0; first < count; first += batch) {
+        int64_t taken = tg_min(batch, count - first);
+        memset(padded, 0, (size_t)(taken * width));
+        for (int64_t i = 0; i < taken; i++) {
+            tg_string string = tg_tensor_get_string(plan->tensor, first + i);
+            void *element = padded + i * width;
+            if (plan->layout.is_unicode)
+                decode_utf8(string, element);
+            else
+                memcpy(element, string.data, (size_t)string.length);
+        }
+        write(sink, padded, (size_t)(taken * width));
+    }
 }
 
-/* Returns 0 or an errno. A file that is replaced keeps its permissions. */
-static int fill_and_close(int file, const char *replaced, const tg_text *header, const tg_tensor *tensor) {
-    struct stat old;
-    bool filled = (stat(replaced, &old) != 0 || fchmod(file, old.st_mode & ACCESSPERMS) == 0) &&
-                  write_all(file, header->chars, header->length) &&
-                  write_all(file, tg_tensor_data(tensor), tg_tensor_size_bytes(tensor)) && fsync(file) == 0;
-    int cause = filled ? 0 : errno;
-    return close(file) != 0 && filled ? errno : cause;
+static void write_bytes(void *output, const void *bytes, size_t size_bytes) {
+    tg_output_write(output, bytes, size_bytes);
 }
 
-void tg_npy_write(tg_arena *arena, const char *path, const tg_named_tensors *contents) {
-    if (contents->count > 1)
-        tg_throw(arena->trap, TG_INVALID_ARGUMENT, "%s: a .npy file holds one tensor and there are %d, so use .npz",
-                 path, contents->count);
-    tg_text header = tg_npy_header(arena, path, contents, 0);
-
-    /* Not mkstemp(), whose files ignore the umask. */
-    const char *draft;
-    int file, attempt = 0;
-    do {
-        draft = tg_arena_printf(arena, "%s.%d.%d.tmp", path, (int)getpid(), attempt++);
-        file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
-    } while (file < 0 && errno == EEXIST);
-
-    int cause = file < 0 ? errno : fill_and_close(file, path, &header, contents->tensors[0]);
-    if (!cause && rename(draft, path) != 0) cause = errno;
-    if (!cause) return;
-    if (file >= 0) unlink(draft);
-    tg_throw(arena->trap, TG_IO_ERROR, "%s: cannot write: %s", path, strerror(cause));
+static void write_npy(tg_writing *w) {
+    tg_npy_plan plan = tg_npy_prepare(w, 0);
+    tg_npy_emit(&plan, write_bytes, w->output);
 }
+
+const tg_file_format tg_npy_format = {"npy", .recognises = is_npy, .is_streamed = true, .read = read_npy,
+                                      .write = write_npy};

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "engine/files/formats.h"
-#include "ir/support/output.h"
+#include "ir/support/mapping.h"
 
 enum { SIZE_BYTES = 8, LARGEST_HEADER_BYTES = 100000000 };
 static const char metadata_key[] = "__metadata__";
@@ -43,13 +43,16 @@ typedef struct entry {
     int64_t begin, end;
 } entry;
 
-bool tg_is_safetensors(const tg_mapping *file) {
+static bool is_safetensors(const uint8_t *bytes, size_t size_bytes) {
     /* The high half of the size is 0, since no header reaches 4 GB. */
-    return file->size_bytes > SIZE_BYTES && file->bytes[SIZE_BYTES] == '{' && memcmp(file->bytes + 4, "\0\0\0", 4) == 0;
+    return size_bytes > SIZE_BYTES && bytes[SIZE_BYTES] == '{' && memcmp(bytes + 4, "\0\0\0", 4) == 0;
 }
 
-static json_object *read_header(tg_arena *arena, const char *path, const tg_mapping *file, size_t *out_data_offset) {
-    if (!tg_is_safetensors(file)) tg_throw(arena->trap, TG_BAD_FILE, "%s: not a safetensors file", path);
+static json_object *read_header(tg_tensor_file *file, size_t *out_data_offset) {
+    tg_arena *arena = &file->arena;
+    const char *path = file->path;
+    if (!is_safetensors(file->bytes, file->size_bytes))
+        tg_throw(arena->trap, TG_BAD_FILE, "%s: not a safetensors file", path);
     uint64_t size_bytes;
     memcpy(&size_bytes, file->bytes, SIZE_BYTES);
     if (size_bytes > LARGEST_HEADER_BYTES || size_bytes > file->size_bytes - SIZE_BYTES)
@@ -124,27 +127,45 @@ static void check_places(tg_arena *arena, const char *path, const entry *entries
                  data_bytes, (long long)next);
 }
 
-tg_named_tensors tg_safetensors_parse(tg_arena *arena, const char *path, const tg_mapping *file, const char *only) {
+typedef struct catalogue {
+    const entry *entries;
     size_t data_offset;
-    json_object *header = read_header(arena, path, file, &data_offset);
-    int count = json_object_object_length(header), found = 0;
-    const entry *entries = list_entries(arena, path, header, count);
-    check_places(arena, path, entries, count, file->size_bytes - data_offset);
-    if (count == 1) only = NULL;
-    if (only && !field(header, only, json_type_object))
-        tg_throw(arena->trap, TG_INVALID_ARGUMENT, "%s: has no tensor \"%s\"", path, only);
+} catalogue;
 
-    const char **names = TG_NEW(arena, const char *, count);
-    tg_tensor **tensors = TG_NEW(arena, tg_tensor *, count);
-    for (const entry *e = entries; e < entries + count; e++) {
-        if (only && strcmp(only, e->name) != 0) continue;
-        tg_stream stream = tg_stream_over(arena, tg_arena_printf(arena, "%s: \"%s\"", path, e->name),
-                                          file->bytes + data_offset + e->begin, (size_t)(e->end - e->begin));
-        tg_file_layout layout = layout_of(&stream, e);
-        names[found] = e->name;
-        tensors[found++] = tg_stream_read_elements(&stream, &layout);
-    }
-    return (tg_named_tensors){found, names, tensors};
+static void index_safetensors(tg_tensor_file *file) {
+    catalogue *c = file->contents = TG_NEW(&file->arena, catalogue, 1);
+    json_object *header = read_header(file, &c->data_offset);
+    int count = json_object_object_length(header);
+    c->entries = list_entries(&file->arena, file->path, header, count);
+    check_places(&file->arena, file->path, c->entries, count, file->size_bytes - c->data_offset);
+    tg_reserve_names(file, count);
+    for (int i = 0; i < count; i++) file->names[i] = c->entries[i].name;
+}
+
+static tg_tensor *read_entry(tg_reading *r, int index) {
+    const catalogue *c = r->file->contents;
+    const entry *e = &c->entries[index];
+    tg_stream stream = tg_stream_over(r->arena, tg_arena_printf(r->arena, "%s: \"%s\"", r->file->path, e->name),
+                                      r->file->bytes + c->data_offset + e->begin, (size_t)(e->end - e->begin));
+    tg_file_layout layout = layout_of(&stream, e);
+    return tg_stream_read_elements(&stream, &layout);
+}
+
+static tg_tensor *read_safetensors(tg_reading *r) { return tg_read_archive(r, read_entry); }
+
+static void release_file(void *file) { tg_arena_deinit(&((tg_tensor_file *)file)->arena); }
+
+tg_named_tensors tg_safetensors_parse(tg_arena *arena, const char *path) {
+    const tg_mapping *mapping = tg_mapping_open(arena, path);
+    tg_tensor_file *file = TG_NEW(arena, tg_tensor_file, 1);
+    *file = (tg_tensor_file){.path = path, .bytes = mapping->bytes, .size_bytes = mapping->size_bytes};
+    tg_arena_init(&file->arena, &arena->allocator, arena->trap);
+    tg_arena_defer(arena, release_file, file);
+    tg_inflate(arena, path, &file->bytes, &file->size_bytes);
+    index_safetensors(file);
+    tg_tensor **tensors = TG_NEW(arena, tg_tensor *, file->name_count);
+    for (int i = 0; i < file->name_count; i++) tensors[i] = read_entry(&(tg_reading){.arena = arena, .file = file}, i);
+    return (tg_named_tensors){file->name_count, file->names, tensors};
 }
 
 /* ---- Writing ---- */
@@ -177,7 +198,7 @@ static void describe(tg_arena *arena, const char *path, json_object *header, con
     if (!dtype)
         tg_throw(arena->trap, TG_UNSUPPORTED, "%s: \"%s\": safetensors has no dtype for %s", path, name,
                  tg_dtype_name(tg_tensor_dtype(tensor)));
-    if (field(header, name, json_type_object) || strcmp(name, metadata_key) == 0)
+    if (strcmp(name, metadata_key) == 0)
         tg_throw(arena->trap, TG_INVALID_ARGUMENT, "%s: the name \"%s\" is taken", path, name);
     json_object *described = add(arena, header, name, json_object_new_object());
     add(arena, described, "dtype", json_object_new_string(dtype));
@@ -186,7 +207,10 @@ static void describe(tg_arena *arena, const char *path, json_object *header, con
                  (int64_t[]){begin, begin + (int64_t)tg_tensor_size_bytes(tensor)});
 }
 
-void tg_safetensors_store(tg_arena *arena, const char *path, const tg_named_tensors *contents) {
+static void write_safetensors(tg_writing *w) {
+    tg_arena *arena = w->arena;
+    const char *path = w->path;
+    const tg_named_tensors *contents = &w->contents;
     const int *order = order_by_width(arena, contents);
     json_object *header = json_object_new_object();
     tg_arena_defer(arena, release_json, header);
@@ -204,12 +228,16 @@ void tg_safetensors_store(tg_arena *arena, const char *path, const tg_named_tens
         tg_throw(arena->trap, TG_UNSUPPORTED, "%s: there are too many tensors", path);
     parse_json(arena, text, text_bytes, TG_INVALID_ARGUMENT, path, "a name is not UTF-8");
 
-    tg_output_file *file = tg_output_open(arena, path);
+    tg_output_file *file = w->output;
     tg_output_write(file, &padded_bytes, SIZE_BYTES);
     tg_output_write(file, text, text_bytes);
     tg_output_write(file, "       ", padded_bytes - text_bytes);
     for (int i = 0; i < contents->count; i++)
         tg_output_write(file, tg_tensor_data(contents->tensors[order[i]]),
                         tg_tensor_size_bytes(contents->tensors[order[i]]));
-    tg_output_commit_durably(file);
 }
+
+const tg_file_format tg_safetensors_format = {
+    "safetensors",          .recognises = is_safetensors, .index = index_safetensors,
+    .has = tg_archive_has,  .read = read_safetensors,     .write = write_safetensors,
+    .writes_several = true, .writes_parts = true};

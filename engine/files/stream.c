@@ -1,20 +1,21 @@
 #include "engine/files/stream.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
+enum { GZIP_WRAPPER = 16, PART_BYTES = 1 << 16 };
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read and written for little-endian hosts");
 
-void tg_stream_fail(tg_stream *stream, tg_status status, const char *format, ...) {
+void tg_file_fail(tg_arena *arena, const char *name, tg_status status, const char *format, ...) {
     tg_error reason;
     va_list arguments;
     va_start(arguments, format);
     tg_error_set_v(&reason, status, format, arguments);
     va_end(arguments);
-    tg_throw(stream->arena->trap, status, "%s: %s", stream->name, reason.message);
+    tg_throw(arena->trap, status, "%s: %s", name, reason.message);
 }
 
 void tg_stream_read(tg_stream *stream, void *buffer, size_t size_bytes, const char *what) {
@@ -69,10 +70,15 @@ tg_stream tg_stream_over(tg_arena *arena, const char *name, const uint8_t *bytes
     return (tg_stream){arena, name, size_bytes, read_plain, source};
 }
 
+/* A safetensors file can start with the same two bytes, but then has a brace where gzip has none. */
+static bool is_gzipped(const uint8_t *bytes, size_t size_bytes) {
+    enum { BRACE_AT = 8 };
+    return size_bytes >= 2 && memcmp(bytes, "\x1f\x8b", 2) == 0 && (size_bytes <= BRACE_AT || bytes[BRACE_AT] != '{');
+}
+
 tg_stream tg_stream_open(tg_arena *arena, const char *name, const uint8_t *bytes, size_t size_bytes) {
-    enum { GZIP_WRAPPER = 16 };
     tg_stream plain = tg_stream_over(arena, name, bytes, size_bytes);
-    if (size_bytes < 2 || memcmp(bytes, "\x1f\x8b", 2) != 0) return plain;
+    if (!is_gzipped(bytes, size_bytes)) return plain;
 
     memory *source = plain.source;
     source->inflater = (z_stream){.next_in = bytes, .zalloc = zlib_allocate, .zfree = zlib_release, .opaque = arena};
@@ -81,68 +87,33 @@ tg_stream tg_stream_open(tg_arena *arena, const char *name, const uint8_t *bytes
     return (tg_stream){arena, name, (uint64_t)size_bytes * TG_LARGEST_DEFLATE_RATIO, read_gzipped, source};
 }
 
-static void swap_bytes(tg_tensor *tensor) {
-    size_t width = tg_dtype_alignment(tg_tensor_dtype(tensor)), size_bytes = tg_tensor_size_bytes(tensor);
-    uint8_t *bytes = tg_tensor_data(tensor);
-    for (size_t at = 0; width > 1 && at < size_bytes; at += width)
-        for (size_t low = at, high = at + width - 1; low < high; low++, high--) {
-            uint8_t byte = bytes[low];
-            bytes[low] = bytes[high];
-            bytes[high] = byte;
-        }
+/* The first pass measures and finds any damage, so that no memory is taken on the file's word. */
+void tg_inflate(tg_arena *arena, const char *name, const uint8_t **bytes, size_t *size_bytes) {
+    if (!is_gzipped(*bytes, *size_bytes)) return;
+    tg_stream stream = tg_stream_open(arena, name, *bytes, *size_bytes);
+    uint8_t *part = TG_NEW(arena, uint8_t, PART_BYTES);
+    size_t total = 0;
+    for (size_t count; (count = stream.read(&stream, part, PART_BYTES));) total += count;
+    stream = tg_stream_open(arena, name, *bytes, *size_bytes);
+    uint8_t *inflated = TG_NEW(arena, uint8_t, total);
+    tg_stream_read(&stream, inflated, total, "its data");
+    *bytes = inflated;
+    *size_bytes = total;
 }
 
-static void normalise_bools(tg_tensor *tensor) {
-    uint8_t *bytes = tg_tensor_data(tensor);
-    for (size_t i = 0, count = tg_tensor_size_bytes(tensor); i < count; i++) bytes[i] = bytes[i] != 0;
-}
-
-static tg_tensor *allocate(tg_arena *arena, const tg_file_layout *layout) {
-    return tg_arena_own_tensor(
-        arena, tg_tensor_allocate(layout->dtype, layout->rank, layout->dims, &arena->allocator, &arena->trap->error));
-}
-
-static tg_tensor *to_row_major(tg_arena *arena, const tg_file_layout *layout, const tg_tensor *columns) {
-    tg_tensor *rows = allocate(arena, layout);
-    const uint8_t *from = tg_tensor_data(columns);
-    uint8_t *to = tg_tensor_data(rows);
-    int64_t width = (int64_t)tg_dtype_size(layout->dtype), count = tg_tensor_element_count(rows);
-    for (int64_t source = 0; source < count; source++) {
-        int64_t target = 0, rest = source;
-        for (int axis = 0; axis < layout->rank; axis++) {
-            target = target * layout->dims[axis] + rest % layout->dims[axis];
-            rest /= layout->dims[axis];
-        }
-        memcpy(to + target * width, from + source * width, (size_t)width);
+void tg_write_gzipped(tg_output_file *output, const uint8_t *bytes, size_t size_bytes) {
+    tg_arena *arena = output->arena;
+    z_stream deflater = {.next_in = bytes, .zalloc = zlib_allocate, .zfree = zlib_release, .opaque = arena};
+    int result = deflateInit2(&deflater, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WRAPPER + MAX_WBITS, MAX_MEM_LEVEL,
+                              Z_DEFAULT_STRATEGY);
+    uint8_t *part = TG_NEW(arena, uint8_t, PART_BYTES);
+    while (result == Z_OK) {
+        int64_t left = bytes + size_bytes - deflater.next_in;
+        deflater.avail_in = (uInt)tg_min(left, UINT_MAX);
+        deflater.next_out = part;
+        deflater.avail_out = PART_BYTES;
+        result = deflate(&deflater, left > UINT_MAX ? Z_NO_FLUSH : Z_FINISH);
+        tg_output_write(output, part, PART_BYTES - deflater.avail_out);
     }
-    return rows;
-}
-
-/* Refuses a header that claims more than the file can hold, before anything is allocated for it. */
-static size_t claimed_bytes(tg_stream *stream, const tg_file_layout *layout) {
-    int64_t size_bytes = (int64_t)tg_dtype_size(layout->dtype);
-    bool empty = false;
-    for (int axis = 0; axis < layout->rank; axis++) {
-        empty |= layout->dims[axis] == 0;
-        if (__builtin_mul_overflow(size_bytes, tg_max(layout->dims[axis], 1), &size_bytes))
-            tg_stream_fail(stream, TG_BAD_FILE, "damaged: the sizes in the header overflow");
-    }
-    if (!empty && (uint64_t)size_bytes > stream->most_bytes)
-        tg_stream_fail(stream, TG_BAD_FILE,
-                       "truncated: the file is too short for the %" PRId64 " bytes of data that its header claims",
-                       size_bytes);
-    return empty ? 0 : (size_t)size_bytes;
-}
-
-tg_tensor *tg_stream_read_elements(tg_stream *stream, const tg_file_layout *layout) {
-    size_t size_bytes = claimed_bytes(stream, layout);
-    tg_tensor *tensor = allocate(stream->arena, layout);
-    tg_stream_read(stream, tg_tensor_data(tensor), size_bytes, "its data");
-    uint8_t extra; /* reaching the end also has the checksum tested */
-    if (stream->read(stream, &extra, 1))
-        tg_stream_fail(stream, TG_BAD_FILE,
-                       "damaged: the file holds more than the %zu bytes of data that its header claims", size_bytes);
-    if (layout->big_endian) swap_bytes(tensor);
-    if (layout->dtype == TG_BOOL) normalise_bools(tensor);
-    return layout->column_major && layout->rank > 1 ? to_row_major(stream->arena, layout, tensor) : tensor;
+    if (result != Z_STREAM_END) tg_file_fail(arena, output->path, TG_INTERNAL, "zlib failed: %s", zError(result));
 }

@@ -22,6 +22,7 @@ typedef struct tg_onnx_model {
 bool tg_onnx_has_dtype(int64_t code);
 /* Throws TG_UNSUPPORTED for an element type that Tengra lacks. */
 tg_dtype tg_onnx_dtype(tg_builder *b, int64_t code);
+int tg_onnx_dtype_code(tg_dtype dtype);
 /* A TensorProto, or the numbers of one field as a vector or a scalar, owned by the scratch arena. */
 tg_tensor *tg_onnx_tensor(tg_onnx_model *model, tg_wire proto);
 tg_tensor *tg_onnx_numbers(tg_onnx_model *model, tg_dtype dtype, int rank, const int64_t *dims,

@@ -51,6 +51,12 @@ tg_dtype tg_onnx_dtype(tg_builder *b, int64_t code) {
     return types[code].dtype;
 }
 
+int tg_onnx_dtype_code(tg_dtype dtype) {
+    int code = TG_COUNT(types) - 1;
+    while (code && !(types[code].field && types[code].dtype == dtype)) code--;
+    return code;
+}
+
 static tg_tensor *allocate(tg_onnx_model *model, tg_dtype dtype, int rank, const int64_t *dims) {
     tg_arena *arena = model->scratch;
     return tg_arena_own_tensor(arena, tg_tensor_allocate(dtype, rank, dims, &arena->allocator, &arena->trap->error));

@@ -16,7 +16,7 @@ static const struct {
      "i8[2] [3, 4]"},
     {"{" TENSOR("b", "F8_E4M3", "[3]", "[0,3]") "," TENSOR("a", "BOOL", "[]", "[3,4]") "}", "bool[] true"},
     {"{" TENSOR("b", "F32", "[]", "[0,4]") "," TENSOR("a", "F32", "[0]", "[0,0]") "}", "f32[0] []"},
-    {"{" TENSOR("b", "U8", "[2]", "[0,2]") "," TENSOR("c", "U8", "[2]", "[2,4]") "}", "has no tensor \"a\""},
+    {"{" TENSOR("b", "U8", "[2]", "[0,2]") "," TENSOR("c", "U8", "[2]", "[2,4]") "}", "no tensor is called 'a'"},
     {"{" TENSOR("a", "U8", "[2]", "[0,2]") "," TENSOR("a", "U8", "[2]", "[2,4]") "}", "does not start where"},
     {"{" TENSOR("a", "U8", "[4]", "[0,4]") "," TENSOR("b", "U8", "[2]", "[2,4]") "}", "does not start where"},
     {"{" TENSOR("a", "U8", "[4]", "[-4,0]") "}", "does not start where"},

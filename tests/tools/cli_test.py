@@ -21,7 +21,7 @@ def _files(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     Path("broken.tg").write_text("input x: f32[3]\noutput y = relu(z)\n")
     Path("empty.tg").touch()
     np.save("x.npy", X)
-    np.save("double.npy", X.astype(np.float64))
+    np.save("double.npy", np.full(X.shape, 1e300))
     np.save("tall.npy", X.T)
     Path("cut.npy").write_bytes(Path("x.npy").read_bytes()[:-1])
 
@@ -69,10 +69,10 @@ def test_numpy_round_trip(dtype: str, shape: tuple[int, ...], version: int) -> N
         ("run one.tg -i x.npy -i x=x.npy", "input 'x' is given twice"),
         ("run one.tg -i absent.npy", "absent.npy: cannot read"),
         ("run one.tg -i cut.npy", "cut.npy: truncated"),
-        ("run one.tg -i one.tg", "not a tensor file"),
-        ("run one.tg -i double.npy", r"x. must be f32\[n, 3\], but is f64\[2, 3\]"),
-        ("run one.tg -i tall.npy", r"x. must be f32\[n, 3\], but is f32\[3, 2\]"),
-        ("run one.tg -i x.npy -o y.csv", "end the name in .npy or .npz"),
+        ("run one.tg -i one.tg", "one.tg: line"),
+        ("run one.tg -i double.npy", r"element \[0, 0\]: 1e\+300 overflows f32"),
+        ("run one.tg -i tall.npy", r"x.: tall.npy: the tensor must be f32\[n, 3\], but is f32\[3, 2\]"),
+        ("run one.tg -i x.npy -o y.xls", "end the name in .npy, .npz"),
         ("run one.tg -i x.npy -o absent/y.npy", "cannot write"),
         ("run one.tg -i x.npy -o absent/y.npz", "cannot write"),
         ("run two.tg -i a=x.npy -i b=x.npy -o y.npy", "use .npz"),

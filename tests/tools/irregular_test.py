@@ -101,8 +101,8 @@ def test_the_only_input_needs_no_name():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("run rows.tg -i x=values.npy", "'x' has parts"),
-        ("run rows.tg -i x.npz", "no tensor is called 'x.values'"),
+        ("run rows.tg -i x=values.npy", r"must be f32\[\?, ragged"),
+        ("run rows.tg -i x.npz", "no tensor is called 'x'"),
         ("run rows.tg -i x.values=values.npy", r"missing input 'x.row_splits', of type i64\[batch \+ 1\]"),
         ("bench rows.tg -i x.values=values.npy -i x.row_splits=falling.npy", "element 2 of the row splits is 1"),
         ("run rows.tg -i x.values=values.npy -i x.row_splits=none.npy -i scale=scale.npy", "would be negative"),

@@ -53,8 +53,8 @@ def test_a_library_takes_and_gives_strings(tmp_path, compiler):
 @pytest.mark.parametrize(
     ("model", "command", "message"),
     [
-        (WORDS, ["run", "-i", "words.txt", "-o", "y.npz", "--eager"], "strings are not supported"),
-        (WORDS, ["run", "-i", "missing.txt"], "missing.txt: No such file"),
+        (WORDS, ["run", "-i", "words.txt", "-o", "y.safetensors", "--eager"], "no dtype for string"),
+        (WORDS, ["run", "-i", "missing.txt"], "missing.txt: cannot read: No such file"),
         ("input x: string[2]\noutput y = x[::-1]", ["compile", "-o", "y", "--freestanding"], "take or give strings"),
         ('output y = "a" + "b" == "ab"', ["compile", "-o", "y", "--freestanding"], "as strings and printing need"),
         ('var v: string[] = "a"\noutput y = v + v', ["compile", "-o", "y"], "which is of strings"),

@@ -11,7 +11,10 @@ enum { EXIT_USAGE = 2 };
 
 typedef enum flag_id {
     FLAG_INPUT,
+    FLAG_BLANK,
+    FLAG_READ,
     FLAG_OUTPUT,
+    FLAG_COMPRESS,
     FLAG_SHAPE,
     FLAG_SIZE,
     FLAG_FUNCTION,
@@ -70,7 +73,8 @@ struct session {
     tg_context *context;
     bool stays_on_device; /* inputs and outputs do, if the program runs on one */
     int input_count;
-    tg_tensor **inputs; /* in the graph's order; NULL where none is given yet */
+    tg_tensor **inputs;   /* in the graph's order; NULL where none is given yet */
+    tg_tensor_file *file; /* the one that is being read */
     struct symbol *symbols;
     tg_export_function *functions;
     int function_count;
@@ -115,14 +119,24 @@ const char *value_for(const char *argument, const char *name);
 
 const char *input_name(const session *s, int index);
 const char *input_type(const session *s, int index);
+/* As in "a, b". */
+const char *input_names(session *s);
 /* The input that "NAME=VALUE" means. A model with one input takes VALUE alone. */
 int find_input(session *s, const char *argument, const char **out_value);
-/* Reads the files of -i into s->inputs. */
-void load_inputs(session *s);
-/* A vector of a file's lines, or else all of it as a scalar. */
-tg_tensor *load_strings(session *s, const char *name, const char *path, bool by_line, tg_error *error);
+/* Says that it names no input, or that it must name one. */
+_Noreturn void refuse_unnamed_input(session *s, const char *argument);
 /* Whether both are parts of one ragged or sparse value. Either may be NULL. */
 bool is_same_whole(const tg_port *a, const tg_port *b);
+
+/* ---- feed.c ---- */
+
+/* Reads the files and the literals of -i into s->inputs. */
+void load_inputs(session *s);
+
+/* ---- reading.c ---- */
+
+tg_file_options file_options(session *s);
+tg_read_options read_options(const session *s, const char *input);
 
 /* ---- sizes.c ---- */
 

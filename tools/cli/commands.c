@@ -4,31 +4,44 @@
 
 #include "cli.h"
 
-static void print_outputs(session *s) {
-    enum { MOST_ELEMENTS = 1000 };
-    for (int i = 0; i < tg_program_output_count(s->program); i++) {
+/* The outputs, with each ragged or sparse one whole. */
+typedef struct results {
+    int count;
+    const char **names;
+    tg_tensor **tensors;
+} results;
+
+static results collect_outputs(session *s) {
+    int ports = tg_program_output_count(s->program);
+    results all = {0, allocate(s, (size_t)ports, sizeof(const char *)),
+                   allocate(s, (size_t)ports, sizeof(tg_tensor *))};
+    for (int i = 0; i < ports; i++) {
         const tg_port *port = tg_program_output(s->program, i);
         if (is_same_whole(port, tg_program_output(s->program, i + 1))) continue;
-        const char *name = port->whole_name ? port->whole_name : port->name;
-        const tg_tensor *tensor = tg_context_output(s->context, name);
-        if (!tensor) fail(s, "output '%s': %s", name, tg_context_error(s->context));
-        size_t capacity = tg_tensor_format(tensor, MOST_ELEMENTS, NULL, 0) + 1;
+        const char *name = all.names[all.count] = port->whole_name ? port->whole_name : port->name;
+        all.tensors[all.count] = tg_context_output(s->context, name);
+        if (!all.tensors[all.count++]) fail(s, "output '%s': %s", name, tg_context_error(s->context));
+    }
+    return all;
+}
+
+static void print_outputs(session *s) {
+    enum { MOST_ELEMENTS = 1000 };
+    results all = collect_outputs(s);
+    for (int i = 0; i < all.count; i++) {
+        size_t capacity = tg_tensor_format(all.tensors[i], MOST_ELEMENTS, NULL, 0) + 1;
         char *text = allocate(s, capacity, 1);
-        tg_tensor_format(tensor, MOST_ELEMENTS, text, capacity);
-        printf("%s: %s\n", name, text);
+        tg_tensor_format(all.tensors[i], MOST_ELEMENTS, text, capacity);
+        printf("%s: %s\n", all.names[i], text);
     }
 }
 
 static void save_outputs(session *s, const char *path) {
-    int count = tg_program_output_count(s->program);
-    const char **names = allocate(s, (size_t)count, sizeof(const char *));
-    tg_tensor **tensors = allocate(s, (size_t)count, sizeof(tg_tensor *));
-    for (int i = 0; i < count; i++) {
-        names[i] = tg_program_output(s->program, i)->name;
-        tensors[i] = tg_context_output(s->context, names[i]);
-    }
+    results all = collect_outputs(s);
+    tg_write_options options = {sizeof options, .compress = flag_value(s, FLAG_COMPRESS) != NULL};
     tg_error error;
-    if (tg_tensor_save_named(path, count, names, tensors, NULL, &error) != TG_OK) fail(s, "%s", error.message);
+    if (tg_tensor_file_write(path, all.count, all.names, all.tensors, &options, &error) != TG_OK)
+        fail(s, "%s", error.message);
 }
 
 void run_command(session *s) {

@@ -14,8 +14,16 @@ static const struct {
     bool repeats;
 } flags[FLAG_COUNT] = {
     [FLAG_INPUT] = {"input", "NAME=FILE",
-                    "an input from .npy, .npz or IDX; FILE alone is the only input, or an .npz of all", 'i', true},
-    [FLAG_OUTPUT] = {"output", "FILE", "write the outputs as .npz, or a single one as .npy", 'o', false},
+                    "an input, from a file or a literal; FILE alone feeds the inputs that it names", 'i', true},
+    [FLAG_BLANK] = {"blank", "NAME=VALUE", "what an input's empty cells mean; VALUE alone is for all inputs", 0, true},
+    [FLAG_READ] = {"read", "OPTION=VALUE",
+                   "how to read text: format, encoding, delimiter, decimal, header, skip_lines, "
+                   "max_rows, ignore_quotes or time_unit",
+                   0, true},
+    [FLAG_OUTPUT] = {"output", "FILE",
+                     "write the outputs as .npz, .safetensors, .json, .csv or .tsv, or one as .npy, .pb, .txt or .png",
+                     'o', false},
+    [FLAG_COMPRESS] = {"compress", NULL, "compress the entries of an .npz", 0, false},
     [FLAG_SHAPE] = {"shape", "NAME=1x128",
                     "an input's shape: a random one's for bench, and otherwise the only one to compile for", 0, true},
     [FLAG_SIZE] = {"size", "SYMBOL=N", "a named size of the random inputs", 0, true},

@@ -7,19 +7,22 @@
 enum {
     COMPILING = 1 << FLAG_CPU | 1 << FLAG_DEVICE | 1 << FLAG_TF32 | 1 << FLAG_DISABLE | 1 << FLAG_VERIFY |
                 1 << FLAG_TIME_PASSES | 1 << FLAG_OPS,
-    RUNNING = COMPILING | 1 << FLAG_INPUT | 1 << FLAG_EAGER | 1 << FLAG_THREADS | 1 << FLAG_NO_CACHE |
-              1 << FLAG_FUNCTION | 1 << FLAG_WEIGHTS,
+    RUNNING = COMPILING | 1 << FLAG_INPUT | 1 << FLAG_BLANK | 1 << FLAG_READ | 1 << FLAG_EAGER | 1 << FLAG_THREADS |
+              1 << FLAG_NO_CACHE | 1 << FLAG_FUNCTION | 1 << FLAG_WEIGHTS,
     EXPORTING = 1 << FLAG_OUTPUT | 1 << FLAG_SHAPE | 1 << FLAG_SHARED | 1 << FLAG_FREESTANDING | 1 << FLAG_WEIGHTS |
                 1 << FLAG_TARGET | 1 << FLAG_CPU | 1 << FLAG_DEVICE | 1 << FLAG_ARCH | 1 << FLAG_TF32 | 1 << FLAG_OPS,
 };
 
 static const command commands[] = {
     {"run", "Run a model on tensors from files",
-     "Without -o it prints the outputs, and of a large one only the ends of each axis.",
+     "Without -o it prints the outputs, and of a large one only the ends of each axis.\n"
+     "It reads .npy, .npz, .safetensors, IDX, .pb, PNG, JPEG, JSON, CSV, TSV and lines of text, also gzipped.",
      "  tengra run mlp.tg -i images.npy\n"
      "  tengra run out/libmlp.so -i images.npy\n"
+     "  tengra run rows.tg -i 'x=[[1, 2], [3]]'\n"
+     "  tengra run prices.tg -i sales.csv --blank discount=0 -o forecast.csv\n"
      "  tengra run model.onnx -i input_ids=ids.npy -i attention_mask=mask.npy -o out.npz\n",
-     RUNNING | 1 << FLAG_OUTPUT, run_command, ONE_MODEL},
+     RUNNING | 1 << FLAG_OUTPUT | 1 << FLAG_COMPRESS, run_command, ONE_MODEL},
     {"bench", "Time a model's compilation and its calls",
      "An input with no -i is random: floats in [-1, 1), and 0 or 1 for integers and bools.\n"
      "A size that nothing gives is 1.",

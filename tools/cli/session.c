@@ -18,6 +18,7 @@ void finish(session *s, int status) {
         status = EXIT_FAILURE;
     }
     for (int i = 0; s->inputs && i < s->input_count; i++) tg_tensor_release(s->inputs[i]);
+    tg_tensor_file_close(s->file);
     tg_context_destroy(s->context);
     tg_program_release(s->program);
     tg_profile_destroy(s->profile);

@@ -5,6 +5,23 @@ set(exports ${PROJECT_BINARY_DIR}/exports.map)
 file(WRITE ${exports} "{ global: tg_*; __jit_debug_*; local: *; };\n") # gdb finds kernels through __jit_debug_*
 target_link_options(tengra PRIVATE -static-libgcc LINKER:--gc-sections LINKER:--version-script=${exports}
                                    LINKER:--as-needed)
+# Debian's static libpng and libjpeg are built for programs, and reach glibc's `stderr` in a way that a shared library
+# cannot. So the wheel takes copies of them, which find that stream in a variable of its own.
+set(own_stderr ${PROJECT_BINARY_DIR}/own_stderr.c)
+file(CONFIGURE OUTPUT ${own_stderr} CONTENT [[
+#include <stdio.h>
+FILE *own_stderr;
+__attribute__((constructor)) static void find_stderr(void) { own_stderr = stderr; }
+]])
+target_sources(tengra PRIVATE ${own_stderr})
+get_target_property(libraries tengra LINK_LIBRARIES)
+foreach(archive ${TENGRA_PNG_LIBRARY} ${TENGRA_JPEG_LIBRARY})
+  cmake_path(GET archive FILENAME name)
+  execute_process(COMMAND ${CMAKE_OBJCOPY} --redefine-sym stderr=own_stderr ${archive} ${PROJECT_BINARY_DIR}/${name}
+                  COMMAND_ERROR_IS_FATAL ANY)
+  string(REPLACE ${archive} ${PROJECT_BINARY_DIR}/${name} libraries "${libraries}")
+endforeach()
+set_target_properties(tengra PROPERTIES LINK_LIBRARIES "${libraries}")
 # A wheel cannot hold the links that go with a version.
 set_property(TARGET tengra PROPERTY VERSION)
 set_property(TARGET tengra PROPERTY SOVERSION)

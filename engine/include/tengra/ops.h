@@ -14,6 +14,7 @@
 #include <tengra/ops/gather.h>
 #include <tengra/ops/gradient.h>
 #include <tengra/ops/indexing.h>
+#include <tengra/ops/io.h>
 #include <tengra/ops/linalg.h>
 #include <tengra/ops/math.h>
 #include <tengra/ops/nn.h>

@@ -1,5 +1,9 @@
-"""tf.io: decoding what strings hold."""
+"""tf.io: reading files, and decoding what strings hold."""
 
+from tengra.ops.io import decode_image as decode_image
+from tengra.ops.io import decode_jpeg as decode_jpeg
+from tengra.ops.io import decode_png as decode_png
+from tengra.ops.io import read_file as read_file
 from tengra.ops.text import decode_base64 as decode_base64
 from tengra.ops.text import decode_csv as decode_csv
 from tengra.ops.text import decode_raw as decode_raw
