@@ -10,7 +10,7 @@ typedef struct output {
 
 static void put(output *out, tg_string s, int64_t begin, int64_t end) {
     if (out->bytes && end - begin <= out->capacity - out->length)
-        tg_put_string(out->bytes + out->length, tg_substring(s, begin, end - begin));
+        __builtin_memcpy(out->bytes + out->length, s.data + begin, (size_t)(end - begin));
     out->length += end - begin;
 }
 
@@ -153,7 +153,7 @@ static void rewrite(output *out, tg_normalizer step, tg_string s) {
         if (at == s.length) break;
         if (step == TG_ORDER_MARKS) {
             at = tg_skip_while(s, at, TG_HAS_CLASS);
-            put_in_order(out, tg_substring(s, begin, at - begin));
+            put_in_order(out, (tg_string){s.data + begin, at - begin});
         } else {
             put_changed(out, step, tg_take_character(s, &at));
         }
@@ -162,7 +162,8 @@ static void rewrite(output *out, tg_normalizer step, tg_string s) {
 
 static tg_string stripped(tg_normalizer step, tg_string s) {
     int64_t begin = step == TG_STRIP_LEFT ? tg_skip_while(s, 0, TG_IS_SPACE) : 0;
-    return tg_substring(s, begin, (step == TG_STRIP_RIGHT ? tg_skip_spaces_back(s, s.length, 0) : s.length) - begin);
+    int64_t end = step == TG_STRIP_RIGHT ? tg_skip_spaces_back(s, s.length, 0) : s.length;
+    return (tg_string){s.data + begin, end - begin};
 }
 
 bool tg_normalize(tg_encoder *e, tg_string *text) {
