@@ -39,7 +39,7 @@ static const struct {
     SAVED("t.tsv", PIXELS),
     SAVED("t.txt", STRINGS),
     {"t.idx", GIVEN_AS("\0\0\x0b\2\0\0\0\1\0\0\0\2\0\7\0\1")},
-    {"t.csv", GIVEN_AS("Title\r\n\r\n;\"a\"\"\";b\r\nx;1.234,5;2024-01-31T09:30:00+01:00\r\ny;-2e3;1999-12-31\r\n")},
+    {"t.csv", GIVEN_AS("Title\r\n\r\n;\"a\"\"\";b\r\nx;1.234.567;2024-01-31T09:30:00+01:00\r\ny;-2;1999-12-31\r\n")},
     {"t", GIVEN_AS("\xff\xfe"
                    "1\0 \0"
                    "2\0\n\0")},
