@@ -9,7 +9,7 @@ typedef struct output {
 } output;
 
 static void put(output *out, tg_string s, int64_t begin, int64_t end) {
-    if (out->bytes && end - begin <= out->capacity - out->length)
+    if (end - begin <= out->capacity - out->length)
         __builtin_memcpy(out->bytes + out->length, s.data + begin, (size_t)(end - begin));
     out->length += end - begin;
 }
@@ -126,7 +126,8 @@ static void compose(output *out, tg_string s) {
         int64_t starter = mark > at ? tg_max(tg_step_back(s, mark), at) : at, again = starter;
         put(out, s, at, starter);
         at = starter;
-        put_character(out, absorb(&(output){0}, s, &at));
+        output nowhere = {.bytes = out->bytes, .capacity = 0};
+        put_character(out, absorb(&nowhere, s, &at));
         absorb(out, s, &again);
     }
 }
