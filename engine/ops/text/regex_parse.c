@@ -7,7 +7,7 @@
 #include "runtime/routines/text/utf.h"
 
 enum { LAST_ASCII = 0x7F, LAST_CODE = 0x10FFFF, LONG_S = 0x17F, KELVIN_SIGN = 0x212A };
-enum { MOST_STEPS = 100000, MOST_REPEATS = 1000, MOST_NESTING = 200, MOST_RANGES = 1 << 22 };
+enum { MOST_STEPS = 100000, MOST_REPEATS = 1000, MOST_NESTING = 200, MOST_RANGES = 1 << 22, MOST_BYTES = 1 << 16 };
 /* In the order of FLAG_LETTERS. Greed does not change whether there is a match. */
 enum { IGNORES_CASE = 1, HAS_LINES = 2, DOT_TAKES_NEWLINE = 4 };
 #define FLAG_LETTERS "imsU"
@@ -335,6 +335,7 @@ static fragment parse_choices(parser *p) {
 
 tg_regex tg_regex_parse(tg_builder *b, tg_arena *arena, tg_bytes pattern) {
     parser p = {.b = b, .arena = arena, .text = {pattern.data, pattern.length}};
+    if (pattern.length > MOST_BYTES) tg_fail(b, TG_UNSUPPORTED, "the pattern is longer than %d bytes", MOST_BYTES);
     fragment whole = parse_choices(&p);
     if (p.at < pattern.length) refuse(&p, TG_INVALID_ARGUMENT, "no group is open");
     p.regex.start = then(&p, whole, marker(&p, TG_REGEX_MATCH)).first;
