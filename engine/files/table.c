@@ -82,8 +82,7 @@ static void select_all(selection *s) {
     const tg_reading *r = s->r;
     /* Where numbers are wanted, a header of words is certain, and the row below it has a mistake. */
     if (table->doubt && (!table->header || !r->type.text || r->type.dtype == TG_STRING))
-        FAIL(s, TG_BAD_FILE, "line %" PRId64 " may be a header or data, since %s: set the option 'header'",
-             (table->header ? table->header : s->rows)->line, table->doubt);
+        FAIL(s, TG_BAD_FILE, "line %" PRId64 " %s", (table->header ? table->header : s->rows)->line, table->doubt);
     /* A first column with no name holds the labels of the rows, as pandas and R write them. */
     bool has_labels = table->header && table->columns > 1 && !*r->file->names[0];
     /* With no header, only the type can tell a last column of blanks from a delimiter at the end of each line. */
@@ -140,7 +139,7 @@ static int open_row(const selection *s, const tg_row *row) {
     const char *cell = row->cells;
     for (int i = 0; i < tg_min(s->reach, row->count); i++, cell = tg_next_cell(cell)) s->cells[i] = tg_cell_text(cell);
     if (!s->is_ragged) return s->columns.count;
-    return row->used == 1 && *row->cells == *TG_QUOTED_NOTHING ? 0 : row->used;
+    return tg_is_empty_row(row) ? 0 : row->used;
 }
 
 static tg_dtype infer_dtype(const selection *s) {

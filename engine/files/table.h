@@ -22,12 +22,15 @@ static inline const char *tg_cell_text(const char *cell) {
     return !*cell ? NULL : *cell == *TG_QUOTED_NOTHING ? "" : cell;
 }
 
+/* Two quotes alone, as writers spell a row of nothing. */
+static inline bool tg_is_empty_row(const tg_row *row) { return row->used == 1 && *row->cells == *TG_QUOTED_NOTHING; }
+
 typedef struct tg_table {
     TG_LIST(tg_row) rows; /* without those that are blank */
     char delimiter, decimal;
 
     const tg_row *header; /* or NULL */
-    const char *doubt;    /* why the first row may be a header or may be data, or NULL */
+    const char *doubt;    /* what is unclear about the header or else the first row, or NULL */
     int first_row, end_row, columns;
 } tg_table;
 

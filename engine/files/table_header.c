@@ -60,8 +60,9 @@ static int find_header(const tg_row *rows, int count, int columns) {
     int header = -1;
     for (int i = 0; i < tg_min(count, SAMPLE_ROWS); i++) {
         if (may_be_header(&rows[i], columns)) {
-            if (header < 0 || (rows[i].follows_gap && i + 1 < count && is_value(rows[i + 1].cells))) header = i;
-        } else if (rows[i].used >= columns || !is_word(rows[i].cells)) {
+            bool follows_gap = rows[i].follows_gap || (i && tg_is_empty_row(&rows[i - 1]));
+            if (header < 0 || (follows_gap && i + 1 < count && is_value(rows[i + 1].cells))) header = i;
+        } else if (!tg_is_empty_row(&rows[i]) && (rows[i].used >= columns || !is_word(rows[i].cells))) {
             break;
         }
     }
@@ -82,16 +83,20 @@ static void detect_header(tg_table *t) {
     if (header >= 0) {
         t->header = &rows[header];
         if (header + 1 < count && !count_cells(&rows[header + 1], is_value))
-            t->doubt = "it is text, and so is the row below it";
+            t->doubt = "may be a header or data, since the row below it is text too: set the option 'header'";
         return;
     }
     t->first_row = count_titles(rows, count, t->columns);
     const tg_row *first = &rows[t->first_row];
+    if (t->first_row && !first->follows_gap && first[-1].count == 1 && t->delimiter == ',' && t->columns == 2 &&
+        !count_cells(first, is_real))
+        t->doubt =
+            "may be two columns below a title, or one with a decimal comma: set the option 'skip_lines' or 'decimal'";
     if (t->first_row + 1 == count || !counts_from_zero(first)) return;
     if (!*first->cells)
         t->header = first;
     else if (count_cells(first + 1, is_real) == first->used)
-        t->doubt = "it counts from 0, as pandas names columns";
+        t->doubt = "may be a header or data, since it counts from 0 as pandas names columns: set the option 'header'";
 }
 
 void tg_find_table_body(const tg_file_options *options, tg_table *t) {
