@@ -23,3 +23,13 @@ set_target_properties(example_text_classifier_aot PROPERTIES OUTPUT_NAME text_cl
 target_include_directories(example_text_classifier_aot PRIVATE ${classifier})
 target_link_libraries(example_text_classifier_aot PRIVATE ${classifier}/libclassifier.a m Threads::Threads)
 add_test(NAME example_text_classifier_aot COMMAND example_text_classifier_aot)
+
+# These need a model, so `tools/dev example` runs them. search.c is compiled once write_encoder has made its library.
+add_custom_target(example_pretrained)
+foreach(name classify generate write_encoder)
+  add_executable(example_${name} pretrained/${name}.c)
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}
+                                                   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+  target_link_libraries(example_${name} PRIVATE tengra)
+  add_dependencies(example_pretrained example_${name})
+endforeach()

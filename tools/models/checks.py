@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -59,11 +60,15 @@ def largest_error(got: Arrays, want: Arrays) -> float:
     return max(math.inf if math.isnan(error) else error for error in errors)
 
 
-def write_cases(model: Model, path: Path, folder: Path) -> dict[Path, Arrays]:
-    """Gives each file of inputs with ONNX Runtime's outputs."""
+def open_session(path: Path) -> Any:
     import onnxruntime
 
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+
+
+def write_cases(model: Model, path: Path, folder: Path) -> dict[Path, Arrays]:
+    """Gives each file of inputs with ONNX Runtime's outputs."""
+    session = open_session(path)
     names = [output.name for output in session.get_outputs()]
     random, cases = np.random.default_rng(0), {}
     for index, sizes in enumerate(model.cases):
