@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "engine/ops/ops.h"
 #include "ir/eval/eval.h"
 #include "runtime/tensor.h"
 
@@ -77,8 +78,9 @@ typedef struct inquiry {
 } inquiry;
 
 static _Noreturn void give_up(const inquiry *q) {
+    const char *quote = tg_quote_for(q->what);
     tg_throw(q->b->module->arena.trap, TG_UNSUPPORTED,
-             "'%s' must be known before a run, from constants, shapes and small inputs of the call", q->what);
+             "%s%s%s must be known before a run, from constants, shapes and small inputs of the call", quote, q->what, quote);
 }
 
 static bool is_of_an_input(void *variant, tg_size symbol) {

@@ -63,7 +63,7 @@ static tg_node *import_if(tg_onnx_call *c) {
                      .condition = condition,
                      .graphs = {tg_onnx_graph_attribute(c, "then_branch"), tg_onnx_graph_attribute(c, "else_branch")},
                      .kinds = TG_NEW(c->model->scratch, tg_onnx_kind, c->output_count)};
-    bool is_constant = condition->known_is_exact && tg_size_is_constant(condition->known[0]);
+    bool is_constant = condition->known_is_exact && tg_size_is_constant(tg_merged_size(c->b, condition->known[0]));
     if (!is_constant) tg_onnx_build_until_settled(c->model, build_branches, &both);
     if (is_constant || both.ranks_differ) {
         bool holds = tg_onnx_static_truth(c->b, condition, "the choice between branches of different ranks");

@@ -249,7 +249,7 @@ typedef struct trial {
 static int64_t ask_for_call(tg_specializer *self, tg_size size, bool only_if_one, const char *what) {
     (void)size, (void)only_if_one;
     trial *t = (trial *)self;
-    const char *quote = strchr(what, ' ') ? "" : "'"; /* a phrase, or a parameter's name */
+    const char *quote = tg_quote_for(what);
     t->needs_call = true;
     tg_fail(t->b, TG_UNSUPPORTED, "%s%s%s is known only at run time", quote, what, quote);
 }

@@ -46,11 +46,13 @@ tg_shape tg_checked_shape(tg_builder *b, int rank, const tg_size *dims) {
     return shape;
 }
 
+const char *tg_quote_for(const char *what) { return strchr(what, ' ') ? "" : "'"; }
+
 static int64_t pin(tg_builder *b, tg_size size, bool only_if_one, const char *what) {
     size = tg_merged_size(b, size);
     if (tg_size_is_constant(size)) return size->value;
     tg_specializer *specializer = b->module->specializer;
-    const char *quote = strchr(what, ' ') ? "" : "'"; /* a phrase, or a parameter's name */
+    const char *quote = tg_quote_for(what);
     if (!specializer)
         tg_fail(b, TG_UNSUPPORTED, "%s%s%s must be constant, and %s is known only at run time", quote, what, quote,
                 tg_size_string(&b->module->arena, size));

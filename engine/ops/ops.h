@@ -24,6 +24,8 @@ const tg_size *tg_known_elements(tg_builder *b, const tg_node *x, const char *wh
  * compiles once for each answer. In any other graph, a size that is not constant throws TG_UNSUPPORTED. */
 int64_t tg_static_size(tg_builder *b, tg_size size, const char *what);
 bool tg_static_is_one(tg_builder *b, tg_size size, const char *what);
+/* What goes around such a `what` in a message: quotes for a parameter's name, and nothing for a phrase. */
+const char *tg_quote_for(const char *what);
 /* True if every element of an integer tensor is provably in [lowest, highest]. A bound may be NULL. */
 bool tg_elements_within(tg_builder *b, const tg_node *x, tg_size lowest, tg_size highest);
 

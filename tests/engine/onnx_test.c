@@ -1,4 +1,4 @@
-/* The ONNX wire format, memory and damage, on models that are encoded here. The ops are tested in tests/tools. */
+/* The ONNX wire format, memory and damage, on models that are encoded here. The ops are tested from Python. */
 #include <tengra/tengra.h>
 
 #include "engine/onnx/schema.h"
@@ -153,10 +153,68 @@ START_TEST(believes_no_size_without_its_data) {
 }
 END_TEST
 
+static void call_twice(tg_graph *g, void *model, int count, const tg_value *inputs) {
+    const tg_value *outputs;
+    if (tg_call_model(g, model, count, inputs, &outputs) == 2 && tg_call_model(g, model, 1, outputs, &outputs) == 2)
+        tg_output(g, "y", outputs[0]);
+}
+
+static tg_status call_from_memory(const tg_allocator *allocator, void *user) {
+    (void)user;
+    bytes encoded = model_with(raw_weights(), 0);
+    tg_error error;
+    tg_model *model = tg_model_from_bytes("m", encoded.data, encoded.size, allocator, &error);
+    if (!model) return error.status;
+    memset(encoded.data, 0, encoded.size);
+    ck_assert_str_eq(tg_model_input(model, 0)->type, "i32[n, 2]");
+    ck_assert_str_eq(tg_model_output(model, 1)->type, "i32[2]");
+    ck_assert(!tg_model_input(model, 1) && !tg_model_must_know(model));
+
+    tg_graph *g = tg_graph_create(TG_OPTIONS(tg_graph_options, .eager = true, .allocator = allocator));
+    tg_tensor *x = tg_tensor_create(TG_I32, 2, (int64_t[]){1, 2}, (int32_t[]){1, 5}, NULL, NULL);
+    call_twice(g, model, 1, (tg_value[]){tg_constant(g, x)});
+    tg_tensor_release(x);
+    tg_model_release(model);
+    tg_status status = tg_graph_status(g);
+    const int32_t want[] = {-599, 9};
+    if (status == TG_OK)
+        ck_assert_mem_eq(tg_tensor_data(tg_value_tensor(tg_graph_output(g, 0, NULL))), want, sizeof want);
+    tg_graph_destroy(g);
+    return status;
+}
+
+START_TEST(a_model_from_memory_is_called_within_a_graph) { fail_each_allocation(call_from_memory, NULL); }
+END_TEST
+
+static const struct {
+    const char *call, *message;
+} wrong_calls[] = {
+    {"[]", "input 'x': it is given no value"},
+    {"[x, x]", "the model has 1 inputs, not 2"},
+    {"[x], names=[\"z\"]", "the model has no input 'z'"},
+    {"[cast(x, f32)]", "input 'x': it takes dense i32, not f32[n, 2]"},
+    {"[reshape(x, [-1])]", "input 'x': it takes rank 2, not i32[2*n]"},
+    {"[concat([x, x], 1)]", "input 'x': axis 1 must have size 2, not 4"},
+};
+
+START_TEST(a_call_must_fit_the_model) {
+    write_model(model_with(raw_weights(), 0));
+    char source[200];
+    snprintf(source, sizeof source, "input x: i32[n, 2]\ny, w = call_model(\"m.onnx\", %s)", wrong_calls[_i].call);
+    tg_graph *g = tg_graph_create(NULL);
+    ck_assert_int_eq(tg_graph_parse(g, "t.tg", source), TG_INVALID_ARGUMENT);
+    assert_contains(tg_graph_error(g), "t.tg:2:");
+    assert_contains(tg_graph_error(g), wrong_calls[_i].message);
+    tg_graph_destroy(g);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     run_in_scratch_folders(tests);
     tcase_add_loop_test(tests, reads_every_encoding_of_weights, 0, sizeof *w);
     tcase_add_loop_test(tests, aligned_weights_stay_in_the_file_and_outlive_the_graph, 0, sizeof *w);
+    tcase_add_test(tests, a_model_from_memory_is_called_within_a_graph);
+    tcase_add_loop_test(tests, a_call_must_fit_the_model, 0, TG_COUNT(wrong_calls));
     tcase_add_test(tests, refuses_every_truncation);
     tcase_add_test(tests, survives_damage_to_any_byte);
     tcase_add_test(tests, believes_no_size_without_its_data);

@@ -197,6 +197,44 @@ def test_signature(tmp_path: Path) -> None:
     assert text == "input  x: f32[n, _0, 4]\noutput y: f32[n, _0, 4]\n"
 
 
+SUM_ALONG = """(float[] x, int64[n] axes, float[1] bias) => (y) <float[1] bias = {0}> {
+    s = ReduceSum<keepdims = 0>(x, axes)  y = Add(s, bias) }"""
+
+
+def test_a_run_is_compiled_for_its_ranks_axes_and_overrides(tmp_path: Path) -> None:
+    path, axes = save(tmp_path, 13, SUM_ALONG), np.array([0, 2])
+    assert_same(run_model(path, {"x": X, "axes": axes}, tmp_path)["y"], X.sum((0, 2)), atol=1e-5)
+    assert "input  x: f32[...]\n" in tengra("info", path)
+    with pytest.raises(RefusalError, match="missing input 'axes'"):
+        run_model(path, {"x": X}, tmp_path)
+    path = save(tmp_path, 13, "(float[n] x, float[1] w) => (y) <float[1] w = {1}> { y = Add(x, w) }")
+    assert tengra("run", path, "-i", "x=[1]", "-i", "w=[5]") == tengra("run", path, "-i", "x=[5]")
+
+
+def test_a_library_asks_for_ranks_and_axes(tmp_path: Path) -> None:
+    command = ["compile", save(tmp_path, 13, SUM_ALONG), "-o", tmp_path / "sum", "--shared", "--cpu", "native"]
+    with pytest.raises(RefusalError, match="input 'x' has no rank: give its shape"):
+        tengra(*command)
+    with pytest.raises(RefusalError, match=r"(?s)ReduceSum: .*'axes'.* with -i NAME=VALUE"):
+        tengra(*command, "--shape", "x=2x3x4")
+    tengra(*command, "--shape", "x=2x3x4", "-i", "axes=[1]")
+    assert_same(run_model(tmp_path / "libsum.so", {"x": X}, tmp_path)["y"], X.sum(1), atol=1e-5)
+
+
+@pytest.mark.parametrize("element", ["float[n]", "float[]"])
+def test_a_sequence_is_ragged(element: str, tmp_path: Path) -> None:
+    path = save(tmp_path, 13, f"(seq({element}) s) => (y) {{ y = SequenceErase(s) }}")
+    assert "[[1.0, 2.0], [3.0]]".replace(" ", "") in "".join(tengra("run", path, "-i", "s=[[1, 2], [3], []]").split())
+
+
+def test_a_text_model_calls_one_beside_it(tmp_path: Path) -> None:
+    save(tmp_path, 13, "(float[n, m, 4] a, float[] b) => (y, z) { y = Sub(a, b)  z = Neg(b) }")
+    (tmp_path / "both.tg").write_text(
+        'input x: f32[n, 3, 4]\ny, z = call_model("model.onnx", [abs(x), x], names=["b", "a"])\noutput sum = y + z\n'
+    )
+    assert_same(run_model(tmp_path / "both.tg", {"x": X}, tmp_path)["sum"], X - abs(X) - abs(X))
+
+
 def save_with_external_data(folder: Path) -> Path:
     folder.mkdir()
     graph = "() => (y) { y = Add(v, w) }"

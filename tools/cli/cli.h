@@ -66,6 +66,8 @@ struct session {
 
     tg_op_set *custom_ops;
     tg_graph *graph;
+    tg_model *onnx; /* in place of the graph, while the inputs that settle it are read */
+    int *onnx_inputs; /* which of its inputs each of the session's is */
     tg_library_info *library; /* in place of the graph, if the model is already compiled */
     double load_ms;
     tg_profile *profile;
@@ -92,6 +94,7 @@ _Noreturn void fail_usage(session *s, const char *format, ...) __attribute__((fo
 void *allocate(session *s, size_t count, size_t element_bytes);
 double milliseconds_of(void (*step)(session *), session *s);
 
+bool runs_model(const session *s);
 /* `out_graph` is somewhere that the session frees. */
 void load_graph(session *s, const char *path, tg_graph **out_graph);
 void load_model(session *s);
@@ -119,6 +122,7 @@ const char *value_for(const char *argument, const char *name);
 
 const char *input_name(const session *s, int index);
 const char *input_type(const session *s, int index);
+_Noreturn void refuse_missing_input(session *s, int index);
 /* As in "a, b". */
 const char *input_names(session *s);
 /* The input that "NAME=VALUE" means. A model with one input takes VALUE alone. */
@@ -137,6 +141,17 @@ void load_inputs(session *s);
 
 tg_file_options file_options(session *s);
 tg_read_options read_options(const session *s, const char *input);
+
+/* ---- settle.c ---- */
+
+bool names_onnx_model(const char *path);
+static inline const tg_model_port *onnx_input(const session *s, int index) {
+    return tg_model_input(s->onnx, s->onnx_inputs[index]);
+}
+/* Whether -i names something that is no input of the graph. */
+bool feeds_other_names(const session *s, tg_graph *graph);
+/* Reads the inputs, and builds the model's graph for them. */
+void settle_model(session *s, const char *path, tg_graph **out_graph);
 
 /* ---- sizes.c ---- */
 

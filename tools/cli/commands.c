@@ -46,10 +46,8 @@ static void save_outputs(session *s, const char *path) {
 
 void run_command(session *s) {
     load_inputs(s);
-    for (int i = 0; i < s->input_count; i++) {
-        const char *name = input_name(s, i), *type = input_type(s, i);
-        if (!s->inputs[i]) fail(s, "missing input '%s', of type %s: give it as -i %s=FILE.npy", name, type, name);
-    }
+    for (int i = 0; i < s->input_count; i++)
+        if (!s->inputs[i]) refuse_missing_input(s, i);
     compile_model(s);
     bind_inputs(s);
     run_model(s);

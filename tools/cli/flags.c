@@ -57,6 +57,7 @@ static const struct {
 static const struct {
     const char *value, *help;
 } library_flags[FLAG_COUNT] = {
+    [FLAG_INPUT] = {"NAME=VALUE", "make an ONNX model's input a constant, from a file or a literal"},
     [FLAG_OUTPUT] = {"DIR/NAME", "write DIR/NAME.h and DIR/libNAME.a"},
     [FLAG_SHAPE] = {"NAME=1x128", "fix an input's shape"},
     [FLAG_WEIGHTS] = {"FILE", "write the weights to a file of their own (required above 1 GB)"},

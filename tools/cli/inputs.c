@@ -7,6 +7,7 @@
 
 const char *input_name(const session *s, int index) {
     if (s->library) return tg_program_input(s->program, index)->name;
+    if (s->onnx) return onnx_input(s, index)->name;
     const char *name = NULL;
     tg_graph_input(s->graph, index, &name);
     return name;
@@ -14,6 +15,8 @@ const char *input_name(const session *s, int index) {
 
 const char *input_type(const session *s, int index) {
     if (s->library) return tg_program_input(s->program, index)->type;
+    const tg_model_port *port = s->onnx ? onnx_input(s, index) : NULL;
+    if (port) return port->rank < 0 ? tg_dtype_name(port->dtype) : port->type;
     const char *name;
     return tg_value_type(tg_graph_input(s->graph, index, &name));
 }
@@ -24,6 +27,11 @@ const char *input_names(session *s) {
     char *names = allocate(s, size_bytes, 1), *end = names;
     for (int i = 0; i < s->input_count; i++) end = stpcpy(stpcpy(end, i ? ", " : ""), input_name(s, i));
     return s->input_count ? names : "none";
+}
+
+void refuse_missing_input(session *s, int index) {
+    const char *name = input_name(s, index);
+    fail(s, "missing input '%s', of type %s: give it as -i %s=FILE.npy", name, input_type(s, index), name);
 }
 
 void refuse_unnamed_input(session *s, const char *argument) {

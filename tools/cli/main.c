@@ -9,7 +9,7 @@ enum {
                 1 << FLAG_TIME_PASSES | 1 << FLAG_OPS,
     RUNNING = COMPILING | 1 << FLAG_INPUT | 1 << FLAG_BLANK | 1 << FLAG_READ | 1 << FLAG_EAGER | 1 << FLAG_THREADS |
               1 << FLAG_NO_CACHE | 1 << FLAG_FUNCTION | 1 << FLAG_WEIGHTS,
-    EXPORTING = 1 << FLAG_OUTPUT | 1 << FLAG_SHAPE | 1 << FLAG_SHARED | 1 << FLAG_FREESTANDING | 1 << FLAG_WEIGHTS |
+    EXPORTING = 1 << FLAG_INPUT | 1 << FLAG_OUTPUT | 1 << FLAG_SHAPE | 1 << FLAG_SHARED | 1 << FLAG_FREESTANDING | 1 << FLAG_WEIGHTS |
                 1 << FLAG_TARGET | 1 << FLAG_CPU | 1 << FLAG_DEVICE | 1 << FLAG_ARCH | 1 << FLAG_TF32 | 1 << FLAG_OPS,
 };
 
@@ -44,7 +44,7 @@ static const command commands[] = {
      "  tengra dump mlp.tg --stage fused\n"
      "  tengra dump mlp.tg --stage asm --cpu aarch64\n"
      "  tengra dump mlp.tg --stage ptx --arch sm_90\n",
-     COMPILING | 1 << FLAG_SHAPE | 1 << FLAG_STAGE | 1 << FLAG_ARCH, dump_command, ONE_MODEL},
+     COMPILING | 1 << FLAG_INPUT | 1 << FLAG_SHAPE | 1 << FLAG_STAGE | 1 << FLAG_ARCH, dump_command, ONE_MODEL},
     {"info", "Print a model's inputs and outputs", "It generates no code.",
      "  tengra info model.onnx\n  tengra info out/libmlp.so\n", 1 << FLAG_FUNCTION | 1 << FLAG_OPS, info_command,
      ONE_MODEL},

@@ -24,6 +24,7 @@ void finish(session *s, int status) {
     tg_profile_destroy(s->profile);
     tg_library_info_destroy(s->library);
     tg_graph_destroy(s->graph);
+    tg_model_release(s->onnx);
     for (int i = 0; i < s->function_count; i++) tg_graph_destroy(s->functions[i].graph);
     tg_op_set_release(s->custom_ops);
     while (s->allocations) {
@@ -81,10 +82,23 @@ static void load_custom_ops(session *s) {
         if (tg_op_set_load(s->custom_ops, s->flags[FLAG_OPS].values[i], &error) != TG_OK) fail(s, "%s", error.message);
 }
 
+bool runs_model(const session *s) { return s->command->run == run_command || s->command->run == bench_command; }
+
 void load_graph(session *s, const char *path, tg_graph **out_graph) {
     if (!s->custom_ops) load_custom_ops(s);
     tg_graph *graph = *out_graph = tg_graph_create(TG_OPTIONS(tg_graph_options, .custom_ops = s->custom_ops));
-    if (tg_graph_load(graph, path) != TG_OK) fail(s, "%s", tg_graph_error(graph));
+    tg_status status = tg_graph_load(graph, path);
+    bool fixes_inputs = s->flags[FLAG_INPUT].count && !runs_model(s);
+    if (fixes_inputs && (!names_onnx_model(path) || s->models.count > 1))
+        fail_usage(s, "'%s' takes -i only with one ONNX model", s->command->name);
+    if (names_onnx_model(path) &&
+        (status == TG_UNSUPPORTED || (status == TG_OK && (fixes_inputs || feeds_other_names(s, graph))))) {
+        tg_graph_destroy(graph);
+        *out_graph = NULL;
+        settle_model(s, path, out_graph);
+        return;
+    }
+    if (status != TG_OK) fail(s, "%s", tg_graph_error(graph));
     if (!tg_graph_output_count(graph)) fail(s, "%s: the model has no outputs", path);
 }
 
@@ -99,7 +113,7 @@ void load_model(session *s) {
         load_library(s);
     else
         load_source(s);
-    s->inputs = allocate(s, (size_t)s->input_count, sizeof(tg_tensor *));
+    if (!s->inputs) s->inputs = allocate(s, (size_t)s->input_count, sizeof(tg_tensor *));
 }
 
 static void print_pass_time(void *user, const char *name, double seconds) {
