@@ -80,7 +80,8 @@ typedef struct inquiry {
 static _Noreturn void give_up(const inquiry *q) {
     const char *quote = tg_quote_for(q->what);
     tg_throw(q->b->module->arena.trap, TG_UNSUPPORTED,
-             "%s%s%s must be known before a run, from constants, shapes and small inputs of the call", quote, q->what, quote);
+             "%s%s%s must be known before a run, from constants, shapes and small inputs of the call", quote, q->what,
+             quote);
 }
 
 static bool is_of_an_input(void *variant, tg_size symbol) {

@@ -47,11 +47,28 @@ static void build_branches(void *guess) {
     if (!both->ranks_differ) both->parts = tg_flow_branch(both->call->b, both->condition, then_parts, else_parts, both);
 }
 
+static bool is_bound(void *region, tg_size symbol) { return tg_binder_of(region, symbol); }
+
+/* Where the condition and the branches' sizes follow from earlier sizes, so do the result's. */
+static tg_node *with_chosen_sizes(const branches *both, tg_node *result, const tg_node *if_true,
+                                  const tg_node *if_false) {
+    tg_onnx_call *c = both->call;
+    tg_shape shape = result->type.shape;
+    for (int axis = 0; both->condition->known_is_exact && axis < shape.rank; axis++) {
+        tg_size chosen = tg_size_select(c->sizes, both->condition->known[0], if_false->type.shape.dims[axis],
+                                        if_true->type.shape.dims[axis]);
+        if (tg_size_all_symbols(chosen, is_bound, c->b->region)) shape.dims[axis] = chosen;
+    }
+    return tg_build_reshape(c->b, result, &shape);
+}
+
 /* Where the condition alone says whether an optional has its value, that can be known without running a branch. */
 static tg_onnx_value take_output(const branches *both, int index, tg_node *const **parts) {
     tg_builder *b = both->call->b;
     tg_onnx_value output = tg_onnx_take_parts(b, &both->kinds[index], parts);
     tg_onnx_value if_true = both->outputs[0].items[index], if_false = both->outputs[1].items[index];
+    if (if_true.tensor && if_false.tensor)
+        output.tensor = with_chosen_sizes(both, output.tensor, if_true.tensor, if_false.tensor);
     if (output.presence && !if_true.presence && !if_false.presence)
         output.presence = tg_onnx_is_nothing(if_true) ? tg_build_unary(b, TG_OP_NOT, both->condition) : both->condition;
     return output;

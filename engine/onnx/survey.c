@@ -23,13 +23,16 @@ static int opset_of(const tg_onnx_body *body, const char *domain) {
     return version ? *version : 0;
 }
 
+static _Noreturn void refuse_opset(tg_builder *b, int64_t version) {
+    tg_fail(b, TG_UNSUPPORTED, "opset %" PRId64 " is not supported: only %d to %d are", version, OLDEST_OPSET,
+            NEWEST_OPSET);
+}
+
 static void read_opsets(tg_onnx_model *model, tg_onnx_body *body, tg_wire proto, int field) {
     for (tg_wire opset; tg_wire_next(&proto, field, &opset);) {
         const char *domain = domain_of(opset, ONNX_OPSET_DOMAIN);
         int64_t version = tg_wire_integer(opset, ONNX_OPSET_VERSION, 0);
-        if (!strcmp(domain, "ai.onnx") && (version < 1 || version > NEWEST_OPSET))
-            tg_fail(model->b, TG_UNSUPPORTED, "opset %" PRId64 " is not supported: only %d to %d are", version,
-                    OLDEST_OPSET, NEWEST_OPSET);
+        if (!strcmp(domain, "ai.onnx") && (version < 1 || version > NEWEST_OPSET)) refuse_opset(model->b, version);
         *tg_map_at(model->scratch, &body->opsets, domain, strlen(domain)) =
             tg_arena_copy(model->scratch, &(int){(int)tg_min(tg_max(version, 0), INT32_MAX)}, sizeof(int));
     }
@@ -84,16 +87,16 @@ typedef struct survey {
     tg_map listed;
     tg_wire first_missing;
     int first_opset;
-    int64_t written;           /* the cost of the nodes, each counted once */
+    int64_t written; /* the cost of the nodes, each counted once */
 } survey;
 
 static void note_missing(survey *s, tg_wire node, int opset) {
     const char *key = node_key(s->missing.arena, node);
     void **seen = tg_map_at(s->missing.arena, &s->listed, key, strlen(key));
     if (!s->missing.length) {
- s->first_missing = node;
- s->first_opset = opset;
- }
+        s->first_missing = node;
+        s->first_opset = opset;
+    }
     if (!*seen && s->missing.length < LONGEST_LIST)
         tg_text_printf(&s->missing, "%s%s", s->missing.length ? ", " : "", key);
     *seen = s;
@@ -148,6 +151,8 @@ void tg_onnx_survey(tg_onnx_walk *w, tg_wire model) {
     w->budget = MOST_EXPANSION / 4 + MOST_REBUILDS * survey_nodes(&s, &w->main, w->main.proto, ONNX_GRAPH_NODE, 0);
     if (!s.missing.length) return;
     tg_onnx_blame(&w->model, "node", tg_onnx_node_name(s.first_missing));
-    tg_fail(b, TG_UNSUPPORTED, "unsupported ops (opset %d): %s", s.first_opset,
+    int opset = opset_of(&w->main, "ai.onnx");
+    if (opset && opset < OLDEST_OPSET) refuse_opset(b, opset);
+    tg_fail(b, TG_UNSUPPORTED, "unsupported ops (opset %d): %s", opset ? opset : s.first_opset,
             tg_text_string(&s.missing));
 }

@@ -1,4 +1,5 @@
 /* The ONNX wire format, memory and damage, on models that are encoded here. The ops are tested from Python. */
+#include <stdio.h>
 #include <tengra/tengra.h>
 
 #include "engine/onnx/schema.h"

@@ -118,7 +118,7 @@ def test_an_onnx_model_refuses_wrong_inputs(model_path):
     model = tf.onnx.load(model_path)
     with pytest.raises(TypeError, match=r"takes \['x', 'k'\]"):
         model(x=[[1, 2]])
-    with pytest.raises(tf.errors.InvalidArgumentError, match='input "x" must be'):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r'"x" must be f32\[n, 2\]'):
         model(x=[1, 2], k=[1])
     assert model(x=[[1, 2]], k=[1])["twice"] == 2
     with pytest.raises(tf.errors.NotFoundError, match=r"absent\.onnx"):

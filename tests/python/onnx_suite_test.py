@@ -37,7 +37,7 @@ LISTING = list(read_listing())
 
 def check_as_listed(name, form):
     kind, reason = next((heading for pattern, heading in LISTING if re.fullmatch(pattern, name)), (None, None))
-    if kind == "refused":
+    if kind in ("refused", f"refused with {form} sizes"):
         refusal = check(name, form)
         # A narrow type that is only a constant can be widened at import.
         assert (refusal is None and form == "constant" and "element type" in reason) or re.search(reason, refusal or "")

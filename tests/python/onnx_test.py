@@ -124,6 +124,14 @@ def test_branches_may_differ_in_rank():
     compare(model, {"x": X[0]}, {"x": X[0, :, :1]}, {"x": X[0, :2]})
 
 
+def test_sizes_that_decide_a_branch_decide_its_shape():
+    model = parse("""(float[n] x) => (float[] y) <int64 two = {2}> { n = Size(x)  is_short = Less(n, two)
+        z = If(is_short) <then_branch = a () => (float[] r) { r = Identity(x) },
+                          else_branch = b () => (float[] r) { r = Concat<axis = 0>(x, x) }>
+        y = Squeeze(z) }""")
+    compare(model, *({"x": X[0, 0, :n]} for n in [3, 1, 0, 2]))
+
+
 @pytest.mark.parametrize("axis", [0, 1, -1])
 def test_sequences_of_a_length_that_only_a_run_knows(axis):
     model = parse(f"""(float[a, b, c] x, int64[n] sizes, int64 at, int64 most)

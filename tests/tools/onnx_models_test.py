@@ -169,8 +169,8 @@ def test_opset_6_broadcasts_at_an_axis(tmp_path: Path) -> None:
 @pytest.mark.parametrize(
     ("opset", "nodes", "message"),
     [
-        (13, "a = Det(x)  b = my.Op(a)  y = Det(b)", r"unsupported ops \(opset 13\): ai.onnx.Det, my.Op\n"),
-        (13, "y = If<then_branch = t () => (z) { z = Det(x) }>(x)", "13.: ai.onnx.Det\n"),
+        (13, "a = Nil(x)  b = my.Op(a)  y = Nil(b)", r"node 'a': unsupported ops \(opset 13\): ai.onnx.Nil, my.Op\n"),
+        (13, "y = If<then_branch = t () => (z) { z = Nil(x) }>(x)", "13.: ai.onnx.Nil\n"),
         (5, "y = Relu(x)", "opset 5 is not supported"),
         (13, "y = Gelu(x)", "does not exist in opset 13"),
         (13, "y = Relu<leak = 1>(x)", "model.onnx: node 'y': Relu: attribute 'leak' is not supported"),
@@ -178,11 +178,11 @@ def test_opset_6_broadcasts_at_an_axis(tmp_path: Path) -> None:
         (13, ints("k", 1) + "y = ReduceMean(x, k)", "input 1 is not supported in opset 13"),
         (13, "y = Softmax<axis = 1.0>(x)", "attribute 'axis' has the wrong type"),
         (20, 'y = Gelu<approximate = "cubic">(x)', "approximate 'cubic' is not supported"),
-        (13, "y = Cast<to = 8>(x)", "element type string is not supported"),
+        (13, "y = Cast<to = 22>(x)", "element type int4 is not supported"),
         (13, "y = Add(x)", "input 1 is missing"),
         (13, "y = Add(x, z)", "'z' is not an input"),
         (13, "y = Relu(x)  y = Relu(x)", "'y' is defined twice"),
-        (13, "s = ArgMax(x)  y = Reshape(x, s)", "Reshape: the length of input 'shape' must be constant"),
+        (13, "n = NonZero(x)  y = Reshape(x, n)", "Reshape: a tensor cannot have more than 16 axes"),
         (13, ints("i", -1, -4) + "y = Gather<axis = 1>(x, i)", r"node 'y': Gather: .* is -4, .* \[-3, 3\)"),
     ],
 )

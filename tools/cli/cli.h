@@ -66,8 +66,8 @@ struct session {
 
     tg_op_set *custom_ops;
     tg_graph *graph;
-    tg_model *onnx; /* in place of the graph, while the inputs that settle it are read */
-    int *onnx_inputs; /* which of its inputs each of the session's is */
+    tg_model *onnx;           /* in place of the graph, while the inputs that settle it are read */
+    int *onnx_inputs;         /* which of its inputs each of the session's is */
     tg_library_info *library; /* in place of the graph, if the model is already compiled */
     double load_ms;
     tg_profile *profile;

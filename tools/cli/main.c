@@ -9,8 +9,9 @@ enum {
                 1 << FLAG_TIME_PASSES | 1 << FLAG_OPS,
     RUNNING = COMPILING | 1 << FLAG_INPUT | 1 << FLAG_BLANK | 1 << FLAG_READ | 1 << FLAG_EAGER | 1 << FLAG_THREADS |
               1 << FLAG_NO_CACHE | 1 << FLAG_FUNCTION | 1 << FLAG_WEIGHTS,
-    EXPORTING = 1 << FLAG_INPUT | 1 << FLAG_OUTPUT | 1 << FLAG_SHAPE | 1 << FLAG_SHARED | 1 << FLAG_FREESTANDING | 1 << FLAG_WEIGHTS |
-                1 << FLAG_TARGET | 1 << FLAG_CPU | 1 << FLAG_DEVICE | 1 << FLAG_ARCH | 1 << FLAG_TF32 | 1 << FLAG_OPS,
+    EXPORTING = 1 << FLAG_INPUT | 1 << FLAG_OUTPUT | 1 << FLAG_SHAPE | 1 << FLAG_SHARED | 1 << FLAG_FREESTANDING |
+                1 << FLAG_WEIGHTS | 1 << FLAG_TARGET | 1 << FLAG_CPU | 1 << FLAG_DEVICE | 1 << FLAG_ARCH |
+                1 << FLAG_TF32 | 1 << FLAG_OPS,
 };
 
 static const command commands[] = {
