@@ -147,7 +147,7 @@ tg_node *tg_onnx_to_rows(tg_builder *b, const tg_onnx_sequence *s) {
     int rank = s->common.rank, ragged_rank = rank;
     if (rank == 0) return s->values;
     while (ragged_rank > 1 && s->common.dims[ragged_rank - 1]) ragged_rank--;
-    tg_partition levels[TG_MAX_RANK], elements = {0};
+    tg_partition levels[TG_MAX_RANK] = {0}, elements = {0};
     for (int axis = 0; axis < ragged_rank; axis++) {
         tg_node *lengths = tg_onnx_sizes_along(b, s, axis);
         levels[axis] = tg_partition_from_lengths(b, axis ? tg_partition_spread(b, elements, lengths) : lengths);

@@ -62,10 +62,11 @@ static void read_declarations(session *s) {
         TG_PUSH(arena, &s->outputs, read_declaration(proto));
 }
 
-/* NULL for a size that is fixed, or that is like no other. */
+/* NULL for a size that is fixed, or that is like no other. A name that means something else to Tengra gets a suffix. */
 static const char *name_of_dim(tg_wire dim) {
     const char *name = tg_wire_string(dim, ONNX_DIM_PARAM);
-    return *name && strcmp(name, "?") != 0 && tg_wire_integer(dim, ONNX_DIM_VALUE, -1) < 0 ? name : NULL;
+    if (!*name || !strcmp(name, "?") || tg_wire_integer(dim, ONNX_DIM_VALUE, -1) >= 0) return NULL;
+    return *name == '_' || !strcmp(name, "ragged") ? tg_arena_printf(dim.file->arena, "%s_", name) : name;
 }
 
 /* The elements of a sequence are its rows, and may differ in any size that is not fixed. An unnamed size is NULL too.

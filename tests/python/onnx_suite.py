@@ -90,30 +90,26 @@ def reform(graph, inputs, form):
 
 
 def check(name, form):
-    """Gives the reason for which the test is refused, or None if it passes. A wrong answer raises."""
+    """Raises an OpError if the test is refused, and an AssertionError for a wrong answer."""
     case = CASES[name]
     model = model_of(case)
     inputs, expected = data_of(case, model.graph)
     inputs = reform(model.graph, inputs, form)
-    try:
-        outputs = backend.prepare(model).run(inputs)
-    except tf.errors.OpError as error:
-        # What depends on the inputs' values is refused by a check, as they arrive.
-        if not isinstance(error, tf.errors.UnimplementedError) and " is not supported" not in error.message:
-            raise
-        return error.message
-    Runner.assert_similar_outputs(expected, outputs, case.rtol, case.atol)
-    return None
+    Runner.assert_similar_outputs(expected, backend.prepare(model).run(inputs), case.rtol, case.atol)
 
 
 def verdict(name, form):
     try:
-        reason = check(name, form)
+        check(name, form)
+    except tf.errors.UnimplementedError as error:
+        return "refused", error.message
+    except tf.errors.InvalidArgumentError as error:
+        return "refused its inputs", error.message
     except AssertionError as error:
-        return "WRONG", " ".join(str(error).split())[:300]
+        return "DIFFERS", " ".join(str(error).split())[:300]
     except Exception as error:
         return "ERROR", f"{type(error).__name__}: {error}"[:300]
-    return ("refused", reason) if reason else ("passed", "")
+    return "passed", ""
 
 
 def verdicts(runs) -> Iterator[tuple[str, str]]:
@@ -142,7 +138,7 @@ def main():
         if outcome != "passed":
             print(f"{outcome} {name} ({form}): {detail}", flush=True)
     print(f"onnx {onnx.__version__}:", ", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
-    return bool(counts.keys() - {"passed", "refused"})
+    return bool(counts.keys() - {"passed", "refused", "refused its inputs"})
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 refused for the reason that onnx_refusals.txt gives. Each is evaluated and compiled, but outside a full run only a
 sample of the last two forms is compiled."""
 
-import contextlib
 import os
 import random
 import re
@@ -37,13 +36,18 @@ LISTING = list(read_listing())
 
 def check_as_listed(name, form):
     kind, reason = next((heading for pattern, heading in LISTING if re.fullmatch(pattern, name)), (None, None))
-    if kind in ("refused", f"refused with {form} sizes"):
-        refusal = check(name, form)
-        # A narrow type that is only a constant can be widened at import.
-        assert (refusal is None and form == "constant" and "element type" in reason) or re.search(reason, refusal or "")
+    is_refused = kind in ("refused", f"refused with {form} sizes")
+    try:
+        check(name, form)
+    except tf.errors.OpError as error:
+        if not (is_refused and re.search(reason, error.message)):
+            raise
+    except AssertionError:
+        if kind != "disputed":
+            raise
     else:
-        with contextlib.suppress(AssertionError) if kind == "disputed" else contextlib.nullcontext():
-            assert check(name, form) is None
+        # A narrow type that is only a constant can be widened at import.
+        assert not is_refused or (form == "constant" and "element type" in reason), "it passes, so unlist it"
 
 
 @pytest.mark.parametrize("name", sorted(CASES))

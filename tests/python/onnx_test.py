@@ -56,6 +56,13 @@ def test_reshape_takes_zero_and_minus_one_at_run_time():
     compare(model, {"x": X[0], "like": X[0, :0]}, {"x": X[0], "like": X[:, :, :2].reshape(2, 6)})
 
 
+@pytest.mark.parametrize("name", ["ragged", "_0", "past + 1"])
+def test_a_size_may_have_any_name(name):
+    model = parse("(float[?, ?] x) => (float[] y) { y = Neg(x) }")
+    model.graph.input[0].type.tensor_type.shape.dim[1].dim_param = name
+    compare(model, {"x": X[0]})
+
+
 def test_an_initializer_is_a_default():
     model = load("(float[2] w, float[n, 2] x) => (y) <float[2] w = {1, 2}> { y = Add(x, w) }")
     assert (list(model.inputs), list(model.inputs_with_defaults)) == (["x"], ["w"])
@@ -98,6 +105,11 @@ def test_a_counted_loop_has_a_known_count_of_rows():
         last, steps = Loop(most, "", x) <body = b (i, c, v) => (c, w, v) { w = Add(v, v) }> }""")
     assert model.outputs["steps"].shape == [4, 3]
     assert model(x=[1, 2, 3])["steps"].numpy()[:, 0].tolist() == [1, 2, 4, 8]
+    x = tf.ones([3])
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        steps = model(x=x)["steps"]
+    assert tape.gradient(steps, x).numpy().tolist() == [15] * 3
 
 
 def test_scan_follows_axes_and_directions():

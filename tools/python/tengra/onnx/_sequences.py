@@ -26,7 +26,7 @@ def as_rows(sequence: Any, dtype: DType, dims: tuple[int | None, ...] | None, ra
     inner = dims[ragged_rank + 1 :]
     if any(len(shape) != len(dims) - 1 or shape[ragged_rank:] != inner for shape in shapes):
         raise ValueError(at_user_line(f"a sequence of shape {list(dims)} cannot have elements of shapes {shapes}"))
-    flat = np.concatenate([element.ravel() for element in elements]) if elements else []
+    flat: Any = np.concatenate([element.ravel() for element in elements]) if elements else []
     count = sum(math.prod(shape[:ragged_rank]) for shape in shapes)
     rows: Any = convert_to_tensor(np.reshape(flat, (count, *inner)), dtype)
     for axis in reversed(range(ragged_rank)):
