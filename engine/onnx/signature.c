@@ -296,8 +296,9 @@ static void import_on_trial(session *s) {
     t->b = &s->builder;
     for (int i = 0; i < s->inputs.count; i++)
         TG_PUSH(&model->arena, &model->inputs, declared_port(s, "input", &s->inputs.items[i], true));
-    for (const declaration *d = s->outputs.items; d && d < s->outputs.items + s->outputs.count; d++)
-        TG_PUSH(&model->arena, &model->outputs, declared_port(s, "output", d, d->has_dtype));
+    for (int i = 0; i < s->outputs.count; i++)
+        TG_PUSH(&model->arena, &model->outputs,
+                declared_port(s, "output", &s->outputs.items[i], s->outputs.items[i].has_dtype));
     for (int i = 0; i < s->inputs.count; i++)
         t->needs_call |= !s->inputs.items[i].has_rank && !s->inputs.items[i].has_default;
     declare_ports(s);
