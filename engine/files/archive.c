@@ -85,8 +85,11 @@ static const char *only_name(tg_arena *arena, const tg_tensor_file *file) {
     if (layout_of_parts(arena, file, "") != TG_DENSE) return "";
     const char *first = file->names[0];
     size_t length = strlen(first);
-    for (int i = 1; i < file->name_count; i++)
-        while (length && strncmp(first, file->names[i], length) != 0) length--;
+    for (int i = 1; i < file->name_count; i++) {
+        size_t same = 0;
+        while (same < length && first[same] == file->names[i][same]) same++;
+        length = same;
+    }
     const char *dot = memrchr(first, '.', length);
     const char *shared = tg_arena_printf(arena, "%.*s", dot ? (int)(dot - first) : 0, first);
     return layout_of_parts(arena, file, shared) != TG_DENSE ? shared : NULL;

@@ -70,11 +70,8 @@ static void select_by_name(selection *s, const char *names) {
         select_column(s, names);
         return;
     }
-    for (const char *name = names, *end = NULL; !end || *end; name = end + 1) {
-        name += strspn(name, " ");
-        end = strchrnul(name, ',');
-        select_column(s, tg_arena_printf(s->r->arena, "%.*s", (int)(end - name), name));
-    }
+    for (char *rest = tg_arena_printf(s->r->arena, "%s", names), *name; (name = strsep(&rest, ","));)
+        select_column(s, name + strspn(name, " "));
 }
 
 static void select_all(selection *s) {
@@ -105,7 +102,6 @@ static void select_ragged(selection *s) {
 
 static bool means_all(const selection *s) {
     const tg_reading *r = s->r;
-    if (!r->options.name) return true;
     if (!r->options.name_is_optional || table_has(r->arena, r->file, r->options.name)) return false;
     return !s->table->header || s->table->columns == 1 || r->type.rank > 1;
 }
@@ -235,12 +231,14 @@ static tg_tensor *read_table(tg_reading *r) {
     if (table->first_row == table->rows.count && r->file->indexed_as)
         tg_file_fail(r->arena, r->file->path, TG_BAD_FILE, "not a tensor file, or a truncated one: it has only words");
     selection s = {r, table, table->rows.items + table->first_row, .row_count = table->end_row - table->first_row};
-    if (!means_all(&s))
-        select_by_name(&s, r->options.name);
+    const char *name = r->options.name;
+    if (name && !means_all(&s))
+        select_by_name(&s, name);
     else if (r->type.layout == TG_RAGGED)
         select_ragged(&s);
     else
         select_all(&s);
+    if (!s.columns.items) s.columns.items = TG_NEW(r->arena, int, 0); /* ragged rows may all be empty */
     for (int i = 0; i < s.columns.count; i++) s.reach = (int)tg_max(s.reach, s.columns.items[i] + 1);
     s.cells = TG_NEW(r->arena, const char *, s.reach);
     if (s.is_ragged) return read_ragged(&s);

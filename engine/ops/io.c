@@ -24,7 +24,7 @@ static void *allocate_pixels(void *user, tg_dtype dtype, const int64_t dims[TG_I
 
 /* In place and from the end, as TensorFlow's convert_image_dtype() scales. */
 static void widen(const tg_view *image, tg_dtype from) {
-    float scale = 1.0F / (from == TG_U8 ? UINT8_MAX : UINT16_MAX);
+    float scale = 1.0F / (float)(from == TG_U8 ? UINT8_MAX : UINT16_MAX);
     for (int64_t i = image->count - 1; from != image->dtype && i >= 0; i--) {
         uint64_t sample = tg_number_load(from, image->data, i).u;
         tg_number wide =

@@ -140,14 +140,17 @@ tg_number tg_number_cast(tg_number number, tg_dtype from, tg_dtype to) {
 /* Finds the fewest digits that identify a positive value, and returns the power of ten of the first. */
 static int shortest_digits(tg_dtype dtype, double value, char out_digits[TG_NUMBER_TEXT_BYTES]) {
     char text[TG_NUMBER_TEXT_BYTES];
-    for (int count = 1; count <= DBL_DECIMAL_DIG; count++) {
+    /* A normal number keeps this many digits, so if fewer identify it, the rest come out as zeros. */
+    int safe_count = dtype == TG_F64 && value >= DBL_MIN ? DBL_DIG : dtype == TG_F32 && value >= FLT_MIN ? FLT_DIG : 1;
+    for (int count = safe_count; count <= DBL_DECIMAL_DIG; count++) {
         snprintf(text, sizeof text, "%.*e", count - 1, value);
         bool reads_back = narrow(dtype, (tg_number){.f = strtod(text, NULL)}).f == value;
         if (reads_back && (dtype != TG_F32 || strtof(text, NULL) == value)) break;
     }
-    const char *next = text;
+    const char *next = text, *first = out_digits;
     for (; *next != 'e'; next++)
         if (*next >= '0' && *next <= '9') *out_digits++ = *next; /* drops the locale's decimal point */
+    while (out_digits > first + 1 && out_digits[-1] == '0') out_digits--;
     *out_digits = '\0';
     return (int)strtol(next + 1, NULL, 10);
 }
