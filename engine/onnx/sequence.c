@@ -47,7 +47,7 @@ static tg_node *at(tg_onnx_call *c) {
     const tg_onnx_sequence *s = sequence_input(c, 0);
     tg_size count = tg_onnx_length(c->b, s);
     tg_onnx_input(c, 1);
-    return tg_onnx_element(c->b, s, tg_size_is(count, 0) ? count : position_input(c, 1, count, plus(c, count, -1)));
+    return tg_onnx_element(c->b, s, tg_onnx_is_empty_list(s) ? count : position_input(c, 1, count, plus(c, count, -1)));
 }
 
 static tg_node *insert(tg_onnx_call *c) {
