@@ -211,7 +211,7 @@ static void emit_multiply(const tg_blocking *s, tg_interval rows, const tg_strip
         LLVMValueRef fits = tg_emit_icmp(e, LLVMIntSLE, after, count);
         tg_branch branch = tg_emit_if(e, fits);
         tg_strip part = tg_strip_after(e, s->dtype, whole, done);
-        tg_emit_strip(e, s->dtype, strip_heights[i], s->kernel->extents[s->c->column_axis]->highest, &part);
+        tg_emit_strip(e, s->dtype, strip_heights[i], s->kernel->extents[s->c->column_axis], &part);
         tg_emit_end_if(e, &branch);
         done = tg_emit_select(e, fits, after, done);
     }
@@ -236,7 +236,7 @@ static void emit_tail(const tg_blocking *s, block *b, tg_interval rows, LLVMValu
 /* What the tail will read and write arrives while the strip multiplies. */
 static void prefetch_for_tail(const tg_blocking *s, block *b, tg_interval rows) {
     tg_emitter *e = s->e;
-    if (e->target->is_scalar || s->right == TG_PACKED_BEFOREHAND) return;
+    if (e->target->is_scalar || s->stores_in_cache) return;
     tg_expr_list loads = {0};
     for (int i = 0; i < s->kernel->exprs.count; i++) {
         tg_expr expr = s->kernel->exprs.items[i];

@@ -10,7 +10,10 @@ enum {
     MOST_BLOCK_ROWS = 516,
     AMPLE_BLOCK_ROWS = 160, /* enough to pay for packing, or fetching, the right operand */
     FEWEST_BLOCK_ROWS = 24,
-    ITEMS_PER_THREAD = 3, /* so that a slow thread does not hold up the others */
+    /* So that a slow thread does not hold up the others. Where nothing is packed for each, items can be finer still. */
+    ITEMS_PER_THREAD = 3,
+    FINE_ITEMS_PER_THREAD = 16,
+    FEWEST_FINE_ROWS = 48,
 };
 
 /* Into at most `count` blocks that are as even as `multiple` lets them be. */
@@ -70,8 +73,8 @@ static void cut_depth(tg_blocking *s, tg_point *root) {
     s->depth.count = tg_emit_max(e, s->depth.count, tg_i64(e, 1)); /* an empty sum is still written */
 }
 
-static LLVMValueRef items_wanted(tg_emitter *e, LLVMValueRef threads) {
-    LLVMValueRef one = tg_i64(e, 1), several = tg_emit_mul(e, threads, tg_i64(e, ITEMS_PER_THREAD));
+static LLVMValueRef items_wanted(tg_emitter *e, LLVMValueRef threads, int each) {
+    LLVMValueRef one = tg_i64(e, 1), several = tg_emit_mul(e, threads, tg_i64(e, each));
     return tg_emit_select(e, tg_emit_icmp(e, LLVMIntSGT, threads, one), several, one);
 }
 
@@ -85,14 +88,21 @@ static void cut_columns(tg_blocking *s, tg_point *root, need n) {
     s->columns = spread(e, columns, block_count(e, columns, group, widest, n), group);
 }
 
-static tg_even_cut cut_rows(tg_emitter *e, LLVMValueRef rows, need n) {
-    return spread(e, rows, block_count(e, rows, FEWEST_BLOCK_ROWS, tg_i64(e, MOST_BLOCK_ROWS), n), TG_STRIP_ROWS);
+static LLVMValueRef row_block_count(tg_emitter *e, LLVMValueRef rows, int smallest, need n) {
+    return block_count(e, rows, smallest, tg_i64(e, MOST_BLOCK_ROWS), n);
+}
+
+static tg_even_cut cut_rows_finely(tg_emitter *e, LLVMValueRef rows, need fine) {
+    need least = {items_wanted(e, fine.threads, ITEMS_PER_THREAD), fine.others, fine.threads};
+    LLVMValueRef count = row_block_count(e, rows, FEWEST_FINE_ROWS, fine);
+    return spread(e, rows, tg_emit_max(e, count, row_block_count(e, rows, FEWEST_BLOCK_ROWS, least)), TG_STRIP_ROWS);
 }
 
 /* An even share for each thread is then enough. */
 tg_even_cut tg_cut_rows(tg_emitter *e, LLVMValueRef rows, LLVMValueRef others, LLVMValueRef threads) {
-    LLVMValueRef wanted = tg_emit_select(e, is_even_share(e, others, threads), threads, items_wanted(e, threads));
-    return cut_rows(e, rows, (need){wanted, others, threads});
+    LLVMValueRef wanted =
+        tg_emit_select(e, is_even_share(e, others, threads), threads, items_wanted(e, threads, ITEMS_PER_THREAD));
+    return spread(e, rows, row_block_count(e, rows, FEWEST_BLOCK_ROWS, (need){wanted, others, threads}), TG_STRIP_ROWS);
 }
 
 /* In lines. A panel holds the depth of a block, or all of it. */
@@ -174,12 +184,14 @@ static LLVMValueRef emit_row_count(const tg_blocking *s, tg_point *root) {
 tg_blocking tg_block_for_threads(tg_point *root, LLVMValueRef threads) {
     tg_blocking s = start_blocking(root, TG_PACKED_BY_BLOCK);
     tg_emitter *e = s.e;
-    LLVMValueRef rows = emit_row_count(&s, root), wanted = items_wanted(e, threads);
+    LLVMValueRef rows = emit_row_count(&s, root);
+    LLVMValueRef wanted =
+        items_wanted(e, threads, s.right == TG_PACKED_BY_BLOCK ? ITEMS_PER_THREAD : FINE_ITEMS_PER_THREAD);
     LLVMValueRef ample = tg_emit_max(e, tg_emit_binary(e, LLVMUDiv, rows, tg_i64(e, AMPLE_BLOCK_ROWS)), tg_i64(e, 1));
     cut_columns(&s, root, (need){wanted, tg_emit_mul(e, s.batch, ample), threads});
     LLVMValueRef so_far = tg_emit_mul(e, s.batch, s.columns.count);
     s.rows = s.right == TG_PACKED_BY_BLOCK ? tg_cut_rows(e, rows, so_far, threads)
-                                           : cut_rows(e, rows, (need){wanted, so_far, threads});
+                                           : cut_rows_finely(e, rows, (need){wanted, so_far, threads});
     lay_out_scratch(&s);
     return s;
 }

@@ -34,7 +34,7 @@ typedef struct tg_blocking {
     tg_dtype dtype;
     LLVMTypeRef element;
     tg_axis_set matrix_axes;
-    bool left_in_place, left_turned;
+    bool left_in_place, left_turned, stores_in_cache;
     tg_right_packing right;
     tg_cell cell;
     tg_expr tabled; /* the left operand's load, if it goes through tables */

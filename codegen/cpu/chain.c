@@ -67,6 +67,7 @@ static chain plan(tg_host *host, const tg_launch *launch, LLVMValueRef words, LL
         l->frame = tg_read_kernel_frame(host, launch->kernel, words);
         l->root = tg_point_root(&l->frame);
         if (multiplies(l)) l->blocking = tg_block_for_passes(&l->root, PASS_ROWS);
+        l->blocking.stores_in_cache = launch->next;
         words = tg_emit_address(e, e->i64, words, tg_i64(e, tg_argument_count(launch->kernel)));
     }
     const tg_blocking *first = &c.links[0].blocking;

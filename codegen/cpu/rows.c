@@ -71,21 +71,40 @@ static void fold(tg_emitter *e, tg_sweep_run *run, int lanes) {
         run->partials[i] = tg_partial_fold(e, run->sweep->reductions.items[i], run->partials[i], lanes);
 }
 
+static tg_lane_loop cut_into_spans(row *r, tg_interval steps) {
+    const tg_frame *frame = r->point.frame;
+    return tg_lane_loop_over(&r->point, tg_sweep_axis(frame->kernel), steps.begin, steps.end,
+                             tg_unroll_for(frame->e->target, frame->kernel));
+}
+
+static void emit_spans(row *r, tg_sweep_run *run, const tg_lane_loop *parts) {
+    tg_emitter *e = r->point.frame->e;
+    run->prepare = prepare;
+    run->user = r;
+    for (int i = 0; i < TG_COUNT(parts->spans); i++) {
+        if (!parts->spans[i].lanes) continue;
+        fold(e, run, parts->spans[i].lanes);
+        tg_sweep_emit(run, &r->point, &parts->spans[i]);
+    }
+    fold(e, run, 0);
+}
+
 static void emit_sweep(row *r, const tg_sweep *sweep) {
     const tg_kernel *kernel = r->point.frame->kernel;
     tg_emitter *e = r->point.frame->e;
-    int axis = tg_sweep_axis(kernel);
-    LLVMValueRef length = tg_emit_size(&r->point, kernel->extents[axis]);
-    tg_lane_loop parts = tg_lane_loop_over(&r->point, axis, tg_i64(e, 0), length, tg_unroll_for(e->target, kernel));
-    tg_sweep_run run = tg_sweep_begin(e, sweep, (int)tg_max(parts.spans[0].lanes, parts.spans[1].lanes));
-    run.prepare = prepare;
-    run.user = r;
-    for (int i = 0; i < TG_COUNT(parts.spans); i++) {
-        if (!parts.spans[i].lanes) continue;
-        fold(e, &run, parts.spans[i].lanes);
-        tg_sweep_emit(&run, &r->point, &parts.spans[i]);
+    tg_interval all = {tg_i64(e, 0), tg_emit_size(&r->point, kernel->extents[tg_sweep_axis(kernel)])};
+    tg_lane_loop parts = cut_into_spans(r, all);
+    int lanes = (int)tg_max(parts.spans[0].lanes, parts.spans[1].lanes);
+    tg_sweep_run run = tg_sweep_begin(e, sweep, 0);
+    if (tg_sweep_is_wide(e, &run)) {
+        tg_sweep_blocks blocks = tg_sweep_blocks_begin(e, &run, all, TG_POSITIONS_BLOCK, lanes);
+        parts = cut_into_spans(r, blocks.steps);
+        emit_spans(r, &run, &parts);
+        tg_sweep_blocks_end(e, &run, &blocks);
+    } else {
+        run = tg_sweep_begin(e, sweep, lanes);
+        emit_spans(r, &run, &parts);
     }
-    fold(e, &run, 0);
     tg_sweep_end(&run, &r->point);
 }
 

@@ -12,6 +12,7 @@ typedef struct tile {
     tg_dtype dtype;
     LLVMTypeRef element;
     int rows, vectors, lanes, panel_columns;
+    bool has_edge;
     tg_strip strip;
     LLVMValueRef sums[TG_STRIP_ROWS][MOST_VECTORS];
     LLVMValueRef upcoming; /* the rows of the next strip that this tile prefetches; NULL for none */
@@ -159,27 +160,43 @@ static LLVMValueRef upcoming_rows(const tile *t, LLVMValueRef column) {
     return advance(t, t->strip.left, tg_emit_add(e, first, tg_i64(e, t->rows)), t->strip.left_stride);
 }
 
+static void emit_tile(tile *t, LLVMValueRef column) {
+    tg_emitter *e = t->e;
+    LLVMValueRef width = tg_i64(e, t->panel_columns), panel = tg_emit_binary(e, LLVMUDiv, column, width);
+    LLVMValueRef panels = panel_at(t, t->strip.panels.data, panel);
+    if (t->vectors * t->lanes < t->panel_columns)
+        panels = advance_cells(t, panels, tg_emit_binary(e, LLVMURem, column, width), tg_i64(e, 1));
+    for (int i = 0; i < t->rows; i++)
+        for (int j = 0; j < t->vectors; j++)
+            t->sums[i][j] = tg_emit_variable(e, LLVMConstNull(tg_with_lanes(t->element, t->lanes)));
+    t->upcoming = upcoming_rows(t, column);
+    if (t->strip.fetch.panels) t->fetched = panel_at(t, t->strip.fetch.panels, panel);
+    LLVMValueRef unrolled = tg_emit_binary(e, LLVMAnd, t->strip.depth, tg_i64(e, -unroll_of(t)));
+    emit_products(t, panels, tg_i64(e, 0), unrolled, unroll_of(t));
+    if (unroll_of(t) > 1) emit_products(t, panels, unrolled, t->strip.depth, 1);
+    emit_write_back(t, tg_emit_address(e, t->element, t->strip.sums, column));
+}
+
+/* Last columns that fill at most half of a tile get one of that width. */
 static void emit_tiles(tile *t) {
     tg_emitter *e = t->e;
-    LLVMValueRef width = tg_i64(e, t->panel_columns);
-    LLVMValueRef unrolled = tg_emit_binary(e, LLVMAnd, t->strip.depth, tg_i64(e, -unroll_of(t)));
-    tg_loop column =
-        tg_emit_for(e, "column", tg_i64(e, 0), t->strip.columns, tg_i64(e, (int64_t)t->vectors * t->lanes));
-    {
-        LLVMValueRef panel = tg_emit_binary(e, LLVMUDiv, column.index, width);
-        LLVMValueRef panels = panel_at(t, t->strip.panels.data, panel);
-        if (t->vectors * t->lanes < t->panel_columns)
-            panels = advance_cells(t, panels, tg_emit_binary(e, LLVMURem, column.index, width), tg_i64(e, 1));
-        for (int i = 0; i < t->rows; i++)
-            for (int j = 0; j < t->vectors; j++)
-                t->sums[i][j] = tg_emit_variable(e, LLVMConstNull(tg_with_lanes(t->element, t->lanes)));
-        t->upcoming = upcoming_rows(t, column.index);
-        if (t->strip.fetch.panels) t->fetched = panel_at(t, t->strip.fetch.panels, panel);
-        emit_products(t, panels, tg_i64(e, 0), unrolled, unroll_of(t));
-        if (unroll_of(t) > 1) emit_products(t, panels, unrolled, t->strip.depth, 1);
-        emit_write_back(t, tg_emit_address(e, t->element, t->strip.sums, column.index));
-    }
+    int64_t width = (int64_t)t->vectors * t->lanes;
+    LLVMValueRef end = tg_emit_sub(e, t->strip.columns, tg_i64(e, t->has_edge ? width / 2 : 0));
+    tg_loop column = tg_emit_for(e, "column", tg_i64(e, 0), end, tg_i64(e, width));
+    emit_tile(t, column.index);
     tg_emit_end_for(e, &column);
+    if (!t->has_edge) return;
+    LLVMValueRef done = tg_emit_binary(e, LLVMAnd, tg_emit_add(e, end, tg_i64(e, width - 1)), tg_i64(e, -width));
+    tg_branch edge = tg_emit_if(e, tg_emit_icmp(e, LLVMIntSLT, done, t->strip.columns));
+    t->vectors /= 2;
+    emit_tile(t, done);
+    tg_emit_end_if(e, &edge);
+}
+
+static bool has_edge(const tile *t, tg_size columns) {
+    int64_t width = (int64_t)t->vectors * t->lanes;
+    if (t->rows < TG_STRIP_ROWS || t->vectors == 1 || t->e->target->is_scalar) return false;
+    return !tg_size_is_constant(columns) || (columns->value % width && columns->value % width <= width / 2);
 }
 
 /* The fields that a strip's function takes as its arguments. */
@@ -215,20 +232,22 @@ static const char *function_name(const tile *t) {
     tg_text_printf(&name, "%s%s%s%s", s->fetch.panels ? "fetching_" : "", s->row_offsets ? "tabled_" : "",
                    s->is_turned ? "turned_" : "", s->cell.steps == 2 ? "paired_" : "");
     tg_text_printf(&name, "strip_%s_%dx%d", tg_dtype_name(t->dtype), t->rows, t->vectors * t->lanes);
+    if (t->has_edge) tg_text_printf(&name, "_%d", t->vectors * t->lanes / 2);
     if (s->cell.dtype != t->dtype) tg_text_printf(&name, "_%s", tg_dtype_name(s->cell.dtype));
     return tg_text_string(&name);
 }
 
-void tg_emit_strip(tg_emitter *e, tg_dtype dtype, int rows, int64_t most_columns, const tg_strip *strip) {
+void tg_emit_strip(tg_emitter *e, tg_dtype dtype, int rows, tg_size columns, const tg_strip *strip) {
     int lanes = e->target->vector_bytes / (int)tg_dtype_size(dtype);
     tile t = {.e = e,
               .dtype = dtype,
               .element = tg_register_type(e, dtype),
               .rows = rows,
-              .vectors = vectors_for(e->target, rows, lanes, most_columns),
+              .vectors = vectors_for(e->target, rows, lanes, columns->highest),
               .lanes = lanes,
               .panel_columns = tg_panel_columns(e->target, dtype),
               .strip = *strip};
+    t.has_edge = has_edge(&t, columns);
     if (rows < TG_FEWEST_FETCHING_ROWS) t.strip.fetch = (tg_fetch){0};
     LLVMValueRef *fields[MOST_ARGUMENTS], arguments[MOST_ARGUMENTS];
     int count = list_arguments(&t.strip, fields);

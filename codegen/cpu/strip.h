@@ -29,7 +29,7 @@ typedef struct tg_strip {
 
 /* The same strip without its first `count` rows. */
 tg_strip tg_strip_after(tg_emitter *e, tg_dtype dtype, const tg_strip *strip, LLVMValueRef count);
-/* `most_columns` keeps the tile from being wider than the whole product. */
-void tg_emit_strip(tg_emitter *e, tg_dtype dtype, int rows, int64_t most_columns, const tg_strip *strip);
+/* `columns`, those of the whole product, decide the widths of the tiles. */
+void tg_emit_strip(tg_emitter *e, tg_dtype dtype, int rows, tg_size columns, const tg_strip *strip);
 
 #endif

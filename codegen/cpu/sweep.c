@@ -52,24 +52,40 @@ static void emit_unrolled(tg_sweep_run *run, const tg_point *outer) {
     }
 }
 
+tg_sweep_blocks tg_sweep_blocks_begin(tg_emitter *e, tg_sweep_run *run, tg_interval steps, int64_t length, int lanes) {
+    tg_sweep_blocks blocks = {.totals = make_variables(e, run)};
+    blocks.loop = tg_emit_for(e, "block", steps.begin, steps.end, tg_i64(e, length));
+    blocks.steps = (tg_interval){blocks.loop.index,
+                                 tg_emit_min(e, tg_emit_add(e, blocks.loop.index, blocks.loop.step), steps.end)};
+    run->partials = tg_sweep_begin(e, run->sweep, lanes).partials;
+    for (int i = 0; i < run->sweep->reductions.count; i++)
+        if (tg_partial_is_wide(e, run->partials[i]))
+            run->partials[i] = tg_partial_narrow(e, run->partials[i], blocks.steps.begin);
+    return blocks;
+}
+
+void tg_sweep_blocks_end(tg_emitter *e, tg_sweep_run *run, const tg_sweep_blocks *blocks) {
+    for (int i = 0; i < run->sweep->reductions.count; i++) {
+        tg_partial before = tg_partial_get(e, blocks->totals[i]), own = run->partials[i];
+        if (tg_partial_is_wide(e, before)) own = tg_partial_widen(e, own, blocks->steps.begin);
+        tg_partial_set(e, blocks->totals[i], tg_partial_combine(e, run->sweep->reductions.items[i], before, own));
+    }
+    tg_emit_end_for(e, &blocks->loop);
+    read_variables(e, run, blocks->totals);
+}
+
+bool tg_sweep_is_wide(tg_emitter *e, const tg_sweep_run *run) {
+    for (int i = 0; i < run->sweep->reductions.count; i++)
+        if (tg_partial_is_wide(e, run->partials[i])) return true;
+    return false;
+}
+
 static void emit_blocks(tg_sweep_run *run, const tg_point *outer, const tg_lane_span *span, int64_t block_length) {
     tg_emitter *e = outer->frame->e;
-    const tg_expr_list *reductions = &run->sweep->reductions;
-    tg_partial *totals = make_variables(e, run);
-    tg_loop block = tg_emit_for(e, "block", span->begin, span->end, tg_i64(e, block_length));
-    {
-        tg_lane_span part = *span;
-        part.begin = block.index;
-        part.end = tg_emit_min(e, tg_emit_add(e, block.index, block.step), span->end);
-        run->partials = tg_sweep_begin(e, run->sweep, tg_lanes_of(run->partials[0].value)).partials;
-        emit_steps(run, outer, &part);
-        for (int i = 0; i < reductions->count; i++) {
-            tg_partial before = tg_partial_get(e, totals[i]);
-            tg_partial_set(e, totals[i], tg_partial_combine(e, reductions->items[i], before, run->partials[i]));
-        }
-    }
-    tg_emit_end_for(e, &block);
-    read_variables(e, run, totals);
+    tg_sweep_blocks blocks = tg_sweep_blocks_begin(e, run, (tg_interval){span->begin, span->end}, block_length,
+                                                   tg_lanes_of(run->partials[0].value));
+    emit_steps(run, outer, &(tg_lane_span){blocks.steps.begin, blocks.steps.end, span->lanes, span->masked});
+    tg_sweep_blocks_end(e, run, &blocks);
 }
 
 void tg_sweep_emit(tg_sweep_run *run, const tg_point *outer, const tg_lane_span *span) {
@@ -82,6 +98,8 @@ void tg_sweep_emit(tg_sweep_run *run, const tg_point *outer, const tg_lane_span 
         emit_unrolled(run, outer);
     else if (rounds && !span->masked && kernel->extents[tg_sweep_axis(kernel)]->highest > block_length)
         emit_blocks(run, outer, span, block_length);
+    else if (tg_sweep_is_wide(outer->frame->e, run) && !span->masked)
+        emit_blocks(run, outer, span, TG_POSITIONS_BLOCK);
     else
         emit_steps(run, outer, span);
 }

@@ -20,4 +20,18 @@ void tg_sweep_emit(tg_sweep_run *run, const tg_point *outer, const tg_lane_span 
 /* Makes the results known at `point`. */
 void tg_sweep_end(const tg_sweep_run *run, tg_point *point);
 
+/* A loop over blocks of steps. Each starts the run afresh, with `lanes`, and its result joins what the run had. */
+typedef struct tg_sweep_blocks {
+    tg_loop loop;
+    tg_interval steps;
+    tg_partial *totals;
+} tg_sweep_blocks;
+
+tg_sweep_blocks tg_sweep_blocks_begin(tg_emitter *e, tg_sweep_run *run, tg_interval steps, int64_t length, int lanes);
+void tg_sweep_blocks_end(tg_emitter *e, tg_sweep_run *run, const tg_sweep_blocks *blocks);
+
+/* Whether it looks for a position of 64 bits. Blocks of this length need only 32. */
+bool tg_sweep_is_wide(tg_emitter *e, const tg_sweep_run *run);
+enum { TG_POSITIONS_BLOCK = 1 << 30 };
+
 #endif

@@ -73,9 +73,8 @@ tg_partial tg_partial_combine(tg_emitter *e, tg_expr reduction, tg_partial x, tg
     return (tg_partial){tg_emit_elementwise(e, op, reduction->dtype, reduction->dtype, operands), NULL};
 }
 
-static LLVMValueRef emit_position(tg_point *point, tg_expr reduction) {
+static LLVMValueRef emit_position(tg_point *point, tg_expr reduction, LLVMTypeRef type) {
     tg_emitter *e = point->frame->e;
-    LLVMTypeRef type = position_type(e, reduction);
     LLVMValueRef first = LLVMBuildIntCast2(e->builder, tg_emit_size(point, reduction->index), type, true, "");
     if (!tg_varies_along(reduction->index->axes, point->lane_axis)) return first;
     return tg_emit_add(e, first, tg_lane_numbers(type, 0, point->lanes));
@@ -85,7 +84,7 @@ tg_partial tg_partial_step(tg_point *point, tg_expr reduction, tg_partial partia
     tg_emitter *e = point->frame->e;
     tg_partial next = {tg_emit_expr_lanes(point, reduction->in[0]), NULL};
     if (finds_position(reduction)) {
-        next.position = emit_position(point, reduction);
+        next.position = emit_position(point, reduction, tg_element_type_of(partial.position));
         next = tg_partial_select(e, beats(e, reduction, next.value, partial.value), next, partial);
     } else if (reduction->op == TG_OP_CONTRACT) {
         next.value = tg_emit_mul_add(e, next.value, tg_emit_expr_lanes(point, reduction->in[1]), partial.value);
@@ -123,6 +122,21 @@ tg_partial tg_partial_fold(tg_emitter *e, tg_expr reduction, tg_partial partial,
     if (lanes || !tg_lanes_of(partial.value)) return partial;
     partial.value = LLVMBuildExtractElement(e->builder, partial.value, tg_i64(e, 0), "");
     if (partial.position) partial.position = LLVMBuildExtractElement(e->builder, partial.position, tg_i64(e, 0), "");
+    return partial;
+}
+
+bool tg_partial_is_wide(tg_emitter *e, tg_partial partial) {
+    return partial.position && tg_element_type_of(partial.position) == e->i64;
+}
+
+tg_partial tg_partial_narrow(tg_emitter *e, tg_partial identity, LLVMValueRef start) {
+    identity.position = tg_emit_splat(e, tg_emit_convert(e, LLVMTrunc, start, e->i32), tg_lanes_of(identity.position));
+    return identity;
+}
+
+tg_partial tg_partial_widen(tg_emitter *e, tg_partial partial, LLVMValueRef start) {
+    LLVMValueRef offset = tg_emit_sub(e, partial.position, tg_emit_convert(e, LLVMTrunc, start, e->i32));
+    partial.position = tg_emit_add(e, tg_emit_convert(e, LLVMZExt, offset, e->i64), start);
     return partial;
 }
 

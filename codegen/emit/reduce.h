@@ -17,6 +17,10 @@ tg_partial tg_partial_combine(tg_emitter *e, tg_expr reduction, tg_partial x, tg
 tg_partial tg_partial_select(tg_emitter *e, LLVMValueRef condition, tg_partial x, tg_partial y);
 /* Combines halves of the vector until `lanes` are left; with 0, down to a scalar. */
 tg_partial tg_partial_fold(tg_emitter *e, tg_expr reduction, tg_partial partial, int lanes);
+/* Positions of 64 bits are slow, so a block of steps from `start` keeps only their low halves. */
+bool tg_partial_is_wide(tg_emitter *e, tg_partial partial);
+tg_partial tg_partial_narrow(tg_emitter *e, tg_partial identity, LLVMValueRef start);
+tg_partial tg_partial_widen(tg_emitter *e, tg_partial partial, LLVMValueRef start);
 LLVMValueRef tg_partial_result(tg_emitter *e, tg_partial partial);
 
 /* A partial in mutable variables. */

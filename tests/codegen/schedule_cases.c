@@ -98,6 +98,14 @@ static const struct {
      0,
      false,
      1e-12},
+    /* Positions beside a blocked sum, with rows that have no winner. */
+    {{"f32[M,N]", "f32[M,1]"},
+     "s = where(b > 0, a, -1 / 0.0)\nargmax(s, 1) + cast(reduce_sum(a, 1), i64)",
+     9,
+     4500,
+     0,
+     false,
+     0},
     /* Chains. */
     {{"f32[3,M,20]", "f32[3,N,20]", "f32[3,N,12]"},
      "softmax(a @ transpose(b, [0, 2, 1]) * 0.1) @ c",
