@@ -153,7 +153,8 @@ static void copy_left_strip(const tg_blocking *s, block *b, tg_interval rows, tg
     tg_point row = tg_point_at(&b->batch, s->c->row_axis, i.index);
     LLVMValueRef line =
         scratch_cell(s, strip->left, s->depth.block, i.index, rows.begin, b->depth.begin, b->depth.begin);
-    for (tg_lane_loop k = tg_lane_loop_over(&row, tg_sweep_axis(s->kernel), b->depth.begin, b->depth.end, 1);
+    int unroll = pairs ? TG_DEPTH_MULTIPLE / tg_register_lanes(e->target) : 1;
+    for (tg_lane_loop k = tg_lane_loop_over(&row, tg_sweep_axis(s->kernel), b->depth.begin, b->depth.end, unroll);
          tg_lane_loop_next(&k);) {
         if (s->tabled) bind_tabled_load(s, b, &k.point);
         LLVMValueRef value = tg_emit_expr_lanes(&k.point, s->c->left);

@@ -4,7 +4,6 @@
 
 enum {
     DEPTH_BLOCK_BYTES = 1536,
-    DEPTH_MULTIPLE = 16,
     RIGHT_BLOCK_BYTES = 192 << 10,
     MOST_COLUMN_GROUPS = 8,
     MOST_BLOCK_ROWS = 516,
@@ -69,7 +68,7 @@ static void cut_depth(tg_blocking *s, tg_point *root) {
     tg_emitter *e = s->e;
     LLVMValueRef depth = tg_emit_size(root, s->kernel->extents[tg_sweep_axis(s->kernel)]);
     LLVMValueRef deepest = tg_i64(e, DEPTH_BLOCK_BYTES * s->cell.steps / (int64_t)tg_dtype_size(s->dtype));
-    s->depth = cut_evenly(e, depth, tg_emit_ceil_div(e, depth, deepest), DEPTH_MULTIPLE);
+    s->depth = cut_evenly(e, depth, tg_emit_ceil_div(e, depth, deepest), TG_DEPTH_MULTIPLE);
     s->depth.count = tg_emit_max(e, s->depth.count, tg_i64(e, 1)); /* an empty sum is still written */
 }
 
@@ -92,8 +91,9 @@ static LLVMValueRef row_block_count(tg_emitter *e, LLVMValueRef rows, int smalle
     return block_count(e, rows, smallest, tg_i64(e, MOST_BLOCK_ROWS), n);
 }
 
-static tg_even_cut cut_rows_finely(tg_emitter *e, LLVMValueRef rows, need fine) {
-    need least = {items_wanted(e, fine.threads, ITEMS_PER_THREAD), fine.others, fine.threads};
+static tg_even_cut cut_rows_finely(tg_emitter *e, LLVMValueRef rows, LLVMValueRef others, LLVMValueRef threads) {
+    need fine = {items_wanted(e, threads, FINE_ITEMS_PER_THREAD), others, threads};
+    need least = {items_wanted(e, threads, ITEMS_PER_THREAD), others, threads};
     LLVMValueRef count = row_block_count(e, rows, FEWEST_FINE_ROWS, fine);
     return spread(e, rows, tg_emit_max(e, count, row_block_count(e, rows, FEWEST_BLOCK_ROWS, least)), TG_STRIP_ROWS);
 }
@@ -108,7 +108,7 @@ tg_even_cut tg_cut_rows(tg_emitter *e, LLVMValueRef rows, LLVMValueRef others, L
 /* In lines. A panel holds the depth of a block, or all of it. */
 static LLVMValueRef panel_depth(const tg_blocking *s) {
     if (s->right == TG_PACKED_BY_BLOCK) return s->depth.block;
-    if (s->right == TG_PACKED_BEFOREHAND) return tg_emit_round_up(s->e, s->depth.length, DEPTH_MULTIPLE);
+    if (s->right == TG_PACKED_BEFOREHAND) return tg_emit_round_up(s->e, s->depth.length, TG_DEPTH_MULTIPLE);
     return tg_emit_ceil_div(s->e, s->depth.length, tg_i64(s->e, s->cell.steps));
 }
 
@@ -185,13 +185,13 @@ tg_blocking tg_block_for_threads(tg_point *root, LLVMValueRef threads) {
     tg_blocking s = start_blocking(root, TG_PACKED_BY_BLOCK);
     tg_emitter *e = s.e;
     LLVMValueRef rows = emit_row_count(&s, root);
-    LLVMValueRef wanted =
-        items_wanted(e, threads, s.right == TG_PACKED_BY_BLOCK ? ITEMS_PER_THREAD : FINE_ITEMS_PER_THREAD);
+    bool packs = s.right == TG_PACKED_BY_BLOCK || !s.left_in_place;
+    LLVMValueRef wanted = items_wanted(e, threads, packs ? ITEMS_PER_THREAD : FINE_ITEMS_PER_THREAD);
     LLVMValueRef ample = tg_emit_max(e, tg_emit_binary(e, LLVMUDiv, rows, tg_i64(e, AMPLE_BLOCK_ROWS)), tg_i64(e, 1));
     cut_columns(&s, root, (need){wanted, tg_emit_mul(e, s.batch, ample), threads});
     LLVMValueRef so_far = tg_emit_mul(e, s.batch, s.columns.count);
     s.rows = s.right == TG_PACKED_BY_BLOCK ? tg_cut_rows(e, rows, so_far, threads)
-                                           : cut_rows_finely(e, rows, (need){wanted, so_far, threads});
+                                           : cut_rows_finely(e, rows, so_far, threads);
     lay_out_scratch(&s);
     return s;
 }

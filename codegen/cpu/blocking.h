@@ -15,6 +15,8 @@
 
 #include "codegen/cpu/strip.h"
 
+enum { TG_DEPTH_MULTIPLE = 16 }; /* at which each block of the depth starts */
+
 typedef enum tg_right_packing {
     TG_PACKED_BY_BLOCK,
     TG_PACKED_WHEN_COMPILING,

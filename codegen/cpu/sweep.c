@@ -1,5 +1,7 @@
 #include "codegen/cpu/sweep.h"
 
+#include "codegen/cpu/interior.h"
+
 /* A float sum is blocked, so that its error grows with the sum of two short lengths and not with their product. */
 enum { BLOCK_STEPS = 128 };
 
@@ -88,13 +90,13 @@ static void emit_blocks(tg_sweep_run *run, const tg_point *outer, const tg_lane_
     tg_sweep_blocks_end(e, run, &blocks);
 }
 
-void tg_sweep_emit(tg_sweep_run *run, const tg_point *outer, const tg_lane_span *span) {
+static void emit_version(tg_sweep_run *run, const tg_point *outer, const tg_lane_span *span, bool may_unroll) {
     const tg_kernel *kernel = outer->frame->kernel;
     int64_t block_length = BLOCK_STEPS * tg_max(span->lanes, 1);
     bool rounds = false;
     for (int i = 0; i < run->sweep->reductions.count; i++)
         rounds |= tg_reduction_rounds(run->sweep->reductions.items[i]);
-    if (kernel->kind == TG_COLUMN && tg_sweep_is_over_taps(outer->frame->sizes, kernel))
+    if (may_unroll && kernel->kind == TG_COLUMN && tg_sweep_is_over_taps(outer->frame->sizes, kernel))
         emit_unrolled(run, outer);
     else if (rounds && !span->masked && kernel->extents[tg_sweep_axis(kernel)]->highest > block_length)
         emit_blocks(run, outer, span, block_length);
@@ -102,6 +104,27 @@ void tg_sweep_emit(tg_sweep_run *run, const tg_point *outer, const tg_lane_span 
         emit_blocks(run, outer, span, TG_POSITIONS_BLOCK);
     else
         emit_steps(run, outer, span);
+}
+
+/* Both versions take the same steps in the same order. */
+void tg_sweep_emit(tg_sweep_run *run, const tg_point *outer, const tg_lane_span *span) {
+    tg_emitter *e = outer->frame->e;
+    tg_expr_list tests = span->masked ? (tg_expr_list){0} : tg_find_bound_tests(outer);
+    if (!tests.count) {
+        emit_version(run, outer, span, true);
+        return;
+    }
+    const tg_partial *variables = make_variables(e, run);
+    tg_branch inside = tg_emit_if(e, tg_emit_is_interior(outer, &tests, (tg_interval){span->begin, span->end}));
+    for (int is_edge = 0; is_edge < 2; is_edge++) {
+        if (is_edge) tg_emit_else(e, &inside);
+        tg_point point = is_edge ? tg_point_at(outer, TG_NO_AXIS, NULL) : tg_point_in_interior(outer, &tests);
+        read_variables(e, run, variables);
+        emit_version(run, &point, span, !is_edge);
+        for (int i = 0; i < run->sweep->reductions.count; i++) tg_partial_set(e, variables[i], run->partials[i]);
+    }
+    tg_emit_end_if(e, &inside);
+    read_variables(e, run, variables);
 }
 
 void tg_sweep_end(const tg_sweep_run *run, tg_point *point) {

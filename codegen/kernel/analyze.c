@@ -4,7 +4,7 @@
 enum { LOAD_CYCLES = 1, SEARCH_CYCLES = 60, WORTH_SHARING_CYCLES = 4, MANY_CYCLES = 1 << 20 };
 /* Each turned load needs a tile of fast memory, and a short axis would leave most of it empty. */
 enum { MOST_TURNED_LOADS = 4, SHORTEST_TURNED_AXIS = 8 };
-enum { MOST_TAPS = 27 };
+enum { MOST_TAPS = 49 };
 
 typedef struct facts {
     int sweeps_before; /* how many sweeps must end before it can be computed */

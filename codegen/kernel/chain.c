@@ -147,7 +147,7 @@ static void chain_steps(finder *f) {
     int kept = 0;
     for (int at = 0; at < stage->steps.count; at++) {
         const tg_group *group = stage->steps.items[at].group;
-        if (!group || group->links.count || !f->is_chained[stored_by(group)->id])
+        if (!group || group->links.count || group->scatter || !f->is_chained[stored_by(group)->id])
             stage->steps.items[kept++] = stage->steps.items[at];
     }
     stage->steps.count = kept;
