@@ -233,15 +233,18 @@ static bool is_worth_waking(tg_pool *pool, int64_t cycles) {
     return pool->lone_cycles >= WAKING_CYCLES;
 }
 
-static int threads_wanted(tg_pool *pool, const tg_job *job) {
-    int64_t cycles;
-    if (__builtin_mul_overflow(job->items, tg_max(job->item_cycles, 1), &cycles)) cycles = INT64_MAX;
-    int wanted = (int)tg_max(1, tg_min(tg_min(pool->threads, job->items), cycles / SHARE_CYCLES));
-    if (cycles > pool->costliest.cycles) pool->costliest = (tg_division){cycles, job->items, wanted};
-    if (wanted == 1 || pool->parallel_for) return wanted;
-    if (!is_worth_waking(pool, cycles)) return 1;
+static tg_division divide(tg_pool *pool, const tg_job *job) {
+    tg_division division = {.items = job->items};
+    if (__builtin_mul_overflow(job->items, tg_max(job->item_cycles, 1), &division.cycles)) division.cycles = INT64_MAX;
+    division.threads = (int)tg_max(1, tg_min(tg_min(pool->threads, job->items), division.cycles / SHARE_CYCLES));
+    if (division.cycles > pool->costliest.cycles) pool->costliest = division;
+    return division;
+}
+
+static int threads_to_invite(tg_pool *pool, tg_division division) {
+    if (!is_worth_waking(pool, division.cycles)) return 1;
     if (!pool->cores) pool->cores = tg_usable_cores();
-    return (int)tg_min(wanted, tg_max(pool->cores, cycles / CROWDING_CYCLES));
+    return (int)tg_min(division.threads, tg_max(pool->cores, division.cycles / CROWDING_CYCLES));
 }
 
 tg_division tg_pool_take_division(tg_pool *pool) {
@@ -272,23 +275,27 @@ static void do_delegated_task(void *argument, int index) {
     drain_all(&job->pool->members[index], job->wanted);
 }
 
+/* Memory and threads are obtained for all that could take part, whoever does now, so that a later run needs no more. */
 bool tg_pool_run(tg_pool *pool, const tg_job *job, tg_error *error) {
     if (job->items <= 0) return true;
     member *caller = &pool->members[0];
-    int wanted = threads_wanted(pool, job);
+    tg_division division = divide(pool, job);
+    int wanted = division.threads;
     for (int i = 0; i < wanted; i++)
         if (!tg_reusable_reserve(&pool->members[i].scratch, job->scratch_bytes, &pool->allocator, error)) return false;
+    if (wanted > 1 && !pool->parallel_for) {
+        if (!start_members(pool, wanted, error)) return false;
+        wanted = threads_to_invite(pool, division);
+    }
     if (wanted == 1) {
         job->kernel(job->arguments, 0, job->items, caller->scratch.memory);
         return true;
     }
+    deal(pool, job, wanted);
     if (pool->parallel_for) {
-        deal(pool, job, wanted);
         pool->parallel_for(pool->parallel_for_user, wanted, do_delegated_task, &(delegated_job){pool, wanted});
         return true;
     }
-    if (!start_members(pool, wanted, error)) return false;
-    deal(pool, job, wanted);
     atomic_store_explicit(&pool->crowded, wanted > pool->cores, memory_order_relaxed);
     uint64_t opening = (uint64_t)wanted << GATE_FIELD_BITS;
     pool->gate = (uint64_t)++caller->last_job << 2 * GATE_FIELD_BITS | opening;

@@ -3,6 +3,8 @@
 #include "codegen/cpu/lanes.h"
 #include "codegen/math/elementwise.h"
 
+enum { MOST_UNFETCHED_WEIGHTS = 8192 };
+
 /* The strip heights that have code. Any remainder is a sum of them. */
 static const int strip_heights[] = {TG_STRIP_ROWS, 4, 2, 1};
 
@@ -65,11 +67,17 @@ static tg_panels emit_right_block(const tg_blocking *s, const block *b) {
     return (tg_panels){b->scratch, s->panel_stride};
 }
 
+static bool has_large_weights(const tg_blocking *s) {
+    if (s->right != TG_PACKED_WHEN_COMPILING) return false;
+    const tg_size *extents = s->kernel->extents;
+    return extents[tg_sweep_axis(s->kernel)]->value * extents[s->c->column_axis]->value > MOST_UNFETCHED_WEIGHTS;
+}
+
 /* Weights come from far memory, and a block's first strip would wait for them all. So the strips share out the fetching
  * of the block that this thread will most likely take next. A lone strip leaves that to the hardware. */
 static tg_fetch plan_fetch(const tg_blocking *s, const block *b) {
     tg_emitter *e = s->e;
-    if (s->right != TG_PACKED_WHEN_COMPILING || e->target->is_scalar) return (tg_fetch){0};
+    if (!has_large_weights(s) || e->target->is_scalar) return (tg_fetch){0};
     LLVMValueRef zero = tg_i64(e, 0), has_more = tg_emit_icmp(e, LLVMIntSLT, b->columns.end, s->columns.length);
     LLVMValueRef next_columns = panels_at(s, b, zero, tg_emit_select(e, has_more, b->columns.end, zero));
     LLVMValueRef next = tg_emit_select(e, b->is_last, next_columns, panels_at(s, b, b->depth.end, b->columns.begin));
@@ -144,21 +152,21 @@ static void emit_turned_strip(const tg_blocking *s, block *b, tg_interval rows, 
     tg_emit_end_for(e, &k);
 }
 
-/* Pairs take the first half of each row. */
+/* Narrow factors take only the start of each row. */
 static void copy_left_strip(const tg_blocking *s, block *b, tg_interval rows, tg_strip *strip) {
     tg_emitter *e = s->e;
-    bool pairs = s->cell.steps == 2;
+    bool narrow = s->cell.steps > 1;
     strip->left_stride = s->depth.block;
     tg_loop i = tg_emit_for(e, "row", rows.begin, rows.end, tg_i64(e, 1));
     tg_point row = tg_point_at(&b->batch, s->c->row_axis, i.index);
     LLVMValueRef line =
         scratch_cell(s, strip->left, s->depth.block, i.index, rows.begin, b->depth.begin, b->depth.begin);
-    int unroll = pairs ? TG_DEPTH_MULTIPLE / tg_register_lanes(e->target) : 1;
+    int unroll = narrow ? TG_DEPTH_MULTIPLE / tg_register_lanes(e->target) : 1;
     for (tg_lane_loop k = tg_lane_loop_over(&row, tg_sweep_axis(s->kernel), b->depth.begin, b->depth.end, unroll);
          tg_lane_loop_next(&k);) {
         if (s->tabled) bind_tabled_load(s, b, &k.point);
         LLVMValueRef value = tg_emit_expr_lanes(&k.point, s->c->left);
-        if (pairs) value = tg_emit_convert(e, LLVMTrunc, value, tg_memory_type(e, TG_I16));
+        if (narrow) value = tg_emit_convert(e, LLVMTrunc, value, tg_memory_type(e, tg_factor_dtype(s->cell, s->dtype)));
         LLVMValueRef step = tg_emit_sub(e, k.loop.index, b->depth.begin);
         tg_emit_store(e, value, tg_emit_address(e, tg_element_type_of(value), line, step), NULL);
     }

@@ -30,9 +30,11 @@ static bool fits_16_bits(tg_expr operand) {
 tg_cell tg_panel_cell(const tg_target *target, const tg_kernel *kernel) {
     const tg_contraction *c = &kernel->contraction;
     if (!tg_takes_packed_constant(kernel)) return (tg_cell){c->product->dtype, 1};
-    bool pairs =
-        target->has_pair_products && c->product->dtype == TG_I32 && fits_16_bits(c->left) && fits_16_bits(c->right);
-    return (tg_cell){tg_right_load(kernel)->dtype, pairs ? 2 : 1};
+    tg_dtype stored = tg_right_load(kernel)->dtype;
+    if (c->product->dtype != TG_I32) return (tg_cell){stored, 1};
+    if (target->has_quad_products && tg_before_widening(c->left)->dtype == TG_U8 && stored == TG_I8)
+        return (tg_cell){stored, 4};
+    return (tg_cell){stored, target->has_pair_products && fits_16_bits(c->left) && fits_16_bits(c->right) ? 2 : 1};
 }
 
 LLVMTypeRef tg_cell_type(tg_emitter *e, tg_cell cell) {

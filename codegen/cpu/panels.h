@@ -19,7 +19,7 @@ static inline int tg_group_columns(const tg_target *target, tg_dtype dtype) {
 }
 
 /* What a line of a panel holds for each column. Constant weights stay in their own dtype, and are widened in registers.
- * Where both operands fit 16-bit integers, a cell has two steps of the depth, which one instruction multiplies. */
+ * Where both operands are narrow integers, a cell has two or four steps of the depth, which one instruction multiplies. */
 typedef struct tg_cell {
     tg_dtype dtype;
     int steps;
@@ -28,6 +28,10 @@ typedef struct tg_cell {
 tg_cell tg_panel_cell(const tg_target *target, const tg_kernel *kernel);
 LLVMTypeRef tg_cell_type(tg_emitter *e, tg_cell cell);
 static inline int64_t tg_cell_bytes(tg_cell cell) { return cell.steps * (int64_t)tg_dtype_size(cell.dtype); }
+/* What is multiplied for a sum of `dtype`. The factors of one cell fill one element of that. */
+static inline tg_dtype tg_factor_dtype(tg_cell cell, tg_dtype dtype) {
+    return cell.steps == 4 ? TG_I8 : cell.steps == 2 ? TG_I16 : dtype;
+}
 
 static inline tg_expr tg_right_load(const tg_kernel *kernel) { return tg_before_widening(kernel->contraction.right); }
 /* True if the kernel is a contraction that expects its right operand's buffer packed: a constant that it reads in

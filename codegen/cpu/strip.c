@@ -49,7 +49,7 @@ static LLVMValueRef load_cells(const tile *t, LLVMValueRef address) {
     tg_cell cell = t->strip.cell;
     LLVMValueRef stored = tg_emit_load(e, tg_memory_type(e, cell.dtype), t->lanes * cell.steps, address, NULL);
     LLVMValueRef values = tg_emit_from_memory(e, cell.dtype, stored);
-    tg_dtype wanted = cell.steps == 2 ? TG_I16 : t->dtype;
+    tg_dtype wanted = tg_factor_dtype(cell, t->dtype);
     return wanted == cell.dtype ? values : tg_emit_elementwise(e, TG_OP_CAST, cell.dtype, wanted, &values);
 }
 
@@ -57,11 +57,14 @@ static LLVMValueRef load_cells(const tile *t, LLVMValueRef address) {
 static LLVMValueRef add_product(const tile *t, LLVMValueRef left, LLVMValueRef right, LLVMValueRef sum) {
     tg_emitter *e = t->e;
     if (t->strip.cell.steps == 1) return tg_emit_mul_add(e, left, right, sum);
+    if (t->strip.cell.steps == 4) {
+        const char *name = t->lanes == 8 ? "llvm.x86.avx512.vpdpbusd.256" : "llvm.x86.avx512.vpdpbusd.512";
+        return tg_emit_intrinsic_on_bits(e, name, (LLVMValueRef[]){sum, left, right}, 3);
+    }
     const char *name = t->lanes == 4   ? "llvm.x86.sse2.pmadd.wd"
                        : t->lanes == 8 ? "llvm.x86.avx2.pmadd.wd"
                                        : "llvm.x86.avx512.pmaddw.d.512";
-    LLVMValueRef operands[] = {LLVMBuildBitCast(e->builder, left, LLVMTypeOf(right), ""), right};
-    return tg_emit_add(e, sum, tg_emit_intrinsic(e, name, NULL, 0, operands, TG_COUNT(operands)));
+    return tg_emit_add(e, sum, tg_emit_intrinsic_on_bits(e, name, (LLVMValueRef[]){left, right}, 2));
 }
 
 static LLVMValueRef look_up(tg_emitter *e, LLVMValueRef table, LLVMValueRef index) {
@@ -83,9 +86,10 @@ static LLVMValueRef left_element(const tile *t, LLVMValueRef row, LLVMValueRef k
     return tg_emit_address(e, t->element, row, look_up(e, offsets, tg_i64(e, step)));
 }
 
-/* LLVM would regroup unrolled sums of integers, and run out of registers. */
+/* LLVM would regroup unrolled sums of integers, and run out of registers. Without FMA a step is twice as long. */
 static int unroll_of(const tile *t) {
-    return t->e->target->is_scalar || !tg_dtype_is(t->dtype, TG_FLOAT) ? 1 : DEPTH_UNROLL;
+    if (t->e->target->is_scalar || !tg_dtype_is(t->dtype, TG_FLOAT)) return 1;
+    return t->e->target->has_fma ? DEPTH_UNROLL : DEPTH_UNROLL / 2;
 }
 
 static void emit_prefetches(const tile *t, LLVMValueRef k, int unroll) {
@@ -230,7 +234,7 @@ static const char *function_name(const tile *t) {
     const tg_strip *s = &t->strip;
     tg_text name = {.arena = t->e->arena};
     tg_text_printf(&name, "%s%s%s%s", s->fetch.panels ? "fetching_" : "", s->row_offsets ? "tabled_" : "",
-                   s->is_turned ? "turned_" : "", s->cell.steps == 2 ? "paired_" : "");
+                   s->is_turned ? "turned_" : "", s->cell.steps == 4 ? "quad_" : s->cell.steps == 2 ? "paired_" : "");
     tg_text_printf(&name, "strip_%s_%dx%d", tg_dtype_name(t->dtype), t->rows, t->vectors * t->lanes);
     if (t->has_edge) tg_text_printf(&name, "_%d", t->vectors * t->lanes / 2);
     if (s->cell.dtype != t->dtype) tg_text_printf(&name, "_%s", tg_dtype_name(s->cell.dtype));

@@ -23,7 +23,7 @@ typedef struct tg_strip {
     LLVMValueRef depth, columns, accumulate;
     LLVMValueRef row_offsets, depth_offsets;
     tg_fetch fetch;
-    tg_cell cell;   /* with two steps in it, `depth` counts pairs, and an element of `left` is two i16 */
+    tg_cell cell;   /* `depth` counts cells, and an element of `left` holds the factors for one */
     bool is_turned; /* left[i, k] lies at i + TG_TURNED_STEP * k */
 } tg_strip;
 

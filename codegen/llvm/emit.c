@@ -78,11 +78,22 @@ LLVMValueRef tg_emit_call(tg_emitter *e, LLVMValueRef function, LLVMValueRef *ar
     return LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, arguments, count, "");
 }
 
-LLVMValueRef tg_emit_intrinsic(tg_emitter *e, const char *name, LLVMTypeRef *overloads, int overload_count,
-                               LLVMValueRef *arguments, int count) {
+static LLVMValueRef declare_intrinsic(tg_emitter *e, const char *name, LLVMTypeRef *overloads, int overload_count) {
     unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
     if (!id) tg_throw(e->arena->trap, TG_INTERNAL, "LLVM has no intrinsic \"%s\"", name);
-    return tg_emit_call(e, LLVMGetIntrinsicDeclaration(e->module, id, overloads, overload_count), arguments, count);
+    return LLVMGetIntrinsicDeclaration(e->module, id, overloads, overload_count);
+}
+
+LLVMValueRef tg_emit_intrinsic(tg_emitter *e, const char *name, LLVMTypeRef *overloads, int overload_count,
+                               LLVMValueRef *arguments, int count) {
+    return tg_emit_call(e, declare_intrinsic(e, name, overloads, overload_count), arguments, count);
+}
+
+LLVMValueRef tg_emit_intrinsic_on_bits(tg_emitter *e, const char *name, LLVMValueRef *arguments, int count) {
+    LLVMValueRef function = declare_intrinsic(e, name, NULL, 0);
+    for (int i = 0; i < count; i++)
+        arguments[i] = LLVMBuildBitCast(e->builder, arguments[i], LLVMTypeOf(LLVMGetParam(function, (unsigned)i)), "");
+    return tg_emit_call(e, function, arguments, count);
 }
 
 LLVMValueRef tg_emit_intrinsic1(tg_emitter *e, const char *name, LLVMValueRef x) {

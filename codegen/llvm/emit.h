@@ -31,6 +31,8 @@ void tg_add_attribute(tg_emitter *e, LLVMValueRef function, LLVMAttributeIndex i
 LLVMValueRef tg_emit_call(tg_emitter *e, LLVMValueRef function, LLVMValueRef *arguments, int count);
 LLVMValueRef tg_emit_intrinsic(tg_emitter *e, const char *name, LLVMTypeRef *overloads, int overload_count,
                                LLVMValueRef *arguments, int count);
+/* For a machine's own, whose element types differ between LLVM's versions. Overwrites `arguments`. */
+LLVMValueRef tg_emit_intrinsic_on_bits(tg_emitter *e, const char *name, LLVMValueRef *arguments, int count);
 /* An intrinsic that is overloaded on the one type of its operands, such as llvm.fabs or llvm.smin. */
 LLVMValueRef tg_emit_intrinsic1(tg_emitter *e, const char *name, LLVMValueRef x);
 LLVMValueRef tg_emit_intrinsic2(tg_emitter *e, const char *name, LLVMValueRef x, LLVMValueRef y);

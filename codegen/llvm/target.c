@@ -152,6 +152,8 @@ const tg_target *tg_target_create_cpu(tg_arena *arena, const char *name) {
     const cpu_model *model = find_model(arena, name, &host);
     tg_target *target = TG_NEW(arena, tg_target, 1);
     *target = describe(highest_level(arena, model));
+    /* No level has these, but integers are exact with them or without. */
+    target->has_quad_products = has_feature(model->features, target->vector_bytes == 64 ? "+avx512vnni" : "+avxvnni");
     target->name = model->name;
     target->machine = tg_target_machine_create(arena, model->triple, model->llvm_name, model->features);
     target->runs_here = can_run(&host, model);

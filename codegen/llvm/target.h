@@ -14,6 +14,7 @@ typedef struct tg_target {
     bool has_rounding;      /* likewise llvm.floor, llvm.ceil and llvm.roundeven */
     bool has_f16;           /* likewise conversions between half and float */
     bool has_pair_products; /* x86's pmaddwd, which adds two products of 16-bit integers */
+    bool has_quad_products; /* x86's vpdpbusd, which adds four products of an unsigned byte and a signed one */
     bool runs_here;
     bool is_scalar;    /* a microcontroller: its vectors are pairs of registers, and its memory is scarce */
     bool freestanding; /* there is no runtime: one thread runs, and services are functions of the module */
