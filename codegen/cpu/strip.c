@@ -12,7 +12,7 @@ typedef struct tile {
     tg_dtype dtype;
     LLVMTypeRef element;
     int rows, vectors, lanes, panel_columns;
-    bool has_edge;
+    int edge_vectors; /* of a narrower tile for the last columns; 0 for none */
     tg_strip strip;
     LLVMValueRef sums[TG_STRIP_ROWS][MOST_VECTORS];
     LLVMValueRef upcoming; /* the rows of the next strip that this tile prefetches; NULL for none */
@@ -181,26 +181,25 @@ static void emit_tile(tile *t, LLVMValueRef column) {
     emit_write_back(t, tg_emit_address(e, t->element, t->strip.sums, column));
 }
 
-/* Last columns that fill at most half of a tile get one of that width. */
 static void emit_tiles(tile *t) {
     tg_emitter *e = t->e;
     int64_t width = (int64_t)t->vectors * t->lanes;
-    LLVMValueRef end = tg_emit_sub(e, t->strip.columns, tg_i64(e, t->has_edge ? width / 2 : 0));
+    LLVMValueRef end = tg_emit_sub(e, t->strip.columns, tg_i64(e, (int64_t)t->edge_vectors * t->lanes));
     tg_loop column = tg_emit_for(e, "column", tg_i64(e, 0), end, tg_i64(e, width));
     emit_tile(t, column.index);
     tg_emit_end_for(e, &column);
-    if (!t->has_edge) return;
+    if (!t->edge_vectors) return;
     LLVMValueRef done = tg_emit_binary(e, LLVMAnd, tg_emit_add(e, end, tg_i64(e, width - 1)), tg_i64(e, -width));
     tg_branch edge = tg_emit_if(e, tg_emit_icmp(e, LLVMIntSLT, done, t->strip.columns));
-    t->vectors /= 2;
+    t->vectors = t->edge_vectors;
     emit_tile(t, done);
     tg_emit_end_if(e, &edge);
 }
 
-static bool has_edge(const tile *t, tg_size columns) {
-    int64_t width = (int64_t)t->vectors * t->lanes;
-    if (t->rows < TG_STRIP_ROWS || t->vectors == 1 || t->e->target->is_scalar) return false;
-    return !tg_size_is_constant(columns) || (columns->value % width && columns->value % width <= width / 2);
+static int edge_vectors_for(const tile *t, tg_size columns) {
+    if (t->rows < TG_STRIP_ROWS || t->e->target->is_scalar) return 0;
+    if (!tg_size_is_constant(columns)) return t->vectors / 2;
+    return (int)((columns->value + t->lanes - 1) / t->lanes % t->vectors);
 }
 
 /* The fields that a strip's function takes as its arguments. */
@@ -236,7 +235,7 @@ static const char *function_name(const tile *t) {
     tg_text_printf(&name, "%s%s%s%s", s->fetch.panels ? "fetching_" : "", s->row_offsets ? "tabled_" : "",
                    s->is_turned ? "turned_" : "", s->cell.steps == 4 ? "quad_" : s->cell.steps == 2 ? "paired_" : "");
     tg_text_printf(&name, "strip_%s_%dx%d", tg_dtype_name(t->dtype), t->rows, t->vectors * t->lanes);
-    if (t->has_edge) tg_text_printf(&name, "_%d", t->vectors * t->lanes / 2);
+    if (t->edge_vectors) tg_text_printf(&name, "_%d", t->edge_vectors * t->lanes);
     if (s->cell.dtype != t->dtype) tg_text_printf(&name, "_%s", tg_dtype_name(s->cell.dtype));
     return tg_text_string(&name);
 }
@@ -251,7 +250,7 @@ void tg_emit_strip(tg_emitter *e, tg_dtype dtype, int rows, tg_size columns, con
               .lanes = lanes,
               .panel_columns = tg_panel_columns(e->target, dtype),
               .strip = *strip};
-    t.has_edge = has_edge(&t, columns);
+    t.edge_vectors = edge_vectors_for(&t, columns);
     if (rows < TG_FEWEST_FETCHING_ROWS) t.strip.fetch = (tg_fetch){0};
     LLVMValueRef *fields[MOST_ARGUMENTS], arguments[MOST_ARGUMENTS];
     int count = list_arguments(&t.strip, fields);

@@ -65,8 +65,9 @@ tg_partial tg_partial_combine(tg_emitter *e, tg_expr reduction, tg_partial x, tg
         return tg_partial_select(e, tg_emit_select(e, earlier, no_worse, beats(e, reduction, y.value, x.value)), y, x);
     }
     if (finds_nan_apart(e, reduction, x.value) && tg_lanes_of(y.value)) {
-        LLVMValueRef extreme = extreme_of_numbers(e, reduction, x.value, y.value);
-        return (tg_partial){with_bits(e, extreme, nan_bits(e, x.value, y.value)), NULL};
+        /* This order keeps a NaN in `x`, so a loop that carries `x` does not wait for the test. */
+        LLVMValueRef extreme = extreme_of_numbers(e, reduction, y.value, x.value);
+        return (tg_partial){with_bits(e, extreme, nan_bits(e, y.value, y.value)), NULL};
     }
     tg_primitive op = reduction->op == TG_OP_CONTRACT ? TG_OP_ADD : tg_reduction_combiner(reduction->op);
     LLVMValueRef operands[] = {x.value, y.value};

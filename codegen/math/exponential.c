@@ -38,19 +38,20 @@ static LLVMValueRef clamp_for_exp(tg_emitter *e, LLVMValueRef x) {
     return tg_real_clamp(e, x, -2 * bias * M_LN2, (bias + 2) * M_LN2);
 }
 
-/* e^x / 2^n */
-static LLVMValueRef exp_within_octave(tg_emitter *e, tg_polynomial tail, LLVMValueRef x, octave n) {
+/* e^x / 2^n, times a power of two that costs nothing because it is in the coefficients. */
+static LLVMValueRef exp_within_octave(tg_emitter *e, tg_polynomial tail, LLVMValueRef x, octave n, double factor) {
     LLVMValueRef r = tg_add_product_k(e, x, n.number, -ln2_high(e, x));
     r = tg_add_product_k(e, r, n.number, -ln2_low(e, x));
-    LLVMValueRef one = tg_real_like(e, x, 1);
-    LLVMValueRef slope = tg_emit_mul_add(e, tg_horner(e, tail, r), r, one);
-    return tg_emit_mul_add(e, slope, r, one);
+    double *whole = TG_NEW(e->arena, double, tail.count + 2);
+    whole[0] = whole[1] = factor;
+    for (int i = 0; i < tail.count; i++) whole[i + 2] = tail.coefficients[i] * factor;
+    return tg_horner(e, (tg_polynomial){whole, tail.count + 2}, r);
 }
 
 static LLVMValueRef exp_with(tg_emitter *e, tg_polynomial tail, LLVMValueRef x) {
     x = clamp_for_exp(e, x);
     octave n = nearest_octave(e, x, 2 * tg_exponent_bias(e, x));
-    return scale(e, exp_within_octave(e, tail, x, n), n.biased);
+    return scale(e, exp_within_octave(e, tail, x, n, 1), n.biased);
 }
 
 /* Nothing can overflow, so the second factor that keeps subnormals right is a constant. */
@@ -59,8 +60,8 @@ LLVMValueRef tg_math_exp_of_negative(tg_emitter *e, LLVMValueRef x) {
     int bias = tg_exponent_bias(e, x) + HEADROOM;
     x = tg_real_at_least(e, x, -bias * M_LN2);
     octave n = nearest_octave(e, x, bias);
-    LLVMValueRef fraction = exp_within_octave(e, TG_POLYNOMIAL_FOR(e, x, exp), x, n);
-    return tg_real_k(e, LLVMFMul, tg_emit_mul(e, fraction, tg_power_of_two(e, n.biased)), ldexp(1, -HEADROOM));
+    LLVMValueRef fraction = exp_within_octave(e, TG_POLYNOMIAL_FOR(e, x, exp), x, n, ldexp(1, -HEADROOM));
+    return tg_emit_mul(e, fraction, tg_power_of_two(e, n.biased));
 }
 
 LLVMValueRef tg_math_exp(tg_emitter *e, LLVMValueRef x) { return exp_with(e, TG_POLYNOMIAL_FOR(e, x, exp), x); }
