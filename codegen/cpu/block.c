@@ -5,9 +5,6 @@
 
 enum { MOST_UNFETCHED_WEIGHTS = 8192 };
 
-/* The strip heights that have code. Any remainder is a sum of them. */
-static const int strip_heights[] = {TG_STRIP_ROWS, 4, 2, 1};
-
 typedef struct block {
     tg_point batch;
     tg_interval rows, columns, depth;
@@ -202,25 +199,24 @@ static void emit_left_strip(const tg_blocking *s, block *b, tg_interval rows, tg
     copy_left_strip(s, b, rows, strip);
 }
 
-/* Blocks start at a multiple of the full height, so a fixed row count tells which lower heights are needed. */
-static bool needs_height(const tg_blocking *s, int which) {
+/* The heights that get code, from the greatest and ending in 0. Blocks start at a multiple of the full height, so a
+ * fixed row count leaves one known remainder. Any other is a sum of powers of two. */
+static int next_height(const tg_blocking *s, int previous) {
     tg_size rows = s->c->row_axis == TG_NO_AXIS ? NULL : s->kernel->extents[s->c->row_axis];
-    if (rows && !tg_size_is_constant(rows)) return true;
-    int64_t left = rows ? rows->value : 1;
-    for (int i = 0; i < which; i++) left %= strip_heights[i];
-    return left >= strip_heights[which];
+    if (!previous) return rows ? (int)tg_min(rows->highest, TG_STRIP_ROWS) : 1;
+    if (rows && !tg_size_is_constant(rows)) return previous > 4 ? 4 : previous > 2 ? 2 : previous - 1;
+    return rows && previous == TG_STRIP_ROWS ? (int)(rows->value % TG_STRIP_ROWS) : 0;
 }
 
 static void emit_multiply(const tg_blocking *s, tg_interval rows, const tg_strip *whole) {
     tg_emitter *e = s->e;
     LLVMValueRef done = tg_i64(e, 0), count = length_of(e, rows);
-    for (int i = 0; i < TG_COUNT(strip_heights); i++) {
-        if (!needs_height(s, i)) continue;
-        LLVMValueRef after = tg_emit_add(e, done, tg_i64(e, strip_heights[i]));
+    for (int height = next_height(s, 0); height; height = next_height(s, height)) {
+        LLVMValueRef after = tg_emit_add(e, done, tg_i64(e, height));
         LLVMValueRef fits = tg_emit_icmp(e, LLVMIntSLE, after, count);
         tg_branch branch = tg_emit_if(e, fits);
         tg_strip part = tg_strip_after(e, s->dtype, whole, done);
-        tg_emit_strip(e, s->dtype, strip_heights[i], s->kernel->extents[s->c->column_axis], &part);
+        tg_emit_strip(e, s->dtype, height, s->kernel->extents[s->c->column_axis], &part);
         tg_emit_end_if(e, &branch);
         done = tg_emit_select(e, fits, after, done);
     }

@@ -22,7 +22,7 @@ typedef struct tile {
 /* A full tile's sums, one row of the panels and one splat of the left operand just fill the registers. */
 static int vectors_for(const tg_target *target, int rows, int lanes, int64_t most_columns) {
     int vectors = target->vector_registers / 8;
-    while (rows * vectors < INDEPENDENT_SUMS && 2 * vectors * target->vector_bytes <= tg_group_bytes(target))
+    while (2 * rows * vectors <= INDEPENDENT_SUMS && 2 * vectors * target->vector_bytes <= tg_group_bytes(target))
         vectors *= 2;
     while (vectors > 1 && (int64_t)(vectors / 2) * lanes >= most_columns) vectors /= 2;
     return vectors;
@@ -233,7 +233,10 @@ static const char *function_name(const tile *t) {
     const tg_strip *s = &t->strip;
     tg_text name = {.arena = t->e->arena};
     tg_text_printf(&name, "%s%s%s%s", s->fetch.panels ? "fetching_" : "", s->row_offsets ? "tabled_" : "",
-                   s->is_turned ? "turned_" : "", s->cell.steps == 4 ? "quad_" : s->cell.steps == 2 ? "paired_" : "");
+                   s->is_turned ? "turned_" : "",
+                   s->cell.steps == 4   ? "quad_"
+                   : s->cell.steps == 2 ? "paired_"
+                                        : "");
     tg_text_printf(&name, "strip_%s_%dx%d", tg_dtype_name(t->dtype), t->rows, t->vectors * t->lanes);
     if (t->edge_vectors) tg_text_printf(&name, "_%d", t->edge_vectors * t->lanes);
     if (s->cell.dtype != t->dtype) tg_text_printf(&name, "_%s", tg_dtype_name(s->cell.dtype));

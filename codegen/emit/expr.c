@@ -1,6 +1,7 @@
 /* Expressions, loads and stores at a point. The stride of an offset along the lane axis picks the kind of access. */
 #include "codegen/emit/aligned.h"
 #include "codegen/emit/point.h"
+#include "codegen/llvm/spaced.h"
 #include "codegen/math/elementwise.h"
 #include "codegen/math/math.h"
 #include "codegen/math/philox.h"
@@ -46,6 +47,7 @@ typedef struct reading {
     tg_expr load;
     LLVMTypeRef element;
     LLVMValueRef address;
+    int spacing; /* of elements that are a few places apart, and otherwise 0 */
 } reading;
 
 static bool is_overwritten(const tg_point *point, tg_expr load) {
@@ -72,7 +74,9 @@ static LLVMValueRef load_once(const reading *r, LLVMValueRef guard) {
 static LLVMValueRef load_lanes(const reading *r, LLVMValueRef guard) {
     tg_emitter *e = r->e;
     if (!guard || tg_lanes_of(guard)) {
-        LLVMValueRef value = tg_emit_load(e, r->element, r->point->lanes, r->address, active_lanes(r->point, guard));
+        LLVMValueRef active = active_lanes(r->point, guard);
+        if (r->spacing) return tg_emit_spaced_load(e, r->element, r->point->lanes, r->spacing, r->address, active);
+        LLVMValueRef value = tg_emit_load(e, r->element, r->point->lanes, r->address, active);
         mark_aligned(r->point, value, r->load->index, r->load->dtype);
         return mark_invariant(r, value);
     }
@@ -116,8 +120,10 @@ static LLVMValueRef emit_load(tg_point *point, tg_expr load) {
     tg_size stride = lane_stride(point, load->index);
     bool adjacent = stride && stride->lowest >= 0 && stride->highest <= 1;
     bool backwards = stride && tg_size_is(stride, -1);
-    reading r = {e, point, load, tg_memory_type(e, load->dtype),
-                 emit_address(point, load->buffer, load->index, adjacent || backwards)};
+    bool spaced = stride && tg_size_is_constant(stride) &&
+                  tg_loads_spaced(e->target, point->lanes, stride->value, point->mask || (guard && tg_lanes_of(guard)));
+    LLVMValueRef address = emit_address(point, load->buffer, load->index, adjacent || backwards || spaced);
+    reading r = {e, point, load, tg_memory_type(e, load->dtype), address, spaced ? (int)stride->value : 0};
     if (backwards) return load_reversed(&r, guard);
     if (adjacent && stride->highest == 0) return load_once(&r, guard);
     if (adjacent && stride->lowest == 0) return load_or_splat(&r, guard, tg_emit_size(point, stride));

@@ -3,7 +3,7 @@
 
 enum { LOAD_CYCLES = 1, SEARCH_CYCLES = 60, WORTH_SHARING_CYCLES = 4, MANY_CYCLES = 1 << 20 };
 /* Each turned load needs a tile of fast memory, and a short axis would leave most of it empty. */
-enum { MOST_TURNED_LOADS = 4, SHORTEST_TURNED_AXIS = 8 };
+enum { MOST_TURNED_LOADS = 4, SHORTEST_TURNED_AXIS = 8, TINY_AXIS = 4 };
 enum { MOST_TAPS = 49 };
 
 typedef struct facts {
@@ -215,13 +215,15 @@ static int scattered_accesses(analysis *a, int axis) {
 }
 
 static bool is_turned(analysis *a, tg_expr expr, int axis) {
-    return tg_is_strided_load(a->sizes, expr, axis) && tg_size_is(tg_size_stride(a->sizes, expr->index, axis), 1) &&
-           is_scattered(a->sizes, expr->index, a->kernel->parallel_count - 1);
+    if (expr->kind != TG_EXPR_LOAD || expr->needs.count != (expr->in[0] != NULL)) return false;
+    tg_size stride = tg_size_stride(a->sizes, expr->index, axis);
+    return stride && tg_size_is(stride, 1) && is_scattered(a->sizes, expr->index, a->kernel->parallel_count - 1);
 }
 
 static bool find_turned_loads(analysis *a) {
     tg_kernel *kernel = a->kernel;
     tg_turned_loads *turned = &kernel->turned;
+    if (kernel->parallel_count && kernel->extents[kernel->parallel_count - 1]->highest <= TINY_AXIS) return false;
     for (turned->axis = kernel->parallel_count - 2; turned->axis >= 0; turned->axis--) {
         if (kernel->extents[turned->axis]->highest < SHORTEST_TURNED_AXIS) continue;
         for (int i = 0; i < kernel->exprs.count && turned->loads.count < MOST_TURNED_LOADS; i++)

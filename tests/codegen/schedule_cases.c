@@ -74,6 +74,16 @@ static const struct {
     {{"f32[1,M,9,K]", "f32[7,7,K,1]"}, "depthwise_conv2d(a, b, 1, \"SAME\")", 10, 0, 11, false, 0},
     {{"f32[2,M,N,K]"}, "max_pool2d(a + 1, 3, 2, \"SAME\")", 6, 9, 35, false, 0},
     {{"f32[2,K,M,N]"}, "avg_pool2d(a, 6, 1, \"SAME\", \"NCHW\")", 7, 21, 2, false, 1e-6},
+    /* Elements that lie a few places apart, and tiny last axes. */
+    {{"f32[M,3]", "f32[3]"}, "a * b + 1", 4133, 0, 0, false, 0},
+    {{"i8[M,2]", "i8[M,1]"}, "a * b", 77, 0, 0, false, 0},
+    {{"f64[K,M,4]", "f64[M,1]"}, "a - b", 37, 0, 3, false, 0},
+    {{"f32[M,N,3]"}, "transpose(a, [2, 0, 1])", 16, 16, 0, false, 0},
+    {{"f16[M,N,4]"}, "transpose(a, [2, 0, 1])", 9, 23, 0, false, 0},
+    {{"f32[3,M,N]"}, "pad(transpose(a, [1, 2, 0]), [[1, 2], [3, 1], [0, 0]])", 5, 67, 0, false, 0},
+    {{"f32[K,M,N]"}, "pad(transpose(a, [1, 2, 0]), [[1, 2], [3, 1], [0, 1]])", 5, 67, 19, false, 0},
+    {{"f32[2,K,M,N]"}, "max_pool2d(a, 3, 2, \"SAME\", \"NCHW\")", 7, 131, 2, false, 0},
+    {{"f32[M,K]", "f32[K,N]"}, "a @ b", 9, 97, 100, true, 0},
     /* Transposes sink through what lies between two convolutions. */
     {{"f32[2,K,M,5]", "f32[3,3,K,K]", "f32[K,1,1]"},
      "r = relu(conv2d(a, b, 1, \"SAME\", \"NCHW\") + c)\np = pad(r[:, :, 1:, ::2], [[0, 0], [0, 0], [0, 1], [2, 0]])\n"
