@@ -76,6 +76,14 @@ static tg_node *conv(tg_onnx_call *c) {
     return tg_onnx_convolve(c, x, filter, tg_onnx_optional_input(c, 2));
 }
 
+/* Models pool globally with a window that is far wider than any image. A narrow one keeps its fixed width. */
+static tg_size taps_within(tg_builder *b, const tg_window *w, tg_size padded_length) {
+    enum { NARROW = 16 };
+    tg_sizes *sizes = &b->module->sizes;
+    if (w->width->highest <= NARROW) return w->width;
+    return tg_size_min(sizes, w->width, tg_size_ceil_div(sizes, padded_length, tg_fixed_size(b, w->dilation)));
+}
+
 /* With ceil_mode, a last window may hang over the padding, if it starts before that. */
 tg_windows tg_onnx_pooling_windows(tg_onnx_call *c, const tg_node *x, tg_size *out_overhangs) {
     tg_windows windows = tg_onnx_windows(c, &x->type.shape, NULL);
@@ -88,6 +96,7 @@ tg_windows tg_onnx_pooling_windows(tg_onnx_call *c, const tg_node *x, tg_size *o
         tg_windows one = {FIRST_SPATIAL_AXIS + i, 1, {*w}};
         one.along[0].after = tg_size_add(c->sizes, w->after, out_overhangs[i]);
         tg_fit_windows(c->b, &one, &x->type.shape, false);
+        one.along[0].width = taps_within(c->b, w, tg_size_add(c->sizes, starts, w->after));
         *w = one.along[0];
         w->count = tg_size_min(c->sizes, w->count, tg_size_ceil_div(c->sizes, starts, tg_fixed_size(c->b, w->stride)));
     }

@@ -19,7 +19,8 @@ typedef struct tg_access {
     tg_index index;
     int32_t conditional; /* under a pad, concat, gather or scatter: not every iteration needs it */
     int32_t multiplied;  /* it feeds an operand of the group's contraction */
-    int64_t windowed;    /* under windows that overlap, or that a contraction reads */
+    int32_t windowed;    /* under windows that overlap, or that a contraction reads */
+    int32_t parted;      /* under a concat along a fast axis */
 } tg_access;
 
 typedef struct tg_demand {
@@ -40,6 +41,7 @@ typedef struct tg_fuser {
     bool enabled;
 } tg_fuser;
 
+bool tg_parts_fast_axis(const tg_node *node, const tg_access *access);
 /* Why `node` should not be computed at this access, or NULL if it should. */
 const char *tg_fusion_objection(const tg_fuser *f, const tg_node *node, const tg_access *access);
 /* True for a reshape whose operand, unless it is read from memory, needs a division in an innermost loop. */

@@ -112,6 +112,7 @@ static void compute_at(tg_fuser *f, const tg_node *node, const tg_access *access
         operand.index = tg_operand_index(f->sizes, node, i, &access->index, inner);
         operand.conditional |= node->op == TG_OP_CONCAT || ((node->op == TG_OP_PAD || gathers) && i == 0);
         operand.conditional |= node->op == TG_OP_SCATTER || (node->op == TG_OP_SCAN && i == 1);
+        operand.parted |= tg_parts_fast_axis(node, access);
         operand.multiplied |= contracts;
         operand.windowed |= node->op == TG_OP_WINDOW && (access->multiplied || may_overlap(node));
         add_access(f, node->in[i], &operand);

@@ -53,10 +53,13 @@ bool tg_leaves_division(const tg_fuser *f, const tg_node *node, const tg_access 
     return index_contains(&inner, TG_SIZE_DIV, fast);
 }
 
+bool tg_parts_fast_axis(const tg_node *node, const tg_access *access) {
+    return node->op == TG_OP_CONCAT && access->index.at[node->ints[0]]->axes & fast_axes(access->by);
+}
+
 static const char *view_objection(const tg_fuser *f, const tg_node *node, const tg_access *access) {
-    tg_axis_set fast = fast_axes(access->by);
     if (access->by->view_count + node->in_count > MOST_VIEWS) return "its consumer's kernel is full";
-    if (node->op == TG_OP_CONCAT && node->in_count > MOST_GUARDED_PARTS && access->index.at[node->ints[0]]->axes & fast)
+    if (node->in_count > MOST_GUARDED_PARTS && tg_parts_fast_axis(node, access))
         return "it has many parts along its consumer's vector axis";
     if (access->windowed && access->multiplied && node->in_count > 1) return "a contraction reads its windows in place";
     /* An operand that has other uses is stored in its place: it may well be stored anyway. */
@@ -81,6 +84,7 @@ static bool is_hoistable(const tg_fuser *f, const tg_node *node, const tg_access
 static const char *map_objection(const tg_fuser *f, const tg_node *node, const tg_access *access) {
     const tg_traits *traits = &f->traits[node->id];
     bool cheap = tg_node_is(node, TG_IS_ELEMENTWISE) && tg_primitives[node->op].cycles <= CHEAP_CYCLES;
+    if (node->op == TG_OP_GATHER && access->parted) return "under a concat, each lane would look up its own row";
     if (access->multiplied) {
         if (tg_node_widens_integers(node)) return NULL; /* narrow ones multiply faster */
         if (traits->after_contraction || traits->after_reduction)

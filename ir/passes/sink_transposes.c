@@ -12,7 +12,7 @@ static bool moves_last_axis(const tg_node *node) {
 static bool serves_any_layout(const tg_node *node) {
     if (node->op == TG_OP_GATHER) return node->in[1]->type.shape.rank == 1 && node->ints[1] == 0;
     return tg_node_is(node, TG_IS_ELEMENTWISE | TG_REDUCTION) || node->op == TG_OP_PAD || node->op == TG_OP_SLICE ||
-           node->op == TG_OP_CONCAT;
+           node->op == TG_OP_CONCAT || node->op == TG_OP_RESHAPE;
 }
 
 /* By node id: whether a transpose that sinks through it will meet another, or a reduction of the axes that it moves. */
@@ -116,11 +116,47 @@ static tg_node *sink_through(tg_builder *b, const tg_node *node, const tg_node *
     return transposed(b, tg_node_add(b, &sunk), like->ints);
 }
 
+/* How many axes from `first` have `elements` together, or 0 if no run of them does. */
+static int axes_holding(tg_sizes *sizes, const tg_shape *shape, int first, tg_size elements) {
+    tg_size product = tg_size_constant(sizes, 1);
+    for (int axis = first; axis < shape->rank; axis++)
+        if ((product = tg_size_mul(sizes, product, shape->dims[axis])) == elements) return axis - first + 1;
+    return 0;
+}
+
+/* As from [batch, channels, pixels] to an image and back. NULL unless the reshape only splits axes, and merges those
+ * that the transpose keeps together. */
+static tg_node *sink_through_reshape(tg_builder *b, const tg_node *node, const tg_node *like) {
+    tg_sizes *sizes = &b->module->sizes;
+    const tg_shape *from = &like->type.shape, *to = &node->type.shape;
+    int64_t source[TG_MAX_RANK], perm[TG_MAX_RANK]; /* by axis of the result */
+    int i = 0, j = 0;
+    while (i < from->rank && j < to->rank) {
+        int parts = axes_holding(sizes, to, j, from->dims[i]), merged = 1;
+        if (!parts) merged = axes_holding(sizes, from, i, to->dims[j]);
+        if (!merged) return NULL;
+        for (int k = 1; k < merged; k++)
+            if (like->ints[i + k] != like->ints[i] + k) return NULL;
+        for (int k = 0; k < tg_max(parts, 1); k++) source[j++] = like->ints[i];
+        i += merged;
+    }
+    if (i < from->rank || j < to->rank) return NULL;
+    tg_shape shape = {.rank = to->rank};
+    int next = 0;
+    for (int axis = 0; axis < from->rank; axis++)
+        for (j = 0; j < to->rank; j++)
+            if (source[j] == axis) shape.dims[perm[j] = next++] = to->dims[j];
+    return transposed(b, tg_build_reshape(b, like->in[0], &shape), perm);
+}
+
 static tg_node *sink(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     if (old->op == TG_OP_TRANSPOSE) return transposed(&r->b, proto->in[0], proto->ints);
     const tg_node *like = ((const bool *)r->state)[old->id] ? shared_transpose(proto) : NULL;
-    if (!like) return tg_rewrite_keep(r, proto);
-    return (tg_node_is(old, TG_REDUCTION) ? sink_through_reduction : sink_through)(&r->b, proto, like);
+    tg_node *sunk = !like                           ? NULL
+                    : old->op == TG_OP_RESHAPE      ? sink_through_reshape(&r->b, proto, like)
+                    : tg_node_is(old, TG_REDUCTION) ? sink_through_reduction(&r->b, proto, like)
+                                                    : sink_through(&r->b, proto, like);
+    return sunk ? sunk : tg_rewrite_keep(r, proto);
 }
 
 void tg_sink_transposes(tg_module *module) {

@@ -47,6 +47,8 @@ static const struct {
     {"output y = matmul(exp(x), w)", "map contraction", NULL},
     {"output y = softmax(matmul(x, w) + b)", "contraction row", NULL},
     {"output y = matmul(x, reshape(v, [n, 1]))", "row", NULL},
+    {"output y = concat([gather(x, i), z], 0)", "row row map", NULL},
+    {"output y = concat([gather(x, i), z], 1)", "row row map map", NULL},
     {"output y = x * tanh(v)", "map map", NULL},
     {"e = exp(x)\n%0 = scan reduce_sum e axis=1\noutput y = %0 * z", "scan", NULL},
     {"%0 = scan reduce_sum x axis=0\noutput y = transpose(%0)", "scan transpose", NULL},

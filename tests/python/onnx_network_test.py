@@ -63,6 +63,8 @@ CASES = [
     (17, "y = InstanceNormalization(x, s, b)", {"x": (2, 3, 2, 3, 4), "s": (3,), "b": (3,)}),
     (13, "y = LRN<size = 3, alpha = 0.5>(x)", {"x": (2, 5, 3, 3)}),
     (18, "y = LpPool<kernel_shape = [3], strides = [2], p = 3, ceil_mode = 1>(x)", {"x": (2, 3, 10)}),
+    (17, "y = AveragePool<kernel_shape = [99, 99], strides = [99, 99], ceil_mode = 1>(x)", {"x": (2, 3, 7, 5)}),
+    (17, "y, i = MaxPool<kernel_shape = [20], strides = [20], pads = [2, 1], ceil_mode = 1>(x)", {"x": (2, 3, 7)}),
     (17, "y = GlobalLpPool<p = 1>(x)", {"x": (2, 3, 4, 5)}),
     (17, "y, i = MaxPool<kernel_shape = [2, 3], pads = [1, 1, 1, 2], dilations = [2, 1]>(x)", {"x": (2, 3, 5, 6)}),
     (17, "y, i = MaxPool<kernel_shape = [2, 2, 2], storage_order = 1>(x)", {"x": (2, 2, 3, 4, 5)}),
