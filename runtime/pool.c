@@ -275,7 +275,7 @@ static void do_delegated_task(void *argument, int index) {
     drain_all(&job->pool->members[index], job->wanted);
 }
 
-/* Memory and threads are obtained for all that could take part, whoever does now, so that a later run needs no more. */
+/* Every thread that could take part gets its memory, whoever does now, so that a later run needs no more. */
 bool tg_pool_run(tg_pool *pool, const tg_job *job, tg_error *error) {
     if (job->items <= 0) return true;
     member *caller = &pool->members[0];
@@ -283,10 +283,7 @@ bool tg_pool_run(tg_pool *pool, const tg_job *job, tg_error *error) {
     int wanted = division.threads;
     for (int i = 0; i < wanted; i++)
         if (!tg_reusable_reserve(&pool->members[i].scratch, job->scratch_bytes, &pool->allocator, error)) return false;
-    if (wanted > 1 && !pool->parallel_for) {
-        if (!start_members(pool, wanted, error)) return false;
-        wanted = threads_to_invite(pool, division);
-    }
+    if (wanted > 1 && !pool->parallel_for) wanted = threads_to_invite(pool, division);
     if (wanted == 1) {
         job->kernel(job->arguments, 0, job->items, caller->scratch.memory);
         return true;
@@ -296,6 +293,7 @@ bool tg_pool_run(tg_pool *pool, const tg_job *job, tg_error *error) {
         pool->parallel_for(pool->parallel_for_user, wanted, do_delegated_task, &(delegated_job){pool, wanted});
         return true;
     }
+    if (!start_members(pool, division.threads, error)) return false;
     atomic_store_explicit(&pool->crowded, wanted > pool->cores, memory_order_relaxed);
     uint64_t opening = (uint64_t)wanted << GATE_FIELD_BITS;
     pool->gate = (uint64_t)++caller->last_job << 2 * GATE_FIELD_BITS | opening;
