@@ -32,6 +32,7 @@ from worker import FirstCall, Worker, WorkerError, check
 from workloads import Workload, all_workloads
 
 TURN_SECONDS, QUICK_TURN_SECONDS = 0.15, 0.003
+PEAK_TRIES = 300
 LEGEND = """lead: the fastest peer's time / Tengra's.   limit: the share of the FMA peak, or of a copy of as many bytes.
 compile, first: Tengra's load and compile, and that with the first call.   peer first: the same for the fastest peer.
 bits: whether Tengra's are the same on 1, 2 and 7 threads.   Unless a row says otherwise, Tengra is called from C."""
@@ -71,6 +72,11 @@ def hardware_limit(settings: Settings, *copied_bytes: int) -> float:
     return measure(settings.threads, *copied_bytes, byref(error)) or sys.exit(error.message.decode())
 
 
+def peak_flops(settings: Settings) -> float:
+    """The best over some seconds, since a virtual machine's cores can be two threads of one core for a while."""
+    return max(hardware_limit(settings) for _ in range(1 if settings.quick else PEAK_TRIES))
+
+
 def version_of(package: str, python: str) -> str:
     """A package may be published under a longer name, as tensorflow-cpu is."""
     script = f"import importlib.metadata as m; print(m.version(m.packages_distributions()[{package!r}][0]))"
@@ -84,7 +90,7 @@ class Benchmark:
     def __init__(self, settings: Settings, workers: list[Worker], rounds: int) -> None:
         self.settings, self.workers, self.rounds = settings, workers, rounds
         self.gpu = None if settings.gpu is None else Gpu(settings.gpu)
-        self.peak_flops = None if self.gpu else hardware_limit(settings)
+        self.peak_flops = None if self.gpu else peak_flops(settings)
         self.problems: list[str] = []
         self.results = self.describe_machine()
 
