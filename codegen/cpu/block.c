@@ -42,10 +42,6 @@ static LLVMValueRef lines_in(const tg_blocking *s, LLVMValueRef depth) {
     return tg_emit_ceil_div(s->e, depth, tg_i64(s->e, s->cell.steps));
 }
 
-static LLVMValueRef line_bytes(const tg_blocking *s) {
-    return tg_i64(s->e, tg_panel_columns(s->e->target, s->dtype) * tg_cell_bytes(s->cell));
-}
-
 /* In a right operand that is packed whole. */
 static LLVMValueRef panels_at(const tg_blocking *s, const block *b, LLVMValueRef k, LLVMValueRef column) {
     tg_emitter *e = s->e;
@@ -71,7 +67,7 @@ static bool has_large_weights(const tg_blocking *s) {
 }
 
 /* Weights come from far memory, and a block's first strip would wait for them all. So the strips share out the fetching
- * of the block that this thread will most likely take next. A lone strip leaves that to the hardware. */
+ * of the block that this thread will most likely take next. */
 static tg_fetch plan_fetch(const tg_blocking *s, const block *b) {
     tg_emitter *e = s->e;
     if (!has_large_weights(s) || e->target->is_scalar) return (tg_fetch){0};
@@ -79,19 +75,7 @@ static tg_fetch plan_fetch(const tg_blocking *s, const block *b) {
     LLVMValueRef next_columns = panels_at(s, b, zero, tg_emit_select(e, has_more, b->columns.end, zero));
     LLVMValueRef next = tg_emit_select(e, b->is_last, next_columns, panels_at(s, b, b->depth.end, b->columns.begin));
     LLVMValueRef rows = tg_emit_add(e, length_of(e, b->rows), tg_i64(e, TG_STRIP_ROWS - TG_FEWEST_FETCHING_ROWS));
-    LLVMValueRef strips = tg_emit_max(e, tg_emit_binary(e, LLVMUDiv, rows, tg_i64(e, TG_STRIP_ROWS)), tg_i64(e, 1));
-    LLVMValueRef step = tg_emit_ceil_div(e, line_bytes(s), strips);
-    return (tg_fetch){next, tg_emit_select(e, tg_emit_icmp(e, LLVMIntSGT, strips, tg_i64(e, 1)), step, zero)};
-}
-
-/* The part of a strip that starts `rows_before` into the block. */
-static tg_fetch share_of(const tg_blocking *s, tg_fetch all, LLVMValueRef rows_before) {
-    tg_emitter *e = s->e;
-    LLVMValueRef number = tg_emit_binary(e, LLVMUDiv, rows_before, tg_i64(e, TG_STRIP_ROWS));
-    LLVMValueRef start = tg_emit_mul(e, tg_emit_mul(e, number, all.step_bytes), lines_in(s, s->depth.block));
-    LLVMValueRef end = tg_emit_mul(e, lines_in(s, s->depth.block), line_bytes(s));
-    LLVMValueRef step = tg_emit_select(e, tg_emit_icmp(e, LLVMIntSLT, start, end), all.step_bytes, tg_i64(e, 0));
-    return (tg_fetch){tg_emit_address(e, e->i8, all.panels, tg_emit_min(e, start, end)), step};
+    return (tg_fetch){.panels = next, .count = tg_emit_binary(e, LLVMUDiv, rows, tg_i64(e, TG_STRIP_ROWS))};
 }
 
 static LLVMValueRef left_offset(const tg_blocking *s, const block *b, LLVMValueRef row, LLVMValueRef k) {
@@ -269,14 +253,15 @@ static void emit_strips(const tg_blocking *s, block *b) {
     strip.depth = lines_in(s, length_of(e, b->depth));
     strip.columns = length_of(e, b->columns);
     strip.accumulate = LLVMBuildNot(e->builder, b->is_first, "");
-    tg_fetch fetch = plan_fetch(s, b);
+    strip.fetch = plan_fetch(s, b);
 
     tg_loop first = tg_emit_for(e, "strip", b->rows.begin, b->rows.end, tg_i64(e, TG_STRIP_ROWS));
     {
         tg_interval rows = {first.index, tg_emit_min(e, tg_emit_add(e, first.index, first.step), b->rows.end)};
         strip.sums = tg_emit_address(e, s->element, all_sums,
                                      tg_emit_mul(e, tg_emit_sub(e, first.index, b->rows.begin), sums_step));
-        if (fetch.panels) strip.fetch = share_of(s, fetch, tg_emit_sub(e, first.index, b->rows.begin));
+        if (strip.fetch.panels)
+            strip.fetch.number = tg_emit_binary(e, LLVMUDiv, tg_emit_sub(e, first.index, b->rows.begin), first.step);
         emit_left_strip(s, b, rows, &strip);
         prefetch_for_tail(s, b, rows);
         emit_multiply(s, rows, &strip);

@@ -87,19 +87,19 @@ void tg_emit_later_store_prefetches(tg_point *point, const tg_sweep *current) {
         for (int i = 0; i < later->stores.count; i++) tg_emit_store_prefetch(point, &later->stores.items[i]);
 }
 
-/* Swaps the off-diagonal blocks of each size in turn. */
-void tg_emit_transpose(tg_emitter *e, LLVMValueRef *rows, int count) {
-    for (int block = count / 2; block > 0; block /= 2) {
-        LLVMValueRef low[MOST_LANES], high[MOST_LANES];
-        for (int lane = 0; lane < count; lane++) {
-            low[lane] = LLVMConstInt(e->i32, (unsigned)(lane & block ? count + lane - block : lane), false);
-            high[lane] = LLVMConstInt(e->i32, (unsigned)(lane & block ? count + lane : lane + block), false);
-        }
-        for (int row = 0; row < count; row++) {
-            if (row & block) continue;
-            LLVMValueRef x = rows[row], y = rows[row + block];
-            rows[row] = LLVMBuildShuffleVector(e->builder, x, y, LLVMConstVector(low, (unsigned)count), "");
-            rows[row + block] = LLVMBuildShuffleVector(e->builder, x, y, LLVMConstVector(high, (unsigned)count), "");
-        }
+void tg_emit_swap_blocks(tg_emitter *e, LLVMValueRef *x, LLVMValueRef *y, int block) {
+    int count = tg_lanes_of(*x);
+    LLVMValueRef low[MOST_LANES], high[MOST_LANES], old_x = *x;
+    for (int lane = 0; lane < count; lane++) {
+        low[lane] = LLVMConstInt(e->i32, (unsigned)(lane & block ? count + lane - block : lane), false);
+        high[lane] = LLVMConstInt(e->i32, (unsigned)(lane & block ? count + lane : lane + block), false);
     }
+    *x = LLVMBuildShuffleVector(e->builder, old_x, *y, LLVMConstVector(low, (unsigned)count), "");
+    *y = LLVMBuildShuffleVector(e->builder, old_x, *y, LLVMConstVector(high, (unsigned)count), "");
+}
+
+void tg_emit_transpose(tg_emitter *e, LLVMValueRef *rows, int count) {
+    for (int block = count / 2; block > 0; block /= 2)
+        for (int row = 0; row < count; row++)
+            if (!(row & block)) tg_emit_swap_blocks(e, &rows[row], &rows[row + block], block);
 }

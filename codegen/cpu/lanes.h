@@ -49,6 +49,8 @@ void tg_emit_later_store_prefetches(tg_point *point, const tg_sweep *current);
 /* The kernel's scan along the lanes of one register. It starts from the variable `carry`, and leaves its end there. */
 LLVMValueRef tg_scan_register(const tg_frame *frame, LLVMValueRef vector, LLVMValueRef carry);
 
+/* Trades the odd blocks of lanes in `x` for the even ones in `y`. */
+void tg_emit_swap_blocks(tg_emitter *e, LLVMValueRef *x, LLVMValueRef *y, int block);
 /* Transposes a square of `count` vectors with `count` lanes each, in place. */
 void tg_emit_transpose(tg_emitter *e, LLVMValueRef *rows, int count);
 

@@ -21,24 +21,32 @@ void tg_array_store(tg_emitter *e, tg_array array, LLVMValueRef index, LLVMValue
 /* A loop over the batch's segments. Each is taken in wide steps, or in one narrow step if it fits and most do. */
 typedef struct walk {
     tg_loop loop;
-    LLVMValueRef segment, is_narrow;
+    LLVMValueRef longest_narrow, segment, is_narrow;
     tg_interval rows;
     int wide, narrow;
 } walk;
 
-static walk start_walk(tg_emitter *e, const tg_batch *batch, tg_dtype dtype) {
+static walk plan_walk(tg_emitter *e, const tg_batch *batch, tg_dtype dtype) {
     walk w = {.wide = (int)tg_min(WIDE_REGISTERS * e->target->vector_bytes / (int)tg_dtype_size(dtype), MOST_LANES)};
     w.narrow = w.wide / WIDE_TO_NARROW;
     LLVMValueRef end = tg_batch_bound(e, batch, batch->count);
     LLVMValueRef rows = tg_emit_sub(e, end, tg_batch_bound(e, batch, tg_i64(e, 0)));
     LLVMValueRef are_short =
         tg_emit_icmp(e, LLVMIntSLE, rows, tg_emit_mul(e, batch->count, tg_i64(e, w.narrow * 5 / 8)));
-    LLVMValueRef longest_narrow = tg_emit_select(e, are_short, tg_i64(e, w.narrow), tg_i64(e, -1));
+    w.longest_narrow = tg_emit_select(e, are_short, tg_i64(e, w.narrow), tg_i64(e, -1));
+    return w;
+}
 
-    w.loop = tg_emit_for(e, "segment", tg_i64(e, 0), batch->count, tg_i64(e, 1));
-    w.segment = tg_emit_add(e, batch->first, w.loop.index);
-    w.rows = tg_batch_segment(e, batch, w.loop.index);
-    w.is_narrow = tg_emit_icmp(e, LLVMIntSLE, tg_emit_sub(e, w.rows.end, w.rows.begin), longest_narrow);
+static void walk_between(tg_emitter *e, const tg_batch *batch, walk *w, LLVMValueRef begin, LLVMValueRef end) {
+    w->loop = tg_emit_for(e, "segment", begin, end, tg_i64(e, 1));
+    w->segment = tg_emit_add(e, batch->first, w->loop.index);
+    w->rows = tg_batch_segment(e, batch, w->loop.index);
+    w->is_narrow = tg_emit_icmp(e, LLVMIntSLE, tg_emit_sub(e, w->rows.end, w->rows.begin), w->longest_narrow);
+}
+
+static walk start_walk(tg_emitter *e, const tg_batch *batch, tg_dtype dtype) {
+    walk w = plan_walk(e, batch, dtype);
+    walk_between(e, batch, &w, tg_i64(e, 0), batch->count);
     return w;
 }
 
@@ -59,7 +67,7 @@ void tg_emit_segment_expand(const tg_frame *frame, const tg_batch *batch, tg_arr
     LLVMValueRef past = tg_emit_add(e, tg_emit_sub(e, w.rows.begin, first_row), tg_i64(e, lanes));
     w.rows.begin = tg_emit_add(e, first_row, tg_emit_binary(e, LLVMAnd, past, tg_i64(e, -lanes)));
     tg_branch narrow = tg_emit_if(e, w.is_narrow);
-    tg_array_store(e, rows, w.rows.begin, tg_emit_splat(e, value, w.narrow));
+    if (w.narrow > lanes) tg_array_store(e, rows, w.rows.begin, tg_emit_splat(e, value, w.narrow));
     tg_emit_else(e, &narrow);
     {
         tg_loop step = start_steps(e, w.rows, w.wide);
@@ -90,22 +98,42 @@ static tg_partial reduce_wide(tg_emitter *e, tg_expr reduction, tg_array array, 
     return tg_partial_get(e, total);
 }
 
+/* Folds each of `count` vectors of as many lanes into one lane of the result, which shares the work of shuffling. */
+static tg_partial fold_together(tg_emitter *e, tg_expr reduction, tg_array vectors, int count) {
+    tg_partial rows[MOST_LANES / WIDE_TO_NARROW] = {0};
+    for (int i = 0; i < count; i++) rows[i].value = tg_array_load(e, vectors, tg_i64(e, (int64_t)i * count), count);
+    for (int half = count / 2; half > 0; half /= 2)
+        for (int i = 0; i < half; i++) {
+            tg_emit_swap_blocks(e, &rows[i].value, &rows[i + half].value, half);
+            rows[i] = tg_partial_combine(e, reduction, rows[i], rows[i + half]);
+        }
+    return rows[0];
+}
+
 /* For a short segment a wide step only adds identities to a narrow one. A last identity settles the sign of a zero. */
 void tg_emit_segment_reduce(const tg_frame *frame, const tg_batch *batch, tg_expr reduction, tg_array rows,
                             tg_array segments) {
     tg_emitter *e = frame->e;
-    walk w = start_walk(e, batch, rows.dtype);
-    tg_partial folded = tg_partial_variable(e, tg_partial_identity(e, reduction, w.narrow));
-    tg_branch narrow = tg_emit_if(e, w.is_narrow);
-    tg_partial_set(e, folded, load_last(e, reduction, rows, w.rows, w.narrow));
-    tg_emit_else(e, &narrow);
-    tg_partial_set(e, folded, tg_partial_fold(e, reduction, reduce_wide(e, reduction, rows, w.rows, w.wide), w.narrow));
-    tg_emit_end_if(e, &narrow);
-    tg_partial total = tg_partial_fold(e, reduction, tg_partial_get(e, folded), 0);
-    if (tg_reduction_rounds(reduction))
-        total = tg_partial_combine(e, reduction, tg_partial_identity(e, reduction, 0), total);
-    tg_array_store(e, segments, w.segment, total.value);
+    walk w = plan_walk(e, batch, rows.dtype);
+    LLVMTypeRef square = LLVMArrayType2(tg_with_lanes(tg_memory_type(e, rows.dtype), w.narrow), (uint64_t)w.narrow);
+    tg_array folded = {tg_emit_alloca(e, square), rows.dtype};
+    tg_loop group = tg_emit_for(e, "group", tg_i64(e, 0), batch->count, tg_i64(e, w.narrow));
+    walk_between(e, batch, &w, group.index, tg_emit_min(e, tg_emit_add(e, group.index, group.step), batch->count));
+    {
+        LLVMValueRef place = tg_emit_mul(e, tg_emit_sub(e, w.loop.index, group.index), group.step);
+        tg_branch narrow = tg_emit_if(e, w.is_narrow);
+        tg_array_store(e, folded, place, load_last(e, reduction, rows, w.rows, w.narrow).value);
+        tg_emit_else(e, &narrow);
+        tg_partial wide = reduce_wide(e, reduction, rows, w.rows, w.wide);
+        tg_array_store(e, folded, place, tg_partial_fold(e, reduction, wide, w.narrow).value);
+        tg_emit_end_if(e, &narrow);
+    }
     tg_emit_end_for(e, &w.loop);
+    tg_partial totals = fold_together(e, reduction, folded, w.narrow);
+    if (tg_reduction_rounds(reduction))
+        totals = tg_partial_combine(e, reduction, tg_partial_identity(e, reduction, w.narrow), totals);
+    tg_array_store(e, segments, tg_emit_add(e, batch->first, group.index), totals.value);
+    tg_emit_end_for(e, &group);
 }
 
 void tg_emit_segment_scan(const tg_frame *frame, const tg_batch *batch, tg_array from, tg_array to) {

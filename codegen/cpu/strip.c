@@ -5,7 +5,7 @@
 enum { MOST_VECTORS = 8, DEPTH_UNROLL = 4, PREFETCHED_ROWS = 2 };
 /* Two FMA units with a latency of four cycles each need this many independent sums. */
 enum { INDEPENDENT_SUMS = 8 };
-enum { MOST_ARGUMENTS = 13 };
+enum { MOST_ARGUMENTS = 14 };
 
 typedef struct tile {
     tg_emitter *e;
@@ -16,7 +16,8 @@ typedef struct tile {
     tg_strip strip;
     LLVMValueRef sums[TG_STRIP_ROWS][MOST_VECTORS];
     LLVMValueRef upcoming; /* the rows of the next strip that this tile prefetches; NULL for none */
-    LLVMValueRef fetched;  /* likewise, the first of the panels */
+    LLVMValueRef fetched;  /* likewise, its share of other panels */
+    LLVMValueRef fetch_origin, fetch_step_bytes;
 } tile;
 
 /* A full tile's sums, one row of the panels and one splat of the left operand just fill the registers. */
@@ -92,17 +93,37 @@ static int unroll_of(const tile *t) {
     return t->e->target->has_fma ? DEPTH_UNROLL : DEPTH_UNROLL / 2;
 }
 
+static int panels_in_tile(const tile *t) { return (t->vectors * t->lanes - 1) / t->panel_columns + 1; }
+
+/* Tables leave registers for the address of only one of a tile's panels, so such strips take turns at those. */
+static int fetching_turns(const tile *t) { return t->strip.row_offsets ? panels_in_tile(t) : 1; }
+
+/* A strip takes one run of the depth. A lone one leaves the fetching to the hardware. */
+static void take_share_of_fetch(tile *t) {
+    tg_emitter *e = t->e;
+    const tg_fetch *fetch = &t->strip.fetch;
+    LLVMValueRef one = tg_i64(e, 1), turns = tg_i64(e, fetching_turns(t));
+    LLVMValueRef runs = tg_emit_max(e, tg_emit_binary(e, LLVMUDiv, fetch->count, turns), one);
+    LLVMValueRef run = tg_emit_binary(e, LLVMUDiv, fetch->number, turns);
+    LLVMValueRef step = tg_emit_ceil_div(e, tg_i64(e, t->panel_columns * tg_cell_bytes(t->strip.cell)), runs);
+    LLVMValueRef has_share = tg_emit_binary(e, LLVMAnd, tg_emit_icmp(e, LLVMIntSLT, run, runs),
+                                            tg_emit_icmp(e, LLVMIntSGT, fetch->count, one));
+    t->fetch_step_bytes = tg_emit_select(e, has_share, step, tg_i64(e, 0));
+    LLVMValueRef panel = panel_at(t, fetch->panels, tg_emit_binary(e, LLVMURem, fetch->number, turns));
+    t->fetch_origin =
+        tg_emit_address(e, e->i8, panel, tg_emit_mul(e, tg_emit_mul(e, run, t->fetch_step_bytes), t->strip.depth));
+}
+
 static void emit_prefetches(const tile *t, LLVMValueRef k, int unroll) {
     tg_emitter *e = t->e;
     for (int i = 0; i < PREFETCHED_ROWS && t->upcoming; i++) {
         LLVMValueRef row = advance(t, t->upcoming, tg_i64(e, i), t->strip.left_stride);
         tg_emit_prefetch(e, tg_emit_address(e, t->element, row, k));
     }
-    for (int panel = 0; t->fetched && panel * t->panel_columns < t->vectors * t->lanes; panel++)
-        for (int step = 0; step < unroll; step += 2) {
-            LLVMValueRef start = panel_at(t, t->fetched, tg_i64(e, panel));
-            LLVMValueRef bytes = tg_emit_mul(e, tg_emit_add(e, k, tg_i64(e, step)), t->strip.fetch.step_bytes);
-            tg_emit_prefetch_for_later(e, tg_emit_address(e, e->i8, start, bytes));
+    for (int panel = 0; t->fetched && panel < panels_in_tile(t) / fetching_turns(t); panel++)
+        for (int step = 0; step < unroll; step += fetching_turns(t) > 1 ? 1 : 2) {
+            LLVMValueRef bytes = tg_emit_mul(e, tg_emit_add(e, k, tg_i64(e, step)), t->fetch_step_bytes);
+            tg_emit_prefetch_for_later(e, tg_emit_address(e, e->i8, panel_at(t, t->fetched, tg_i64(e, panel)), bytes));
         }
 }
 
@@ -174,7 +195,7 @@ static void emit_tile(tile *t, LLVMValueRef column) {
         for (int j = 0; j < t->vectors; j++)
             t->sums[i][j] = tg_emit_variable(e, LLVMConstNull(tg_with_lanes(t->element, t->lanes)));
     t->upcoming = upcoming_rows(t, column);
-    if (t->strip.fetch.panels) t->fetched = panel_at(t, t->strip.fetch.panels, panel);
+    if (t->fetch_origin) t->fetched = panel_at(t, t->fetch_origin, panel);
     LLVMValueRef unrolled = tg_emit_binary(e, LLVMAnd, t->strip.depth, tg_i64(e, -unroll_of(t)));
     emit_products(t, panels, tg_i64(e, 0), unrolled, unroll_of(t));
     if (unroll_of(t) > 1) emit_products(t, panels, unrolled, t->strip.depth, 1);
@@ -204,10 +225,10 @@ static int edge_vectors_for(const tile *t, tg_size columns) {
 
 /* The fields that a strip's function takes as its arguments. */
 static int list_arguments(tg_strip *s, LLVMValueRef **out_fields) {
-    LLVMValueRef *all[MOST_ARGUMENTS] = {
-        &s->left,          &s->left_stride,  &s->panels.data,     &s->panels.stride, &s->sums,
-        &s->sums_stride,   &s->depth,        &s->columns,         &s->accumulate,    &s->row_offsets,
-        &s->depth_offsets, &s->fetch.panels, &s->fetch.step_bytes};
+    LLVMValueRef *all[MOST_ARGUMENTS] = {&s->left,         &s->left_stride, &s->panels.data,   &s->panels.stride,
+                                         &s->sums,         &s->sums_stride, &s->depth,         &s->columns,
+                                         &s->accumulate,   &s->row_offsets, &s->depth_offsets, &s->fetch.panels,
+                                         &s->fetch.number, &s->fetch.count};
     int count = 0;
     for (int i = 0; i < MOST_ARGUMENTS; i++)
         if (*all[i]) out_fields[count++] = all[i];
@@ -223,6 +244,7 @@ static LLVMValueRef define_function(tile t, const char *name) {
     for (int i = 0; i < count; i++) types[i] = LLVMTypeOf(*fields[i]);
     LLVMValueRef function = tg_emit_function(e, name, e->none, types, count);
     for (int i = 0; i < count; i++) *fields[i] = LLVMGetParam(function, (unsigned)i);
+    if (t.strip.fetch.panels) take_share_of_fetch(&t);
     emit_tiles(&t);
     LLVMBuildRetVoid(e->builder);
     LLVMPositionBuilderAtEnd(e->builder, caller);

@@ -7,9 +7,9 @@
 
 enum { TG_STRIP_ROWS = 6, TG_TURNED_STEP = 8, TG_FEWEST_FETCHING_ROWS = 4 };
 
-/* Other panels, of the same stride, to prefetch on the way: for each step of the depth, so many bytes of each. */
+/* Other panels, of the same stride, which `count` strips prefetch on their way. This is strip `number` of those. */
 typedef struct tg_fetch {
-    LLVMValueRef panels, step_bytes; /* NULL for none */
+    LLVMValueRef panels, number, count; /* NULL for none */
 } tg_fetch;
 
 /* sums[rows, columns] = left[rows, depth] * panels, plus the old sums if `accumulate`. Strides are in elements. Whole
