@@ -63,7 +63,7 @@ def write_case(folder, seed, *flags):
     def draw(*shape):
         return (random.integers(-3, 4, shape) if seed else random.standard_normal(shape)).astype(np.float32)
 
-    x, w1, w2 = draw(64, 64), draw(64, 256), draw(256, 10)
+    x, w1, w2 = draw(64, 64), draw(64, 2048), draw(2048, 10)  # wide enough to wake threads at any vector width
     np.save(folder / "w1.npy", w1)
     np.save(folder / "w2.npy", w2)
     (folder / "mlp.tg").write_text(MLP)
