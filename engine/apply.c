@@ -77,7 +77,7 @@ int tg_graph_build_op(tg_loc where, tg_graph *graph, const char *op, const tg_ar
     return succeeded ? a.results.count : -1;
 }
 
-int tg_apply_at(tg_loc where, tg_graph *graph, const char *op, const tg_arg *arguments, int count,
+int tg_apply_at(tg_loc where, tg_graph *graph, const char *op, int count, const tg_arg *arguments,
                 const tg_value **out_results) {
     return (graph && graph->recording ? tg_record_op : tg_graph_build_op)(where, graph, op, arguments, count,
                                                                           out_results);

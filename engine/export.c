@@ -46,7 +46,7 @@ static tg_status check_arguments(const call *c, tg_error *error) {
     return TG_OK;
 }
 
-tg_status tg_export_functions(const tg_export_function *functions, int count, const char *path,
+tg_status tg_export_functions(int count, const tg_export_function *functions, const char *path,
                               const tg_export_options *options, tg_error *error) {
     call c = {.functions = functions, .count = count, .path = path};
     tg_status status = check_arguments(&c, error);
@@ -62,5 +62,5 @@ tg_status tg_export_functions(const tg_export_function *functions, int count, co
 }
 
 tg_status tg_export(tg_graph *graph, const char *path, const tg_export_options *options, tg_error *error) {
-    return tg_export_functions(&(tg_export_function){"run", graph}, 1, path, options, error);
+    return tg_export_functions(1, &(tg_export_function){"run", graph}, path, options, error);
 }

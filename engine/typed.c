@@ -28,16 +28,16 @@ static void check_reception(void *argument) {
     if (r->wanted_count) tg_graph_expect_argument(r->graph, (const void *)r->out_results, "out_results");
 }
 
-void tg_graph_apply_several(tg_loc where, tg_graph *graph, const char *name, const tg_arg *arguments, int count,
+void tg_graph_apply_several(tg_loc where, tg_graph *graph, const char *name, int count, const tg_arg *arguments,
                             int result_count, tg_value *out_results) {
     const tg_value *results;
-    reception r = {graph, tg_apply_at(where, graph, name, arguments, count, &results), result_count, out_results};
+    reception r = {graph, tg_apply_at(where, graph, name, count, arguments, &results), result_count, out_results};
     bool succeeded = tg_graph_run(graph, where, name, check_reception, &r);
     for (int i = 0; out_results && i < result_count; i++) out_results[i] = succeeded ? results[i] : NULL;
 }
 
-tg_value tg_graph_apply(tg_loc where, tg_graph *graph, const char *name, const tg_arg *arguments, int count) {
+tg_value tg_graph_apply(tg_loc where, tg_graph *graph, const char *name, int count, const tg_arg *arguments) {
     tg_value result;
-    tg_graph_apply_several(where, graph, name, arguments, count, 1, &result);
+    tg_graph_apply_several(where, graph, name, count, arguments, 1, &result);
     return result;
 }

@@ -28,11 +28,12 @@ tg_arg tg_give_ints(tg_ints ints);
 tg_arg tg_give_string(const char *string);
 
 /* Builds the op `name` as one public call. Its `result_count` results are NULL after a failure. */
-void tg_graph_apply_several(tg_loc where, tg_graph *graph, const char *name, const tg_arg *arguments, int count,
+void tg_graph_apply_several(tg_loc where, tg_graph *graph, const char *name, int count, const tg_arg *arguments,
                             int result_count, tg_value *out_results);
-tg_value tg_graph_apply(tg_loc where, tg_graph *graph, const char *name, const tg_arg *arguments, int count);
+tg_value tg_graph_apply(tg_loc where, tg_graph *graph, const char *name, int count, const tg_arg *arguments);
 
-#define TG_ARGS(...) (const tg_arg[]){__VA_ARGS__}, TG_COUNT(((const tg_arg[]){__VA_ARGS__}))
+#define TG_ARGS(...) \
+    TG_COUNT(((const tg_arg[]){__VA_ARGS__})), (const tg_arg[]) { __VA_ARGS__ }
 #define TG_APPLY(where, graph, name, ...) tg_graph_apply(where, graph, name, TG_ARGS(__VA_ARGS__))
 
 #endif

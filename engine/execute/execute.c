@@ -186,7 +186,7 @@ static void execute(void *argument) {
     (are_dense ? compute : compute_parts)(e, results);
 }
 
-int tg_execute_at(tg_loc where, tg_executor *executor, const char *op, const tg_arg *arguments, int count,
+int tg_execute_at(tg_loc where, tg_executor *executor, const char *op, int count, const tg_arg *arguments,
                   tg_tensor *const **out_results) {
     request r = {.execution.executor = executor, .op = op, .arguments = arguments, .count = count};
     int result_count = tg_executor_serve(executor, execute, &r, out_results);

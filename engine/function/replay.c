@@ -67,7 +67,7 @@ static void replay_call(replay *r, const tg_recorded_call *call) {
     case TG_CALLED_OP: {
         r->call = call;
         tg_graph_run(r->graph, call->where, call->name, translate_arguments, r);
-        int count = tg_apply_at(call->where, r->graph, call->name, r->arguments, call->count, &results);
+        int count = tg_apply_at(call->where, r->graph, call->name, call->count, r->arguments, &results);
         pair_values(r, call->results, call->result_count, results, count);
         break;
     }

@@ -19,9 +19,9 @@ static _Noreturn void fail_as_executor(backward *w) {
 }
 
 /* Borrowed until the executor's next call. */
-static tg_tensor *execute(backward *w, const char *op, const tg_arg *arguments, int count) {
+static tg_tensor *execute(backward *w, const char *op, int count, const tg_arg *arguments) {
     tg_tensor *const *results;
-    if (tg_execute_at((tg_loc){0}, w->executor, op, arguments, count, &results) < 0) fail_as_executor(w);
+    if (tg_execute_at((tg_loc){0}, w->executor, op, count, arguments, &results) < 0) fail_as_executor(w);
     return results[0];
 }
 

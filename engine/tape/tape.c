@@ -19,7 +19,7 @@ void tg_tape_destroy(tg_tape *tape) {
     tg_deallocate(&allocator, tape, sizeof *tape);
 }
 
-void tg_executor_set_tapes(tg_executor *executor, tg_tape *const *tapes, int count) {
+void tg_executor_set_tapes(tg_executor *executor, int count, tg_tape *const *tapes) {
     if (!executor) return;
     executor->tapes = tapes;
     executor->tape_count = tapes && count > 0 ? count : 0;

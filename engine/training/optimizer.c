@@ -198,7 +198,7 @@ static void update(tg_loc where, tg_graph *graph, const tg_optimizer *o, int wei
     for (int i = 0; i < o->slot_count; i++)
         arguments[count++] = named(o->slots[i].parameter, tg_give_variable(slots[i]));
     for (int i = 0; i < o->settings.count; i++) arguments[count++] = o->settings.items[i];
-    tg_graph_apply_several(where, graph, o->op, arguments, count, 0, NULL);
+    tg_graph_apply_several(where, graph, o->op, count, arguments, 0, NULL);
 }
 
 void tg_apply_gradients_at(tg_loc where, tg_graph *graph, const tg_optimizer *optimizer, const tg_value *gradients) {

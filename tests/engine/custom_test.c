@@ -138,7 +138,7 @@ START_TEST(an_executor_runs_them) {
     tg_tensor *x = op_input_tensor(&op_inputs[0]), *const * results;
     tg_arg arguments[] = {
         {TG_ARG_TENSOR, .as.tensor = x}, tg_give_float(-1), tg_give_int(WELL), {TG_ARG_STRING, 2, .as.chars = "\0A"}};
-    ck_assert_int_eq(tg_execute(executor, "probe", arguments, TG_COUNT(arguments), &results), 3);
+    ck_assert_int_eq(tg_execute(executor, "probe", TG_COUNT(arguments), arguments, &results), 3);
     assert_tensor("scaled", results[0], "f32[2, 3]", "-1 2 -3 4 -5 6.5");
     assert_tensor("text", results[2], "u8[2]", "0 65");
     tg_tensor_release(x);

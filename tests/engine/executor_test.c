@@ -13,9 +13,9 @@ static tg_tensor *counting(int64_t rows, int64_t columns) {
 
 static tg_arg tensor_arg(tg_tensor *tensor) { return (tg_arg){.kind = TG_ARG_TENSOR, .as.tensor = tensor}; }
 
-static tg_tensor *run(tg_executor *executor, const char *op, const tg_arg *arguments, int count) {
+static tg_tensor *run(tg_executor *executor, const char *op, int count, const tg_arg *arguments) {
     tg_tensor *const *results;
-    ck_assert_msg(tg_execute(executor, op, arguments, count, &results) >= 1, "%s",
+    ck_assert_msg(tg_execute(executor, op, count, arguments, &results) >= 1, "%s",
                   tg_executor_error(executor)->message);
     return results[0];
 }

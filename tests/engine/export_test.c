@@ -61,7 +61,7 @@ END_TEST
 
 static void expect_refusal(const tg_export_function *functions, int count, const char *message) {
     tg_error error = {0};
-    ck_assert_int_ne(tg_export_functions(functions, count, "layer", NULL, &error), TG_OK);
+    ck_assert_int_ne(tg_export_functions(count, functions, "layer", NULL, &error), TG_OK);
     assert_contains(error.message, message);
 }
 

@@ -106,10 +106,10 @@ static tg_status square_on_a_tape(const tg_allocator *allocator, void *x) {
     tg_tape *tape = executor ? tg_tape_create(false, allocator, &error) : NULL;
     tg_watched source = {x, NULL};
     if (tape && tg_tape_watch(tape, source, &error) == TG_OK) {
-        tg_executor_set_tapes(executor, &tape, 1);
+        tg_executor_set_tapes(executor, 1, &tape);
         tg_arg argument = {.kind = TG_ARG_TENSOR, .as.tensor = x};
         tg_tensor *const *results, *gradient = NULL;
-        if (tg_execute(executor, "multiply", (tg_arg[]){argument, argument}, 2, &results) > 0)
+        if (tg_execute(executor, "multiply", 2, (tg_arg[]){argument, argument}, &results) > 0)
             tg_tape_gradients(tape, executor, 1, &(tg_watched){results[0], NULL}, NULL, 1, &source, &gradient);
         error = *tg_executor_error(executor);
         if (error.status == TG_OK) ck_assert_double_eq(tg_tensor_get(gradient, 1), 2 * tg_tensor_get(x, 1));

@@ -21,7 +21,7 @@ static tg_graph *scaling(float factor) {
 static void export_library(const char *name, int count, float factor, const char *weights) {
     tg_export_function functions[] = {{"first", scaling(factor)}, {"second", scaling(10 * factor)}};
     tg_error error;
-    tg_status status = tg_export_functions(functions, count, name,
+    tg_status status = tg_export_functions(count, functions, name,
                                            TG_OPTIONS(tg_export_options, .shared = true, .weights = weights), &error);
     ck_assert_msg(status == TG_OK, "%s", error.message);
     for (int i = 0; i < TG_COUNT(functions); i++) tg_graph_destroy(functions[i].graph);

@@ -196,7 +196,7 @@ START_TEST(one_eager_kernel_updates_a_row_of_any_variable_in_place) {
         tg_arg arguments[] = {{.kind = TG_ARG_VARIABLE, .as.variable = variable},
                               {.kind = TG_ARG_INT, .as.integer = 77},
                               {.kind = TG_ARG_FLOAT, .as.real = round}};
-        ck_assert_msg(tg_execute(executor, "scatter_add", arguments, 3, NULL) == 0, "%s",
+        ck_assert_msg(tg_execute(executor, "scatter_add", 3, arguments, NULL) == 0, "%s",
                       tg_executor_error(executor)->message);
         if (round >= 2) ck_assert_ptr_eq(address_of(variable), before);
     }

@@ -53,6 +53,6 @@ void compile_command(session *s) {
         .shape_count = s->flags[FLAG_SHAPE].count,
     };
     tg_error error;
-    if (tg_export_functions(s->functions, s->function_count, path, &options, &error) != TG_OK)
+    if (tg_export_functions(s->function_count, s->functions, path, &options, &error) != TG_OK)
         fail(s, "%s", error.message);
 }

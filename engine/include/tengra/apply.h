@@ -89,7 +89,7 @@ typedef struct tg_arg {
 
 /* Builds an op from positional arguments followed by keyword ones, as docs/ops.md spells them. Returns how many results
  * it has, or -1 on failure. The array belongs to the graph. */
-TG_API int tg_apply_at(tg_loc where, tg_graph *graph, const char *op, const tg_arg *arguments, int count,
+TG_API int tg_apply_at(tg_loc where, tg_graph *graph, const char *op, int count, const tg_arg *arguments,
                        const tg_value **out_results);
 #define tg_apply(...) tg_apply_at(TG_HERE, __VA_ARGS__)
 

@@ -27,7 +27,7 @@ TG_API tg_executor *tg_executor_create(const tg_executor_options *options, tg_er
 TG_API void tg_executor_destroy(tg_executor *executor);
 
 /* As tg_apply(), but with tensors in place of values, and no bodies. The results are borrowed until the next call. */
-TG_API int tg_execute_at(tg_loc where, tg_executor *executor, const char *op, const tg_arg *arguments, int count,
+TG_API int tg_execute_at(tg_loc where, tg_executor *executor, const char *op, int count, const tg_arg *arguments,
                          tg_tensor *const **out_results);
 #define tg_execute(...) tg_execute_at(TG_HERE, __VA_ARGS__)
 

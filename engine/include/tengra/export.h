@@ -43,7 +43,7 @@ typedef struct tg_export_function {
 } tg_export_function;
 
 /* One library with several functions. Weights that they have in common are stored once. */
-TG_API tg_status tg_export_functions(const tg_export_function *functions, int count, const char *path,
+TG_API tg_status tg_export_functions(int count, const tg_export_function *functions, const char *path,
                                      const tg_export_options *options, tg_error *error);
 
 #endif

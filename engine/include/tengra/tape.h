@@ -22,7 +22,7 @@ TG_API tg_status tg_tape_watch(tg_tape *tape, tg_watched watched, tg_error *erro
 TG_API tg_variable *tg_tape_variable(const tg_tape *tape, int index);
 
 /* Has these tapes, and no others, record from now on. The array must last until the next such call. */
-TG_API void tg_executor_set_tapes(tg_executor *executor, tg_tape *const *tapes, int count);
+TG_API void tg_executor_set_tapes(tg_executor *executor, int count, tg_tape *const *tapes);
 
 /* Gives the caller the gradient of the sum of the targets for each source, or NULL for one that they do not follow
  * from. `seeds` weight the targets, and may be NULL. Tapes that are recording record this too, which gives higher

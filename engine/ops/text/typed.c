@@ -1,10 +1,10 @@
 /* The typed C functions of the ops on text. */
 #include "engine/typed.h"
 
-static tg_value with_offsets(tg_loc where, tg_graph *graph, const char *name, const tg_arg *arguments, int count,
+static tg_value with_offsets(tg_loc where, tg_graph *graph, const char *name, int count, const tg_arg *arguments,
                              tg_value *out_offsets) {
     tg_value results[2];
-    tg_graph_apply_several(where, graph, name, arguments, count, TG_COUNT(results), results);
+    tg_graph_apply_several(where, graph, name, count, arguments, TG_COUNT(results), results);
     if (out_offsets) *out_offsets = results[1];
     return results[0];
 }

@@ -29,7 +29,7 @@ static PyObject *execute(const call *c, tgpy_thread *thread, int device) {
     tg_executor *executor = tgpy_take_executor(thread, device);
     if (!executor) return NULL;
     tg_tensor *const *tensors;
-    int count = tg_execute_at((tg_loc){0}, executor, c->op, c->args, c->count, &tensors);
+    int count = tg_execute_at((tg_loc){0}, executor, c->op, c->count, c->args, &tensors);
     const tg_error *error = tg_executor_error(executor);
     PyObject *results = count < 0 || PyErr_Occurred() ? tgpy_raise(error->status, error->message, TGPY_EAGER)
                                                       : wrap_results(c, count, tensors, NULL, NULL);
@@ -43,7 +43,7 @@ static PyObject *build(const call *c, tgpy_graph *graph) {
     PyObject *owner;
     if (!tgpy_user_line(&where, &owner)) return NULL;
     const tg_value *values;
-    int count = tg_apply_at(where, graph->graph, c->op, c->args, c->count, &values);
+    int count = tg_apply_at(where, graph->graph, c->op, c->count, c->args, &values);
     Py_DECREF(owner);
     return count < 0 ? tgpy_raise_from_graph(graph) : wrap_results(c, count, NULL, graph, values);
 }
@@ -86,7 +86,7 @@ tg_value tgpy_to_value(tgpy_graph *graph, tg_loc where, PyObject *object) {
     const tg_value *values = NULL;
     if (arg && arg->kind == TG_ARG_VALUE)
         values = &arg->as.value;
-    else if (arg && tg_apply_at(where, graph->graph, "convert_to_tensor", arg, 1, &values) < 0)
+    else if (arg && tg_apply_at(where, graph->graph, "convert_to_tensor", 1, arg, &values) < 0)
         tgpy_raise_from_graph(graph);
     tg_value value = values ? values[0] : NULL;
     tgpy_arguments_deinit(&arguments);

@@ -79,7 +79,7 @@ static tg_executor *take_executor(tgpy_thread *thread, int device) {
 
 tg_executor *tgpy_take_executor(tgpy_thread *thread, int device) {
     tg_executor *executor = take_executor(thread, device);
-    tg_executor_set_tapes(executor, thread->tapes, thread->tape_count);
+    tg_executor_set_tapes(executor, thread->tape_count, thread->tapes);
     return executor;
 }
 
