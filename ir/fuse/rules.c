@@ -3,7 +3,7 @@
 
 /* These bound compile time, register pressure and the depth of recursion over a kernel. */
 enum { MOST_OPS = 64, MOST_VIEWS = 128 };
-enum { CHEAP_CYCLES = 2, MOST_GUARDED_PARTS = 4 };
+enum { CHEAP_CYCLES = 2, MOST_GUARDED_PARTS = 4, MOST_SERIAL_OPS = 8 };
 
 static int last_axis(tg_axis_set axes) { return axes ? 63 - __builtin_clzll(axes) : TG_NO_AXIS; }
 
@@ -126,6 +126,8 @@ static const char *contraction_objection(const tg_fuser *f, const tg_node *node,
 static const char *scan_objection(const tg_node *node, const tg_access *access) {
     const tg_group *group = &access->by->group;
     if (group->sweep != TG_NO_AXIS || group->scan) return "its consumer's kernel already has a sweep";
+    if (node->type.shape.rank == 1 && node->in_count == 1 && access->by->op_count > MOST_SERIAL_OPS)
+        return "its one line would keep a costly consumer on one thread";
     return tg_access_covers(access, node) ? NULL : "its consumer reads it in another order";
 }
 
