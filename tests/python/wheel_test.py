@@ -40,6 +40,11 @@ def test_a_wheel_from_the_sdist_stands_alone(tmp_path):
     site = tmp_path / "site"
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target", site, wheel)
 
+    [licences] = site.glob("tengra-*.dist-info/licenses")
+    notices = " ".join(path.name for path in licences.rglob("*"))
+    for name in "LICENSE THIRD_PARTY llvm json-c csv jpeg png minizip utf8proc xxhash zlib zstd LGPL".split():
+        assert name in notices
+
     library = site / "tengra" / "lib" / "libtengra.so"
     for needed in re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "--dynamic", library)):
         assert re.match(r"lib(c|m|dl|pthread|rt)\.so|ld-linux", needed)

@@ -57,6 +57,7 @@ function(tengra_find_llvm)
 endfunction()
 
 macro(tengra_require found what package)
+  list(APPEND required_packages ${package})
   if(NOT ${found})
     string(APPEND missing "  ${what} (Debian: ${package})\n")
     string(APPEND missing_packages " ${package}")

@@ -20,6 +20,8 @@ write_basic_package_version_file(${generated}/TengraConfigVersion.cmake COMPATIB
 install(FILES tools/cmake/TengraConfig.cmake tools/cmake/add_model.cmake ${generated}/TengraConfigVersion.cmake
         DESTINATION ${package_folder})
 
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/tengra)
+
 function(tengra_install_pkg_config library description)
   file(RELATIVE_PATH to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
   string(REGEX REPLACE "/$" "" to_prefix ${to_prefix})
