@@ -79,7 +79,7 @@ def draw_chart(results: Results, path: Path) -> None:
 def page_text(results: Results, chart: str) -> str:
     parts = [
         "; ".join([f"On {results.machine}", *(f"{name} {fact}" for name, fact in results.facts.items())]) + ". From:",
-        "\n".join(["```", *results.commands, "```"]),
+        "\n".join(["```sh", *results.commands, "```"]),
         markdown(results.summary()),
         f"![Tengra's lead on each workload]({chart})",
     ]
