@@ -16,8 +16,8 @@ from tengra.scopes import init_scope
 from tengra.typing import TensorLike
 from tengra.variables import IndexedSlices, Variable
 
-LearningRate: TypeAlias = "TensorLike | Callable[[], TensorLike] | Callable[[Variable], TensorLike]"
-Gradient: TypeAlias = "TensorLike | IndexedSlices | None"
+_LearningRate: TypeAlias = "TensorLike | Callable[[], TensorLike] | Callable[[Variable], TensorLike]"
+_Gradient: TypeAlias = "TensorLike | IndexedSlices | None"
 
 _UNSUPPORTED = {
     "use_ema": False,
@@ -44,7 +44,7 @@ def _takes_step(schedule: Callable[..., Any]) -> bool:
     return any(parameter.default is parameter.empty for parameter in inspect.signature(schedule).parameters.values())
 
 
-def _dense(gradient: Gradient, variable: Variable) -> Tensor:
+def _dense(gradient: _Gradient, variable: Variable) -> Tensor:
     if isinstance(gradient, IndexedSlices):
         return apply("unsorted_segment_sum", gradient.values, gradient.indices, variable.shape[0])
     return apply("convert_to_tensor", gradient)
@@ -59,7 +59,7 @@ class Optimizer:
 
     def __init__(
         self,
-        learning_rate: LearningRate,
+        learning_rate: _LearningRate,
         weight_decay: float | None = None,
         clipnorm: float | None = None,
         clipvalue: float | None = None,
@@ -100,7 +100,7 @@ class Optimizer:
         return rate(self.iterations) if _takes_step(rate) else rate()
 
     @learning_rate.setter
-    def learning_rate(self, value: LearningRate) -> None:
+    def learning_rate(self, value: _LearningRate) -> None:
         if callable(value):
             self._learning_rate = value
         elif callable(self._learning_rate):
@@ -134,13 +134,13 @@ class Optimizer:
         self.built = True
         continue_restore(self)
 
-    def apply_gradients(self, grads_and_vars: Iterable[tuple[Gradient, Variable]]) -> Variable:
+    def apply_gradients(self, grads_and_vars: Iterable[tuple[_Gradient, Variable]]) -> Variable:
         """Takes one step, and returns `iterations`."""
         pairs = list(grads_and_vars)
         self.apply([gradient for gradient, _ in pairs], [variable for _, variable in pairs])
         return self.iterations
 
-    def apply(self, grads: Sequence[Gradient], trainable_variables: Iterable[Variable] | None = None) -> None:
+    def apply(self, grads: Sequence[_Gradient], trainable_variables: Iterable[Variable] | None = None) -> None:
         """Takes one step, by default for the variables that it was built with."""
         if len(grads) == 0:
             return
@@ -200,7 +200,7 @@ class Optimizer:
         return [known[id(weight)] for weight in weights]
 
     @staticmethod
-    def _present(grads: Sequence[Gradient], weights: list[Variable]) -> tuple[list[Gradient], list[Variable]]:
+    def _present(grads: Sequence[_Gradient], weights: list[Variable]) -> tuple[list[_Gradient], list[Variable]]:
         if len(grads) != len(weights):
             raise ValueError(at_user_line(f"there are {len(grads)} gradients for {len(weights)} variables"))
         pairs = list(zip(grads, weights, strict=True))
@@ -211,7 +211,7 @@ class Optimizer:
             warnings.warn(f"Gradients do not exist for variables {missing}, which stay as they are.", stacklevel=4)
         return [g for g in grads if g is not None], [weight for gradient, weight in pairs if gradient is not None]
 
-    def _clipped(self, gradients: list[Gradient]) -> list[Gradient]:
+    def _clipped(self, gradients: list[_Gradient]) -> list[_Gradient]:
         if not (self.clipvalue or self.clipnorm or self.global_clipnorm):
             return gradients
         parts: list[Any] = [
@@ -230,7 +230,7 @@ class Optimizer:
         is_listed = any(weight is other for other in self._undecayed)
         return not is_listed and not any(re.search(pattern, weight.name) for pattern in self._undecayed_names)
 
-    def _update(self, gradient: Gradient, weight: Variable, slots: dict[str, Variable], rate: Tensor) -> None:
+    def _update(self, gradient: _Gradient, weight: Variable, slots: dict[str, Variable], rate: Tensor) -> None:
         values, indices = (
             (gradient.values, gradient.indices) if isinstance(gradient, IndexedSlices) else (gradient, None)
         )
@@ -258,7 +258,7 @@ class SGD(Optimizer):
 
     def __init__(
         self,
-        learning_rate: LearningRate = 0.01,
+        learning_rate: _LearningRate = 0.01,
         momentum: float = 0.0,
         nesterov: bool = False,
         weight_decay: float | None = None,
@@ -283,7 +283,7 @@ class Adam(Optimizer):
 
     def __init__(
         self,
-        learning_rate: LearningRate = 0.001,
+        learning_rate: _LearningRate = 0.001,
         beta_1: float = 0.9,
         beta_2: float = 0.999,
         epsilon: float = 1e-7,
@@ -309,7 +309,7 @@ class AdamW(Adam):
 
     def __init__(
         self,
-        learning_rate: LearningRate = 0.001,
+        learning_rate: _LearningRate = 0.001,
         weight_decay: float = 0.004,
         beta_1: float = 0.9,
         beta_2: float = 0.999,
@@ -344,7 +344,7 @@ class RMSprop(Optimizer):
 
     def __init__(
         self,
-        learning_rate: LearningRate = 0.001,
+        learning_rate: _LearningRate = 0.001,
         rho: float = 0.9,
         momentum: float = 0.0,
         epsilon: float = 1e-7,
