@@ -42,12 +42,10 @@ static void evaluate(void *argument) {
     results *outputs = TG_NEW(&r->arena, results, 1);
     outputs->tensors = TG_NEW(&r->arena, tg_tensor *, region->outputs.count);
     tg_arena_defer(&r->arena, release_results, outputs);
-    tg_eval_region(&(tg_evaluator){.trap = r->arena.trap,
-                                   .allocator = &r->arena.allocator,
-                                   .symbols = symbols,
-                                   .should_stop = tg_call_should_stop,
-                                   .should_stop_user = call},
-                   region, inputs, outputs->tensors);
+    tg_eval_region(
+        &(tg_evaluator){
+            .trap = r->arena.trap, .allocator = &r->arena.allocator, .symbols = symbols, .watch = tg_call_watch(call)},
+        region, inputs, outputs->tensors);
     outputs->count = region->outputs.count;
 
     for (int i = 0; i < outputs->count; i++) {

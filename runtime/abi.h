@@ -70,6 +70,8 @@ typedef struct tg_services {
     int64_t (*poll)(tg_call *call, int64_t rounds);
     /* Runs a routine on the host. It asks for the outputs' slots. */
     bool (*call)(tg_call *call, const tg_call_site *site);
+    /* Comes before a variable is first written in place. From then on, the run must reach its end. */
+    void (*commit)(tg_call *call);
 
     /* The rest serve programs for a GPU. For those, all memory is the device's, and is aligned to 16 bytes. */
 

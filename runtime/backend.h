@@ -27,6 +27,7 @@ struct tg_backend {
     /* Gives a context its queue and its services. `detach` accepts one for which this has failed. */
     bool (*attach)(tg_context *context, const tg_context_options *options, tg_error *error);
     void (*detach)(tg_context *context);
+    void (*drop_workspace)(tg_context *context);
     /* Stands in for the program's entry, and calls it. */
     tg_entry_fn *run;
     bool (*synchronize)(tg_context *context);

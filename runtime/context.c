@@ -1,6 +1,7 @@
 /* Running a program, and the services that it calls. A run with the sizes of the last one allocates nothing. */
 #include "runtime/context.h"
 #include "runtime/cores.h"
+#include "runtime/fork.h"
 #include "runtime/libc.h"
 
 tg_error *tg_call_error(tg_call *call) { return &tg_context_of(call)->error; }
@@ -8,6 +9,11 @@ tg_error *tg_call_error(tg_call *call) { return &tg_context_of(call)->error; }
 const tg_allocator *tg_call_allocator(tg_call *call) { return &tg_context_of(call)->allocator; }
 
 tg_pool *tg_call_pool(tg_call *call) { return tg_context_of(call)->pool; }
+
+tg_watch *tg_call_watch(tg_call *call) {
+    const tg_context *context = tg_context_of(call);
+    return context->is_committed ? NULL : context->watch;
+}
 
 bool tg_call_hold_text(tg_call *call, tg_string *strings, int64_t count) {
     tg_context *context = tg_context_of(call);
@@ -71,7 +77,8 @@ static void *serve_workspace(tg_call *call, int64_t slot, int64_t size_bytes) {
 bool tg_serve_launch(tg_call *call, tg_kernel_fn *kernel, const void *arguments, int64_t items, int64_t item_cycles,
                      int64_t scratch_bytes) {
     tg_context *context = tg_context_of(call);
-    return tg_pool_run(context->pool, &(tg_job){kernel, arguments, items, item_cycles, scratch_bytes}, &context->error);
+    return tg_pool_run(context->pool, &(tg_job){kernel, arguments, items, item_cycles, scratch_bytes},
+                       tg_call_watch(call), &context->error);
 }
 
 void tg_serve_fail(tg_call *call, const char *message, const int64_t *values) {
@@ -88,43 +95,38 @@ bool tg_serve_call(tg_call *call, const tg_call_site *site) {
                                       .obtain = obtain_slot,
                                       .user = call,
                                       .pool = context->pool,
+                                      .watch = tg_call_watch(call),
                                       .scratch = &context->scratch,
                                       .allocator = &context->allocator,
                                       .error = &context->error});
 }
 
-bool tg_call_should_stop(void *call) {
-    const tg_context *context = tg_context_of(call);
-    return context->should_stop && context->should_stop(context->should_stop_user);
-}
-
-/* Reading the clock costs as much as many rounds of a small loop, so those go longer and longer without. */
 int64_t tg_serve_poll(tg_call *call, int64_t rounds) {
-    enum { MOST_ROUNDS = 1024, QUICK_NANOSECONDS = 1000 * 1000, NANOSECONDS_BETWEEN_ASKING = 50 * 1000 * 1000 };
-    tg_context *context = tg_context_of(call);
-    if (!context->should_stop) return INT64_MAX;
-    libc_timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    int64_t now = time.seconds * INT64_C(1000000000) + time.nanoseconds;
-    bool was_quick = now - context->polled_at < QUICK_NANOSECONDS;
-    context->polled_at = now;
-    if (now - context->asked_at >= NANOSECONDS_BETWEEN_ASKING) {
-        context->asked_at = now;
-        if (tg_call_should_stop(call)) {
-            tg_error_set(&context->error, TG_CANCELLED, "the run was cancelled");
-            return 0;
-        }
-    }
-    return was_quick ? tg_min(2 * rounds, MOST_ROUNDS) : 1;
+    return tg_watch_loop(tg_call_watch(call), rounds, tg_call_error(call));
 }
 
-static const tg_services services = {.output = serve_output,
+/* Neither the watch, nor the limit, nor a fork may now leave a variable half written. */
+void tg_serve_commit(tg_call *call) {
+    tg_context *context = tg_context_of(call);
+    context->is_committed = true;
+    tg_budget_waive(tg_budget_of(&context->allocator), true);
+    tg_delay_forks();
+}
+
+static void end_commitment(tg_context *context) {
+    tg_allow_forks();
+    tg_budget_waive(tg_budget_of(&context->allocator), false);
+    context->is_committed = false;
+}
+
+const tg_services tg_cpu_services = {.output = serve_output,
                                      .workspace = serve_workspace,
                                      .launch = tg_serve_launch,
                                      .launch_segments = tg_serve_segments,
                                      .fail = tg_serve_fail,
                                      .poll = tg_serve_poll,
-                                     .call = tg_serve_call};
+                                     .call = tg_serve_call,
+                                     .commit = tg_serve_commit};
 
 /* The next array in the context's block. With a NULL context, this only measures. */
 static void *carve(tg_context *context, size_t *used_bytes, int count, size_t element_bytes) {
@@ -150,26 +152,32 @@ static void lay_out(tg_context *layout, tg_context *block) {
 static tg_context *create(tg_program *program, const tg_context_options *options, tg_error *error) {
     const tg_program_parts *parts = tg_program_get_parts(program);
     const tg_loaded *loaded = tg_program_get_loaded(program);
-    const tg_allocator *allocator = options->allocator;
     int threads = loaded ? 1 : options->threads ? options->threads : tg_usable_cores();
     tg_context layout = {.parts = parts,
-                         .allocator = tg_allocator_or_default(allocator),
+                         .allocator = tg_allocator_or_default(options->allocator),
                          .entry = loaded ? loaded->backend->run : parts->entry,
                          .loaded = loaded,
                          .device_outputs = options->device_outputs,
-                         .should_stop = options->should_stop,
-                         .should_stop_user = options->should_stop_user};
+                         .own_watch = {.should_stop = options->should_stop, .user = options->should_stop_user}};
+    if (options->memory_limit_bytes) {
+        layout.own_budget = tg_budget_open(&layout.allocator, options->memory_limit_bytes, error);
+        if (!layout.own_budget) return NULL;
+    }
     lay_out(&layout, NULL);
-    tg_context *context = tg_allocate_zeros(allocator, layout.size_bytes, error);
-    if (!context) return NULL;
+    tg_context *context = tg_allocate_zeros(&layout.allocator, layout.size_bytes, error);
+    if (!context) {
+        tg_budget_close(layout.own_budget);
+        return NULL;
+    }
     *context = layout;
+    if (options->should_stop) context->watch = &context->own_watch;
     lay_out(context, context);
     for (int i = 0; i < parts->constant_count; i++) context->constant_data[i] = tg_tensor_data(parts->constants[i]);
-    context->call =
-        (tg_call){&services, context->symbols, context->input_data, context->constant_data, parts->code, threads};
+    context->call = (tg_call){&tg_cpu_services,       context->symbols, context->input_data,
+                              context->constant_data, parts->code,      threads};
     context->program = tg_program_retain(program);
     tg_context_reset_variables(context);
-    context->pool = tg_pool_create(threads, allocator, error);
+    context->pool = tg_pool_create(threads, &context->allocator, error);
     if (context->pool) tg_pool_delegate(context->pool, options->parallel_for, options->parallel_for_user);
     if (context->pool && (!loaded || loaded->backend->attach(context, options, error))) return context;
     tg_context_destroy(context);
@@ -197,6 +205,18 @@ tg_context *tg_context_create(tg_program *program, const tg_context_options *opt
     return create(program, &chosen, error);
 }
 
+static void drop_host_workspace(tg_context *context) {
+    for (int i = 0; i < context->parts->slot_count; i++) tg_reusable_deinit(&context->slots[i], &context->allocator);
+    tg_scratch_deinit(&context->scratch, &context->allocator);
+    context->scratch = (tg_scratch){0};
+}
+
+void tg_context_drop_workspace(tg_context *context) {
+    if (context->loaded) context->loaded->backend->drop_workspace(context);
+    drop_host_workspace(context);
+    tg_pool_drop_scratch(context->pool);
+}
+
 void tg_context_destroy(tg_context *context) {
     if (!context) return;
     const tg_program_parts *parts = context->parts;
@@ -210,9 +230,9 @@ void tg_context_destroy(tg_context *context) {
     }
     tg_context_drop_variables(context);
     if (context->loaded) context->loaded->backend->detach(context);
-    for (int i = 0; i < parts->slot_count; i++) tg_reusable_deinit(&context->slots[i], &context->allocator);
-    tg_scratch_deinit(&context->scratch, &context->allocator);
+    drop_host_workspace(context);
     tg_program_release(context->program);
+    tg_budget_close(context->own_budget);
     tg_deallocate(&context->allocator, context, context->size_bytes);
 }
 
@@ -244,7 +264,9 @@ static bool settle_text(tg_context *context, bool succeeded) {
 static tg_status call_entry(tg_context *context) {
     tg_error *error = &context->error;
     error->status = TG_OK;
-    if (!settle_text(context, context->entry(&context->call)))
+    bool succeeded = context->entry(&context->call);
+    if (context->is_committed) end_commitment(context);
+    if (!settle_text(context, succeeded))
         return error->status != TG_OK
                    ? error->status
                    : tg_error_set(error, TG_INTERNAL, "internal error: the program failed without a reason");
@@ -267,7 +289,9 @@ tg_status tg_context_run(tg_context *context) {
     forget_results(context);
     tg_status status = tg_context_check_bindings(context);
     if (status == TG_OK) status = context->parts->variable_count ? call_with_variables(context) : call_entry(context);
-    if (status != TG_OK) forget_results(context);
+    if (status == TG_OK) return TG_OK;
+    forget_results(context);
+    if (status == TG_OUT_OF_MEMORY) tg_context_drop_workspace(context); /* so that a smaller run has all of the room */
     return status;
 }
 

@@ -4,6 +4,7 @@
 #define TG_RUNTIME_CONTEXT_H
 
 #include "runtime/backend.h"
+#include "runtime/budget.h"
 #include "runtime/invoke.h"
 #include "runtime/state.h"
 #include "runtime/tensor.h"
@@ -26,9 +27,10 @@ struct tg_context {
     const tg_loaded *loaded; /* NULL for the CPU */
     tg_queue *queue;         /* the back end's own */
     bool device_outputs;
-    bool (*should_stop)(void *user);
-    void *should_stop_user;
-    int64_t polled_at, asked_at; /* in nanoseconds */
+    bool is_committed; /* the present run has begun to write variables in place */
+    tg_watch own_watch;
+    tg_watch *watch;       /* that one or a lent one, or NULL if nobody may stop the run */
+    tg_budget *own_budget; /* NULL if it has no limit, or its allocator came with one */
     tg_pool *pool;
     tg_tensor **inputs;
     void **input_data, **constant_data;
@@ -71,13 +73,18 @@ void tg_serve_fail(tg_call *call, const char *message, const int64_t *values);
 /* For views whose data is on the host. */
 bool tg_serve_call(tg_call *call, const tg_call_site *site);
 int64_t tg_serve_poll(tg_call *call, int64_t rounds);
+void tg_serve_commit(tg_call *call);
+/* A compiled library has NULL for those that its code never calls. */
+extern const tg_services tg_cpu_services;
+
+/* Frees the memory that only spares later runs from allocating. */
+void tg_context_drop_workspace(tg_context *context);
 
 /* What a caller that has many contexts lends to each for one run. */
 typedef struct tg_loan {
     tg_pool *pool;
     int threads;
-    bool (*should_stop)(void *user);
-    void *user;
+    tg_watch *watch; /* may be NULL */
 } tg_loan;
 
 /* Binds the inputs in order, runs, and gives the caller each output. The context keeps none of them. */

@@ -63,7 +63,8 @@ static char *text(tg_routine_call *call, int64_t size_bytes) {
 static bool parallel(tg_routine_call *call, tg_task *task, const void *argument, int64_t items, int64_t item_cycles,
                      int64_t scratch_bytes) {
     const tg_invocation *self = (tg_invocation *)call;
-    return tg_pool_run(self->pool, &(tg_job){task, argument, items, item_cycles, scratch_bytes}, self->error);
+    return tg_pool_run(self->pool, &(tg_job){task, argument, items, item_cycles, scratch_bytes}, self->watch,
+                       self->error);
 }
 
 static bool is_sized(const tg_view *view) {

@@ -23,6 +23,7 @@ struct tg_invocation {
     void *(*obtain)(tg_invocation *self, int output, int64_t size_bytes);
     void *user;
     tg_pool *pool;
+    tg_watch *watch; /* may be NULL */
     tg_scratch *scratch;
     const tg_allocator *allocator;
     tg_error *error;

@@ -68,6 +68,10 @@ int getpid(void);
 int sched_getaffinity(int process, size_t size_bytes, uint64_t *out_mask);
 int sched_yield(void);
 
+/* Only Tengra's own libraries use these. */
+int nanosleep(const libc_timespec *duration, libc_timespec *out_left);
+int pthread_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
+
 /* Opaque, and larger than in any C library. */
 typedef uintptr_t libc_thread;
 typedef struct libc_mutex {

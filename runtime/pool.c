@@ -67,12 +67,6 @@ struct tg_pool {
 
 static size_t pool_bytes(int threads) { return sizeof(tg_pool) + (size_t)threads * sizeof(member); }
 
-static int64_t now_ns(void) {
-    libc_timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (int64_t)time.seconds * 1000000000 + time.nanoseconds;
-}
-
 static void pause_core(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -98,7 +92,7 @@ static bool spin(const member *self) {
     for (int turn = 1; !can_go_on(self, pool->gate); turn++) {
         pause_core();
         if (turn % PAUSES_PER_CLOCK_READ) continue;
-        int64_t time_ns = now_ns();
+        int64_t time_ns = tg_now_ns();
         if (!start_ns) start_ns = busy_ns = time_ns;
         if (!pool->crowded && !gate_is_idle(pool->gate)) busy_ns = time_ns;
         if (time_ns - busy_ns > SPIN_NS || time_ns - start_ns > BUSY_SPIN_NS) return false;
@@ -126,31 +120,34 @@ static void wake(member *sleeper) {
     pthread_cond_signal(&sleeper->woken);
 }
 
-/* Chunks shrink as a share runs out, so that threads finish together. */
-static void drain(const tg_pool *pool, member *share, void *scratch) {
+/* Chunks shrink as a share runs out, so that threads finish together. Returns what is left of the quota of items. */
+static int64_t drain(const tg_pool *pool, member *share, void *scratch, int64_t quota) {
     int64_t begin = atomic_load_explicit(&share->next, memory_order_relaxed);
-    while (begin < share->end) {
+    while (begin < share->end && quota > 0) {
         int64_t left = share->end - begin;
         int64_t end = begin + tg_min(tg_max(left / 4, pool->smallest_chunk), tg_min(left, pool->largest_chunk));
         if (!atomic_compare_exchange_weak_explicit(&share->next, &begin, end, memory_order_relaxed,
                                                    memory_order_relaxed))
             continue;
         pool->job.kernel(pool->job.arguments, begin, end, scratch);
+        quota -= end - begin;
         begin = end;
     }
+    return quota;
 }
 
-static void drain_all(const member *self, int wanted) {
+/* False if it has used up its quota, and may have left items. */
+static bool drain_all(const member *self, int wanted, int64_t quota) {
     tg_pool *pool = self->pool;
-    for (int i = 0; i < wanted; i++) drain(pool, &pool->members[(self->index + i) % wanted], self->scratch.memory);
+    for (int i = 0; i < wanted; i++)
+        quota = drain(pool, &pool->members[(self->index + i) % wanted], self->scratch.memory, quota);
+    return quota > 0;
 }
 
 /* Wake-ups fan out as a binary tree, so that the caller pays for two at most. */
-static void take_part(member *self, int wanted) {
-    tg_pool *pool = self->pool;
+static void wake_children(const member *self, int wanted) {
     for (int child = 2 * self->index + 1; child <= 2 * self->index + 2 && child < wanted; child++)
-        wake(&pool->members[child]);
-    drain_all(self, wanted);
+        wake(&self->pool->members[child]);
 }
 
 static void *work(void *argument) {
@@ -160,7 +157,8 @@ static void *work(void *argument) {
         uint64_t gate = pool->gate;
         if (!is_invited(self, gate) || !atomic_compare_exchange_strong(&pool->gate, &gate, gate + 1)) continue;
         self->last_job = gate_job(gate);
-        take_part(self, gate_wanted(gate));
+        wake_children(self, gate_wanted(gate));
+        drain_all(self, gate_wanted(gate), INT64_MAX);
         if (gate_is_idle(atomic_fetch_sub(&pool->gate, 1) - 1)) wake(&pool->members[0]);
     }
     return NULL;
@@ -213,6 +211,10 @@ static bool start_members(tg_pool *pool, int wanted, tg_error *error) {
     return true;
 }
 
+void tg_pool_drop_scratch(tg_pool *pool) {
+    for (int i = 0; i < pool->threads; i++) tg_reusable_deinit(&pool->members[i].scratch, &pool->allocator);
+}
+
 void tg_pool_destroy(tg_pool *pool) {
     if (!pool) return;
     forget_foreign_workers(pool);
@@ -220,14 +222,14 @@ void tg_pool_destroy(tg_pool *pool) {
     for (int i = 1; i < pool->started; i++) wake(&pool->members[i]);
     for (int i = 1; i < pool->started; i++) pthread_join(pool->members[i].thread, NULL);
     for (int i = 0; i < pool->started; i++) deinit_sleep(&pool->members[i]);
-    for (int i = 0; i < pool->threads; i++) tg_reusable_deinit(&pool->members[i].scratch, &pool->allocator);
+    tg_pool_drop_scratch(pool);
     tg_deallocate(&pool->allocator, pool, pool_bytes(pool->threads));
 }
 
 /* Small jobs wake the workers only once they have come in a run that adds up to a large one. */
 static bool is_worth_waking(tg_pool *pool, int64_t cycles) {
     if (cycles >= WAKING_CYCLES || (pool->started > 1 && !pool->members[1].asleep)) return true;
-    int64_t time_ns = now_ns();
+    int64_t time_ns = tg_now_ns();
     pool->lone_cycles = cycles + (time_ns - pool->lone_ns < SPIN_NS ? pool->lone_cycles : 0);
     pool->lone_ns = time_ns;
     return pool->lone_cycles >= WAKING_CYCLES;
@@ -265,40 +267,74 @@ static void deal(tg_pool *pool, const tg_job *job, int wanted) {
     }
 }
 
-typedef struct delegated_job {
+/* A job as its caller sees it. */
+typedef struct errand {
     tg_pool *pool;
     int wanted;
-} delegated_job;
+    int64_t quota; /* the items that a thread does before the watch is due */
+    tg_watch *watch;
+    tg_error *error;
+} errand;
+
+static bool run_alone(const errand *e, const tg_job *job) {
+    for (int64_t begin = 0;;) {
+        int64_t end = begin + tg_min(e->quota, job->items - begin);
+        job->kernel(job->arguments, begin, end, e->pool->members[0].scratch.memory);
+        if (end == job->items) return true;
+        if (!tg_watch_ask(e->watch, e->error)) return false;
+        begin = end;
+    }
+}
 
 static void do_delegated_task(void *argument, int index) {
-    const delegated_job *job = argument;
-    drain_all(&job->pool->members[index], job->wanted);
+    const errand *e = argument;
+    drain_all(&e->pool->members[index], e->wanted, e->quota);
+}
+
+static bool has_items_left(const errand *e) {
+    for (const member *share = e->pool->members; share < e->pool->members + e->wanted; share++)
+        if (share->next < share->end) return true;
+    return false;
+}
+
+/* No task need run on the calling thread, which alone may ask, so the tasks return when the watch is due. */
+static bool run_delegated(errand *e) {
+    do {
+        e->pool->parallel_for(e->pool->parallel_for_user, e->wanted, do_delegated_task, e);
+        if (!has_items_left(e)) return true;
+    } while (tg_watch_ask(e->watch, e->error));
+    return false;
+}
+
+/* The workers go on while the caller asks. To stop them, it claims all that is left. */
+static bool run_with_workers(const errand *e) {
+    tg_pool *pool = e->pool;
+    member *caller = &pool->members[0];
+    atomic_store_explicit(&pool->crowded, e->wanted > pool->cores, memory_order_relaxed);
+    uint64_t opening = (uint64_t)e->wanted << GATE_FIELD_BITS;
+    pool->gate = (uint64_t)++caller->last_job << 2 * GATE_FIELD_BITS | opening;
+    wake_children(caller, e->wanted);
+    bool goes_on = true;
+    while (goes_on && !drain_all(caller, e->wanted, e->quota)) goes_on = tg_watch_ask(e->watch, e->error);
+    for (int i = 0; !goes_on && i < e->wanted; i++) pool->members[i].next = pool->members[i].end;
+    pool->gate -= opening;
+    await(caller);
+    return goes_on;
 }
 
 /* Every thread that could take part gets its memory, whoever does now, so that a later run needs no more. */
-bool tg_pool_run(tg_pool *pool, const tg_job *job, tg_error *error) {
+bool tg_pool_run(tg_pool *pool, const tg_job *job, tg_watch *watch, tg_error *error) {
     if (job->items <= 0) return true;
-    member *caller = &pool->members[0];
     tg_division division = divide(pool, job);
-    int wanted = division.threads;
-    for (int i = 0; i < wanted; i++)
+    if (!tg_watch_allows(watch, division.cycles, error)) return false;
+    errand e = {pool, division.threads, INT64_MAX, watch, error};
+    if (division.cycles > TG_WATCHED_CYCLES && watch && !watch->only_loops_ask)
+        e.quota = tg_max(1, TG_WATCHED_CYCLES / tg_max(job->item_cycles, 1));
+    for (int i = 0; i < e.wanted; i++)
         if (!tg_reusable_reserve(&pool->members[i].scratch, job->scratch_bytes, &pool->allocator, error)) return false;
-    if (wanted > 1 && !pool->parallel_for) wanted = threads_to_invite(pool, division);
-    if (wanted == 1) {
-        job->kernel(job->arguments, 0, job->items, caller->scratch.memory);
-        return true;
-    }
-    deal(pool, job, wanted);
-    if (pool->parallel_for) {
-        pool->parallel_for(pool->parallel_for_user, wanted, do_delegated_task, &(delegated_job){pool, wanted});
-        return true;
-    }
-    if (!start_members(pool, division.threads, error)) return false;
-    atomic_store_explicit(&pool->crowded, wanted > pool->cores, memory_order_relaxed);
-    uint64_t opening = (uint64_t)wanted << GATE_FIELD_BITS;
-    pool->gate = (uint64_t)++caller->last_job << 2 * GATE_FIELD_BITS | opening;
-    take_part(caller, wanted);
-    pool->gate -= opening;
-    await(caller);
-    return true;
+    if (e.wanted > 1 && !pool->parallel_for) e.wanted = threads_to_invite(pool, division);
+    if (e.wanted == 1) return run_alone(&e, job);
+    deal(pool, job, e.wanted);
+    if (pool->parallel_for) return run_delegated(&e);
+    return start_members(pool, division.threads, error) && run_with_workers(&e);
 }

@@ -5,6 +5,7 @@
 #include <tengra/program.h>
 
 #include "runtime/abi.h"
+#include "runtime/watch.h"
 
 typedef struct tg_pool tg_pool;
 
@@ -22,8 +23,10 @@ void tg_pool_delegate(tg_pool *pool, tg_parallel_for *parallel_for, void *user);
 /* Accepts NULL. */
 void tg_pool_destroy(tg_pool *pool);
 
-/* Does every item once, or fails before doing any. */
-bool tg_pool_run(tg_pool *pool, const tg_job *job, tg_error *error);
+/* Does every item once, or fails before doing any, unless a watch stops it between two. `watch` may be NULL. */
+bool tg_pool_run(tg_pool *pool, const tg_job *job, tg_watch *watch, tg_error *error);
+/* Frees the memory that jobs have needed. */
+void tg_pool_drop_scratch(tg_pool *pool);
 
 /* How the costliest job was divided. */
 typedef struct tg_division {

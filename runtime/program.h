@@ -67,9 +67,9 @@ const tg_program_parts *tg_program_get_parts(const tg_program *program);
 tg_error *tg_call_error(tg_call *call);
 const tg_allocator *tg_call_allocator(tg_call *call);
 struct tg_pool *tg_call_pool(tg_call *call);
+/* NULL if nobody may stop the run. */
+struct tg_watch *tg_call_watch(tg_call *call);
 /* Moves the bytes of strings to memory that lasts until the run ends. */
 bool tg_call_hold_text(tg_call *call, tg_string *strings, int64_t count);
-/* Asks the context's `should_stop`, if it has one. Takes a tg_call. */
-bool tg_call_should_stop(void *call);
 
 #endif

@@ -1,5 +1,6 @@
 /* The version, the default allocator, and options that can grow. */
 #include "runtime/support.h"
+#include "runtime/budget.h"
 #include "runtime/libc.h"
 
 enum { HUGE_PAGE_BYTES = 2 << 20 };
@@ -41,7 +42,8 @@ void *tg_allocate(const tg_allocator *allocator, size_t size_bytes, tg_error *er
     if (!size_bytes) return (void *)no_bytes;
     void *memory =
         size_bytes <= TG_LARGEST_BLOCK_BYTES ? source.allocate(source.user, size_bytes, TG_CACHE_LINE_BYTES) : NULL;
-    if (!memory) tg_error_set(error, TG_OUT_OF_MEMORY, "out of memory: cannot allocate %zu bytes", size_bytes);
+    if (!memory && tg_budget_has_room(tg_budget_of(&source), size_bytes, error))
+        tg_error_set(error, TG_OUT_OF_MEMORY, "out of memory: cannot allocate %zu bytes", size_bytes);
     return memory;
 }
 

@@ -2,11 +2,12 @@
  * taking another reference, and assigning is swapping the pointer. */
 #include "runtime/variable.h"
 #include "runtime/backend.h"
+#include "runtime/fork.h"
 #include "runtime/irregular.h"
 #include "runtime/libc.h"
 
 struct tg_variable {
-    libc_mutex mutex;
+    tg_lock lock;
     tg_tensor *tensor;
     atomic_long references;
     atomic_int gpu; /* the tensor's, for those who do not hold the lock */
@@ -33,7 +34,6 @@ tg_variable *tg_variable_create(tg_tensor *initial, const char *name, tg_error *
     size_t name_bytes = strlen(name) + 1;
     tg_variable *variable = tg_allocate_zeros(&initial->allocator, sizeof *variable + name_bytes, error);
     if (!variable) return NULL;
-    pthread_mutex_init(&variable->mutex, NULL);
     variable->tensor = tg_tensor_retain(initial);
     note_place(variable);
     atomic_init(&variable->references, 1);
@@ -54,7 +54,6 @@ tg_variable *tg_variable_retain(tg_variable *variable) {
 void tg_variable_release(tg_variable *variable) {
     if (!variable || atomic_fetch_sub_explicit(&variable->references, 1, memory_order_acq_rel) > 1) return;
     tg_tensor_release(variable->tensor);
-    pthread_mutex_destroy(&variable->mutex);
     tg_deallocate(&variable->allocator, variable, variable->size_bytes);
 }
 
@@ -75,17 +74,17 @@ int tg_variable_gpu(const tg_variable *variable) {
 }
 
 tg_tensor **tg_variable_lock(tg_variable *variable) {
-    pthread_mutex_lock(&variable->mutex);
+    tg_lock_take(&variable->lock);
     return &variable->tensor;
 }
 
 tg_tensor **tg_variable_try_lock(tg_variable *variable) {
-    return pthread_mutex_trylock(&variable->mutex) == 0 ? &variable->tensor : NULL;
+    return tg_lock_try(&variable->lock) ? &variable->tensor : NULL;
 }
 
 void tg_variable_unlock(tg_variable *variable) {
     note_place(variable);
-    pthread_mutex_unlock(&variable->mutex);
+    tg_lock_give(&variable->lock);
 }
 
 tg_tensor *tg_variable_get(tg_variable *variable) {

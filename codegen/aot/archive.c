@@ -5,7 +5,7 @@
 #include <elf.h>
 #include <string.h>
 
-enum { PAGE_BYTES = 4096, MEMBER_HEADER_BYTES = 60 };
+enum { PAGE_BYTES = 4096, MANY_PAGES = 16, MEMBER_HEADER_BYTES = 60 };
 
 /* ---- The object of weights: its headers and tables, and then the weights ---- */
 
@@ -38,6 +38,7 @@ static Elf64_Ehdr file_header(int machine) {
 /* All that comes before the weights. */
 static tg_object weights_head(tg_arena *arena, const tg_archive *archive) {
     Elf64_Xword weights_bytes = (Elf64_Xword)archive->bundle->weights_bytes;
+    bool is_worth_padding = weights_bytes >= (Elf64_Xword)MANY_PAGES * PAGE_BYTES;
     tg_text strings = {.arena = arena};
     add_string(&strings, "");
     object_head head = {.file = file_header(archive->elf_machine)};
@@ -50,7 +51,7 @@ static tg_object weights_head(tg_arena *arena, const tg_archive *archive) {
                                           .sh_type = SHT_PROGBITS,
                                           .sh_flags = SHF_ALLOC,
                                           .sh_size = weights_bytes,
-                                          .sh_addralign = PAGE_BYTES};
+                                          .sh_addralign = is_worth_padding ? PAGE_BYTES : TG_WEIGHT_ALIGNMENT};
     /* Without this section, linkers give the whole program an executable stack. */
     head.sections[STACK_NOTE] =
         (Elf64_Shdr){.sh_name = add_string(&strings, ".note.GNU-stack"), .sh_type = SHT_PROGBITS, .sh_addralign = 1};
@@ -65,7 +66,7 @@ static tg_object weights_head(tg_arena *arena, const tg_archive *archive) {
     head.sections[STRINGS] = (Elf64_Shdr){
         .sh_name = add_string(&strings, ".strtab"), .sh_type = SHT_STRTAB, .sh_offset = sizeof head, .sh_addralign = 1};
     head.sections[STRINGS].sh_size = strings.length;
-    size_t head_bytes = (sizeof head + strings.length + 7) / 8 * 8; /* the linker aligns them to a page */
+    size_t head_bytes = (sizeof head + strings.length + 7) / 8 * 8; /* the linker aligns them */
     head.sections[WEIGHTS].sh_offset = head_bytes;
 
     char *bytes = TG_NEW(arena, char, head_bytes);

@@ -7,6 +7,7 @@ enum { LINE_COLUMNS = 120 };
 static const char opening[] = "#ifndef @_TENGRA_H\n"
                               "#define @_TENGRA_H\n"
                               "\n"
+                              "#include <stdbool.h>\n"
                               "#include <stddef.h>\n"
                               "#include <stdint.h>\n"
                               "\n"

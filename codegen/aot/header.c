@@ -6,6 +6,8 @@
 #include "codegen/aot/interface.h"
 #include "codegen/aot/signature.h"
 
+_Static_assert(TG_CANCELLED == 9, "the header spells this out");
+
 static const char types[] =
     "typedef enum $_status {\n"
     "    @_OK,\n"
@@ -14,8 +16,9 @@ static const char types[] =
     "    @_BAD_FILE,         /* the weights file is damaged, or belongs to another library */\n"
     "    @_IO_ERROR,\n"
     "    @_OUT_OF_MEMORY,\n"
-    "    @_INTERNAL,    /* a bug in Tengra */\n"
-    "    @_DEVICE_ERROR /* there is no GPU or no driver, or the driver failed */\n"
+    "    @_INTERNAL,     /* a bug in Tengra */\n"
+    "    @_DEVICE_ERROR, /* there is no GPU or no driver, or the driver failed */\n"
+    "    @_CANCELLED = 9\n"
     "} $_status;\n"
     "\n"
     "/* `allocate` returns NULL on failure, and is never asked for 0 bytes. `release` gets the size that was asked\n"
@@ -46,9 +49,14 @@ static const char types[] =
     "    /* Takes the place of the context's own threads, and is given at most `threads` tasks at a time. */\n"
     "    $_parallel_for *parallel_for;\n"
     "    void *parallel_for_user;\n"
+    "    /* A long call asks this on the calling thread, at most 20 times a second. True ends it with @_CANCELLED. */\n"
+    "    bool (*should_stop)(void *user);\n"
+    "    void *should_stop_user;\n"
+    "    /* The most that the context and the outputs that it has made may hold at once. 0 is no limit. */\n"
+    "    size_t memory_limit_bytes;\n"
     "} $_options;\n"
     "\n"
-    "#define @_OPTIONS_INIT {sizeof($_options), 0, 0, NULL, NULL, NULL, NULL}\n"
+    "#define @_OPTIONS_INIT {sizeof($_options), 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, 0}\n"
     "\n";
 
 static const char contexts[] =

@@ -10,6 +10,7 @@
 #include "codegen/aot/system.h"
 #include "codegen/llvm/link.h"
 #include "codegen/pipeline.h"
+#include "runtime/abi.h"
 #include "runtime/library/image.h"
 
 typedef struct builder {
@@ -60,6 +61,7 @@ static tg_program_parts add_code(builder *b, tg_arena *arena, int function, int 
     pin_to_cpu(lowered.emitter);
     set_name(LLVMGetNamedFunction(lowered.emitter->module, TG_ENTRY_NAME), entry_symbol(b, function, level));
     tg_emitter_link(b->e, lowered.emitter);
+    b->e->used_services |= lowered.emitter->used_services;
     return lowered.parts;
 }
 
@@ -162,6 +164,15 @@ static void add_image(const builder *b) {
 
 /* ---- What the library shows ---- */
 
+/* The table alone would keep them, and all that they reach. */
+static void drop_unused_services(const tg_emitter *e, LLVMModuleRef runtime) {
+    LLVMValueRef table = LLVMGetNamedGlobal(runtime, "tg_cpu_services"), all = LLVMGetInitializer(table);
+    LLVMValueRef kept[WORDS(tg_services)];
+    for (int word = 0; word < TG_COUNT(kept); word++)
+        kept[word] = e->used_services >> word & 1 ? LLVMGetOperand(all, (unsigned)word) : LLVMConstNull(e->pointer);
+    LLVMSetInitializer(table, LLVMConstNamedStruct(LLVMTypeOf(all), kept, TG_COUNT(kept)));
+}
+
 static void add_runtime(const builder *b, const tg_symbol_list *interface) {
     LLVMModuleRef runtime = tg_emitter_parse(b->e, b->system.runtime->bytes, b->system.runtime->size_bytes);
     for (int i = 0; i < interface->count; i++)
@@ -169,6 +180,7 @@ static void add_runtime(const builder *b, const tg_symbol_list *interface) {
             tg_throw(b->arena->trap, TG_INVALID_ARGUMENT,
                      "the library would define %s, which it needs from the C library: give it another name",
                      interface->items[i]);
+    drop_unused_services(b->e, runtime);
     tg_emitter_link_module(b->e, runtime);
 }
 

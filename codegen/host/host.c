@@ -142,8 +142,18 @@ static void emit_call(tg_host *host, const tg_node *call) {
     tg_host_record_call(host, started, call);
 }
 
+static void commit_before(tg_host *host, const tg_node *written) {
+    tg_host_scope *s = host->scope;
+    tg_place place = s->stage->plan->places[written->id];
+    bool is_over_variable = !s->stage->owner && place.kind == TG_IN_OUTPUT && s->stage->plan->in_place[place.index];
+    if (!is_over_variable || s->is_committed || host->e->target->freestanding) return;
+    tg_emit_service(host->e, TG_WORD_OF(tg_services, commit), host->e->none, &host->call, 1);
+    s->is_committed = true;
+}
+
 static void emit_group(tg_host *host, const tg_group *group) {
     for (int i = 0; i < group->stores.count; i++) tg_host_obtain(host, group->stores.items[i].target);
+    for (int i = 0; i < group->stores.count; i++) commit_before(host, group->stores.items[i].target);
     const tg_launch *launch = tg_launch_of(host->kernels, group);
     if (!launch) return;
     const tg_node *target = group->stores.items[0].target, *old = host->scope->stage->plan->overwritten[target->id];

@@ -25,6 +25,7 @@ typedef struct tg_host_scope {
     LLVMValueRef *inputs, *outputs;     /* an output is NULL until its memory has been obtained */
     const tg_destination *destinations; /* NULL for the program's outputs */
     LLVMValueRef **loop_results;        /* by the loop's id */
+    bool is_committed;                  /* variables are being written in place */
     int required_until;                 /* the requirements before this one have been tested */
 } tg_host_scope;
 

@@ -19,6 +19,7 @@ static LLVMValueRef find_service(tg_emitter *e, int word, LLVMTypeRef type, LLVM
         LLVMValueRef declared = tg_declared_service(e, word);
         return declared ? declared : LLVMAddFunction(e->module, service_name(e, word), type);
     }
+    e->used_services |= 1u << word;
     LLVMValueRef services = tg_emit_read_word(e, e->pointer, call, TG_WORD_OF(tg_call, services));
     return tg_emit_read_word(e, e->pointer, services, word);
 }

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "ir/support/text.h"
+#include "runtime/fork.h"
 
 /* A copy of an object, in which the section of code has its address. */
 typedef struct image {
@@ -91,6 +92,7 @@ void gdb_breakpoint(void) __asm__("__jit_debug_register_code");
 static pthread_mutex_t gdb_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static void change_gdb_list(gdb_entry *entry, uint32_t action) {
+    tg_delay_forks();
     pthread_mutex_lock(&gdb_mutex);
     if (action == GDB_REGISTER) {
         entry->next = gdb_list.first;
@@ -103,6 +105,7 @@ static void change_gdb_list(gdb_entry *entry, uint32_t action) {
     gdb_list.action = action;
     gdb_breakpoint();
     pthread_mutex_unlock(&gdb_mutex);
+    tg_allow_forks();
 }
 
 static void withdraw(void *entry) { change_gdb_list(entry, GDB_UNREGISTER); }

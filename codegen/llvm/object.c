@@ -1,4 +1,5 @@
-/* One route for every use of generated code: a position-independent object in memory. */
+/* One route for every use of generated code: a position-independent object in memory. LLVM takes locks of its own,
+ * which a forked child would find held, so a fork waits for the calls that do. */
 #include "codegen/llvm/object.h"
 
 #include <llvm-c/Analysis.h>
@@ -7,6 +8,7 @@
 #include <string.h>
 
 #include "codegen/llvm/announce.h"
+#include "runtime/fork.h"
 
 /* The IR arrives vectorised, unrolled and with its loops rotated, so LLVM's standard pipelines only cost time. */
 static const char cpu_pipeline[] = "function(sroa,early-cse,simplifycfg,loop-mssa(licm),early-cse)";
@@ -29,7 +31,9 @@ void tg_emitter_run_passes(tg_emitter *e, const char *pipeline) {
     if (invalid) tg_throw(e->arena->trap, TG_INTERNAL, "generated invalid LLVM IR: %s", why);
 
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    tg_delay_forks();
     LLVMErrorRef error = LLVMRunPasses(e->module, pipeline, e->target->machine, options);
+    tg_allow_forks();
     LLVMDisposePassBuilderOptions(options);
     throw_on_error(e->arena, error, "optimize");
 }
@@ -45,7 +49,9 @@ static void dispose_buffer(void *buffer) { LLVMDisposeMemoryBuffer(buffer); }
 tg_object tg_emitter_generate(tg_emitter *e, LLVMCodeGenFileType type) {
     LLVMMemoryBufferRef buffer = NULL;
     char *why = NULL;
+    tg_delay_forks();
     bool failed = LLVMTargetMachineEmitToMemoryBuffer(e->target->machine, e->module, type, &why, &buffer);
+    tg_allow_forks();
     if (failed)
         tg_throw(e->arena->trap, TG_INTERNAL, "LLVM cannot generate code: %s", tg_arena_own_message(e->arena, why));
     tg_arena_defer(e->arena, dispose_buffer, buffer);
@@ -70,7 +76,9 @@ static void keep_first_error(void *context, LLVMErrorRef error) {
 
 static void dispose_loader(void *context) {
     loader *self = context;
+    tg_delay_forks();
     LLVMConsumeError(LLVMOrcDisposeLLJIT(self->jit));
+    tg_allow_forks();
     LLVMConsumeError(self->link_error);
 }
 
@@ -88,17 +96,22 @@ tg_any_fn *tg_jit_load(tg_arena *owner, tg_object object, const char *symbol, co
                        int import_count) {
     tg_llvm_initialize();
     loader *self = TG_NEW(owner, loader, 1);
-    throw_on_error(owner, LLVMOrcCreateLLJIT(&self->jit, NULL), "start its JIT");
+    tg_delay_forks();
+    LLVMErrorRef error = LLVMOrcCreateLLJIT(&self->jit, NULL);
+    tg_allow_forks();
+    throw_on_error(owner, error, "start its JIT");
     tg_arena_defer(owner, dispose_loader, self);
     LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(self->jit), keep_first_error, self);
     for (int i = 0; i < import_count; i++) define_import(owner, self->jit, &imports[i]);
 
     LLVMMemoryBufferRef copy = LLVMCreateMemoryBufferWithMemoryRangeCopy(object.bytes, object.size_bytes, symbol);
-    LLVMErrorRef error = LLVMOrcLLJITAddObjectFile(self->jit, LLVMOrcLLJITGetMainJITDylib(self->jit), copy);
+    error = LLVMOrcLLJITAddObjectFile(self->jit, LLVMOrcLLJITGetMainJITDylib(self->jit), copy);
     throw_on_error(owner, error, "load an object");
 
     LLVMOrcExecutorAddress address = 0;
+    tg_delay_forks();
     error = LLVMOrcLLJITLookup(self->jit, &address, symbol);
+    tg_allow_forks();
     if (error) keep_first_error(self, error);
     error = self->link_error;
     self->link_error = NULL;

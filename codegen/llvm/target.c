@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "runtime/fork.h"
+
 #define X86_TRIPLE "x86_64-unknown-linux-gnu"
 #define ARM_TRIPLE "aarch64-unknown-linux-gnu"
 #define X86_V2 "+cx16,+popcnt,+sahf,+sse3,+ssse3,+sse4.1,+sse4.2"
@@ -48,7 +50,9 @@ static void initialize_llvm(void) {
 
 void tg_llvm_initialize(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    tg_delay_forks();
     pthread_once(&once, initialize_llvm);
+    tg_allow_forks();
 }
 
 static void dispose_message(void *message) { LLVMDisposeMessage(message); }
@@ -139,8 +143,10 @@ LLVMTargetMachineRef tg_target_machine_create(tg_arena *arena, const char *tripl
     if (LLVMGetTargetFromTriple(triple, &back_end, &why))
         tg_throw(arena->trap, TG_UNSUPPORTED, "cannot generate code for %s: %s", triple,
                  tg_arena_own_message(arena, why));
+    tg_delay_forks();
     LLVMTargetMachineRef machine = LLVMCreateTargetMachine(back_end, triple, cpu, features, LLVMCodeGenLevelDefault,
                                                            LLVMRelocPIC, LLVMCodeModelSmall);
+    tg_allow_forks();
     if (!machine) tg_throw(arena->trap, TG_UNSUPPORTED, "cannot generate code for %s", triple);
     tg_arena_defer(arena, dispose_machine, machine);
     return machine;

@@ -22,7 +22,7 @@ static double best_seconds(tg_arena *arena, int threads, tg_kernel_fn *kernel, c
     double best = INFINITY, spent = 0;
     for (int round = 0; round < FEWEST_ROUNDS || spent < budget_seconds; round++) {
         double start = tg_now_seconds();
-        if (!tg_pool_run(pool, &(tg_job){kernel, arguments, threads, COSTLY, 0}, &arena->trap->error))
+        if (!tg_pool_run(pool, &(tg_job){kernel, arguments, threads, COSTLY, 0}, NULL, &arena->trap->error))
             tg_rethrow(arena->trap);
         double seconds = tg_now_seconds() - start;
         best = fmin(best, seconds);

@@ -1,16 +1,16 @@
 /* One lock guards a recorder, and nothing throws past it. */
 #include "codegen/profile/recorder.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "codegen/pipeline.h"
+#include "runtime/fork.h"
 
 struct tg_recorder {
     atomic_int holders;
-    pthread_mutex_t mutex;
+    tg_lock lock;
     tg_trap trap;
     tg_arena arena;
     TG_LIST(tg_site *) sites;
@@ -25,7 +25,6 @@ tg_recorder *tg_recorder_create(int most_events, const tg_allocator *allocator, 
     if (!recorder) return NULL;
     recorder->holders = 1;
     recorder->most_events = most_events;
-    pthread_mutex_init(&recorder->mutex, NULL);
     tg_arena_init(&recorder->arena, allocator, &recorder->trap);
     return recorder;
 }
@@ -35,7 +34,6 @@ void tg_recorder_release(void *recorder) {
     if (--self->holders) return;
     tg_allocator allocator = self->arena.allocator;
     tg_arena_deinit(&self->arena);
-    pthread_mutex_destroy(&self->mutex);
     tg_deallocate(&allocator, self, recorder_bytes(self->most_events));
 }
 
@@ -45,10 +43,10 @@ void tg_arena_hold_recorder(tg_arena *arena, tg_recorder *recorder) {
 }
 
 void tg_recorder_reset(tg_recorder *recorder) {
-    pthread_mutex_lock(&recorder->mutex);
+    tg_lock_take(&recorder->lock);
     recorder->event_count = 0;
     for (int i = 0; i < recorder->sites.count; i++) recorder->sites.items[i]->tally = (tg_tally){0};
-    pthread_mutex_unlock(&recorder->mutex);
+    tg_lock_give(&recorder->lock);
 }
 
 typedef struct request {
@@ -61,10 +59,10 @@ typedef struct request {
 
 /* `trap` is the one that the body may throw through. */
 static void under_lock(request *r, tg_trap *trap, void (*body)(void *)) {
-    pthread_mutex_lock(&r->recorder->mutex);
+    tg_lock_take(&r->recorder->lock);
     tg_status status = tg_try(trap, body, r);
     if (status != TG_OK) r->arena->trap->error = trap->error;
-    pthread_mutex_unlock(&r->recorder->mutex);
+    tg_lock_give(&r->recorder->lock);
     if (status != TG_OK) tg_rethrow(r->arena->trap);
 }
 
@@ -113,7 +111,7 @@ void tg_site_finish(tg_call *call, tg_site *site, double start_seconds, double f
                     const int64_t *dims) {
     double seconds = tg_now_seconds() - start_seconds;
     tg_recorder *recorder = site->recorder;
-    pthread_mutex_lock(&recorder->mutex);
+    tg_lock_take(&recorder->lock);
     tg_tally *tally = &site->tally;
     tally->calls++;
     tally->seconds += seconds;
@@ -124,5 +122,5 @@ void tg_site_finish(tg_call *call, tg_site *site, double start_seconds, double f
     memcpy(site->dims, dims, (size_t)site->dim_count * sizeof *dims);
     if (recorder->event_count < recorder->most_events)
         recorder->events[recorder->event_count++] = (tg_event){site->number, gettid(), start_seconds, seconds, flops};
-    pthread_mutex_unlock(&recorder->mutex);
+    tg_lock_give(&recorder->lock);
 }

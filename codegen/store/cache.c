@@ -11,6 +11,7 @@
 #include "codegen/store/folder.h"
 #include "ir/ports.h"
 #include "ir/support/mapping.h"
+#include "runtime/fork.h"
 
 enum { HASH_CHARS = 32 };
 
@@ -71,7 +72,9 @@ static const char *make_key(tg_arena *arena, const tg_module *source, const tg_c
                             tg_placement placement) {
     build_id build = {"", 0};
     unsigned llvm[3];
+    tg_delay_forks();
     dl_iterate_phdr(find_build_id, &build);
+    tg_allow_forks();
     LLVMGetVersion(&llvm[0], &llvm[1], &llvm[2]);
 
     tg_text text = {.arena = arena};

@@ -76,6 +76,5 @@ tg_evaluator tg_executor_evaluator(tg_executor *executor, tg_arena *arena, const
     return (tg_evaluator){.trap = &executor->trap,
                           .allocator = &executor->allocator,
                           .symbols = TG_NEW(arena, int64_t, module->sizes.symbols.count),
-                          .should_stop = executor->options.should_stop,
-                          .should_stop_user = executor->options.user};
+                          .watch = executor->watch};
 }

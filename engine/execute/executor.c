@@ -22,11 +22,20 @@ tg_executor *tg_executor_create(const tg_executor_options *options, tg_error *er
     tg_executor_options read;
     int ordinal;
     if (!read_options(&read, options, &ordinal, error)) return NULL;
-    tg_executor *executor = tg_allocate_zeros(read.allocator, sizeof *executor, error);
-    if (!executor) return NULL;
+    tg_allocator allocator = tg_allocator_or_default(read.allocator);
+    tg_budget *budget = read.memory_limit_bytes ? tg_budget_open(&allocator, read.memory_limit_bytes, error) : NULL;
+    if (read.memory_limit_bytes && !budget) return NULL;
+    tg_executor *executor = tg_allocate_zeros(&allocator, sizeof *executor, error);
+    if (!executor) {
+        tg_budget_close(budget);
+        return NULL;
+    }
+    executor->own_budget = budget;
+    executor->own_watch = (tg_watch){.should_stop = read.should_stop, .user = read.user};
+    if (read.should_stop) executor->watch = &executor->own_watch;
     executor->options = read;
     tg_op_set_retain(read.custom_ops);
-    executor->allocator = tg_allocator_or_default(read.allocator);
+    executor->allocator = allocator;
     tg_arena_init(&executor->arena, &executor->allocator, &executor->trap);
     tg_arena_init(&executor->kernel_arena, &executor->allocator, &executor->trap);
     executor->pool = tg_pool_create(read.threads, &executor->allocator, error);
@@ -48,6 +57,7 @@ void tg_executor_destroy(tg_executor *executor) {
     tg_op_set_release(executor->options.custom_ops);
     tg_pool_destroy(executor->pool);
     tg_device_release(executor->device);
+    tg_budget_close(executor->own_budget);
     tg_allocator allocator = executor->allocator;
     tg_deallocate(&allocator, executor, sizeof *executor);
 }
@@ -112,18 +122,17 @@ tg_tensor *tg_executor_reach(const tg_executor *executor, tg_arena *arena, tg_te
 
 tg_context *tg_executor_create_context(tg_executor *executor, tg_program *program) {
     bool on_gpu = executor->device != NULL;
-    tg_context *context = tg_context_create(
-        program,
-        TG_OPTIONS(tg_context_options, .threads = 1, .allocator = &executor->allocator,
-                   .stream = on_gpu ? TG_DEFAULT_STREAM : NULL, .device_outputs = on_gpu,
-                   .should_stop = executor->options.should_stop, .should_stop_user = executor->options.user),
-        &executor->trap.error);
+    tg_context *context =
+        tg_context_create(program,
+                          TG_OPTIONS(tg_context_options, .threads = 1, .allocator = &executor->allocator,
+                                     .stream = on_gpu ? TG_DEFAULT_STREAM : NULL, .device_outputs = on_gpu),
+                          &executor->trap.error);
     if (!context) tg_rethrow(&executor->trap);
     return context;
 }
 
 bool tg_executor_run(tg_executor *executor, tg_context *context, tg_tensor *const *inputs, tg_tensor **out_results) {
-    tg_loan loan = {executor->pool, executor->options.threads, executor->options.should_stop, executor->options.user};
+    tg_loan loan = {executor->pool, executor->options.threads, executor->watch};
     tg_executor_wait(executor, true);
     bool succeeded = tg_context_run_once(context, &loan, inputs, out_results) == TG_OK;
     tg_executor_wait(executor, false);

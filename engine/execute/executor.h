@@ -21,6 +21,9 @@ struct tg_executor {
     tg_error error;
     tg_device *device; /* NULL for the CPU */
     tg_pool *pool;     /* lent to each context for its run */
+    tg_watch own_watch;
+    tg_watch *watch;              /* that one, which is lent too, or NULL if there is no `should_stop` */
+    struct tg_budget *own_budget; /* NULL if there is no limit */
     bool waiting;
 
     tg_arena arena;

@@ -82,7 +82,9 @@ void tg_evaluate_with_variables(tg_execution *e, const tg_evaluator *evaluator, 
     qsort(v.locks, (size_t)v.ports.count, sizeof *v.locks, by_address);
 
     for (int i = 0; i < v.ports.count; i++) v.locks[i].held = lock(e->executor, v.locks[i].variable);
+    e->executor->own_watch.only_loops_ask = true;
     tg_status status = tg_try(arena->trap, evaluate_locked, &v);
+    e->executor->own_watch.only_loops_ask = false;
     for (int i = 0; i < v.ports.count; i++) tg_variable_unlock(v.locks[i].variable);
     if (status != TG_OK) tg_rethrow(arena->trap);
     int result_count = v.region->outputs.count - v.ports.assigned_count;

@@ -166,14 +166,22 @@ static tg_run describe_run(call *c) {
     return run;
 }
 
+/* A call's memory comes from its own executor's allocator, and so counts against that one's limit. */
+static tg_context *take_context(tg_executor *executor, build *b) {
+    tg_context *idle = atomic_exchange(&b->idle, NULL);
+    const tg_allocator *wanted = &executor->allocator;
+    if (idle && idle->allocator.allocate == wanted->allocate && idle->allocator.user == wanted->user) return idle;
+    tg_context_destroy(idle);
+    return tg_executor_create_context(executor, b->program);
+}
+
 static void run(void *argument) {
     call *c = argument;
     build *b = find_build(c);
     tg_tensor *const *inputs = port_inputs(c);
     tg_run taped = c->executor->tape_count ? describe_run(c) : (tg_run){0};
     tg_tensor **results = tg_executor_add_results(c->executor, tg_program_output_count(b->program));
-    tg_context *context = atomic_exchange(&b->idle, NULL);
-    if (!context) context = tg_executor_create_context(c->executor, b->program);
+    tg_context *context = take_context(c->executor, b);
     bool succeeded = tg_executor_run(c->executor, context, inputs, results);
     tg_context_destroy(atomic_exchange(&b->idle, context));
     if (!succeeded) tg_rethrow(&c->executor->trap);

@@ -31,7 +31,6 @@ tg_variable *tg_random_state_create(const int64_t *seed, const tg_allocator *all
 tg_seeds *tg_seeds_create(const tg_allocator *allocator, tg_error *error) {
     tg_seeds *seeds = tg_allocate_zeros(allocator, sizeof *seeds, error);
     if (!seeds) return NULL;
-    pthread_mutex_init(&seeds->mutex, NULL);
     seeds->allocator = tg_allocator_or_default(allocator);
     tg_arena_init(&seeds->call_arena, &seeds->allocator, &seeds->trap);
     tg_arena_init(&seeds->graph_arena, &seeds->allocator, &seeds->trap);
@@ -49,7 +48,6 @@ void tg_seeds_destroy(tg_seeds *seeds) {
     tg_variable_release(seeds->unseeded);
     tg_arena_deinit(&seeds->call_arena);
     tg_arena_deinit(&seeds->graph_arena);
-    pthread_mutex_destroy(&seeds->mutex);
     tg_allocator allocator = seeds->allocator;
     tg_deallocate(&allocator, seeds, sizeof *seeds);
 }
@@ -74,7 +72,7 @@ void tg_seeds_forget_calls(tg_seeds *seeds) {
 
 tg_status tg_seeds_set(tg_seeds *seeds, const int64_t *global_seed, tg_error *error) {
     if (!seeds) return tg_error_set(error, TG_INVALID_ARGUMENT, "'seeds' is NULL");
-    pthread_mutex_lock(&seeds->mutex);
+    tg_lock_take(&seeds->lock);
     seeds->is_set = global_seed;
     if (global_seed) tg_twister_init(&seeds->op_seeds, seeds->global_seed = *global_seed);
     tg_seeds_forget_calls(seeds);
@@ -82,7 +80,7 @@ tg_status tg_seeds_set(tg_seeds *seeds, const int64_t *global_seed, tg_error *er
     for (int i = 0; i < seeds->graph_streams.count; i++)
         if (seeds->graph_streams.items[i].start)
             tg_variable_set(seeds->graph_streams.items[i].variable, seeds->graph_streams.items[i].start, NULL);
-    pthread_mutex_unlock(&seeds->mutex);
+    tg_lock_give(&seeds->lock);
     return TG_OK;
 }
 
@@ -147,10 +145,10 @@ static tg_variable *serve(request *r, void (*body)(void *), const void *needed, 
         tg_error_set(error, TG_INVALID_ARGUMENT, "'%s' is NULL", r->seeds ? name : "seeds");
         return NULL;
     }
-    pthread_mutex_lock(&r->seeds->mutex);
+    tg_lock_take(&r->seeds->lock);
     tg_try(&r->seeds->trap, body, r);
     if (!r->state && error) *error = r->seeds->trap.error;
-    pthread_mutex_unlock(&r->seeds->mutex);
+    tg_lock_give(&r->seeds->lock);
     return r->state;
 }
 

@@ -1,12 +1,12 @@
-/* The inside of tg_seeds, for taking a snapshot of it. Whoever uses these holds its mutex. */
+/* The inside of tg_seeds, for taking a snapshot of it. Whoever uses these holds its lock. */
 #ifndef TG_ENGINE_RANDOM_SEEDS_H
 #define TG_ENGINE_RANDOM_SEEDS_H
 
-#include <pthread.h>
 #include <tengra/seeds.h>
 
 #include "engine/random/twister.h"
 #include "ir/support/map.h"
+#include "runtime/fork.h"
 
 enum { TG_STATE_WORDS = 3 };
 
@@ -35,7 +35,7 @@ typedef TG_LIST(tg_call_stream) tg_call_streams;
 typedef TG_LIST(tg_saved_stream) tg_saved_streams;
 
 struct tg_seeds {
-    pthread_mutex_t mutex;
+    tg_lock lock;
     tg_allocator allocator;
     tg_trap trap;
     bool is_set;

@@ -30,13 +30,13 @@ typedef struct request {
 static tg_status serve(request *r, void (*body)(void *), tg_error *error) {
     tg_seeds *seeds = r->seeds;
     if (!seeds) return tg_error_set(error, TG_INVALID_ARGUMENT, "'seeds' is NULL");
-    pthread_mutex_lock(&seeds->mutex);
+    tg_lock_take(&seeds->lock);
     tg_arena_init(&r->arena, &seeds->allocator, &seeds->trap);
     tg_seeds_sweep(seeds);
     tg_status status = tg_try(&seeds->trap, body, r);
     tg_arena_deinit(&r->arena);
     if (status != TG_OK && error) *error = seeds->trap.error;
-    pthread_mutex_unlock(&seeds->mutex);
+    tg_lock_give(&seeds->lock);
     return status;
 }
 

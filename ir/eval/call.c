@@ -67,6 +67,7 @@ static void call(void *argument) {
                                 .obtain = obtain,
                                 .user = c,
                                 .pool = c->pool,
+                                .watch = c->e->watch,
                                 .scratch = &c->scratch,
                                 .allocator = &c->arena.allocator,
                                 .error = &trap->error};

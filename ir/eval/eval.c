@@ -183,12 +183,21 @@ static void make_slots(frame *f) {
     f->operands = TG_NEW(&f->arena, tg_tensor *, most_operands);
 }
 
+static void count_work(const tg_evaluator *e, const tg_node *node, tg_tensor *const *operands) {
+    enum { NODE_CYCLES = 500, ELEMENT_CYCLES = 50 };
+    int64_t elements = 0;
+    for (int i = 0; i < node->in_count; i++) elements += tg_min(tg_tensor_element_count(operands[i]), INT32_MAX);
+    if (!tg_watch_allows(e->watch, NODE_CYCLES + ELEMENT_CYCLES * tg_min(elements, INT32_MAX), &e->trap->error))
+        tg_rethrow(e->trap);
+}
+
 static void run_node(frame *f, const tg_node *node) {
     slot *own = &f->slots[node->id];
     if (node->op == TG_OP_RESULT) {
         own->results[0] = tg_tensor_retain(f->slots[node->in[0]->id].results[node->ints[0]]);
     } else if (node->op != TG_OP_INPUT) {
         for (int i = 0; i < node->in_count; i++) f->operands[i] = f->slots[node->in[i]->id].results[0];
+        if (f->evaluator->watch) count_work(f->evaluator, node, f->operands);
         tg_eval_node(f->evaluator, node, f->operands, own->results);
     }
     for (int i = 0; i < node->in_count; i++)

@@ -4,14 +4,13 @@
 #define TG_IR_EVAL_EVAL_H
 
 #include "ir/graph.h"
+#include "runtime/watch.h"
 
 typedef struct tg_evaluator {
     tg_trap *trap;
     const tg_allocator *allocator;
     int64_t *symbols; /* by number. The caller sets those of the main region's inputs, and nodes set the rest. */
-    /* Loops ask this now and then, and throw TG_CANCELLED if it is true. May be NULL. */
-    bool (*should_stop)(void *user);
-    void *should_stop_user;
+    tg_watch *watch;  /* asked between nodes and between rounds; may be NULL */
 } tg_evaluator;
 
 /* Computes any node but an input or a `result`, and gives the caller one reference to each of its results: none for

@@ -1,12 +1,9 @@
 /* Loops. Only the values of one round are held at a time, and the pieces, in room that doubles. */
 #include <string.h>
-#include <time.h>
 
 #include "ir/eval/control.h"
 #include "ir/shape/shape.h"
 #include "runtime/tensor.h"
-
-static const double poll_seconds = 0.05;
 
 typedef struct joined {
     tg_tensor *room; /* of bytes */
@@ -21,18 +18,10 @@ typedef struct loop {
     tg_arena arena;
     tg_tensor **inputs, **outputs; /* of the body. The loop values and all outputs are references, or NULL. */
     joined *pieces;                /* by result */
-    double polled_at;
 } loop;
 
-static void poll(loop *l) {
-    if (!l->e->should_stop) return;
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    double now = (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-    if (l->polled_at == 0) l->polled_at = now;
-    if (now - l->polled_at < poll_seconds) return;
-    l->polled_at = now;
-    if (l->e->should_stop(l->e->should_stop_user)) tg_throw(l->e->trap, TG_CANCELLED, "the run was cancelled");
+static void poll(const loop *l) {
+    if (l->e->watch && !tg_watch_ask(l->e->watch, &l->e->trap->error)) tg_rethrow(l->e->trap);
 }
 
 static tg_tensor *allocate(const loop *l, tg_dtype dtype, int rank, const int64_t *dims) {

@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime/fork.h"
 #include "runtime/tensor.h"
 
 enum { FIRST_BUFFER_BYTES = 4096, SMALL_TENSOR_BYTES = 64 << 10 };
@@ -112,13 +112,12 @@ typedef struct extent {
     size_t size_bytes;
     uint8_t *copy; /* for unaligned elements. It is reserved at once, and costs no memory until it is filled. */
     bool is_filled;
-    pthread_mutex_t mutex;
+    tg_lock lock;
 } extent;
 
 static void release_extent(void *owner) {
     extent *e = owner;
     tg_mapping *mapping = e->mapping;
-    pthread_mutex_destroy(&e->mutex);
     tg_deallocate(&mapping->allocator, e->copy, e->size_bytes);
     tg_deallocate(&mapping->allocator, e, sizeof *e);
     release(mapping);
@@ -126,14 +125,14 @@ static void release_extent(void *owner) {
 
 static void *fetch_copy(void *owner) {
     extent *e = owner;
-    pthread_mutex_lock(&e->mutex);
+    tg_lock_take(&e->lock);
     for (size_t at = 0; !e->is_filled && at < e->size_bytes; at += TG_RESIDENT_BYTES) {
         size_t piece = piece_at(at, e->size_bytes);
         memcpy(e->copy + at, e->bytes + at, piece);
         drop_pages(e->mapping, e->bytes + at, piece);
     }
     e->is_filled = true;
-    pthread_mutex_unlock(&e->mutex);
+    tg_lock_give(&e->lock);
     return e->copy;
 }
 
@@ -144,7 +143,7 @@ tg_tensor *tg_mapping_tensor(tg_arena *arena, tg_mapping *mapping, tg_dtype dtyp
         tg_arena_own_tensor(arena, tg_tensor_create_header(dtype, rank, dims, &arena->allocator, error));
     extent *e = tg_allocate(&mapping->allocator, sizeof *e, error);
     if (!e) tg_rethrow(arena->trap);
-    *e = (extent){mapping, data, tensor->size_bytes, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *e = (extent){mapping, data, tensor->size_bytes, .copy = NULL};
     atomic_fetch_add(&mapping->references, 1);
     tensor->wraps = tensor->is_foreign = true;
     tensor->release = release_extent;

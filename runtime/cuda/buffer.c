@@ -138,8 +138,7 @@ void tg_gpu_unwrap(tg_gpu_buffer *buffer) {
     tg_device_release(&gpu->device);
 }
 
-tg_gpu_buffer *tg_gpu_take(tg_gpu *gpu, size_t size_bytes, tg_error *error) {
-    if (!size_bytes) size_bytes = EMPTY_BYTES;
+static tg_gpu_buffer *take(tg_gpu *gpu, size_t size_bytes, tg_error *error) {
     tg_gpu_buffer *buffer = take_pooled(gpu, size_bytes);
     if (buffer) {
         tg_device_retain(&gpu->device);
@@ -154,8 +153,22 @@ tg_gpu_buffer *tg_gpu_take(tg_gpu *gpu, size_t size_bytes, tg_error *error) {
     return NULL;
 }
 
+tg_gpu_buffer *tg_gpu_take(tg_gpu *gpu, size_t size_bytes, tg_budget *budget, tg_error *error) {
+    if (!size_bytes) size_bytes = EMPTY_BYTES;
+    if (!tg_budget_charge(budget, size_bytes, error)) return NULL;
+    tg_gpu_buffer *buffer = take(gpu, size_bytes, error);
+    if (!buffer) {
+        tg_budget_refund(budget, size_bytes);
+        return NULL;
+    }
+    buffer->budget = budget;
+    buffer->charged_bytes = size_bytes;
+    return buffer;
+}
+
 void tg_gpu_give_back(tg_gpu_buffer *buffer) {
     if (!buffer) return;
+    tg_budget_refund(buffer->budget, buffer->charged_bytes);
     tg_gpu *gpu = buffer->gpu;
     pthread_mutex_lock(&gpu->mutex);
     buffer->next = gpu->pooled;

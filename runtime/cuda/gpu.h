@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 #include "runtime/backend.h"
+#include "runtime/budget.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/libc.h"
 #include "runtime/tensor.h"
@@ -36,6 +37,8 @@ struct tg_gpu_buffer {
     tg_cu_handle holder, event;
     void (*release)(void *owner); /* for the caller's memory */
     void *owner;
+    tg_budget *budget; /* that it is charged to, or NULL */
+    size_t charged_bytes;
     tg_gpu_buffer *next;
 };
 
@@ -49,7 +52,7 @@ bool tg_gpu_enter(const tg_gpu *gpu, tg_error *error);
 void tg_gpu_leave(const tg_gpu *gpu);
 
 /* A buffer keeps its GPU open until it is given back, which accepts NULL, and needs it to have no holder. */
-tg_gpu_buffer *tg_gpu_take(tg_gpu *gpu, size_t size_bytes, tg_error *error);
+tg_gpu_buffer *tg_gpu_take(tg_gpu *gpu, size_t size_bytes, tg_budget *budget, tg_error *error);
 void tg_gpu_give_back(tg_gpu_buffer *buffer);
 void tg_gpu_empty_pool(tg_gpu *gpu);
 /* The same for the caller's memory. Unwrapping waits for its last use, and then calls its `release`. */
@@ -68,6 +71,7 @@ bool tg_gpu_copy(const tg_gpu *gpu, tg_direction direction, void *to, const void
 bool tg_gpu_finish(const tg_gpu *gpu, tg_cu_handle stream, tg_error *error);
 
 /* Uninitialised. */
-tg_tensor *tg_gpu_tensor(tg_gpu *gpu, tg_dtype dtype, int rank, const int64_t *dims, tg_error *error);
+tg_tensor *tg_gpu_tensor(tg_gpu *gpu, tg_dtype dtype, int rank, const int64_t *dims, tg_budget *budget,
+                         tg_error *error);
 
 #endif

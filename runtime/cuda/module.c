@@ -36,7 +36,7 @@ static bool upload_constants(tg_gpu_module *module, tg_gpu *gpu, tg_tensor *cons
     bool queued = true;
     for (int i = 0; queued && i < module->constant_count; i++) {
         const tg_tensor *constant = constants[i];
-        tg_gpu_buffer *buffer = module->constants[i] = tg_gpu_take(gpu, constant->size_bytes, error);
+        tg_gpu_buffer *buffer = module->constants[i] = tg_gpu_take(gpu, constant->size_bytes, NULL, error);
         queued = buffer && tg_gpu_copy(gpu, TG_UPLOAD, buffer->address, tg_tensor_data(constant), constant->size_bytes,
                                        gpu->copy_stream, error);
     }

@@ -2,7 +2,7 @@
 #include "runtime/context.h"
 #include "runtime/cuda/module.h"
 
-enum { ALIGNMENT = 16 };
+enum { ALIGNMENT = 16, LAUNCH_CYCLES = TG_WATCHED_CYCLES / 16 };
 
 struct tg_queue {
     tg_gpu *gpu;
@@ -28,7 +28,7 @@ static void *reserve(tg_context *context, tg_gpu_buffer **buffer, size_t size_by
     tg_queue *queue = context->queue;
     if (*buffer && size_bytes <= (*buffer)->size_bytes) return (*buffer)->address;
     drop_buffer(queue, buffer);
-    *buffer = tg_gpu_take(queue->gpu, size_bytes, &context->error);
+    *buffer = tg_gpu_take(queue->gpu, size_bytes, tg_budget_of(&context->allocator), &context->error);
     if (*buffer && tg_gpu_claim(*buffer, queue->stream, &context->error)) return (*buffer)->address;
     drop_buffer(queue, buffer);
     return NULL;
@@ -67,6 +67,7 @@ static bool serve_launch(tg_call *call, int64_t index, const void *parameters, i
     const tg_gpu *gpu = queue->gpu;
     const tg_device_kernel *kernel = &context->parts->device->kernels[index];
     if (!blocks) return true;
+    if (!tg_watch_allows(tg_call_watch(call), LAUNCH_CYCLES, &context->error)) return false;
     if (blocks < 0 || blocks > gpu->most_blocks) {
         tg_error_set(&context->error, TG_UNSUPPORTED,
                      "too large for %s: kernel %s needs %llu blocks, and a grid holds %d", gpu->device.name,
@@ -147,6 +148,7 @@ static const tg_services services = {.output = serve_output,
                                      .fail = tg_serve_fail,
                                      .poll = tg_serve_poll,
                                      .call = serve_call,
+                                     .commit = tg_serve_commit,
                                      .launch_device = serve_launch,
                                      .read_device = serve_read,
                                      .copy_device = serve_copy};
@@ -237,7 +239,8 @@ static bool synchronize(tg_context *context) {
 static tg_tensor *allocate_output(tg_context *context, const tg_port *port, const int64_t *dims) {
     if (port->dtype == TG_STRING)
         return tg_tensor_allocate(TG_STRING, port->rank, dims, &context->allocator, &context->error);
-    return tg_gpu_tensor(context->queue->gpu, port->dtype, port->rank, dims, &context->error);
+    return tg_gpu_tensor(context->queue->gpu, port->dtype, port->rank, dims, tg_budget_of(&context->allocator),
+                         &context->error);
 }
 
 static void let_go(tg_context *context, const tg_tensor *tensor) {
@@ -297,17 +300,24 @@ static bool attach(tg_context *context, const tg_context_options *options, tg_er
     return tg_driver_check(&queue->gpu->driver, code, "create a stream", error);
 }
 
+static void drop_workspace(tg_context *context) {
+    tg_queue *queue = context->queue;
+    bool entered = tg_gpu_enter(queue->gpu, NULL);
+    for (int i = 0; i < queue->buffer_count; i++) drop_buffer(queue, &queue->buffers[i]);
+    if (entered) tg_gpu_leave(queue->gpu);
+    tg_reusable_deinit(&queue->staged, &context->allocator);
+}
+
 static void detach(tg_context *context) {
     tg_queue *queue = context->queue;
     if (!queue) return;
     const tg_driver *driver = &queue->gpu->driver;
+    drop_workspace(context);
     bool entered = tg_gpu_enter(queue->gpu, NULL);
-    for (int i = 0; i < queue->buffer_count; i++) drop_buffer(queue, &queue->buffers[i]);
     if (queue->stream) tg_gpu_finish(queue->gpu, queue->stream, NULL);
     if (queue->uploaded) driver->cuEventDestroy_v2(queue->uploaded);
     if (queue->owns_stream) driver->cuStreamDestroy_v2(queue->stream);
     if (entered) tg_gpu_leave(queue->gpu);
-    tg_reusable_deinit(&queue->staged, &context->allocator);
     tg_deallocate(&context->allocator, queue, queue->size_bytes);
 }
 
@@ -315,6 +325,7 @@ const tg_backend tg_cuda_backend = {.load = tg_gpu_load,
                                     .unload = tg_gpu_unload,
                                     .attach = attach,
                                     .detach = detach,
+                                    .drop_workspace = drop_workspace,
                                     .run = run,
                                     .synchronize = synchronize,
                                     .allocate_output = allocate_output,

@@ -19,9 +19,10 @@ static tg_tensor *place(tg_tensor *tensor, tg_gpu_buffer *buffer, void (*release
     return tensor;
 }
 
-tg_tensor *tg_gpu_tensor(tg_gpu *gpu, tg_dtype dtype, int rank, const int64_t *dims, tg_error *error) {
+tg_tensor *tg_gpu_tensor(tg_gpu *gpu, tg_dtype dtype, int rank, const int64_t *dims, tg_budget *budget,
+                         tg_error *error) {
     tg_tensor *tensor = tg_tensor_create_header(dtype, rank, dims, &gpu->allocator, error);
-    return tensor ? place(tensor, tg_gpu_take(gpu, tensor->size_bytes, error), give_back) : NULL;
+    return tensor ? place(tensor, tg_gpu_take(gpu, tensor->size_bytes, budget, error), give_back) : NULL;
 }
 
 static bool is_given(const void *argument, const char *action, const char *name, tg_error *error) {
@@ -117,7 +118,8 @@ static tg_tensor *download(const tg_tensor *part, const void *allocator, tg_erro
 
 static tg_tensor *upload(const tg_tensor *part, const void *device, tg_error *error) {
     if (part->dtype == TG_STRING) return download(part, &tg_gpu_of((tg_device *)device)->allocator, error);
-    return fill(tg_gpu_tensor(tg_gpu_of((tg_device *)device), part->dtype, part->rank, part->dims, error), part, error);
+    return fill(tg_gpu_tensor(tg_gpu_of((tg_device *)device), part->dtype, part->rank, part->dims, NULL, error), part,
+                error);
 }
 
 tg_tensor *tg_tensor_to_device(const tg_tensor *tensor, tg_device *device, tg_error *error) {

@@ -35,20 +35,29 @@ static void destroy_functions(tg_library_context *context) {
     context->functions = NULL;
     context->function_count = 0;
     tg_library_destroy_variables(context);
+    tg_budget_close(context->budget);
+    context->budget = NULL;
 }
 
 static bool create_functions(tg_library_context *context, const tg_library_options *options, tg_error *error) {
     const tg_library_programs *programs = tg_library_load(options, error);
     if (!programs) return false;
+    tg_allocator limited = context->allocator;
+    if (options->memory_limit_bytes) {
+        context->budget = tg_budget_open(&limited, options->memory_limit_bytes, error);
+        if (!context->budget) return false;
+    }
     context->functions =
         tg_allocate_zeros(options->allocator, (size_t)programs->count * sizeof *context->functions, error);
     if (!context->functions) return false;
     context->function_count = programs->count;
     tg_context_options inner_options = {.size = sizeof inner_options,
                                         .threads = options->threads,
-                                        .allocator = options->allocator,
+                                        .allocator = &limited,
                                         .parallel_for = options->parallel_for,
-                                        .parallel_for_user = options->parallel_for_user};
+                                        .parallel_for_user = options->parallel_for_user,
+                                        .should_stop = options->should_stop,
+                                        .should_stop_user = options->should_stop_user};
     for (int i = 0; i < programs->count; i++) {
         tg_context *inner = context->functions[i].context =
             tg_context_create(programs->items[i], &inner_options, error);

@@ -13,6 +13,7 @@ typedef struct tg_library_function {
 
 struct tg_library_context {
     tg_allocator allocator;
+    tg_budget *budget;              /* of all functions together, or NULL */
     tg_library_function *functions; /* NULL if creating the context failed */
     int function_count;
     const tg_error *last_error;

@@ -13,6 +13,9 @@ typedef struct tg_library_options {
     const tg_allocator *allocator;
     tg_parallel_for *parallel_for;
     void *parallel_for_user;
+    bool (*should_stop)(void *user);
+    void *should_stop_user;
+    size_t memory_limit_bytes;
 } tg_library_options;
 
 typedef struct tg_library_context tg_library_context;

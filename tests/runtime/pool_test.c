@@ -24,7 +24,7 @@ static void visit(const void *arguments, int64_t begin, int64_t end, void *scrat
 
 static bool visits_each_once(tg_pool *pool, int64_t items, int64_t item_cycles) {
     memset(visits, 0, sizeof visits);
-    if (!tg_pool_run(pool, &(tg_job){visit, NULL, items, item_cycles, sizeof(int64_t)}, NULL)) return false;
+    if (!tg_pool_run(pool, &(tg_job){visit, NULL, items, item_cycles, sizeof(int64_t)}, NULL, NULL)) return false;
     for (int i = 0; i < MOST_ITEMS; i++)
         if (visits[i] != (i < items)) return false;
     return true;
@@ -54,7 +54,7 @@ static void meet(const void *expected, int64_t begin, int64_t end, void *scratch
 
 static bool all_threads_meet(tg_pool *pool, int threads) {
     arrivals = 0;
-    return tg_pool_run(pool, &(tg_job){meet, &threads, threads, COSTLY, 0}, NULL) && arrivals == threads;
+    return tg_pool_run(pool, &(tg_job){meet, &threads, threads, COSTLY, 0}, NULL, NULL) && arrivals == threads;
 }
 
 START_TEST(sleeping_threads_all_wake) {
@@ -97,7 +97,7 @@ START_TEST(only_large_jobs_need_threads_to_start) {
         usleep(LONGER_THAN_A_SPIN_US);
     }
     tg_error error;
-    ck_assert(!tg_pool_run(pool, &(tg_job){visit, NULL, 4, COSTLY, sizeof(int64_t)}, &error));
+    ck_assert(!tg_pool_run(pool, &(tg_job){visit, NULL, 4, COSTLY, sizeof(int64_t)}, NULL, &error));
     assert_contains(error.message, "cannot start thread 2 of 4");
     set_default_stack(8 << 20);
     ck_assert(all_threads_meet(pool, 4));

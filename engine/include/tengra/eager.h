@@ -17,10 +17,14 @@ typedef struct tg_executor_options {
     /* Called with true before work that may take long, and with false after it, so that a binding can let go of a lock.
      */
     void (*on_wait)(void *user, bool begins);
-    /* Polled by loops, on the calling thread, some tens of times a second. True ends the call with TG_CANCELLED. */
+    /* As a context's. It may run ops on another executor, so a call that holds variables locked to assign them asks
+     * only in its loops. */
     bool (*should_stop)(void *user);
     void *user;
     tg_op_set *custom_ops;
+    /* The most that the executor, its working memory and the results that it has made may hold at once. A call that
+     * needs more fails with TG_OUT_OF_MEMORY. 0 is no limit. */
+    size_t memory_limit_bytes;
 } tg_executor_options;
 
 TG_API tg_executor *tg_executor_create(const tg_executor_options *options, tg_error *error);

@@ -51,16 +51,20 @@ typedef struct tg_context_options {
     /* Takes the place of the context's own threads, and is given at most `threads` tasks at a time. */
     tg_parallel_for *parallel_for;
     void *parallel_for_user;
-    /* The rest are for programs on a GPU, which use no threads. */
+    /* The next two are for programs on a GPU, which use no threads. */
     /* A CUstream or cudaStream_t of the GPU's primary context, which must outlive this context; or TG_DEFAULT_STREAM.
      * With NULL, the context makes its own, which CUDA keeps in order with the default stream. */
     void *stream;
     /* Leave outputs on the GPU. A run then returns without waiting for its kernels, unless it needs one's result. */
     bool device_outputs;
-    /* For any program. While a loop runs, this is asked on the calling thread, at most about 20 times a second. If it
-     * is true, the run ends with TG_CANCELLED. */
+    /* The rest are for any program. */
+    /* A long run asks this on the calling thread, at most 20 times a second. If it is true, the run ends with
+     * TG_CANCELLED and has assigned no variable. It must not use the variables that the run assigns. */
     bool (*should_stop)(void *user);
     void *should_stop_user;
+    /* The most that the context and the outputs that it has made may hold at once, on the host and a GPU together.
+     * A run that needs more fails with TG_OUT_OF_MEMORY. 0 is no limit. */
+    size_t memory_limit_bytes;
 } tg_context_options;
 
 /* CUDA's default stream, under the name that is not NULL: CU_STREAM_LEGACY. */

@@ -159,6 +159,7 @@ typedef struct tgpy_thread {
 typedef struct tgpy_settings {
     int threads;
     bool reference;
+    size_t memory_limit_bytes;
     unsigned version;
 } tgpy_settings;
 
@@ -171,6 +172,7 @@ tgpy_graph *tgpy_traced_graph(const tgpy_thread *thread);
 int tgpy_device_of(const tg_tensor *tensor);
 /* The callbacks of tg_executor_options, whose `user` is a tgpy_thread. */
 void tgpy_on_wait(void *thread, bool begins);
+bool tgpy_is_main_thread(void);
 bool tgpy_should_stop(void *thread);
 /* An executor is out while it works, since a signal handler or a finaliser may run an op meanwhile. */
 tg_executor *tgpy_take_executor(tgpy_thread *thread, int device);

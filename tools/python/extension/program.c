@@ -59,6 +59,15 @@ static PyObject *ports(const program *self, PyObject *Py_UNUSED(nothing)) {
     return inputs ? Py_BuildValue("NN", inputs, describe_ports(self, tg_program_output)) : NULL;
 }
 
+/* Leaves a signal handler's exception set. */
+static bool is_interrupted(void *Py_UNUSED(user)) {
+    if (!tgpy_is_main_thread()) return false;
+    PyGILState_STATE state = PyGILState_Ensure();
+    bool has_raised = PyErr_CheckSignals() < 0;
+    PyGILState_Release(state);
+    return has_raised;
+}
+
 static tg_context *take_context(program *self) {
     tg_context *context = self->idle;
     self->idle = NULL;
@@ -68,7 +77,9 @@ static tg_context *take_context(program *self) {
     tg_error error;
     context = tg_context_create(self->program,
                                 TG_OPTIONS(tg_context_options, .threads = tgpy_config.threads,
-                                           .device_outputs = tg_program_device(self->program) != NULL),
+                                           .device_outputs = tg_program_device(self->program) != NULL,
+                                           .should_stop = is_interrupted,
+                                           .memory_limit_bytes = tgpy_config.memory_limit_bytes),
                                 &error);
     return context ? context : tgpy_raise(error.status, error.message, TGPY_EAGER);
 }

@@ -1,6 +1,9 @@
 /* What each thread has to itself: the graph that it traces, its device, and an executor for each device. */
 #include "core.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 tgpy_settings tgpy_config;
 
 static void destroy_thread(PyObject *capsule) {
@@ -53,7 +56,11 @@ void tgpy_on_wait(void *thread, bool begins) {
     }
 }
 
+/* Signal handlers run on no other, which therefore need not queue for the GIL to ask. */
+bool tgpy_is_main_thread(void) { return syscall(SYS_gettid) == getpid(); }
+
 bool tgpy_should_stop(void *thread) {
+    if (!tgpy_is_main_thread()) return false;
     bool was_waiting = ((tgpy_thread *)thread)->waiting;
     if (was_waiting) tgpy_on_wait(thread, false);
     bool stop = PyErr_Occurred() || PyErr_CheckSignals() < 0;
@@ -72,7 +79,7 @@ static tg_executor *take_executor(tgpy_thread *thread, int device) {
     executor = tg_executor_create(
         TG_OPTIONS(tg_executor_options, .device = name, .reference = tgpy_config.reference && device == TGPY_CPU,
                    .threads = tgpy_config.threads, .on_wait = tgpy_on_wait, .should_stop = tgpy_should_stop,
-                   .user = thread, .custom_ops = tgpy.custom_ops),
+                   .user = thread, .custom_ops = tgpy.custom_ops, .memory_limit_bytes = tgpy_config.memory_limit_bytes),
         &error);
     return executor ? executor : tgpy_raise(error.status, error.message, TGPY_EAGER);
 }
@@ -146,7 +153,19 @@ static PyObject *settings(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothi
 static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args) {
     int threads, reference;
     if (!PyArg_ParseTuple(args, "ip", &threads, &reference)) return NULL;
-    tgpy_config = (tgpy_settings){threads, reference, tgpy_config.version + 1};
+    tgpy_config = (tgpy_settings){threads, reference, tgpy_config.memory_limit_bytes, tgpy_config.version + 1};
+    Py_RETURN_NONE;
+}
+
+static PyObject *memory_limit(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return PyLong_FromSize_t(tgpy_config.memory_limit_bytes);
+}
+
+static PyObject *set_memory_limit(PyObject *Py_UNUSED(module), PyObject *limit) {
+    size_t limit_bytes = PyLong_AsSize_t(limit);
+    if (PyErr_Occurred()) return NULL;
+    tgpy_config.memory_limit_bytes = limit_bytes;
+    tgpy_config.version++;
     Py_RETURN_NONE;
 }
 
@@ -178,6 +197,8 @@ static PyMethodDef functions[] = {
     {"describe_gpu", describe_gpu, METH_VARARGS, NULL},
     {"settings", settings, METH_NOARGS, NULL},
     {"configure", configure, METH_VARARGS, NULL},
+    {"memory_limit", memory_limit, METH_NOARGS, NULL},
+    {"set_memory_limit", set_memory_limit, METH_O, NULL},
     {0},
 };
 

@@ -46,3 +46,15 @@ def use_reference_evaluator(enabled: bool) -> None:
 def reference_evaluator_used() -> bool:
     """What use_reference_evaluator() chose."""
     return _core.settings()[1]
+
+
+def set_memory_limit(limit_bytes: int | None) -> None:
+    """Caps what each thread's later ops hold on a device, in results and working memory. None lifts the cap."""
+    if limit_bytes is not None and limit_bytes <= 0:
+        raise ValueError(f"the memory limit must be a positive number of bytes or None, not {limit_bytes}")
+    _core.set_memory_limit(limit_bytes or 0)
+
+
+def get_memory_limit() -> int | None:
+    """What set_memory_limit() chose."""
+    return _core.memory_limit() or None
