@@ -16,7 +16,7 @@ def test_a_function_is_profiled_at_its_arguments_sizes(tmp_path):
 
     profile = tf.profile(step, np.ones((5, 8), np.float32), runs=3, trace=tmp_path / "trace.json")
     [site] = [site for site in profile.sites if "matmul" in site.ops]
-    assert (site.calls, site.flops, int(steps)) == (3, 3 * 5 * 4 * (2 * 8 + 1), 4)
+    assert (profile.runs, site.calls, site.flops, int(steps)) == (3, 3, 3 * 5 * 4 * (2 * 8 + 1), 4)
     assert "profile_test.py:" in site.places
     assert site.name in str(profile)
     assert len(json.loads((tmp_path / "trace.json").read_text())["traceEvents"]) == 3 * (len(profile.sites) + 1)

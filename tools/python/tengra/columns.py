@@ -12,7 +12,7 @@ import numpy as np
 from tengra import _core, dtypes, errors
 from tengra._core import Operand, Tensor, apply
 from tengra._hooks import at_user_line
-from tengra.experimental.dlpack import share_array
+from tengra.experimental.dlpack import from_dlpack
 from tengra.scopes import init_scope
 
 # Takes the names that lead to a column.
@@ -23,6 +23,11 @@ _Contents = Any
 
 def _invalid(message: str) -> errors.InvalidArgumentError:
     return errors.InvalidArgumentError(None, None, at_user_line(message))
+
+
+def share_array(array: np.ndarray[Any, Any]) -> Tensor:
+    """A tensor over a NumPy array's memory, or over a copy if that is laid out in another way."""
+    return from_dlpack(np.require(array, array.dtype.newbyteorder("="), ["C", "A"]))
 
 
 def _is_pandas(value: Any) -> bool:

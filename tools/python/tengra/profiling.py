@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from tengra import _core, errors
 from tengra._hooks import at_user_line
@@ -11,7 +11,8 @@ from tengra.conversion import convert_to_tensor
 from tengra.functions import ConcreteFunction, Function
 
 
-class Site(NamedTuple):
+@dataclasses.dataclass(frozen=True, slots=True)
+class Site:
     """A place that launches a kernel or calls a routine, with totals over all runs. See tg_profile_site."""
 
     name: str
@@ -27,10 +28,11 @@ class Site(NamedTuple):
     threads: int
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
+@dataclasses.dataclass(frozen=True, slots=True, repr=False)
 class Profile:
-    """Prints as a table."""
+    """Totals over the runs, as in tg_profile_summary. It prints as a table."""
 
+    runs: int
     seconds: float
     sites: list[Site]
     table: str
@@ -69,4 +71,4 @@ def profile(
     else:
         raise TypeError(at_user_line("a model's file takes one dict of inputs, by name"))
     seconds, sites, table = _core.profile(source, inputs, runs, *([] if trace is None else [os.fsencode(trace)]))
-    return Profile(seconds, [Site(*fields) for fields in sites], table)
+    return Profile(runs, seconds, [Site(*fields) for fields in sites], table)

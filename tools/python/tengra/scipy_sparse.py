@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tengra._hooks import at_user_line
-from tengra.experimental.dlpack import share_array
+from tengra.columns import share_array
 from tengra.scopes import init_scope
 from tengra.sparse_tensor import SparseTensor
 

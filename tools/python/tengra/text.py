@@ -6,8 +6,6 @@ from typing import Any
 from tengra._core import apply, apply_many
 from tengra.scopes import init_scope
 
-__all__ = ["Tokenizer"]
-
 
 class Tokenizer:
     """A WordPiece or byte-level BPE tokenizer.json, which is read now. A traced function holds it as a constant."""

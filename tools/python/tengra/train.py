@@ -14,7 +14,7 @@ from tengra._hooks import at_user_line
 from tengra.scopes import init_scope
 from tengra.variables import Variable
 
-PathLike: TypeAlias = str | os.PathLike[str]
+_Path: TypeAlias = str | os.PathLike[str]
 
 _SUFFIX = ".safetensors"
 _INDEX = "checkpoint"
@@ -22,11 +22,11 @@ _LATEST, _KEPT = "model_checkpoint_path", "all_model_checkpoint_paths"
 _SEEDS, _GENERATOR = ".random/seeds", ".random/global_generator"
 
 
-def _file_of(path: PathLike) -> str:
+def _file_of(path: _Path) -> str:
     return os.fspath(path).removesuffix(_SUFFIX) + _SUFFIX
 
 
-def _within(folder: PathLike, name: str) -> str:
+def _within(folder: _Path, name: str) -> str:
     return os.path.join(folder, name)  # noqa: PTH118 (the folder stays as it was written)
 
 
@@ -41,14 +41,14 @@ def _expect_eager() -> None:
         raise NotImplementedError(at_user_line("a checkpoint cannot be written or read within a tf.function"))
 
 
-def _read_index(folder: PathLike, name: str = _INDEX) -> list[str]:
+def _read_index(folder: _Path, name: str = _INDEX) -> list[str]:
     """The paths of a folder's checkpoints, oldest first."""
     index = Path(folder, name)
     fields = [line.partition(":") for line in index.read_text().splitlines()] if index.exists() else []
     return [_within(folder, json.loads(value)) for key, _, value in fields if key == _KEPT]
 
 
-def _write_index(folder: PathLike, paths: list[str]) -> None:
+def _write_index(folder: _Path, paths: list[str]) -> None:
     names = [json.dumps(Path(path).name) for path in paths]
     temporary = Path(folder, f"{_INDEX}.{os.getpid()}.tmp")
     with temporary.open("w") as file:
@@ -58,13 +58,13 @@ def _write_index(folder: PathLike, paths: list[str]) -> None:
     temporary.replace(Path(folder, _INDEX))
 
 
-def latest_checkpoint(checkpoint_dir: PathLike, latest_filename: str | None = None) -> str | None:
+def latest_checkpoint(checkpoint_dir: _Path, latest_filename: str | None = None) -> str | None:
     """The path that was last saved in a folder, or None."""
     paths = _read_index(checkpoint_dir, latest_filename or _INDEX)
     return paths[-1] if paths and Path(_file_of(paths[-1])).exists() else None
 
 
-def list_variables(ckpt_dir_or_file: PathLike) -> list[tuple[str, list[int | None]]]:
+def list_variables(ckpt_dir_or_file: _Path) -> list[tuple[str, list[int | None]]]:
     """The names and shapes in a checkpoint, or in a folder's latest."""
     path = latest_checkpoint(ckpt_dir_or_file) if Path(ckpt_dir_or_file).is_dir() else None
     return sorted(
@@ -72,7 +72,7 @@ def list_variables(ckpt_dir_or_file: PathLike) -> list[tuple[str, list[int | Non
     )
 
 
-class RestoreStatus:
+class _RestoreStatus:
     """What restore() gives. Each assertion returns the status."""
 
     def __init__(self, checkpoint: Checkpoint, restore: _tracking.Restore | None) -> None:
@@ -126,7 +126,7 @@ class Checkpoint:
         super().__setattr__(name, value)
         _tracking.continue_restore(self)
 
-    def write(self, file_prefix: PathLike, options: None = None) -> str:
+    def write(self, file_prefix: _Path, options: None = None) -> str:
         """Writes one file, whole or not at all, and returns the path to restore from."""
         _refuse(options=options)
         _expect_eager()
@@ -137,25 +137,25 @@ class Checkpoint:
         safetensors.save(state, _file_of(file_prefix))
         return os.fspath(file_prefix)
 
-    def _write_next(self, prefix: PathLike, number: int | None = None) -> str:
+    def _write_next(self, prefix: _Path, number: int | None = None) -> str:
         _expect_eager()
         self.save_counter.assign_add(1)
         return self.write(f"{os.fspath(prefix)}-{int(self.save_counter) if number is None else number}")
 
-    def save(self, file_prefix: PathLike, options: None = None) -> str:
+    def save(self, file_prefix: _Path, options: None = None) -> str:
         """Writes PREFIX-N for the Nth time, and records it for latest_checkpoint()."""
         _refuse(options=options)
         path = self._write_next(file_prefix)
         _write_index(Path(path).parent, [path])
         return path
 
-    def restore(self, save_path: PathLike | None, options: None = None) -> RestoreStatus:
+    def restore(self, save_path: _Path | None, options: None = None) -> _RestoreStatus:
         """Sets all variables that were saved, or none if one has another type. A path of None restores nothing.
 
         Those that an optimizer or a tf.Module makes later are set then."""
         _refuse(options=options)
         if save_path is None:
-            return RestoreStatus(self, None)
+            return _RestoreStatus(self, None)
         with init_scope():
             tensors = safetensors.load(_file_of(save_path))
             seeds, generator = tensors.pop(_SEEDS, None), tensors.pop(_GENERATOR, None)
@@ -166,7 +166,7 @@ class Checkpoint:
             if generator is not None:
                 generators.get_global_generator().reset(generator)
             restore.fill(self)
-        return RestoreStatus(self, restore)
+        return _RestoreStatus(self, restore)
 
     read = restore
 
@@ -177,7 +177,7 @@ class CheckpointManager:
     def __init__(
         self,
         checkpoint: Checkpoint,
-        directory: PathLike,
+        directory: _Path,
         max_to_keep: int | None,
         keep_checkpoint_every_n_hours: None = None,
         checkpoint_name: str = "ckpt",

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from tengra import _core
 from tengra._core import Operand, Tensor
 
@@ -28,8 +26,3 @@ def _capsule_of(source: Any) -> Any:
 def from_dlpack(dlcapsule: Any) -> Tensor:
     """A tensor over the memory of a capsule, or of an array that has __dlpack__. That memory must not change."""
     return _core.from_dlpack(_capsule_of(dlcapsule) if hasattr(dlcapsule, "__dlpack__") else dlcapsule)
-
-
-def share_array(array: np.ndarray[Any, Any]) -> Tensor:
-    """A tensor over a NumPy array's memory, or over a copy if that is laid out in another way."""
-    return from_dlpack(np.require(array, array.dtype.newbyteorder("="), ["C", "A"]))

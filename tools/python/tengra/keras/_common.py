@@ -11,6 +11,9 @@ from tengra._structured import as_value
 from tengra.data._streams import fresh_seed
 from tengra.module import snake_case
 
+Activation = Callable[[Any], Any]
+Logs = dict[str, Any]
+
 EPSILON = 1e-7
 
 name_counts: collections.Counter[str] = collections.Counter()

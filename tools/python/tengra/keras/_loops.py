@@ -10,8 +10,9 @@ import numpy as np
 import tengra as tf
 from tengra import nest
 from tengra.keras._batches import Epochs
+from tengra.keras._common import Logs
 from tengra.keras._progress import Progress
-from tengra.keras.callbacks import Callback, Logs
+from tengra.keras.callbacks import Callback
 
 
 class Hooks:

@@ -37,7 +37,7 @@ class Call:
 def record(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Traces the call, which builds a layer and compiles nothing, and gives stand-ins for its results."""
     call = Call(function, (args, kwargs))
-    specs = Structured(call.run, [x.spec for x in call.inputs], batched=True).result_specs()
+    specs = Structured(call.run, [x._spec for x in call.inputs], batched=True).result_specs()
     results = nest.map_structure(lambda spec: KerasTensor(spec, getattr(function, "name", "output"), call), specs)
     call.outputs = nest.flatten(results)
     return results
@@ -53,7 +53,7 @@ class KerasTensor:
     __array_ufunc__ = None
 
     def __init__(self, spec: tf.TensorSpec, name: str, call: Call | None = None) -> None:
-        self.spec, self.name, self.call = spec, name, call
+        self._spec, self.name, self._call = spec, name, call
         self.shape = tuple(spec.shape)
         self.dtype = spec.dtype.name
 
@@ -106,11 +106,11 @@ def calls_between(inputs: list[KerasTensor], outputs: list[KerasTensor]) -> list
     while pending:
         if (tensor := pending[-1]) in known:
             pending.pop()
-        elif tensor.call is None:
+        elif tensor._call is None:
             raise ValueError(f"the outputs depend on {tensor}, which is not among the model's inputs")
-        elif missing := [x for x in tensor.call.inputs if x not in known]:
+        elif missing := [x for x in tensor._call.inputs if x not in known]:
             pending += reversed(missing)
         else:
-            calls.append(tensor.call)
-            known.update(tensor.call.outputs)
+            calls.append(tensor._call)
+            known.update(tensor._call.outputs)
     return calls

@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import tengra as tf
 from tengra._core import Tensor
-from tengra.keras._common import by_name, on_values
-from tengra.ops.nn import elu as _elu
-from tengra.ops.nn import relu6 as relu6
-from tengra.ops.nn import selu as selu
-from tengra.ops.nn import silu as silu
+from tengra.keras._common import Activation, by_name, on_values
 from tengra.typing import TensorLike
-
-Activation = Callable[[Any], Any]
 
 
 class _Probabilities(Tensor):
@@ -58,6 +51,11 @@ def relu(x: Any, negative_slope: float = 0.0, max_value: float | None = None, th
     return x if max_value is None else tf.minimum(x, max_value)
 
 
+def relu6(x: TensorLike) -> Any:
+    """x between 0 and 6."""
+    return tf.nn.relu6(x)
+
+
 def leaky_relu(x: TensorLike, negative_slope: float = 0.2) -> Any:
     """x, or negative_slope * x below 0."""
     return tf.nn.leaky_relu(x, negative_slope)
@@ -65,7 +63,17 @@ def leaky_relu(x: TensorLike, negative_slope: float = 0.2) -> Any:
 
 def elu(x: Any, alpha: float = 1.0) -> Any:
     """x, or alpha * (exp(x) - 1) below 0."""
-    return _elu(x) if alpha == 1 else on_values(lambda v: tf.where(v > 0, v, alpha * _elu(v)), x)
+    return tf.nn.elu(x) if alpha == 1 else on_values(lambda v: tf.where(v > 0, v, alpha * tf.nn.elu(v)), x)
+
+
+def selu(x: TensorLike) -> Any:
+    """The scaled elu, which keeps a mean of 0 and a variance of 1."""
+    return tf.nn.selu(x)
+
+
+def silu(x: TensorLike) -> Any:
+    """x * sigmoid(x)."""
+    return tf.nn.silu(x)
 
 
 def gelu(x: TensorLike, approximate: bool = False) -> Any:

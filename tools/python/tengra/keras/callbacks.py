@@ -10,9 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import tengra as tf
-from tengra.keras._common import refuse
-
-Logs = dict[str, Any]
+from tengra.keras._common import Logs, refuse
 
 
 def _say(verbose: int, message: str) -> None:

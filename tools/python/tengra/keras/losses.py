@@ -10,7 +10,7 @@ from typing import Any
 import tengra as tf
 from tengra._structured import as_value
 from tengra.keras import activations
-from tengra.keras._common import EPSILON, as_dtype, by_name, flat, same_rank, weights_for
+from tengra.keras._common import EPSILON, Activation, as_dtype, by_name, flat, same_rank, weights_for
 from tengra.module import snake_case
 
 
@@ -37,7 +37,7 @@ def _error(y_true: Any, y_pred: Any) -> Any:
     return y_pred - y_true
 
 
-def _prefer_logits(y_pred: Any, from_logits: bool, source: activations.Activation, axis: int = -1) -> tuple[Any, bool]:
+def _prefer_logits(y_pred: Any, from_logits: bool, source: Activation, axis: int = -1) -> tuple[Any, bool]:
     logits = activations._logits_of(y_pred, source)
     if logits is None or axis not in (-1, len(logits.shape) - 1):
         return _floats(y_pred), from_logits

@@ -20,7 +20,7 @@ from tengra.module import distinct, members
 
 def _fitted(declared: KerasTensor, value: Any) -> Any:
     """The value with the input's dtype, and with a last axis of size 1 added or dropped if that makes it fit."""
-    value, wanted = as_dtype(value, declared.spec.dtype), declared.spec.shape
+    value, wanted = as_dtype(value, declared._spec.dtype), declared._spec.shape
     if value.shape.rank + 1 == wanted.rank and wanted[-1] == 1:
         value = tf.expand_dims(value, -1)
     elif value.shape.rank - 1 == wanted.rank and value.shape[-1] == 1:
@@ -55,7 +55,7 @@ class Model(Trainer):
         inputs, outputs = (x[0] if isinstance(x, (list, tuple)) and len(x) == 1 else x for x in (inputs, outputs))
         self._calls = calls_between(nest.flatten(inputs), nest.flatten(outputs))
         self._ends, self._is_connected = (inputs, outputs), True
-        self._input_specs, self._output_specs = nest.map_structure(lambda x: x.spec, (inputs, outputs))
+        self._input_specs, self._output_specs = nest.map_structure(lambda x: x._spec, (inputs, outputs))
         self.output_names = sorted(outputs) if isinstance(outputs, Mapping) else [x.name for x in self.outputs]
         self.built = True
 
@@ -172,7 +172,7 @@ class Model(Trainer):
         if input_signature is not None and len(input_signature) != 1:
             raise ValueError("a model takes one argument, so input_signature is a list of one spec or structure")
         if input_signature is None and self._is_connected and nest.is_nested(specs):
-            specs = dict(specs) if isinstance(specs, Mapping) else {x.name: x.spec for x in self.inputs}
+            specs = dict(specs) if isinstance(specs, Mapping) else {x.name: x._spec for x in self.inputs}
         predict = tf.function(lambda input: self(input, training=False), [signature_of(specs, batched=True)])
         predict.export(filepath, **options)
 

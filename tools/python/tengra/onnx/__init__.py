@@ -109,7 +109,7 @@ class Model:
         return self._traces[names]
 
 
-class TextModel:
+class _TgModel:
     """A compiled .tg file, which is called as a Model is, but not within tf.function."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -129,8 +129,8 @@ class TextModel:
         return self._program.run(*(convert_to_tensor(given[name], spec.dtype) for name, spec in self.inputs.items()))
 
 
-def load(source: str | os.PathLike[str] | bytes) -> Model | TextModel:
+def load(source: str | os.PathLike[str] | bytes) -> Model | _TgModel:
     """Reads an .onnx file, its bytes, or a .tg file, to run on the device that tf.device() has chosen."""
     if not isinstance(source, bytes) and os.fspath(source).lower().endswith(".tg"):
-        return TextModel(source)
+        return _TgModel(source)
     return Model(source)

@@ -28,29 +28,29 @@ def _outputs_type(names: tuple[str, ...]) -> Any:
     return type("Outputs", (collections.namedtuple("Outputs", names, rename=True),), {"__getitem__": get})
 
 
-class PreparedModel:
+class _PreparedModel:
     """What prepare() gives."""
 
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self._model = model
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Takes a list in the model's order, a dict, or one array. The outputs can be indexed by position or name.
         A sequence is a list of arrays, and an optional with no value is None."""
         if not isinstance(inputs, Mapping):
             values = inputs if isinstance(inputs, list | tuple) else [inputs]
-            names = [*self.model.inputs, *self.model.inputs_with_defaults]
+            names = [*self._model.inputs, *self._model.inputs_with_defaults]
             if len(values) > len(names):
                 raise TypeError(f"the model takes {names}, and is given {len(values)} inputs")
             inputs = dict(zip(names, values, strict=False))
-        results = self.model(inputs)
+        results = self._model(inputs)
         outputs = []
-        for port in self.model._outputs:
+        for port in self._model._outputs:
             value = results[port.name]
             if value is not None:
                 value = [_as_array(x) for x in as_list(value)] if port.is_sequence else _as_array(value)
             outputs.append(value)
-        named: tuple[Any, ...] = _outputs_type(tuple(port.name for port in self.model._outputs))(*outputs)
+        named: tuple[Any, ...] = _outputs_type(tuple(port.name for port in self._model._outputs))(*outputs)
         return named
 
 
@@ -68,13 +68,13 @@ def supports_device(device: str) -> bool:
     return _device_name(device) is not None
 
 
-def prepare(model: Any, device: str = "CPU", **kwargs: Any) -> PreparedModel:
+def prepare(model: Any, device: str = "CPU", **kwargs: Any) -> _PreparedModel:
     """Takes a ModelProto, its bytes, or a path. What is unsupported raises tf.errors.UnimplementedError."""
     name = _device_name(device)
     if name is None:
         raise ValueError(f"there is no device {device!r}")
     with devices.device(name):
-        return PreparedModel(
+        return _PreparedModel(
             Model(model if isinstance(model, bytes | str | os.PathLike) else model.SerializeToString())
         )
 
