@@ -41,6 +41,12 @@ def test_structures_go_in_and_out():
     assert (int(result["a"]), int(result["b"].low), int(result["b"].high[0]), result["b"].high[1]) == (7, 4, 2, None)
 
 
+def test_a_dict_must_have_the_keys_of_the_signature():
+    f = tf.function(lambda d: d["x"], [{"x": tf.TensorSpec([])}])
+    with pytest.raises(TypeError, match="does not have the structure"):
+        f({"y": 1.0})
+
+
 def test_each_object_has_its_own_method():
     class Scaler:
         def __init__(self, factor):

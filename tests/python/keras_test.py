@@ -180,6 +180,31 @@ def test_a_train_step_of_ones_own():
     assert model.fit(endless, steps_per_epoch=2, epochs=2, verbose=0).history == {"seen": [7, 8]}
 
 
+def frozen_graph():
+    x = keras.Input((3,))
+    return keras.Model(x, layers.Dense(2)(x), trainable=False)
+
+
+@pytest.mark.parametrize("make", [frozen_graph, lambda: keras.Sequential([layers.Dense(2)], trainable=False)])
+def test_a_model_that_is_made_frozen_stays_so_within_another(make):
+    base = make()
+    model = keras.Sequential([keras.Input((3,)), base, layers.Dense(1)])
+    assert (len(model.weights), len(model.trainable_weights)) == (4, 2)
+    base.trainable = True
+    assert len(model.trainable_weights) == 4
+
+
+def test_a_step_serves_only_the_optimizer_that_it_was_traced_with():
+    model = linear()
+    model.optimizer = keras.optimizers.SGD(0.1)
+    model.train_on_batch(X, Y)
+    address, model.optimizer = id(model.optimizer), None
+    later = [keras.optimizers.SGD(0.1) for _ in range(50)]
+    model.optimizer = min(later, key=lambda optimizer: id(optimizer) != address)
+    model.train_on_batch(X, Y)
+    assert int(model.optimizer.iterations) == 1
+
+
 def test_a_graph_with_several_inputs_and_outputs():
     a, b = keras.Input((3,), name="a"), keras.Input((1,), name="b")
     total = layers.Dense(1, kernel_initializer="ones", name="total")(layers.concatenate([a, 2 * b]))
@@ -279,6 +304,7 @@ def test_accuracy_suits_the_shapes(labels, predictions):
 
 
 def test_initializers_and_utils():
+    assert keras.utils.unpack_x_y_sample_weight([1, 2]) == (1, 2, None)
     shape = (3, 3, 20, 40)
     for name, variance in {"glorot_uniform": 2 / 540, "he_normal": 2 / 180}.items():
         assert np.var(keras.initializers.get(name)(shape).numpy()) == pytest.approx(variance, rel=0.05)
@@ -297,6 +323,7 @@ def test_initializers_and_utils():
         (lambda: linear().predict(X[:, :2]), ValueError, r"has shape \(None, 3\)"),
         (lambda: linear().fit(tf.data.Dataset.from_tensor_slices((X, Y))), ValueError, r"call batch\(\)"),
         (lambda: linear().fit(tf.data.Dataset.from_tensors((X, Y)).repeat()), ValueError, "no end"),
+        (lambda: linear().export("unused", input_signature=[]), ValueError, "list of one spec"),
         (lambda: Scaled().fit(X, Y), ValueError, "compile"),
         (lambda: keras.losses.categorical_crossentropy([0, 1], np.eye(2)), ValueError, "use sparse"),
     ],

@@ -20,6 +20,15 @@ def test_a_variable_prints_and_pickles():
     assert v.numpy().tolist() == [1, 2]
 
 
+def test_a_tape_and_a_custom_gradient_know_a_copy():
+    clone = copy.deepcopy(tf.Variable(3.0))
+    scaled = tf.custom_gradient(lambda x: (x * clone, lambda dy, variables: (dy, [7 * dy])))
+    with tf.GradientTape() as tape:
+        y = scaled(2.0)
+    assert [v is clone for v in tape.watched_variables()] == [True]
+    assert float(tape.gradient(y, clone)) == 7
+
+
 def test_mistakes_have_tensorflows_classes():
     v = tf.Variable([1.0, 2.0])
     with pytest.raises(RuntimeError, match="assign_add"):
@@ -38,6 +47,12 @@ def test_updates_of_parts_keep_the_memory():
     v[5].assign(2).scatter_mul(tf.IndexedSlices([[1, 2, 3, 4]], [5])).scatter_nd_sub([[5, 0]], [1])[4:6, ::3].assign(7)
     assert np.asarray(v).ctypes.data == address
     assert v.sparse_read([4, 5]).numpy().tolist() == [[7, 0, 0, 7], [7, 4, 6, 7]]
+
+
+def test_an_embedding_may_come_in_shards():
+    first, second = tf.Variable([[1.0], [2.0]]), tf.Variable([[3.0]])
+    assert tf.nn.embedding_lookup((first,), [0]).numpy().tolist() == [[1]]
+    assert tf.nn.embedding_lookup([first, second], [2, 1]).numpy().tolist() == [[3], [2]]
 
 
 def test_threads_lose_no_eager_update():

@@ -40,6 +40,7 @@ def _match(specs: Any, value: Any) -> Iterator[Any]:
         not nest.is_nested(value)
         or len(value) != len(specs)
         or isinstance(value, Mapping) != isinstance(specs, Mapping)
+        or (isinstance(specs, Mapping) and specs.keys() != value.keys())
     ):
         raise TypeError(at_user_line(f"an argument does not have the structure of {specs}"))
     else:

@@ -21,13 +21,13 @@ class TensorSpec:
         self.dtype = dtypes.as_dtype(dtype)
         self.name = name
 
-    @classmethod
-    def from_tensor(cls, tensor: Operand, name: str | None = None) -> TensorSpec:
-        return cls(tensor.shape, tensor.dtype, name)
+    @staticmethod
+    def from_tensor(tensor: Operand, name: str | None = None) -> TensorSpec:
+        return TensorSpec(tensor.shape, tensor.dtype, name)
 
-    @classmethod
-    def from_spec(cls, spec: TensorSpec, name: str | None = None) -> TensorSpec:
-        return cls(spec.shape, spec.dtype, name or spec.name)
+    @staticmethod
+    def from_spec(spec: TensorSpec, name: str | None = None) -> TensorSpec:
+        return TensorSpec(spec.shape, spec.dtype, name or spec.name)
 
     def is_compatible_with(self, spec_or_tensor: TensorSpec | Operand) -> bool:
         """Whether one tensor could fit both."""

@@ -138,9 +138,7 @@ class Variable(_core.VariableBase):
         initial = _initial_tensor(initial_value, dtype)
         if shape is not None:
             _check_shape(initial, TensorShape(shape))
-        self._name = name or "Variable"
-        super().__init__(initial, self._name)
-        _by_address[self._address()] = self
+        self._start(initial, name or "Variable")
         self.trainable = synchronization is not VariableSynchronization.ON_READ if trainable is None else trainable
         self.constraint = constraint
         self.synchronization = synchronization
@@ -151,6 +149,11 @@ class Variable(_core.VariableBase):
                 "Make it outside the function, or only if it does not exist yet, and keep it in an attribute."
             )
             _traces.created[-1].append((weakref.ref(self), at_user_line(message)))
+
+    def _start(self, initial: Tensor, name: str) -> None:
+        self._name = name
+        super().__init__(initial, name)
+        _by_address[self._address()] = self
 
     @property
     def name(self) -> str:
@@ -281,5 +284,5 @@ def _check_shape(initial: Tensor, shape: TensorShape) -> None:
 
 def _restore(kind: type[Variable], value: Tensor, name: str) -> Variable:
     variable = kind.__new__(kind)
-    _core.VariableBase.__init__(variable, value, name)
+    variable._start(value, name)
     return variable

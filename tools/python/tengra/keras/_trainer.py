@@ -9,6 +9,7 @@ from typing import Any
 
 import tengra as tf
 from tengra import nest
+from tengra._methods import Reference
 from tengra._structured import Structured, any_batch, specs_of
 from tengra._tracing import key_of
 from tengra.data.dataset import Dataset
@@ -128,8 +129,8 @@ class Trainer(Layer):
         return self(unpack_x_y_sample_weight(data)[0], training=False)
 
     def _traced_step(self, phase: str, specs: Any) -> Structured:
-        layers = tuple((id(layer), layer.trainable) for layer in self._all_layers())
-        key = phase, key_of(specs), tuple(nest.flatten(specs)), layers, id(self.optimizer)
+        layers = tuple((Reference(layer), layer.trainable) for layer in self._all_layers())
+        key = phase, key_of(specs), tuple(nest.flatten(specs)), layers, Reference(self.optimizer)
         if key not in self._steps.by_key:
             self._steps.by_key[key] = Structured(getattr(self, f"{phase}_step"), specs, batched=True)
         return self._steps.by_key[key]
@@ -191,9 +192,7 @@ class Trainer(Layer):
         batches = _batches.sharded(self._training_batches(data, batch_size, shuffle, class_weight))
         training, validation = Epochs(batches, steps_per_epoch), None
         if validation_data is not None:
-            parts = unpack_x_y_sample_weight(
-                tuple(validation_data) if type(validation_data) is list else validation_data
-            )
+            parts = unpack_x_y_sample_weight(validation_data)
             validation = _batches.sharded(self._to_batches(*parts, validation_batch_size or batch_size))
         if tf.distribute.size() > 1:
             self._agree_on_state(batches.element_spec)

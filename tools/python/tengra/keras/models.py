@@ -48,6 +48,13 @@ class Model(Trainer):
         if inputs is not None or outputs is not None:
             self._connect(inputs, outputs)
             self._layers = distinct(call.function for call in self._calls if isinstance(call.function, Layer))
+            for layer in self._layers:
+                self._freeze_if_frozen(layer)
+
+    def _freeze_if_frozen(self, layer: Layer) -> None:
+        """Or a model around this one would train it."""
+        if not self.trainable:
+            layer.trainable = False
 
     def _connect(self, inputs: Any, outputs: Any) -> None:
         if not all(isinstance(x, KerasTensor) for x in nest.flatten([inputs, outputs])):
@@ -166,11 +173,11 @@ class Model(Trainer):
         self, filepath: str | os.PathLike[str], *, input_signature: Sequence[Any] | None = None, **options: Any
     ) -> None:
         """Writes a C header and a library that predict with the present weights, as ConcreteFunction.export() does."""
+        if input_signature is not None and len(input_signature) != 1:
+            raise ValueError("a model takes one argument, so input_signature is a list of one spec or structure")
         specs = self._input_specs if input_signature is None else input_signature[0]
         if specs is None:
             raise ValueError(f"{self.name} has not been called yet, so export() needs an input_signature")
-        if input_signature is not None and len(input_signature) != 1:
-            raise ValueError("a model takes one argument, so input_signature is a list of one spec or structure")
         if input_signature is None and self._is_connected and nest.is_nested(specs):
             specs = dict(specs) if isinstance(specs, Mapping) else {x.name: x._spec for x in self.inputs}
         predict = tf.function(lambda input: self(input, training=False), [signature_of(specs, batched=True)])
@@ -206,6 +213,7 @@ class Sequential(Model):
             self.add(Input(layer._declared_shape, dtype=layer.dtype))
         if self._is_connected:
             self._connect(self.input, layer(self.output))
+        self._freeze_if_frozen(layer)
         self._layers.append(layer)
 
     def call(self, inputs: Any) -> Any:

@@ -32,7 +32,7 @@ def to_categorical(x: Any, num_classes: int | None = None) -> np.ndarray[Any, An
 
 def unpack_x_y_sample_weight(data: Any) -> tuple[Any, Any, Any]:
     """The parts of a batch, which is x, (x,), (x, y) or (x, y, sample_weight)."""
-    if not isinstance(data, tuple):
+    if not isinstance(data, tuple | list):
         return data, None, None
     if not 1 <= len(data) <= 3:
         raise ValueError(f"a batch is x, (x, y) or (x, y, sample_weight), and this one has {len(data)} parts")

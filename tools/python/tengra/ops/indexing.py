@@ -81,15 +81,18 @@ def gather_nd(
     return apply("gather_nd", params, indices, batch_dims, bad_indices_policy.upper() or None)
 
 
+def whole_table(params: TensorLike) -> TensorLike:
+    """Shards hold consecutive rows."""
+    if not (isinstance(params, list | tuple) and params and isinstance(params[0], Operand)):
+        return params
+    return params[0] if len(params) == 1 else apply("concat", params, 0)
+
+
 def embedding_lookup(
     params: TensorLike, ids: TensorLike, max_norm: TensorLike | None = None, name: str | None = None
 ) -> Tensor:
     """The rows at ids, each scaled down to max_norm."""
-    if isinstance(params, list) and params and isinstance(params[0], Operand):
-        if len(params) > 1:
-            raise NotImplementedError("embedding_lookup: a table in several shards is not supported; concat them")
-        params = params[0]
-    return apply("embedding_lookup", params, ids, max_norm)
+    return apply("embedding_lookup", whole_table(params), ids, max_norm)
 
 
 def scatter_nd(

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from tengra import dtypes
-from tengra._core import Operand, Tensor, apply, apply_many
+from tengra._core import Tensor, apply, apply_many
+from tengra.ops.indexing import whole_table
 from tengra.ragged_tensor import RaggedTensor
 from tengra.sparse_tensor import SparseTensor, apply_sparse
 from tengra.typing import Axes, DTypeLike, IntLike, ShapeLike, TensorLike
@@ -217,12 +218,6 @@ def segment_sqrt_n(
     return apply("sparse_segment_sqrt_n", data, indices, segment_ids, num_segments)
 
 
-def _whole_table(params: TensorLike) -> TensorLike:
-    """Shards hold consecutive rows."""
-    is_sharded = isinstance(params, list | tuple) and params and isinstance(params[0], Operand)
-    return apply("concat", params, 0) if is_sharded else params
-
-
 def embedding_lookup_sparse(
     params: TensorLike,
     sp_ids: SparseTensor | RaggedTensor,
@@ -233,7 +228,7 @@ def embedding_lookup_sparse(
     allow_fast_lookup: bool = False,
 ) -> Tensor:
     """For each row of ids up to the last that has one, the mean, sum or sqrtn of those rows of params."""
-    return apply("embedding_lookup_sparse", _whole_table(params), sp_ids, sp_weights, combiner, max_norm)
+    return apply("embedding_lookup_sparse", whole_table(params), sp_ids, sp_weights, combiner, max_norm)
 
 
 def safe_embedding_lookup_sparse(
@@ -247,7 +242,7 @@ def safe_embedding_lookup_sparse(
     allow_fast_lookup: bool = False,
 ) -> Tensor:
     """The same for every row, without negative ids. An empty row gives row default_id, or zeros."""
-    table = _whole_table(embedding_weights)
+    table = whole_table(embedding_weights)
     return apply("safe_embedding_lookup_sparse", table, sparse_ids, sparse_weights, combiner, default_id, max_norm)
 
 
