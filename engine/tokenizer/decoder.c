@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "engine/tokenizer/loader.h"
+#include "runtime/routines/text/utf.h"
 
 typedef struct decoder {
     const tg_tokenizer_loader *loader;

@@ -5,6 +5,7 @@
 
 #include "engine/tokenizer/loader.h"
 #include "ir/support/mapping.h"
+#include "runtime/routines/text/utf.h"
 
 /* Keeps every position within 32 bits. */
 enum { LARGEST_FILE_BYTES = 1 << 27, WORD_BYTES = sizeof(int64_t) };

@@ -1,5 +1,4 @@
-/* Combines a tensor over the ranks. The sizes are compared first, since MPI would hang or corrupt memory on a mismatch.
- */
+/* Combines a tensor over the ranks. The sizes are compared first: on a mismatch MPI hangs or corrupts memory. */
 #include "runtime/libc.h"
 #include "runtime/routines/mpi.h"
 #include "runtime/routines/routines.h"

@@ -1,18 +1,16 @@
 """The `irregular` group: ragged, sparse and string workloads. Every contender is called from Python."""
 
 import importlib.util
-import json
-import os
-import signal
 import statistics
-import subprocess
 import sys
-from contextlib import ExitStack, closing
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
 
 from contenders import Settings
 from irregular_workloads import DENSE, Workload, all_workloads
 from results import Results
+from scripts import start_script
 from worker import WorkerError
 
 NAME = "irregular"
@@ -23,40 +21,14 @@ def names(quick: bool) -> list[str]:
     return [f"{NAME}/{workload.name}" for workload in all_workloads(quick)]
 
 
-class Process:
-    """One contender. It is stopped between its turns, so that its idle threads cannot spin in another's."""
-
-    def __init__(self, name: str, python: str, settings: Settings) -> None:
-        script = Path(__file__).with_name("irregular_worker.py")
-        turn = QUICK_TURN_SECONDS if settings.quick else TURN_SECONDS
-        command = list(map(str, [python, script, name, settings.threads, settings.quick, turn]))
-        environment = os.environ | {"PYTHONPATH": str(settings.build / "python"), "TF_CPP_MIN_LOG_LEVEL": "3"}
-        pipe = subprocess.PIPE
-        try:
-            self.child = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, bufsize=0)
-        except OSError as error:
-            raise WorkerError(f"{name}: {error}") from None
-
-    def close(self) -> None:
-        with self.child:
-            self.child.kill()
-
-    def seconds_of(self, index: int) -> float:
-        assert self.child.stdin and self.child.stdout
-        self.child.send_signal(signal.SIGCONT)
-        try:
-            self.child.stdin.write(b"%d\n" % index)
-            answer = json.loads(self.child.stdout.readline())
-        except (BrokenPipeError, json.JSONDecodeError):
-            raise WorkerError(f"the process ended with status {self.child.wait()}") from None
-        self.child.send_signal(signal.SIGSTOP)
-        if isinstance(answer, str):
-            raise WorkerError(answer)
-        return answer
+def seconds_of(ask: Callable[[int], float | str], index: int) -> float:
+    if isinstance(answer := ask(index), str):
+        raise WorkerError(answer)
+    return answer
 
 
 def measure(
-    index: int, workload: Workload, processes: dict[str, Process], rounds: int, problems: list[str]
+    index: int, workload: Workload, processes: dict[str, Callable[..., Any]], rounds: int, problems: list[str]
 ) -> dict[str, list[float]]:
     """For each contender that can spell the workload: the first call and then its turns, or nothing if it failed."""
     times: dict[str, list[float]] = {name: [] for name in processes if workload.spelling(name)}
@@ -64,7 +36,7 @@ def measure(
         for name, samples in times.items():
             try:
                 if len(samples) == turn:
-                    samples.append(processes[name].seconds_of(index))
+                    samples.append(seconds_of(processes[name], index))
             except WorkerError as error:
                 samples.clear()
                 problems.append(f"{NAME}/{workload.name}: {name}: {error}")
@@ -96,9 +68,10 @@ def print_table(
         others, sys.executable
     )
     titles, problems = names(settings.quick), list[str]()
+    arguments = str(settings.threads), str(settings.quick), str(QUICK_TURN_SECONDS if settings.quick else TURN_SECONDS)
     with ExitStack() as stack:
         processes = {
-            name: stack.enter_context(closing(Process(name, python, settings)))
+            name: start_script(stack, settings, python, "irregular_worker.py", name, *arguments)
             for name, python in pythons.items()
             if python
         }

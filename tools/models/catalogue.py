@@ -115,8 +115,7 @@ def fetch(name: str, folder: Path) -> Path:
             import exports
 
             exports.export(getattr(exports, model.source)(model.repository), model.dynamo, made)
-        for file in sorted(
-            Path(temporary).iterdir(), key=lambda file: file == made
-        ):  # it counts once the model is there
+        # The model goes last, since it counts as fetched once it is there.
+        for file in sorted(Path(temporary).iterdir(), key=lambda file: file == made):
             file.replace(path.with_name(file.name))
     return path

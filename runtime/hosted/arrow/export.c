@@ -108,15 +108,6 @@ static bool write_bits(writer *w, const tg_tensor *values) {
     return bits;
 }
 
-static bool is_utf8(tg_string s) {
-    for (int64_t at = 0; at < s.length;)
-        if ((unsigned char)s.data[at] < 0x80)
-            at++;
-        else if (tg_read_character(TG_UTF8, s, &at) == TG_MALFORMED)
-            return false;
-    return true;
-}
-
 static bool write_strings(writer *w, tg_tensor *values) {
     const tg_string *strings = values->data;
     int64_t count = w->array->length, *offsets = add_zeros(w, TG_I64, count + 1);
@@ -128,7 +119,7 @@ static bool write_strings(writer *w, tg_tensor *values) {
         if (!strings[i].length) continue;
         if (!start) start = strings[i].data;
         is_one_piece &= (uintptr_t)strings[i].data == (uintptr_t)start + (uintptr_t)offsets[i];
-        is_text = is_text && is_utf8(strings[i]);
+        is_text = is_text && tg_is_utf8(strings[i]);
     }
     set_format(w, is_text ? "U" : "Z", -1);
     if (start && is_one_piece) {

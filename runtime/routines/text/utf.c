@@ -51,6 +51,20 @@ int32_t tg_read_character(tg_encoding encoding, tg_string s, int64_t *at) {
     return tg_is_scalar_value(unit) ? (int32_t)unit : TG_MALFORMED;
 }
 
+bool tg_is_utf8(tg_string s) {
+    for (int64_t at = 0; at < s.length;) {
+        uint64_t bytes = UINT64_MAX;
+        if (s.length - at >= (int64_t)sizeof bytes) __builtin_memcpy(&bytes, s.data + at, sizeof bytes);
+        if (!(bytes & UINT64_C(0x8080808080808080)))
+            at += sizeof bytes;
+        else if ((uint8_t)s.data[at] < 0x80)
+            at++;
+        else if (tg_read_character(TG_UTF8, s, &at) == TG_MALFORMED)
+            return false;
+    }
+    return true;
+}
+
 static void write_unit(tg_sink *sink, tg_encoding encoding, int32_t unit) {
     for (int byte = 0; byte < unit_bytes(encoding); byte++) tg_write_byte(sink, unit >> shift_of_byte(encoding, byte));
 }

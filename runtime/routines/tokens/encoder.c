@@ -1,22 +1,7 @@
 /* Cutting a text into added tokens and words. */
 #include "runtime/routines/tokens/encoder.h"
 
-#include "runtime/routines/text/utf.h"
 #include "runtime/routines/tokens/characters.h"
-
-bool tg_is_utf8(tg_string s) {
-    for (int64_t at = 0; at < s.length;) {
-        uint64_t bytes = UINT64_MAX;
-        if (s.length - at >= (int64_t)sizeof bytes) __builtin_memcpy(&bytes, s.data + at, sizeof bytes);
-        if (!(bytes & UINT64_C(0x8080808080808080)))
-            at += sizeof bytes;
-        else if ((uint8_t)s.data[at] < TG_FIRST_BEYOND_ASCII)
-            at++;
-        else if (tg_read_character(TG_UTF8, s, &at) == TG_MALFORMED)
-            return false;
-    }
-    return true;
-}
 
 /* ---- Words ---- */
 

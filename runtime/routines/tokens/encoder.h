@@ -21,10 +21,7 @@ typedef struct tg_encoder {
     bool lacks_room;
 } tg_encoder;
 
-/* Whether it is UTF-8, as the rest expects. */
-bool tg_is_utf8(tg_string s);
-
-/* These return whether to go on. */
+/* These expect UTF-8, and return whether to go on. */
 
 bool tg_encode_text(tg_encoder *e, tg_string text);
 /* Leaves the text where it is, or in one of the first two buffers. */

@@ -3,6 +3,7 @@
  *
  * To measure a text is to encode it, so that is done once, into scratch memory that nearly always suffices. The few
  * texts that need more are done again, with more. Then the rows are cut to length, and filled from the template. */
+#include "runtime/routines/text/utf.h"
 #include "runtime/routines/tokens/encoder.h"
 
 enum { SIDES = 2, SPARE_ITEMS = 16, BUFFER_GROWTH = 3, USUAL_WORD_BYTES = 4096, BYTE_CYCLES = 20, TEXT_CYCLES = 100 };

@@ -52,12 +52,7 @@ static PyObject *get_dims(const tgpy_operand *self, void *Py_UNUSED(closure)) {
         return rank < 0 ? Py_NewRef(Py_None) : PyObject_CallMethod(tgpy.hooks, "TracedDims", "Oi", self, rank);
     }
     tg_tensor *tensor = tgpy_operand_tensor(self);
-    PyObject *dims = tensor ? PyTuple_New(tg_tensor_rank(tensor)) : NULL;
-    for (int axis = 0; dims && axis < tg_tensor_rank(tensor); axis++) {
-        int64_t size = tg_tensor_dims(tensor)[axis];
-        PyObject *item = size < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(size);
-        if (!item || PyTuple_SetItem(dims, axis, item) < 0) Py_CLEAR(dims);
-    }
+    PyObject *dims = tensor ? tgpy_dims_tuple(tg_tensor_rank(tensor), tg_tensor_dims(tensor)) : NULL;
     tg_tensor_release(tensor);
     return dims;
 }

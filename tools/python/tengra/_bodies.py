@@ -1,9 +1,9 @@
 """The ops of control flow see flat lists of tensors. These take nested structures apart for them, and back together."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NoReturn
+from typing import Any
 
-from tengra import errors, nest
+from tengra import nest
 from tengra._core import Operand, Tensor
 from tengra._hooks import at_user_line
 from tengra.conversion import convert_to_tensor
@@ -65,10 +65,6 @@ def expect_callable(function: Any, what: str) -> Callable[..., Any]:
 def refuse_stopped_gradient(op: str, back_prop: bool) -> None:
     if not back_prop:
         raise ValueError(at_user_line(f"{op}: back_prop=False is not supported; use stop_gradient on the results"))
-
-
-def raise_invalid(message: str) -> NoReturn:
-    raise errors.InvalidArgumentError(None, None, at_user_line(message))
 
 
 class Results:

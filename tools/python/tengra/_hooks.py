@@ -66,6 +66,10 @@ def at_user_line(message: str) -> str:
     return f"{file}:{line}: {message}"
 
 
+def invalid_argument(message: str) -> errors.InvalidArgumentError:
+    return errors.InvalidArgumentError(None, None, at_user_line(message))
+
+
 def make_error(status: int, message: bytes, stage: int) -> Exception:
     kind = _ERRORS[status] if status < len(_ERRORS) else errors.UnknownError
     if stage == _TRACING and kind is errors.InvalidArgumentError:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import functools
 import re
@@ -15,22 +14,13 @@ from tengra import _core, nest
 from tengra._core import Graph, Tensor
 from tengra._methods import Reference
 from tengra.ragged_tensor import RaggedTensor
+from tengra.scopes import building, init_scope
 from tengra.sparse_tensor import SparseTensor
 from tengra.tensor_array import TensorArray
 from tengra.tensor_spec import TensorSpec
 from tengra.variables import expect_kept_variables
 
 Packer = Callable[[list[Tensor]], Any]
-
-
-@contextlib.contextmanager
-def building(graph: Graph | None) -> Iterator[None]:
-    """Sends this thread's ops to the graph, or with None runs them at once."""
-    _core.push_graph(graph)
-    try:
-        yield
-    finally:
-        _core.pop_graph()
 
 
 def is_input(leaf: Any) -> bool:
@@ -92,7 +82,7 @@ class _Slot:
 
 def _result_slot(leaf: Any) -> _Slot | None:
     if isinstance(leaf, TensorArray):
-        with building(None):
+        with init_scope():
             return _Slot(array=TensorArray(leaf.dtype, 0, leaf.dynamic_size, element_shape=leaf.element_shape))
     return None if leaf is None else _Slot()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import types
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from tengra import _core
@@ -18,6 +18,12 @@ _WAITING = "_waiting_restore"
 _OPAQUE = (type, types.ModuleType, types.FunctionType, types.MethodType, _core.Operand, Function)
 
 
+def attributes_of(owner: object, skipped: Container[str] = ()) -> dict[str, Any]:
+    """The public ones first, so that a variable that has several names is saved under one of those."""
+    names = sorted(vars(owner), key=lambda name: (name.startswith("_"), name))
+    return {name: vars(owner)[name] for name in names if name != _WAITING and name not in skipped}
+
+
 def _children(owner: Any) -> Iterable[tuple[Any, Any]]:
     if isinstance(owner, Mapping):
         return sorted(owner.items(), key=lambda item: str(item[0]))
@@ -25,8 +31,7 @@ def _children(owner: Any) -> Iterable[tuple[Any, Any]]:
         return enumerate(owner)
     if hasattr(type(owner), "_checkpointed"):
         return owner._checkpointed().items()
-    attributes = (item for item in vars(owner).items() if item[0] != _WAITING)
-    return sorted(attributes, key=lambda item: (item[0].startswith("_"), item[0]))
+    return attributes_of(owner).items()
 
 
 def can_hold_variables(value: Any) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from tengra import _core, dtypes, errors
 from tengra._core import Operand, Tensor, apply
-from tengra._hooks import at_user_line
+from tengra._hooks import at_user_line, invalid_argument
 from tengra.experimental.dlpack import from_dlpack
 from tengra.scopes import init_scope
 
@@ -19,10 +19,6 @@ from tengra.scopes import init_scope
 _Fills = Callable[..., Tensor | None]
 # A tensor, or a list of pairs of a column's name and its contents.
 _Contents = Any
-
-
-def _invalid(message: str) -> errors.InvalidArgumentError:
-    return errors.InvalidArgumentError(None, None, at_user_line(message))
 
 
 def share_array(array: np.ndarray[Any, Any]) -> Tensor:
@@ -51,7 +47,7 @@ def _fills(fill: Any) -> _Fills:
         for name in names:
             chosen = chosen.get(name) if isinstance(chosen, Mapping) else chosen
         if isinstance(chosen, Mapping):
-            raise _invalid("the fill is a dict, but the data that it is for has no columns")
+            raise invalid_argument("the fill is a dict, but the data that it is for has no columns")
         exact = np.asarray(chosen) if isinstance(chosen, int | float) else chosen
         return None if chosen is None else apply("convert_to_tensor", exact)
 
@@ -85,9 +81,9 @@ def _can_hold(dtype: np.dtype[Any], fill: np.ndarray[Any, Any]) -> bool:
 def _fill_gaps(values: np.ndarray[Any, Any], missing: np.ndarray[Any, Any], fill: Tensor | None, place: str) -> Any:
     """The values, with the fill between them, by the rules of an import from Arrow."""
     if fill is None:
-        raise _invalid(f"{place} has a null, and there is no fill")
+        raise invalid_argument(f"{place} has a null, and there is no fill")
     if fill.shape.rank:
-        raise _invalid("the fill must be a scalar")
+        raise invalid_argument("the fill must be a scalar")
     filler = np.asarray(fill)
     if _holds_lists(values):
         filler = np.empty(1, object)
@@ -95,7 +91,7 @@ def _fill_gaps(values: np.ndarray[Any, Any], missing: np.ndarray[Any, Any], fill
     elif values.dtype == object and not len(values):
         values = values.astype(filler.dtype)
     elif not _can_hold(values.dtype, filler):
-        raise _invalid(f"{place} has a null, and its type cannot hold the fill")
+        raise invalid_argument(f"{place} has a null, and its type cannot hold the fill")
     filled = np.empty(len(missing), values.dtype)
     filled[~missing], filled[missing] = values, filler
     return filled
@@ -148,10 +144,10 @@ def _as_dicts(contents: _Contents, fill: Any) -> Any:
     columns: dict[Any, Any] = {}
     for name, inner in contents:
         if name in columns:
-            raise _invalid(f'two columns are called "{name}"')
+            raise invalid_argument(f'two columns are called "{name}"')
         columns[name] = _as_dicts(inner, fills.get(name))
     if unknown := [name for name in fills if name not in columns]:
-        raise _invalid(f'there is a fill for "{unknown[0]}", but the columns are {list(columns)}')
+        raise invalid_argument(f'there is a fill for "{unknown[0]}", but the columns are {list(columns)}')
     return columns
 
 
@@ -171,7 +167,7 @@ def read_column(value: Any) -> Any:
             return contents
         for name, column in contents:
             if not isinstance(column, Tensor) or column.shape.rank != 1:
-                raise _invalid(f'a table with the nested column "{name}" makes no matrix: use tf.from_arrow')
+                raise invalid_argument(f'a table with the nested column "{name}" makes no matrix: use tf.from_arrow')
         return apply("convert_to_tensor", np.column_stack([c for _, c in contents]) if contents else np.empty((0, 0)))
 
 

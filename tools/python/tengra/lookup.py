@@ -7,7 +7,7 @@ from typing import Any
 
 from tengra import dtypes, errors
 from tengra._core import Operand, Tensor, apply, apply_many
-from tengra._hooks import at_user_line
+from tengra._hooks import at_user_line, invalid_argument
 from tengra.conversion import convert_to_tensor, is_symbolic_tensor
 from tengra.dtypes import DType
 from tengra.nest import flatten
@@ -51,19 +51,15 @@ class TextFileIndex:
     LINE_NUMBER = -1
 
 
-def _bad_file(filename: str, problem: str) -> Exception:
-    return errors.InvalidArgumentError(None, None, at_user_line(f"{filename}: {problem}"))
-
-
 def _read_lines(filename: str, count: int | None) -> list[bytes]:
     try:
         lines = Path(filename).read_bytes().replace(b"\r", b"").removesuffix(b"\n").split(b"\n")[:count]
     except FileNotFoundError as error:
         raise errors.NotFoundError(None, None, at_user_line(f"{filename}: {error.strerror}")) from None
     if b"" in lines:
-        raise _bad_file(filename, f"line {lines.index(b'') + 1} is empty")
+        raise invalid_argument(f"{filename}: line {lines.index(b'') + 1} is empty")
     if count is not None and len(lines) < count:
-        raise _bad_file(filename, f"vocab_size is {count}, but there are {len(lines)} lines")
+        raise invalid_argument(f"{filename}: vocab_size is {count}, but there are {len(lines)} lines")
     return lines
 
 
@@ -71,7 +67,7 @@ def _read_column(filename: str, lines: list[bytes], delimiter: bytes, index: int
     rows = [line.split(delimiter) for line in lines]
     for number, row in enumerate(rows, 1):
         if index >= len(row):
-            raise _bad_file(filename, f"line {number} has no column {index}")
+            raise invalid_argument(f"{filename}: line {number} has no column {index}")
     return [row[index] for row in rows]
 
 

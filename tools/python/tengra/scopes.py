@@ -1,5 +1,7 @@
 """Where ops go, and TensorFlow's scopes for naming and ordering them."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -18,13 +20,18 @@ def inside_function() -> bool:
 
 
 @contextlib.contextmanager
-def init_scope() -> Iterator[None]:
-    """Within it ops run at once, even while a function is being traced."""
-    _core.push_graph(None)
+def building(graph: _core.Graph | None) -> Iterator[None]:
+    """Sends this thread's ops to the graph, or with None runs them at once."""
+    _core.push_graph(graph)
     try:
         yield
     finally:
         _core.pop_graph()
+
+
+def init_scope() -> contextlib.AbstractContextManager[None]:
+    """Within it ops run at once, even while a function is being traced."""
+    return building(None)
 
 
 def name_scope(name: str) -> contextlib.AbstractContextManager[str]:

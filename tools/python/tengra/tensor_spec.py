@@ -7,7 +7,7 @@ from typing import Any
 from tengra import dtypes
 from tengra._core import Operand, Tensor
 from tengra.conversion import convert_to_tensor
-from tengra.ragged_tensor import RaggedTensor
+from tengra.ragged_tensor import RaggedTensor, expect_int64
 from tengra.sparse_tensor import SparseTensor
 from tengra.tensor_shape import TensorShape
 from tengra.typing import DTypeLike
@@ -71,8 +71,7 @@ class RaggedTensorSpec(TensorSpec):
         self.ragged_rank = len(self.shape) - 1 if ragged_rank is None else ragged_rank
         if self.shape.rank is not None and not 0 <= self.ragged_rank < self.shape.rank:
             raise ValueError(f"a tensor of shape {self.shape} cannot have a ragged_rank of {self.ragged_rank}")
-        if dtypes.as_dtype(row_splits_dtype) != dtypes.int64:
-            raise ValueError("row splits are always int64")
+        expect_int64(row_splits_dtype)
         self.row_splits_dtype = dtypes.int64
 
     def _sizes(self) -> list[str]:

@@ -10,12 +10,11 @@ from tengra._bodies import (
     conform,
     expect_callable,
     parts_of,
-    raise_invalid,
     refuse_stopped_gradient,
     with_parts,
 )
 from tengra._core import Tensor, apply_many
-from tengra._hooks import at_user_line
+from tengra._hooks import at_user_line, invalid_argument
 from tengra.conversion import convert_to_tensor
 from tengra.scopes import executing_eagerly
 from tengra.tensor_array import TensorArray
@@ -49,9 +48,9 @@ def case(
     if executing_eagerly():
         holding = [fn for pred, fn in pairs if pred]
         if not holding and default is None:
-            raise_invalid("case: no predicate is true, and there is no default")
+            raise invalid_argument("case: no predicate is true, and there is no default")
         if exclusive and len(holding) > 1:
-            raise_invalid("case: more than one of the exclusive predicates is true")
+            raise invalid_argument("case: more than one of the exclusive predicates is true")
         result = expect_callable(holding[0] if holding else default, "default")()
         return result[0] if not strict and type(result) in (list, tuple) and len(result) == 1 else result
     results = Results("case")

@@ -1,7 +1,7 @@
 """The ops that TensorFlow has only for ragged tensors. The ordinary ops take these too."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from tengra import dtypes, nest
 from tengra._core import Operand, Tensor, apply, apply_many
@@ -89,3 +89,15 @@ def segment_ids_to_row_splits(
 ) -> Tensor:
     """The splits of ascending ids."""
     return apply("segment_ids_to_row_splits", segment_ids, num_segments, out_type)
+
+
+def attention(
+    q: RaggedTensor,
+    k: RaggedTensor,
+    v: RaggedTensor,
+    scale: TensorLike | None = None,
+    causal: bool = False,
+    name: str | None = None,
+) -> RaggedTensor:
+    """softmax(q k' * scale) v within each row of [batch, (length), d] or [batch, (length), heads, d]."""
+    return cast("RaggedTensor", apply("ragged_attention", q, k, v, scale, causal))

@@ -11,12 +11,11 @@ from tengra._bodies import (
     conform,
     expect_callable,
     parts_of,
-    raise_invalid,
     refuse_stopped_gradient,
     with_parts,
 )
 from tengra._core import Tensor, apply, apply_many
-from tengra._hooks import at_user_line
+from tengra._hooks import at_user_line, invalid_argument
 from tengra.conversion import convert_to_tensor, is_tensor
 from tengra.functions import function
 from tengra.ragged_tensor import RaggedTensor
@@ -60,7 +59,7 @@ def _spec(signature: Any) -> TensorSpec:
 def _as_specified(leaf: Any, spec: TensorSpec) -> Tensor:
     tensor = convert_to_tensor(leaf, None if is_tensor(leaf) else spec.dtype)
     if tensor.dtype != spec.dtype:
-        raise_invalid(
+        raise invalid_argument(
             f"map_fn: fn gives {tensor.dtype.name}, not {spec.dtype.name}; declare that in fn_output_signature"
         )
     if spec.shape.rank is not None and not spec.shape.is_compatible_with(tensor.shape):
@@ -137,7 +136,7 @@ def _accumulate(op: str, fn: Step, elems: Any, initializer: Any, reverse: bool) 
     rows = _rows(op, as_tensors(elems), reverse)
     first = accumulator = next(rows, None) if initializer is None else as_tensors(initializer)
     if first is None:
-        raise_invalid(f"{op}: elems has no rows, and there is no initializer")
+        raise invalid_argument(f"{op}: elems has no rows, and there is no initializer")
     yield first
     for row in rows:
         accumulator = conform(fn(accumulator, row), first, f"{op}: the accumulator and fn's results")

@@ -1,4 +1,4 @@
-"""Ops on sparse tensors, lookups with sparse or ragged ids, and attention."""
+"""Ops on sparse tensors, and lookups with sparse or ragged ids."""
 
 from __future__ import annotations
 
@@ -244,15 +244,3 @@ def safe_embedding_lookup_sparse(
     """The same for every row, without negative ids. An empty row gives row default_id, or zeros."""
     table = whole_table(embedding_weights)
     return apply("safe_embedding_lookup_sparse", table, sparse_ids, sparse_weights, combiner, default_id, max_norm)
-
-
-def attention(
-    q: RaggedTensor,
-    k: RaggedTensor,
-    v: RaggedTensor,
-    scale: TensorLike | None = None,
-    causal: bool = False,
-    name: str | None = None,
-) -> RaggedTensor:
-    """softmax(q k' * scale) v within each row of [batch, (length), d] or [batch, (length), heads, d]."""
-    return cast("RaggedTensor", apply("ragged_attention", q, k, v, scale, causal))

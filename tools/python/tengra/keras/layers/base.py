@@ -15,6 +15,7 @@ import tengra as tf
 from tengra import nest
 from tengra._core import Operand, current_graph
 from tengra._structured import any_batch, as_value, specs_of
+from tengra._tracking import attributes_of
 from tengra.keras import initializers, regularizers
 from tengra.keras._common import as_dtype, flat, unique_name
 from tengra.keras._symbolic import KerasTensor, record
@@ -210,9 +211,7 @@ class Layer(Module):
 
     def _checkpointed(self) -> dict[str, Any]:
         """What a checkpoint looks into. A weight's attribute comes before its place among those added."""
-        skipped = "_penalties", "_call_losses", "_ends", "_input_specs", "_output_specs", "_waiting_restore"
-        attributes = [item for item in vars(self).items() if item[0] not in skipped]
-        return dict(sorted(attributes, key=lambda item: (item[0].startswith("_"), item[0])))
+        return attributes_of(self, ("_penalties", "_call_losses", "_ends", "_input_specs", "_output_specs"))
 
     def _all_layers(self) -> list[Layer]:
         return [module for module in module_tree(self) if isinstance(module, Layer)]
