@@ -90,7 +90,7 @@ def test_tensors_on_a_gpu():
 def test_devices_that_are_not_there():
     with pytest.raises(ValueError, match="not a device"), tf.device("TPU:0"):
         pass
-    with pytest.raises(tf.errors.OpError, match="99"), tf.device("GPU:99"):
+    with pytest.raises(tf.errors.OpError, match=r"exchange_test\.py:\d+: .*99"), tf.device("GPU:99"):
         pass
 
 

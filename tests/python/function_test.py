@@ -104,6 +104,13 @@ def test_threads_share_a_function():
     assert sums == {n: n for n in range(6)}
 
 
+def test_dump_and_export_take_the_names_of_tf_device(tmp_path):
+    f = tf.function(lambda x: x + 1, [tf.TensorSpec([2])])
+    assert f.dump("kernels", "GPU:0") == f.dump("kernels", "cuda")
+    f.export(tmp_path / "plus", device="GPU")
+    assert b".entry" in (tmp_path / "libplus.a").read_bytes()
+
+
 def test_dump_save_and_export(tmp_path):
     scale = tf.Variable(2.0)
     f = tf.function(lambda pixels: {"scores": tf.nn.softmax(pixels * scale)})

@@ -27,6 +27,7 @@ _ERRORS = (
     errors.CancelledError,
 )
 _EAGER, _TRACING, _RUNNING = range(3)
+_NOT_THE_USERS = {"tengra", "contextlib", "functools"}
 
 
 class TracedDims(Sequence[int | None]):
@@ -49,9 +50,9 @@ class TracedDims(Sequence[int | None]):
 
 
 def user_line() -> tuple[str, int]:
-    """The innermost place on the stack that is outside the package."""
+    """The innermost place on the stack that is outside the package, and the decorators that it uses."""
     frame: FrameType = sys._getframe(1)
-    while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] == "tengra":
+    while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in _NOT_THE_USERS:
         frame = frame.f_back
     return frame.f_code.co_filename, frame.f_lineno or 0
 

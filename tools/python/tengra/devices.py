@@ -10,16 +10,27 @@ from tengra import _core
 _NAME = re.compile(r"(?:/?(?:job|replica|task):\w+)*/?(?:(?:physical_)?device:)?(cpu|gpu|cuda)(?::(\d+|\*))?", re.I)
 
 
-def parse_device(name: str) -> int:
-    """A GPU's ordinal, or -1 for the CPU."""
+def _ordinal_of(name: str) -> int:
     match = _NAME.fullmatch(name)
     if not match:
         raise ValueError(f'{name!r} is not a device: give one such as "CPU:0" or "GPU:0"')
     if match[1].lower() == "cpu":
         return -1
-    ordinal = int(match[2]) if match[2] not in (None, "*") else 0
-    _core.describe_gpu(ordinal)
+    return int(match[2]) if match[2] not in (None, "*") else 0
+
+
+def parse_device(name: str) -> int:
+    """The ordinal of a GPU that is there, or -1 for the CPU."""
+    if (ordinal := _ordinal_of(name)) >= 0:
+        _core.describe_gpu(ordinal)
     return ordinal
+
+
+def c_device_name(name: str | None) -> str | None:
+    """As the C API spells it. A GPU that is only compiled for need not be there."""
+    if name is None:
+        return None
+    return "cpu" if (ordinal := _ordinal_of(name)) < 0 else f"cuda:{ordinal}"
 
 
 @contextlib.contextmanager

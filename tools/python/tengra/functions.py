@@ -12,6 +12,7 @@ from tengra import nest
 from tengra._core import Graph, Tensor
 from tengra._hooks import at_user_line
 from tengra._tracing import Traced, from_numpy, is_input, key_of
+from tengra.devices import c_device_name
 from tengra.scopes import inside_function
 from tengra.tensor_spec import TensorSpec, type_spec_from_value
 
@@ -195,7 +196,7 @@ class ConcreteFunction:
     def dump(self, stage: str = "graph", device: str | None = None) -> str:
         """The text of a stage: "graph", "optimized", "fused", "kernels", "llvm", "asm", "ptx", or a pass's name."""
         try:
-            return self._graph().dump(stage, device)
+            return self._graph().dump(stage, c_device_name(device))
         except Exception:
             self._traced = Traced(self._function._trace, self._specs)  # the failure sticks to the graph
             raise
@@ -218,7 +219,7 @@ class ConcreteFunction:
     ) -> None:
         """Compiles ahead of time: "out/mlp" gives out/mlp.h and out/libmlp.a. The options are tg_export()'s."""
         weights = weights and os.fspath(weights)
-        self._graph().export(os.fsencode(path), shared, freestanding, weights, target, cpu, device, arch)
+        self._graph().export(os.fsencode(path), shared, freestanding, weights, target, cpu, c_device_name(device), arch)
 
 
 @overload
