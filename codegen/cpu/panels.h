@@ -19,7 +19,7 @@ static inline int tg_group_columns(const tg_target *target, tg_dtype dtype) {
 }
 
 /* What a line of a panel holds for each column. Constant weights stay in their own dtype, and are widened in registers.
- * Where both operands are narrow integers, a cell has two or four steps of the depth, which one instruction multiplies. */
+ * If both operands are narrow integers, a cell has two or four steps of the depth, which one instruction takes. */
 typedef struct tg_cell {
     tg_dtype dtype;
     int steps;
