@@ -18,8 +18,8 @@ int main(void) {
         CHECK(y[0] == 0 && y[3] == 4);
     }
     mlp_context *context;
-#include "aot-interface.2.inc"
 #include "aot-interface.5.inc"
+#include "aot-interface.2.inc"
     CHECK(used == 9);
 #include "freestanding.1.inc"
     CHECK(scores[8] == 1.0F / 9);
