@@ -121,9 +121,11 @@ static void match_arguments(tg_builder *b, const tg_op *op, const tg_term *argum
         if (out_terms[index]) fail_call(b, op, "repeated argument", name);
         out_terms[index] = &arguments[i];
     }
-    for (int i = 0; op->parameters[i].name; i++)
-        if (out_terms[i] && out_terms[i]->kind == TG_TERM_NONE && op->parameters[i].kind != TG_TAKES_TERM)
-            out_terms[i] = NULL;
+    /* `none` leaves an argument out, but for a required term it may mean something, as an index does. */
+    for (int i = 0; op->parameters[i].name; i++) {
+        bool keeps_none = op->parameters[i].kind == TG_TAKES_TERM && op->parameters[i].presence == TG_REQUIRED;
+        if (out_terms[i] && out_terms[i]->kind == TG_TERM_NONE && !keeps_none) out_terms[i] = NULL;
+    }
 }
 
 static tg_term fallback_term(tg_builder *b, const tg_parameter *parameter) {
@@ -140,8 +142,7 @@ static tg_term fallback_term(tg_builder *b, const tg_parameter *parameter) {
     }
 }
 
-void tg_op_prepare(tg_builder *b, const tg_op *op, const tg_term *arguments, int count, tg_op_call *out_call) {
-    b->origin.op = op->name;
+static void prepare(tg_builder *b, const tg_op *op, const tg_term *arguments, int count, tg_op_call *out_call) {
     const tg_term *terms[TG_MAX_PARAMETERS] = {0};
     match_arguments(b, op, arguments, count, terms);
     for (int i = 0; op->parameters[i].name; i++) {
@@ -154,6 +155,11 @@ void tg_op_prepare(tg_builder *b, const tg_op *op, const tg_term *arguments, int
     }
     *out_call = (tg_op_call){.op = op};
     tg_convert_arguments(b, out_call, terms);
+}
+
+void tg_op_prepare(tg_builder *b, const tg_op *op, const tg_term *arguments, int count, tg_op_call *out_call) {
+    b->origin.op = op->name;
+    prepare(b, op, arguments, count, out_call);
 }
 
 tg_nodes tg_op_expand(tg_builder *b, const tg_op_call *prepared) {
@@ -170,5 +176,7 @@ tg_nodes tg_op_build(tg_builder *b, const tg_op *op, const tg_term *arguments, i
 }
 
 tg_nodes tg_op_apply(tg_builder *b, const char *name, const tg_term *arguments, int count) {
-    return tg_op_build(b, tg_op_find(b, name), arguments, count);
+    tg_op_call call;
+    prepare(b, tg_op_find(b, name), arguments, count, &call);
+    return tg_op_expand(b, &call);
 }

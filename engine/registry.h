@@ -95,7 +95,7 @@ tg_nodes tg_op_build(tg_builder *b, const tg_op *op, const tg_term *arguments, i
 /* Its two halves: matching and converting the arguments, and running the builder. */
 void tg_op_prepare(tg_builder *b, const tg_op *op, const tg_term *arguments, int count, tg_op_call *out_call);
 tg_nodes tg_op_expand(tg_builder *b, const tg_op_call *prepared);
-/* Finds and builds. */
+/* Builds an op as a part of another, which takes the blame for its errors and its nodes. */
 tg_nodes tg_op_apply(tg_builder *b, const char *name, const tg_term *arguments, int count);
 
 /* As "softmax(logits, axis=-1)". */

@@ -10,13 +10,11 @@ typedef struct tg_declared_results {
     tg_map open_sizes; /* negative number -> symbol */
 } declared_results;
 
-static void destroy_graph(void *graph) { tg_graph_destroy(graph); }
-
 /* It lives as long as the module, whose nodes point to its places. */
 static tg_graph *graph_onto(tg_builder *b) {
     tg_arena *arena = &b->module->arena;
     tg_graph *graph = tg_graph_create(TG_OPTIONS(tg_graph_options, .allocator = &arena->allocator));
-    tg_arena_defer(arena, destroy_graph, graph);
+    tg_arena_defer(arena, tg_graph_drop, graph);
     if (tg_graph_status(graph) != TG_OK) tg_fail(b, tg_graph_status(graph), "%s", tg_graph_error(graph));
     graph->module.arena.trap = arena->trap;
     graph->builder = *b;

@@ -77,13 +77,6 @@ tg_dtype tg_onnx_dtype_or(tg_onnx_call *c, const char *attribute, tg_dtype if_ab
     return code ? tg_onnx_dtype(c->b, code) : if_absent;
 }
 
-tg_node *tg_onnx_apply(tg_onnx_call *c, const char *op, const tg_term *arguments, int count) {
-    tg_builder own = *c->b;
-    tg_op_call prepared;
-    tg_op_prepare(&own, tg_op_find(&own, op), arguments, count, &prepared);
-    return tg_op_expand(c->b, &prepared).items[0];
-}
-
 tg_node *tg_onnx_find(tg_onnx_call *c, tg_node *keys, tg_node *x) {
     tg_node *table = TG_ONNX_APPLY(c, "lookup_table", node_term(keys));
     return TG_ONNX_APPLY(c, "lookup", node_term(x), node_term(table));

@@ -3,6 +3,7 @@
 #define TG_ENGINE_ONNX_ARGUMENTS_H
 
 #include "engine/onnx/importer.h"
+#include "engine/registry.h"
 
 /* The bytes of a string attribute, which are followed by a 0. */
 tg_bytes tg_onnx_text(tg_onnx_call *c, const char *attribute, const char *if_absent);
@@ -20,8 +21,8 @@ tg_node *tg_onnx_vector(tg_onnx_call *c, tg_dtype dtype, int64_t count, const vo
 tg_dtype tg_onnx_dtype_or(tg_onnx_call *c, const char *attribute, tg_dtype if_absent);
 
 /* The first result of a public op. Its errors name the ONNX op. */
-tg_node *tg_onnx_apply(tg_onnx_call *c, const char *op, const tg_term *arguments, int count);
-#define TG_ONNX_APPLY(c, op, ...) tg_onnx_apply(c, op, (tg_term[]){__VA_ARGS__}, TG_COUNT(((tg_term[]){__VA_ARGS__})))
+#define TG_ONNX_APPLY(c, op, ...) \
+    tg_op_apply((c)->b, op, (tg_term[]){__VA_ARGS__}, TG_COUNT(((tg_term[]){__VA_ARGS__}))).items[0]
 /* For each element of `x`, the i64 position of the first of the keys that equals it, or -1. Of strings or integers. */
 tg_node *tg_onnx_find(tg_onnx_call *c, tg_node *keys, tg_node *x);
 

@@ -39,11 +39,8 @@ static tg_node *join_digits(tg_onnx_call *c, tg_node *digits, int64_t radix, int
     tg_builder *b = c->b;
     int last = tg_rank_of(digits) - 1;
     tg_size width = tg_fixed_size(b, count), numbers = tg_size_ceil_div(c->sizes, tg_dim_of(digits, last), width);
-    tg_size before[TG_MAX_RANK];
-    for (int axis = 0; axis <= last; axis++) before[axis] = tg_fixed_size(b, 0);
-    tg_shape filled = digits->type.shape;
-    filled.dims[last] = tg_size_mul(c->sizes, numbers, width);
-    digits = split_axis(b, tg_build_pad(b, digits, like(b, digits, 0), before, &filled), last, numbers, width);
+    digits = tg_compose_lengthen(b, digits, last, tg_size_mul(c->sizes, numbers, width));
+    digits = split_axis(b, digits, last, numbers, width);
     return tg_build_reduce(b, TG_OP_REDUCE_SUM, mul(b, digits, powers_of(c, radix, count)), 1U << (last + 1));
 }
 

@@ -216,14 +216,6 @@ static tg_nodes rows_at(tg_builder *b, tg_nodes tensors, tg_node *index) {
     return rows;
 }
 
-static tg_node *pad_rows(tg_builder *b, tg_node *x, tg_size count) {
-    tg_size before[TG_MAX_RANK];
-    tg_shape shape = x->type.shape;
-    for (int axis = 0; axis < shape.rank; axis++) before[axis] = tg_fixed_size(b, 0);
-    shape.dims[0] = count;
-    return tg_build_pad(b, x, tg_build_scalar(b, x->type.dtype, 0), before, &shape);
-}
-
 static tg_onnx_round scan_one_batch(void *user, tg_node *index, tg_onnx_value_list none) {
     scan_op op = *(const scan_op *)user;
     tg_builder *b = op.call->b;
@@ -235,7 +227,7 @@ static tg_onnx_round scan_one_batch(void *user, tg_node *index, tg_onnx_value_li
     tg_require(b, length, TG_AT_MOST, most, "a sequence's length is %S, and at most %S fit", length, most);
     tg_nodes results = run_scan(op, length);
     for (int i = 0; i < results.count; i++) {
-        tg_node *result = i < op.states.count ? results.items[i] : pad_rows(b, results.items[i], most);
+        tg_node *result = i < op.states.count ? results.items[i] : tg_compose_lengthen(b, results.items[i], 0, most);
         results.items[i] = tg_compose_expand_dims(b, result, 1);
     }
     return (tg_onnx_round){.carried = none, .pieces = results};

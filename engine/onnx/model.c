@@ -117,9 +117,9 @@ static tg_node *call_model(tg_builder *b, tg_op_call *c) {
     tg_arena *scratch = tg_arena_child(&b->module->arena);
     const char *path = c->in[0].string;
     tg_nodes inputs = tg_nodes_of(b, c->in[1].count, c->in[1].nodes);
-    bool has_names = c->in[2].present && c->in[2].term->kind != TG_TERM_NONE;
+
     c->results = tg_onnx_inline(b, (tg_onnx_source){path, tg_mapping_open(scratch, path), false}, inputs,
-                                has_names ? input_names(b, c->in[2].term, inputs.count) : NULL);
+                                c->in[2].present ? input_names(b, c->in[2].term, inputs.count) : NULL);
     tg_arena_deinit(scratch);
     for (int i = 0; i < c->results.count; i++)
         if (!c->results.items[i]) tg_fail(b, TG_UNSUPPORTED, "output %d is an optional with no value", i);

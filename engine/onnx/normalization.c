@@ -131,17 +131,12 @@ static tg_node *lp_norm(tg_onnx_call *c) {
 }
 
 static tg_node *local_response_norm(tg_onnx_call *c) {
-    tg_builder *b = c->b;
-    tg_node *x = tg_onnx_input(c, 0), *wide = tg_compose_widen(b, x);
-    tg_expect_axes(b, x, "X", FIRST_SPATIAL_AXIS);
+    tg_node *x = tg_onnx_input(c, 0);
+    tg_expect_axes(c->b, x, "X", FIRST_SPATIAL_AXIS);
     int64_t width = tg_onnx_int(c, tg_onnx_required(c, "size"), 0);
-    tg_windows neighbours = tg_unit_windows(b, CHANNEL_AXIS, 1);
-    neighbours.along[0].width = tg_fixed_size(b, width);
-    tg_fit_windows(b, &neighbours, &x->type.shape, true);
-    tg_node *energy = tg_compose_pool(b, TG_OP_REDUCE_SUM, squared(b, wide), &neighbours);
-    energy = add_k(b, mul_k(b, energy, tg_onnx_float(c, "alpha", 1e-4F) / (double)width), tg_onnx_float(c, "bias", 1));
-    tg_node *scale = tg_compose_with_scalar(b, TG_OP_POW, energy, -tg_onnx_float(c, "beta", 0.75));
-    return tg_build_cast(b, mul(b, wide, scale), x->type.dtype);
+    tg_local_response response = {tg_onnx_float(c, "bias", 1), tg_onnx_float(c, "alpha", 1e-4F) / (double)width,
+                                  tg_onnx_float(c, "beta", 0.75)};
+    return tg_compose_local_response(c->b, x, CHANNEL_AXIS, width, response);
 }
 
 const tg_onnx_op tg_onnx_normalization_ops[] = {

@@ -54,7 +54,7 @@ static tg_node *rows_between(tg_builder *b, tg_node *x, tg_size begin, tg_size e
 }
 
 tg_node *tg_onnx_sizes_along(tg_builder *b, const tg_onnx_sequence *s, int axis) {
-    return tg_compose_flatten(b, tg_compose_take(b, s->shapes, 1, tg_fixed_size(b, axis), tg_fixed_size(b, 1), 1));
+    return tg_compose_at(b, s->shapes, 1, axis);
 }
 
 /* Where an element starts among the values. */

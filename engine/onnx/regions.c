@@ -123,7 +123,7 @@ static tg_node *max_roi_pool(tg_onnx_call *c) {
     tg_node *corners = mul(b, polarity(b, scaled), floor_of(b, add_k(b, abs_of(b, scaled), 0.5)));
     bins rows = whole_bins(c, corners, 1, bin_count(b, counts[0]), tg_dim_of(x, 2));
     bins columns = whole_bins(c, corners, 0, bin_count(b, counts[1]), tg_dim_of(x, 3));
-    tg_node *images = tg_build_cast(b, tg_compose_squeeze(b, part_at(b, regions, 1, 0), 1U << 1), TG_I64);
+    tg_node *images = tg_build_cast(b, tg_compose_at(b, regions, 1, 0), TG_I64);
     return pool_bins(b, TG_OP_REDUCE_MAX, x, images, rows, columns);
 }
 

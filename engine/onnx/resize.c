@@ -29,10 +29,6 @@ typedef struct resizing {
 
 /* ---- Sizes ---- */
 
-static tg_node *element(tg_builder *b, tg_node *x, int position) {
-    return tg_compose_squeeze(b, part_at(b, x, 0, position), 1);
-}
-
 /* A scale with few bits, as most have, keeps the length an expression of the old one. */
 static tg_size scaled_length(tg_onnx_call *c, tg_size length, tg_node *scale) {
     enum { DENOMINATOR = 16, LARGEST_SCALE = 1024 };
@@ -57,7 +53,7 @@ static void use_scales(resizing *r, tg_node *scales) {
     for (int i = 0; i < r->count; i++) {
         resized_axis *a = &r->axes[i];
         double value;
-        a->scale = element(b, scales, i);
+        a->scale = tg_compose_at(b, scales, 0, i);
         a->to = scaled_length(r->c, a->from, a->scale);
         bool is_whole = tg_onnx_fold(r->c, a->scale, &value) && value == floor(value);
         a->stays = is_whole && value == 1;
@@ -102,8 +98,8 @@ static void use_crop(resizing *r, tg_node *roi) {
     for (int i = 0; i < r->count; i++) {
         resized_axis *a = &r->axes[i];
         double start, end;
-        a->start = tg_build_cast(b, element(b, roi, i), r->dtype);
-        a->end = tg_build_cast(b, element(b, roi, r->count + i), r->dtype);
+        a->start = tg_build_cast(b, tg_compose_at(b, roi, 0, i), r->dtype);
+        a->end = tg_build_cast(b, tg_compose_at(b, roi, 0, r->count + i), r->dtype);
         a->stays &= tg_onnx_fold(r->c, a->start, &start) && tg_onnx_fold(r->c, a->end, &end) && start == 0 && end == 1;
     }
 }

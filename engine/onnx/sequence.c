@@ -1,4 +1,5 @@
 /* The ops on sequences. */
+#include "engine/onnx/arguments.h"
 #include "engine/onnx/walk.h"
 #include "engine/ops/ragged.h"
 #include "ir/flow.h"
@@ -37,7 +38,7 @@ static tg_node *construct(tg_onnx_call *c) {
 }
 
 static tg_node *empty(tg_onnx_call *c) {
-    tg_dtype dtype = tg_onnx_has(c, "dtype") ? tg_onnx_dtype(c->b, tg_onnx_int(c, "dtype", 0)) : TG_F32;
+    tg_dtype dtype = tg_onnx_dtype_or(c, "dtype", TG_F32);
     return give(c, tg_onnx_list(c->b, dtype, (tg_nodes){0}));
 }
 

@@ -12,27 +12,14 @@ static tg_node *numbers_of(tg_onnx_call *c) {
     int last = tg_rank_of(x) - 1;
     int count = tg_static_is_one(b, tg_dim_of(x, last), "the signal's last size") ? 1 : 2;
     tg_require_axes(b, x, "the signal", last, &(tg_shape){1, {tg_fixed_size(b, count)}});
-    for (int i = 0; i < count; i++) parts[i] = tg_compose_squeeze(b, part_at(b, x, last, i), 1U << last);
+    for (int i = 0; i < count; i++) parts[i] = tg_compose_at(b, x, last, i);
     return count == 1 ? parts[0] : tg_build_complex(b, parts[0], parts[1]);
 }
 
-static bool is_complex(const tg_node *x) { return tg_dtype_is(x->type.dtype, TG_COMPLEX); }
-
 static tg_node *parts_of(tg_onnx_call *c, tg_node *z) {
     tg_builder *b = c->b;
-    tg_node *parts[] = {is_complex(z) ? tg_build_first(b, z) : z, is_complex(z) ? tg_build_second(b, z) : NULL};
-    return tg_build_cast(b, tg_compose_stack(b, 1 + is_complex(z), parts, -1), tg_onnx_input(c, 0)->type.dtype);
-}
-
-/* Cuts the last axis, or pads it with zeros. */
-static tg_node *with_length(tg_builder *b, tg_node *x, tg_size length) {
-    int last = tg_rank_of(x) - 1;
-    tg_size zeros[TG_MAX_RANK];
-    for (int axis = 0; axis < TG_MAX_RANK; axis++) zeros[axis] = tg_fixed_size(b, 0);
-    tg_shape shape = x->type.shape;
-    x = tg_compose_take(b, x, last, zeros[0], tg_size_min(&b->module->sizes, shape.dims[last], length), 1);
-    shape.dims[last] = length;
-    return tg_build_pad(b, x, like(b, x, 0), zeros, &shape);
+    tg_node *parts[] = {tg_is_complex(z) ? tg_build_first(b, z) : z, tg_is_complex(z) ? tg_build_second(b, z) : NULL};
+    return tg_build_cast(b, tg_compose_stack(b, 1 + tg_is_complex(z), parts, -1), tg_onnx_input(c, 0)->type.dtype);
 }
 
 /* Along the last axis. */
@@ -41,10 +28,11 @@ static tg_node *transform(tg_onnx_call *c, tg_node *x, tg_size length, bool is_i
     int64_t n = tg_static_size(b, length, "the transform's length");
     if (n < 1) tg_reject(b, "the transform's length must be at least 1, not %L", n);
     bool takes_real = is_one_sided && !is_inverse;
-    if (takes_real && is_complex(x)) tg_reject(b, "a one-sided transform takes a real signal");
-    if (!takes_real && !is_complex(x)) x = tg_build_complex(b, x, like(b, x, 0));
+    if (takes_real && tg_is_complex(x)) tg_reject(b, "a one-sided transform takes a real signal");
+    if (!takes_real && !tg_is_complex(x)) x = tg_build_complex(b, x, like(b, x, 0));
     if (is_one_sided) return TG_ONNX_APPLY(c, is_inverse ? "irfft" : "rfft", node_term(x), integer_term(c, n));
-    return TG_ONNX_APPLY(c, is_inverse ? "ifft" : "fft", node_term(with_length(b, x, tg_fixed_size(b, n))));
+    return TG_ONNX_APPLY(c, is_inverse ? "ifft" : "fft",
+                         node_term(tg_compose_with_length(b, x, tg_rank_of(x) - 1, tg_fixed_size(b, n))));
 }
 
 static tg_node *dft(tg_onnx_call *c) {

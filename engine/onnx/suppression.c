@@ -21,8 +21,7 @@ static boxes gather_boxes(tg_builder *b, tg_node *given, tg_node *order, bool ar
     for (int side = 0; side < 2; side++) {
         tg_node *parts[2];
         for (int i = 0; i < 2; i++)
-            parts[i] =
-                tg_build_gather(b, tg_compose_squeeze(b, part_at(b, given, 2, side + 2 * i), 1U << 2), order, 1, 1);
+            parts[i] = tg_build_gather(b, tg_compose_at(b, given, 2, side + 2 * i), order, 1, 1);
         tg_node *half = mul_k(b, parts[1], 0.5);
         result.low[side] = are_centred ? sub(b, parts[0], half) : min_of(b, parts[0], parts[1]);
         result.high[side] = are_centred ? add(b, parts[0], half) : max_of(b, parts[0], parts[1]);

@@ -69,8 +69,7 @@ static tg_node *normalize(tg_onnx_call *c) {
     tg_node *words = without_stop_words(c, tg_compose_squeeze(b, x, outer));
     int action = tg_onnx_choice(c, "case_change_action", (const char *[]){"NONE", "LOWER", "UPPER", NULL});
     if (action) words = with_case(c, action == 1 ? "string_lower" : "string_upper", words);
-    tg_shape shape = {1, {tg_size_max(c->sizes, tg_dim_of(words, 0), tg_fixed_size(b, 1))}};
-    words = tg_build_pad(b, words, like(b, words, 0), (tg_size[]){tg_fixed_size(b, 0)}, &shape);
+    words = tg_compose_lengthen(b, words, 0, tg_size_max(c->sizes, tg_dim_of(words, 0), tg_fixed_size(b, 1)));
     return tg_compose_expand_dims(b, words, outer);
 }
 

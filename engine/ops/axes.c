@@ -121,6 +121,24 @@ tg_node *tg_compose_take(tg_builder *b, tg_node *x, int axis, tg_size start, tg_
     return tg_build_slice(b, x, starts, steps, &shape);
 }
 
+tg_node *tg_compose_at(tg_builder *b, tg_node *x, int axis, int64_t position) {
+    tg_node *slab = tg_compose_take(b, x, axis, tg_fixed_size(b, position), tg_fixed_size(b, 1), 1);
+    return tg_compose_squeeze(b, slab, 1U << axis);
+}
+
+tg_node *tg_compose_lengthen(tg_builder *b, tg_node *x, int axis, tg_size length) {
+    tg_size before[TG_MAX_RANK] = {0};
+    for (int i = 0; i < tg_rank_of(x); i++) before[i] = tg_fixed_size(b, 0);
+    tg_shape shape = x->type.shape;
+    shape.dims[axis] = length;
+    return tg_build_pad(b, x, tg_build_scalar(b, x->type.dtype, 0), before, &shape);
+}
+
+tg_node *tg_compose_with_length(tg_builder *b, tg_node *x, int axis, tg_size length) {
+    tg_size kept = tg_size_min(&b->module->sizes, tg_dim_of(x, axis), length);
+    return tg_compose_lengthen(b, tg_compose_take(b, x, axis, tg_fixed_size(b, 0), kept, 1), axis, length);
+}
+
 tg_node *tg_compose_flip(tg_builder *b, tg_node *x, int axis) {
     tg_size dim = tg_dim_of(x, axis);
     return tg_compose_take(b, x, axis, tg_size_sub(&b->module->sizes, dim, tg_fixed_size(b, 1)), dim, -1);

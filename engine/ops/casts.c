@@ -8,7 +8,7 @@
 
 static tg_node *cast(tg_builder *b, tg_op_call *c) { return tg_build_cast(b, c->in[0].node, c->in[1].dtype); }
 
-static double largest_float(tg_dtype dtype) {
+double tg_largest_finite(tg_dtype dtype) {
     return dtype == TG_F16 ? 0x1.ffcp15 : dtype == TG_BF16 ? 0x1.fep127 : dtype == TG_F32 ? FLT_MAX : DBL_MAX;
 }
 
@@ -23,7 +23,7 @@ static tg_node *saturate_integer(tg_builder *b, tg_node *x, tg_dtype to) {
 static tg_node *saturate(tg_builder *b, tg_node *x, tg_dtype to) {
     if (tg_dtype_is(to, TG_INTEGER)) /* a float saturates of itself */
         return tg_dtype_is(x->type.dtype, TG_INTEGER) ? saturate_integer(b, x, to) : tg_build_cast(b, x, to);
-    double largest = largest_float(to);
+    double largest = tg_largest_finite(to);
     x = tg_build_cast(b, x, to);
     return tg_compose_clip(b, x, like(b, x, -largest), like(b, x, largest));
 }

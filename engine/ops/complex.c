@@ -1,4 +1,5 @@
 /* The ops that make complex numbers and take them apart. A real number counts as one with no imaginary part. */
+#include "engine/ops/linalg.h"
 #include "engine/ops/math.h"
 #include "engine/ops/ops.h"
 #include "engine/typed.h"
@@ -17,10 +18,7 @@ static tg_node *from_parts(tg_builder *b, tg_op_call *c) {
     return tg_build_complex(b, real, c->in[1].node);
 }
 
-static tg_node *real_part(tg_builder *b, tg_op_call *c) {
-    tg_node *x = c->in[0].node;
-    return tg_is_complex(x) ? tg_build_first(b, x) : x;
-}
+static tg_node *real_part(tg_builder *b, tg_op_call *c) { return tg_compose_real_part(b, c->in[0].node); }
 
 static tg_node *imaginary_part(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;

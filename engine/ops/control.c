@@ -24,8 +24,8 @@ static void commit(tg_builder *b, tg_node *predicate, outcome taken) {
                    "the graph was built eagerly, and holds only the other branch", 0, NULL);
 }
 
-tg_nodes tg_compose_cond(tg_builder *b, const tg_callable *function, tg_node *predicate, tg_block *if_true,
-                         tg_block *if_false, void *user) {
+static tg_nodes branch(tg_builder *b, const tg_callable *function, tg_node *predicate, tg_block *if_true,
+                       tg_block *if_false, void *user) {
     tg_expect_predicate(b, predicate);
     outcome taken = evaluate(b, function, predicate);
     if (taken == UNDECIDED) return tg_flow_cond(b, predicate, if_true, if_false, user);
@@ -82,7 +82,7 @@ static tg_nodes call_false_fn(tg_builder *b, void *call, tg_node *const *none) {
 
 static tg_node *build_cond(tg_builder *b, tg_op_call *call) {
     tg_node *predicate = tg_compose_truth(b, call->in[0].node);
-    call->results = tg_compose_cond(b, call->in[1].function, predicate, call_true_fn, call_false_fn, call);
+    call->results = branch(b, call->in[1].function, predicate, call_true_fn, call_false_fn, call);
     return NULL;
 }
 
@@ -113,7 +113,7 @@ static tg_nodes choose_above(tg_builder *b, void *user, tg_node *const *none) {
 static tg_nodes choose(tg_builder *b, choice c) {
     if (c.end - c.begin == 1) return tg_call_function(b, c.functions[c.begin], 0, NULL);
     tg_node *is_below = tg_compose_with_scalar(b, TG_OP_LT, c.index, middle_of(&c));
-    return tg_compose_cond(b, c.functions[0], is_below, choose_below, choose_above, &c);
+    return branch(b, c.functions[0], is_below, choose_below, choose_above, &c);
 }
 
 static tg_node *build_switch_case(tg_builder *b, tg_op_call *call) {
@@ -236,7 +236,7 @@ static uint32_t read_invariant(tg_builder *b, int index, const tg_node *value, c
 
 static tg_node *build_while_loop(tg_builder *b, tg_op_call *call) {
     const tg_argument *values = &call->in[2], *limit = &call->in[4];
-    const tg_term *invariants = call->in[3].present && call->in[3].term->kind != TG_TERM_NONE ? call->in[3].term : NULL;
+    const tg_term *invariants = call->in[3].term;
     user_loop user = {call->in[0].function, call->in[1].function, values->count, NULL};
     if (invariants && (invariants->kind != TG_TERM_LIST || invariants->count != values->count))
         tg_fail(b, TG_INVALID_ARGUMENT, "shape_invariants must list %d shapes, one for each loop value", values->count);

@@ -1,12 +1,10 @@
-/* Control flow over a user's functions. In an eager graph it builds just the path that is taken, so that the values
- * inside can be seen. `function` is any of those that the blocks call. */
+/* What control flow and the loops over rows share. */
 #ifndef TG_ENGINE_OPS_CONTROL_H
 #define TG_ENGINE_OPS_CONTROL_H
 
 #include "ir/flow.h"
 
-tg_nodes tg_compose_cond(tg_builder *b, const tg_callable *function, tg_node *predicate, tg_block *if_true,
-                         tg_block *if_false, void *user);
+/* `function` is one that the blocks call. In an eager graph this runs the rounds, so that their values can be seen. */
 tg_nodes tg_compose_while(tg_builder *b, const tg_callable *function, const tg_flow_loop *loop);
 
 /* A tensor of one element as a bool scalar: whether it is not 0. */

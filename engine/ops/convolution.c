@@ -69,10 +69,8 @@ static tg_node *backward(tg_builder *b, tg_op_call *c, int spatial_rank) {
         shape.dims[axis] = given.dims[axis % (shape.rank - 1) + 1];
 
     tg_term same = {.kind = TG_TERM_STRING, .count = 4, .string = "SAME"};
-    bool has_padding = steps[PADDING].present && steps[PADDING].term->kind != TG_TERM_NONE;
-    tg_argument own[] = {steps[STRIDES], has_padding ? steps[PADDING] : (tg_argument){.present = true, .term = &same},
-                         steps[DATA_FORMAT], steps[DILATIONS]};
-    tg_windows windows = windows_of(b, own, &shape, &filter->type.shape);
+    if (!steps[PADDING].present) steps[PADDING] = (tg_argument){.present = true, .term = &same};
+    tg_windows windows = windows_of(b, steps, &shape, &filter->type.shape);
     x = tg_to_channels_last(b, x, spatial_rank, channels_first);
     return tg_from_channels_last(b, tg_compose_convolution_input_gradient(b, &shape, filter, x, &windows), spatial_rank,
                                  channels_first);

@@ -42,14 +42,6 @@ static tg_node *patch_rows(tg_builder *b, tg_node *x, tg_windows windows) {
     return tg_compose_merge_axes(b, patches, tg_rank_of(x) - 1, tg_rank_of(patches));
 }
 
-static tg_node *padded_to(tg_builder *b, tg_node *x, int axis, tg_size length) {
-    tg_size before[TG_MAX_RANK];
-    for (int i = 0; i < tg_rank_of(x); i++) before[i] = tg_fixed_size(b, 0);
-    tg_shape shape = x->type.shape;
-    shape.dims[axis] = length;
-    return tg_build_pad(b, x, like(b, x, 0), before, &shape);
-}
-
 /* The filter is [groups?, widths..., channels, features...]. */
 static tg_node *contract_windows(tg_builder *b, tg_node *x, tg_node *filter, const tg_windows *windows,
                                  int batch_rank) {
@@ -59,7 +51,8 @@ static tg_node *contract_windows(tg_builder *b, tg_node *x, tg_node *filter, con
     if (!tg_size_is(tg_shape_product(&b->module->sizes, &shape, batch_rank + 1, shape.rank), 1))
         return tg_build_contract(b, rows, filter, batch_rank);
     /* A single feature would make this a reduction that gathers its windows, which is slower than a wasted column. */
-    tg_node *wider = tg_build_contract(b, rows, padded_to(b, filter, shape.rank - 1, tg_fixed_size(b, 2)), batch_rank);
+    tg_node *wider =
+        tg_build_contract(b, rows, tg_compose_lengthen(b, filter, shape.rank - 1, tg_fixed_size(b, 2)), batch_rank);
     return tg_compose_take(b, wider, tg_rank_of(wider) - 1, tg_fixed_size(b, 0), tg_fixed_size(b, 1), 1);
 }
 
@@ -131,12 +124,13 @@ tg_node *tg_compose_convolution_filter_gradient(tg_builder *b, tg_node *x, const
 static tg_node *split_phases(tg_builder *b, tg_node *filter, int axis, const tg_window *w) {
     tg_sizes *sizes = &b->module->sizes;
     if (w->stride > 1 && w->dilation > 1) {
-        filter = padded_to(b, tg_compose_expand_dims(b, filter, 2U << axis), axis + 1, tg_fixed_size(b, w->dilation));
+        filter = tg_compose_lengthen(b, tg_compose_expand_dims(b, filter, 2U << axis), axis + 1,
+                                     tg_fixed_size(b, w->dilation));
         filter = tg_compose_merge_axes(b, filter, axis, axis + 2);
     }
     tg_size width = filter->type.shape.dims[axis];
     tg_size phases = tg_fixed_size(b, tg_min(w->stride, width->highest)), taps = tg_size_ceil_div(sizes, width, phases);
-    filter = split_axis(b, padded_to(b, filter, axis, tg_size_mul(sizes, taps, phases)), axis, taps, phases);
+    filter = split_axis(b, tg_compose_lengthen(b, filter, axis, tg_size_mul(sizes, taps, phases)), axis, taps, phases);
     filter = tg_compose_flip(b, filter, axis);
     return tg_compose_move_axis(b, filter, axis + 1, tg_rank_of(filter) - 2);
 }
@@ -159,8 +153,8 @@ static tg_window reversed_window(tg_builder *b, const tg_window *w, tg_size leng
 static tg_node *interleave_phases(tg_builder *b, tg_node *x, int axis, int phase_axis, const tg_window *w,
                                   tg_size length) {
     tg_size stride = tg_fixed_size(b, w->stride);
-    x = tg_compose_merge_axes(b, padded_to(b, tg_compose_move_axis(b, x, phase_axis, axis + 1), axis + 1, stride), axis,
-                              axis + 2);
+    x = tg_compose_merge_axes(
+        b, tg_compose_lengthen(b, tg_compose_move_axis(b, x, phase_axis, axis + 1), axis + 1, stride), axis, axis + 2);
     return tg_compose_take(b, x, axis, tg_size_mod(&b->module->sizes, w->before, stride), length, 1);
 }
 

@@ -169,7 +169,7 @@ static tg_node *assert_true(tg_builder *b, tg_op_call *c) {
     tg_node *condition = c->in[0].node;
     tg_node *holds = tg_compose_reduce(b, TG_OP_REDUCE_MIN, condition, tg_all_axes(condition->type.shape.rank), false);
     message m = {.b = b, .rest.arena = &b->module->arena, .summarize = c->in[2].integer};
-    if (c->in[1].present && c->in[1].term->kind != TG_TERM_NONE) add_items(&m, c->in[1].term, " ", 1);
+    if (c->in[1].present) add_items(&m, c->in[1].term, " ", 1);
     if (m.tensors.count == 0) {
         tg_build_check(b, holds, NULL, explain(b, m.rest.chars, "the condition is false"), 0, NULL);
         return NULL;
@@ -189,10 +189,7 @@ static void check_elements(tg_builder *b, tg_node *ok, tg_node *x, const tg_argu
 
 static tg_node *apply(tg_builder *b, const char *op, tg_node *x, tg_node *y) {
     tg_term operands[] = {{.kind = TG_TERM_VALUE, .node = x}, {.kind = TG_TERM_VALUE, .node = y}};
-    tg_builder own = *b;
-    tg_op_call call;
-    tg_op_prepare(&own, tg_op_find(&own, op), operands, y ? 2 : 1, &call);
-    return tg_op_expand(b, &call).items[0];
+    return tg_op_apply(b, op, operands, y ? 2 : 1).items[0];
 }
 
 static const struct comparison {
@@ -229,7 +226,7 @@ static tg_node *assert_sign(tg_builder *b, tg_op_call *c) {
 /* By default, ten times the dtype's epsilon. */
 static tg_node *tolerance(tg_builder *b, const tg_argument *given, const char *name, tg_dtype dtype) {
     double epsilon = dtype == TG_F64 ? 0x1p-52 : dtype == TG_F32 ? 0x1p-23 : dtype == TG_F16 ? 0x1p-10 : 0x1p-7;
-    if (!given->present || given->term->kind == TG_TERM_NONE) return tg_build_scalar(b, dtype, 10 * epsilon);
+    if (!given->present) return tg_build_scalar(b, dtype, 10 * epsilon);
     return tg_term_to_tensor(b, name, given->term, &dtype);
 }
 

@@ -3,6 +3,7 @@
  * decide what is built, so a length is static. */
 #include <string.h>
 
+#include "engine/ops/axes.h"
 #include "engine/ops/math.h"
 #include "engine/ops/ops.h"
 #include "engine/typed.h"
@@ -37,24 +38,8 @@ static tg_node *swap_axes(tg_builder *b, tg_node *x, int first, int second) {
     return tg_build_transpose(b, x, perm);
 }
 
-/* Cuts an axis to a length, or pads it with zeros. */
 static tg_node *resized(tg_builder *b, tg_node *x, int axis, int64_t length) {
-    tg_size zeros[TG_MAX_RANK];
-    int64_t steps[TG_MAX_RANK];
-    tg_shape shape = x->type.shape;
-    for (int i = 0; i < shape.rank; i++) {
-        zeros[i] = tg_fixed_size(b, 0);
-        steps[i] = 1;
-    }
-    shape.dims[axis] = tg_size_min(&b->module->sizes, shape.dims[axis], tg_fixed_size(b, length));
-    x = tg_build_slice(b, x, zeros, steps, &shape);
-    shape.dims[axis] = tg_fixed_size(b, length);
-    return tg_build_pad(b, x, like(b, x, 0), zeros, &shape);
-}
-
-/* The i64 vector 0, 1, ... */
-static tg_node *count_to(tg_builder *b, int64_t n) {
-    return tg_build_iota(b, &(tg_shape){1, {tg_fixed_size(b, n)}}, 0);
+    return tg_compose_with_length(b, x, axis, tg_fixed_size(b, length));
 }
 
 /* ---- Along the last axis, whose size is the constant n ---- */
@@ -92,7 +77,7 @@ static tg_node *transform_by_convolution(tg_builder *b, tg_node *z, int64_t n) {
     int64_t padded = 1;
     while (padded < 2 * n - 1) padded *= 2;
     tg_node *chirp = tg_compose_squeeze(b, roots_of_unity(b, z->type.dtype, 1, n, 2 * n, SQUARES), 1);
-    tg_node *index = count_to(b, padded);
+    tg_node *index = tg_compose_counting(b, tg_fixed_size(b, padded));
     tg_node *distance = tg_build_binary(b, TG_OP_MIN, index, sub(b, like(b, index, (double)padded), index));
     tg_node *filter = transform(b, tg_build_gather(b, tg_build_conjugate(b, chirp), distance, 0, 0), padded);
     tg_node *spectrum = transform(b, resized(b, mul(b, z, chirp), last, padded), padded);
@@ -108,7 +93,7 @@ static tg_node *transform(tg_builder *b, tg_node *z, int64_t n) {
 
 /* The real signal whose spectrum begins with `z`, and goes on with its conjugates in reverse. */
 static tg_node *inverse_real_transform(tg_builder *b, tg_node *z, int64_t n) {
-    tg_node *index = count_to(b, n), *mirrored = sub(b, like(b, index, (double)n), index);
+    tg_node *index = tg_compose_counting(b, tg_fixed_size(b, n)), *mirrored = sub(b, like(b, index, (double)n), index);
     tg_node *is_mirrored = is_less(b, mirrored, index);
     z = tg_build_gather(b, z, pick(b, is_mirrored, mirrored, index), z->type.shape.rank - 1, 0);
     return tg_build_first(b, inverse_transform(b, pick(b, is_mirrored, tg_build_conjugate(b, z), z), n));

@@ -59,9 +59,9 @@ tg_node *tg_compose_flat_positions(tg_builder *b, tg_node *indices, const tg_sha
     tg_node *given = tg_build_cast(b, indices, TG_I64), *positions = tg_compose_full(b, &outer, TG_I64, 0);
     if (shape->rank == 0) return positions;
     for (int axis = 0; axis < shape->rank; axis++) {
-        tg_node *column = tg_compose_take(b, given, last, tg_fixed_size(b, axis), tg_fixed_size(b, 1), 1);
+
         positions = tg_build_binary(b, TG_OP_MUL, positions, tg_build_size(b, shape->dims[axis]));
-        positions = tg_build_binary(b, TG_OP_ADD, positions, tg_build_reshape(b, column, &outer));
+        positions = tg_build_binary(b, TG_OP_ADD, positions, tg_compose_at(b, given, last, axis));
     }
     tg_node *is_below = tg_build_binary(b, TG_OP_LT, given, tg_build_sizes(b, shape->rank, shape->dims));
     tg_node *is_natural = tg_build_binary(b, TG_OP_LE, tg_build_scalar(b, TG_I64, 0), given);

@@ -90,7 +90,7 @@ void tg_range_bounds(tg_builder *b, const tg_op_call *c, tg_node *bounds[3]) {
     tg_dtype dtype = TG_BOOL;
     for (int i = 0; i < DTYPE; i++) {
         bounds[i] = NULL;
-        if (!c->in[i].present || c->in[i].term->kind == TG_TERM_NONE) continue;
+        if (!c->in[i].present) continue;
         bounds[i] = tg_term_to_tensor(b, c->op->parameters[i].name, c->in[i].term, given);
         tg_expect_dtype(b, &bounds[i]->type, TG_NUMBER);
         if (tg_shape_static_elements(&bounds[i]->type.shape) == 1)

@@ -83,10 +83,7 @@ static tg_node *unstack(tg_builder *b, tg_op_call *c) {
     c->results = tg_room_for_parts(b, count);
     tg_require(b, tg_dim_of(x, axis), TG_EQUAL, tg_fixed_size(b, count), "axis %d of %T does not have size %d", axis,
                &x->type, (int)count);
-    for (int i = 0; i < count; i++) {
-        tg_node *slab = tg_compose_take(b, x, axis, tg_fixed_size(b, i), tg_fixed_size(b, 1), 1);
-        c->results.items[i] = tg_compose_squeeze(b, slab, 1U << axis);
-    }
+    for (int i = 0; i < count; i++) c->results.items[i] = tg_compose_at(b, x, axis, i);
     return NULL;
 }
 

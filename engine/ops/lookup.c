@@ -88,19 +88,12 @@ static tg_node *values_at(tg_builder *b, tg_node *table, tg_node *values, tg_nod
     return tg_build_gather(b, values, positions, 0, 0);
 }
 
-static tg_node *apply(tg_builder *b, const char *op, const tg_term *arguments, int count) {
-    tg_builder own = *b;
-    tg_op_call prepared;
-    tg_op_prepare(&own, tg_op_find(&own, op), arguments, count, &prepared);
-    return tg_op_expand(b, &prepared).items[0];
-}
-
 /* The ids after those of the table's keys. An integer is hashed as its digits. */
 static tg_node *bucket_of(tg_builder *b, tg_node *table, tg_node *keys, int64_t bucket_count) {
     tg_term arguments[] = {{.kind = TG_TERM_VALUE, .node = keys},
                            {.kind = TG_TERM_SIZE, .size = tg_fixed_size(b, bucket_count)}};
-    if (!tg_is_string(keys)) arguments[0].node = apply(b, "as_string", arguments, 1);
-    tg_node *buckets = apply(b, "string_to_hash_bucket_fast", arguments, 2);
+    if (!tg_is_string(keys)) arguments[0].node = tg_op_apply(b, "as_string", arguments, 1).items[0];
+    tg_node *buckets = tg_op_apply(b, "string_to_hash_bucket_fast", arguments, 2).items[0];
     return tg_build_binary(b, TG_OP_ADD, buckets, header_word(b, table, TG_TABLE_DISTINCT_KEYS));
 }
 

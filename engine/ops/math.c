@@ -2,6 +2,7 @@
 #include "engine/ops/math.h"
 
 #include "engine/arguments.h"
+#include "engine/ops/axes.h"
 #include "engine/ops/ops.h"
 #include "engine/ops/slopes.h"
 #include "ir/math/formula.h"
@@ -45,7 +46,7 @@ static tg_node *ndtri_op(tg_builder *b, tg_op_call *c) { return tg_compose_widen
 static tg_node *digamma_op(tg_builder *b, tg_op_call *c) {
     return tg_compose_widened(b, tg_build_digamma, c->in[0].node);
 }
-static tg_node *softplus_op(tg_builder *b, tg_op_call *c) { return tg_compose_widened(b, softplus, c->in[0].node); }
+static tg_node *softplus_op(tg_builder *b, tg_op_call *c) { return tg_compose_softplus(b, c->in[0].node); }
 static tg_node *softsign_op(tg_builder *b, tg_op_call *c) { return tg_compose_widened(b, softsign, c->in[0].node); }
 static tg_node *log_sigmoid_op(tg_builder *b, tg_op_call *c) {
     return tg_compose_widened(b, log_sigmoid, c->in[0].node);
@@ -168,8 +169,7 @@ static tg_node *sum_of_squares(tg_builder *b, tg_node *x, uint32_t axes, bool ke
 
 static tg_node *clip_by_norm(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node, *most = tg_compose_widen(b, c->in[1].node);
-    int rank = x->type.shape.rank;
-    uint32_t axes = c->in[2].present ? tg_resolve_axes(b, c->in[2].count, c->in[2].integers, rank) : tg_all_axes(rank);
+    uint32_t axes = tg_reduced_axes(b, x, &c->in[2]);
     tg_node *sum = sum_of_squares(b, x, axes, true), *is_zero = equals_k(b, sum, 0);
     tg_node *norm = unless_k(b, sqrt_of(b, unless_k(b, sum, is_zero, 1)), is_zero, 0);
     tg_node *scaled = mul(b, tg_compose_widen(b, x), most);

@@ -2,6 +2,7 @@
  * f16 and bf16 are computed in f32 throughout, and rounded once at the end. */
 #include <math.h>
 
+#include "engine/ops/axes.h"
 #include "engine/ops/ops.h"
 #include "engine/ops/slopes.h"
 #include "engine/typed.h"
@@ -91,23 +92,20 @@ tg_layer_norm_nodes tg_compose_layer_norm(tg_builder *b, tg_node *x, tg_node *sc
     return (tg_layer_norm_nodes){tg_build_cast(b, result, x->type.dtype), mean, inverse_deviation};
 }
 
-static uint32_t axes_of(tg_builder *b, const tg_node *x, const tg_argument *axes) {
-    return tg_resolve_axes(b, axes->count, axes->integers, x->type.shape.rank);
-}
-
 static tg_node *sigmoid(tg_builder *b, tg_op_call *c) { return tg_compose_sigmoid(b, c->in[0].node); }
 static tg_node *relu(tg_builder *b, tg_op_call *c) { return tg_compose_relu(b, c->in[0].node); }
 static tg_node *gelu(tg_builder *b, tg_op_call *c) { return tg_compose_gelu(b, c->in[0].node, c->in[1].boolean); }
 static tg_node *softmax(tg_builder *b, tg_op_call *c) {
-    return tg_compose_softmax(b, c->in[0].node, axes_of(b, c->in[0].node, &c->in[1]));
+    return tg_compose_softmax(b, c->in[0].node, tg_reduced_axes(b, c->in[0].node, &c->in[1]));
 }
 static tg_node *log_softmax(tg_builder *b, tg_op_call *c) {
-    return tg_compose_log_softmax(b, c->in[0].node, axes_of(b, c->in[0].node, &c->in[1]));
+    return tg_compose_log_softmax(b, c->in[0].node, tg_reduced_axes(b, c->in[0].node, &c->in[1]));
 }
 
 static tg_node *layer_norm(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
-    return tg_compose_layer_norm(b, x, c->in[1].node, c->in[2].node, axes_of(b, x, &c->in[3]), c->in[4].real).result;
+    return tg_compose_layer_norm(b, x, c->in[1].node, c->in[2].node, tg_reduced_axes(b, x, &c->in[3]), c->in[4].real)
+        .result;
 }
 
 static const tg_parameter logits[] = {TG_NEEDS("logits", OPERAND), TG_DEFAULTS("axis", INT, -1), {0}};

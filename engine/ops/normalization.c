@@ -18,8 +18,7 @@ static tg_node *give_moments(tg_builder *b, tg_op_call *c, tg_node *mean, tg_nod
 
 static tg_node *moments(tg_builder *b, tg_op_call *c) {
     tg_node *x = tg_compose_widen(b, c->in[0].node);
-    uint32_t axes = c->in[1].present ? tg_resolve_axes(b, c->in[1].count, c->in[1].integers, tg_rank_of(x))
-                                     : tg_all_axes(tg_rank_of(x));
+    uint32_t axes = tg_reduced_axes(b, x, &c->in[1]);
     tg_node *mean = tg_compose_mean(b, x, axes, true), *centred = sub(b, x, mean);
     return give_moments(b, c, mean, tg_compose_mean(b, mul(b, centred, centred), axes, true),
                         c->in[2].boolean ? 0 : axes);
@@ -60,7 +59,7 @@ tg_node *tg_compose_batch_normalization(tg_builder *b, tg_node *x, const tg_batc
 static tg_node *statistic(tg_builder *b, const tg_op_call *c, int index) {
     const tg_parameter *parameter = &c->op->parameters[index];
     const tg_argument *given = &c->in[index];
-    if (parameter->presence == TG_OPTIONAL && (!given->present || given->term->kind == TG_TERM_NONE)) return NULL;
+    if (!given->present) return NULL;
     tg_dtype dtype = c->in[0].node->type.dtype == TG_F64 ? TG_F64 : TG_F32;
     tg_node *x = tg_term_to_tensor(b, parameter->name, given->term, &dtype);
     tg_expect_dtype(b, &x->type, TG_FLOAT);
@@ -76,26 +75,31 @@ static tg_node *batch_normalization(tg_builder *b, tg_op_call *c) {
 
 static tg_node *l2_normalize(tg_builder *b, tg_op_call *c) {
     tg_node *x = tg_compose_widen(b, c->in[0].node);
-    uint32_t axes = c->in[1].present ? tg_resolve_axes(b, c->in[1].count, c->in[1].integers, tg_rank_of(x))
-                                     : tg_all_axes(tg_rank_of(x));
+    uint32_t axes = tg_reduced_axes(b, x, &c->in[1]);
     tg_node *sum = tg_compose_reduce(b, TG_OP_REDUCE_SUM, tg_compose_squared_magnitude(b, x), axes, true);
     tg_node *scale = one_over(b, sqrt_of(b, tg_compose_with_scalar(b, TG_OP_MAX, sum, c->in[2].real)));
     return tg_build_cast(b, mul(b, x, tg_build_cast(b, scale, x->type.dtype)), c->in[0].node->type.dtype);
 }
 
+tg_node *tg_compose_local_response(tg_builder *b, tg_node *x, int axis, int64_t width, tg_local_response response) {
+    tg_node *wide = tg_compose_widen(b, x);
+    tg_windows neighbours = tg_unit_windows(b, axis, 1);
+    neighbours.along[0].width = tg_fixed_size(b, width);
+    tg_fit_windows(b, &neighbours, &x->type.shape, true);
+    tg_node *energy = tg_compose_pool(b, TG_OP_REDUCE_SUM, squared(b, wide), &neighbours);
+    energy = add_k(b, mul_k(b, energy, response.alpha), response.bias);
+    tg_node *scale = tg_compose_with_scalar(b, TG_OP_POW, energy, -response.beta);
+    return tg_build_cast(b, mul(b, wide, scale), x->type.dtype);
+}
+
 static tg_node *local_response_normalization(tg_builder *b, tg_op_call *c) {
     enum { INPUT, RADIUS, BIAS, ALPHA, BETA };
-    tg_node *x = tg_compose_widen(b, c->in[INPUT].node);
-    tg_expect_rank(b, x, "input", 4);
-    if (c->in[RADIUS].integer < 0 || c->in[RADIUS].integer > INT32_MAX)
-        tg_reject(b, "'depth_radius' is out of range: %L", c->in[RADIUS].integer);
-    tg_windows neighbours = tg_unit_windows(b, 3, 1);
-    neighbours.along[0].width = tg_fixed_size(b, 2 * c->in[RADIUS].integer + 1);
-    tg_fit_windows(b, &neighbours, &x->type.shape, true);
-    tg_node *energy = tg_compose_pool(b, TG_OP_REDUCE_SUM, mul(b, x, x), &neighbours);
-    energy = add_k(b, mul_k(b, energy, c->in[ALPHA].real), c->in[BIAS].real);
-    tg_node *scale = tg_compose_with_scalar(b, TG_OP_POW, energy, -c->in[BETA].real);
-    return tg_build_cast(b, mul(b, x, scale), c->in[INPUT].node->type.dtype);
+    const tg_argument *in = c->in;
+    tg_expect_rank(b, in[INPUT].node, "input", 4);
+    if (in[RADIUS].integer < 0 || in[RADIUS].integer > INT32_MAX)
+        tg_reject(b, "'depth_radius' is out of range: %L", in[RADIUS].integer);
+    tg_local_response response = {in[BIAS].real, in[ALPHA].real, in[BETA].real};
+    return tg_compose_local_response(b, in[INPUT].node, 3, 2 * in[RADIUS].integer + 1, response);
 }
 
 const tg_op tg_normalization_ops[] = {

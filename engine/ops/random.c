@@ -10,19 +10,13 @@ enum { SOURCE = 1 };
 enum { LOW, HIGH, KEY, STATE_SIZE };
 enum { BLOCKS_PER_ELEMENT = 256 };
 
-static tg_node *element_of(tg_builder *b, tg_node *vector, int index) {
-    tg_size start = tg_fixed_size(b, index);
-    tg_node *one = tg_build_slice(b, vector, &start, (int64_t[]){1}, &(tg_shape){1, {tg_fixed_size(b, 1)}});
-    return tg_build_reshape(b, one, &(tg_shape){0});
-}
-
 /* Gives the stream at the present counter, and adds `blocks`, an i64 scalar, to that. */
 static tg_stream advance(tg_builder *b, tg_variable *variable, tg_node *blocks) {
     tg_node *state = tg_build_read(b, variable);
     if (state->type.dtype != TG_I64 || tg_rank_of(state) != 1 || !tg_size_is(state->type.shape.dims[0], STATE_SIZE))
         tg_fail(b, TG_INVALID_ARGUMENT, "'state' must be i64[3], not %s", tg_type_of(b, state));
     tg_node *parts[STATE_SIZE];
-    for (int i = 0; i < STATE_SIZE; i++) parts[i] = element_of(b, state, i);
+    for (int i = 0; i < STATE_SIZE; i++) parts[i] = tg_compose_at(b, state, 0, i);
     tg_stream stream = {parts[KEY], parts[LOW], parts[HIGH]};
     tg_node *before = tg_build_bitcast(b, stream.low, TG_U64);
     tg_node *after = tg_build_binary(b, TG_OP_ADD, before, tg_build_bitcast(b, blocks, TG_U64));
@@ -44,7 +38,7 @@ static tg_stream stream_of_seed(tg_builder *b, tg_node *seed) {
     tg_require_shape(b, seed, "the seed", &(tg_shape){1, {tg_fixed_size(b, 2)}});
     seed = tg_build_cast(b, seed, TG_I64);
     tg_node *key = tg_build_number(b, TG_I64, (tg_number){.u = UINT64_C(0x02461e293ec8f720)});
-    tg_node *low = element_of(b, seed, 0), *high = element_of(b, seed, 1), *halves[2];
+    tg_node *low = tg_compose_at(b, seed, 0, 0), *high = tg_compose_at(b, seed, 0, 1), *halves[2];
     for (int i = 0; i < 2; i++)
         halves[i] =
             tg_build_bitcast(b, tg_build_philox(b, TG_U64, key, low, high, tg_build_scalar(b, TG_I64, 2 * i)), TG_I64);

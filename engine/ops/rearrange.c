@@ -74,7 +74,8 @@ static tg_node *repeat_evenly(tg_builder *b, tg_node *x, tg_node *repeats, int a
     return tg_compose_merge_axes(b, tg_build_broadcast(b, x, &shape), axis, axis + 2);
 }
 
-tg_node *tg_compose_repeat(tg_builder *b, tg_node *x, tg_node *repeats, int axis) {
+/* `repeats` is one integer, or a vector of one or of one for each element. */
+static tg_node *repeat_along(tg_builder *b, tg_node *x, tg_node *repeats, int axis) {
     if (tg_rank_of(repeats) > 0) tg_expect_rank(b, repeats, "the repeats", 1);
     if (tg_shape_static_elements(&repeats->type.shape) == 1) return repeat_evenly(b, x, repeats, axis);
     tg_shape each = {1, {tg_dim_of(x, axis)}};
@@ -88,7 +89,7 @@ tg_node *tg_compose_repeat(tg_builder *b, tg_node *x, tg_node *repeats, int axis
 static tg_node *repeat(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     if (!c->in[2].present || tg_rank_of(x) == 0) x = tg_compose_flatten(b, x);
-    return tg_compose_repeat(b, x, c->in[1].node, tg_resolve_axis(b, c->in[2].integer, tg_rank_of(x)));
+    return repeat_along(b, x, c->in[1].node, tg_resolve_axis(b, c->in[2].integer, tg_rank_of(x)));
 }
 
 static tg_node *reverse_sequence(tg_builder *b, tg_op_call *c) {

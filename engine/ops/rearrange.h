@@ -1,4 +1,4 @@
-/* Composites that move and repeat elements along an axis, which is not negative. */
+/* Mirroring along an axis, which is not negative. */
 #ifndef TG_ENGINE_OPS_REARRANGE_H
 #define TG_ENGINE_OPS_REARRANGE_H
 
@@ -6,7 +6,5 @@
 
 /* Pads with the mirror image of the ends, which includes the outermost elements if `repeats_edge`. */
 tg_node *tg_compose_mirror_pad(tg_builder *b, tg_node *x, int axis, tg_size before, tg_size after, bool repeats_edge);
-/* `repeats` is one integer, or a vector of one or of one for each element. */
-tg_node *tg_compose_repeat(tg_builder *b, tg_node *x, tg_node *repeats, int axis);
 
 #endif

@@ -133,8 +133,7 @@ static tg_node *build_map_fn(tg_builder *b, tg_op_call *call) {
     loop.stacks = true;
     loop.ragged_results = &call->in[3];
     call->results = run_loop(b, &loop);
-    if (call->in[2].present && call->in[2].term->kind != TG_TERM_NONE)
-        check_signature(b, call->in[2].term, call->results);
+    if (call->in[2].present) check_signature(b, call->in[2].term, call->results);
     return NULL;
 }
 

@@ -2,25 +2,19 @@
  * the others are scattered. */
 #include "engine/ops/segment.h"
 
-#include <float.h>
-
 #include "engine/ops/axes.h"
 #include "engine/ops/gather.h"
+#include "engine/ops/math.h"
 #include "engine/ops/ragged.h"
 #include "engine/typed.h"
 #include "ir/math/segments.h"
-
-static tg_node *identity_of(tg_builder *b, tg_primitive combiner, tg_dtype dtype) {
-    if (combiner == TG_OP_MAX) return tg_build_number(b, dtype, tg_number_lowest(dtype));
-    if (combiner == TG_OP_MIN) return tg_build_number(b, dtype, tg_number_highest(dtype));
-    return tg_build_scalar(b, dtype, combiner == TG_OP_MUL);
-}
 
 tg_node *tg_compose_segments(tg_builder *b, tg_primitive combiner, tg_node *data, tg_node *ids, tg_size count) {
     tg_require_axes(b, data, "the data", 0, &ids->type.shape);
     tg_shape shape = {1, {count}};
     tg_append_dims(b, &shape, &data->type.shape, tg_rank_of(ids), tg_rank_of(data));
-    tg_node *start = tg_build_broadcast(b, identity_of(b, combiner, data->type.dtype), &shape);
+    tg_number identity = tg_reduction_identity(tg_combiner_reduction(combiner), data->type.dtype);
+    tg_node *start = tg_build_broadcast(b, tg_build_number(b, data->type.dtype, identity), &shape);
     return tg_compose_scatter_rows(b, combiner, start, ids, data);
 }
 
@@ -88,14 +82,10 @@ static tg_node *sorted_mean(tg_builder *b, tg_op_call *c) {
     return tg_build_cast(b, scaled_sums(b, sorted_segments(b, c), accumulator_of(dtype), false), dtype);
 }
 
-static double largest_finite(tg_dtype dtype) {
-    return dtype == TG_F16 ? 0x1.ffcp15 : dtype == TG_BF16 ? 0x1.fep127 : dtype == TG_F32 ? FLT_MAX : DBL_MAX;
-}
-
 tg_node *tg_compose_finite_start(tg_builder *b, tg_primitive combiner, tg_node *result) {
     tg_dtype dtype = result->type.dtype;
     if (!is_extreme(combiner) || !tg_dtype_is(dtype, TG_FLOAT)) return result;
-    return tg_compose_with_scalar(b, combiner, result, (combiner == TG_OP_MAX ? -1 : 1) * largest_finite(dtype));
+    return tg_compose_with_scalar(b, combiner, result, (combiner == TG_OP_MAX ? -1 : 1) * tg_largest_finite(dtype));
 }
 
 static tg_node *unsorted_reduce(tg_builder *b, tg_op_call *c) {
@@ -106,8 +96,7 @@ static tg_node *unsorted_reduce(tg_builder *b, tg_op_call *c) {
 
 /* Integers divide as the divide op's do. */
 static tg_node *unsorted_mean(tg_builder *b, tg_op_call *c) {
-    tg_dtype dtype = c->in[0].node->type.dtype;
-    if (tg_dtype_is(dtype, TG_INTEGER)) dtype = tg_dtype_size(dtype) <= 2 ? TG_F32 : TG_F64;
+    tg_dtype dtype = tg_true_quotient_dtype(c->in[0].node->type.dtype);
     bool by_root = c->op->primitive == TG_OP_SQRT;
     return tg_build_cast(b, scaled_sums(b, unsorted_segments(b, c), accumulator_of(dtype), by_root), dtype);
 }
@@ -180,8 +169,7 @@ static tg_node *confusion_matrix(tg_builder *b, tg_op_call *c) {
 }
 
 static tg_node *range_end(tg_builder *b, tg_node *range, int which) {
-    tg_node *end = tg_compose_take(b, range, 0, tg_fixed_size(b, which), tg_fixed_size(b, 1), 1);
-    return tg_build_cast(b, tg_compose_squeeze(b, end, 1), TG_F64);
+    return tg_build_cast(b, tg_compose_at(b, range, 0, which), TG_F64);
 }
 
 /* The bin of each value, as i64. The first and the last bin also take what lies beyond them. */

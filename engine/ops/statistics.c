@@ -6,15 +6,11 @@
 
 #include "engine/ops/axes.h"
 #include "engine/ops/linalg.h"
+#include "engine/ops/math.h"
 #include "engine/typed.h"
 
 /* The magnitude, which of a complex number is real. */
 static tg_node *magnitude(tg_builder *b, tg_node *x) { return tg_build_unary(b, TG_OP_ABS, x); }
-
-static tg_node *squared_magnitude(tg_builder *b, tg_node *x) {
-    if (tg_dtype_is(x->type.dtype, TG_COMPLEX)) x = magnitude(b, x);
-    return tg_build_binary(b, TG_OP_MUL, x, x);
-}
 
 static tg_node *sum(tg_builder *b, tg_node *x, uint32_t axes, bool keepdims) {
     return tg_compose_reduce(b, TG_OP_REDUCE_SUM, x, axes, keepdims);
@@ -39,14 +35,14 @@ static tg_node *spread(tg_builder *b, tg_op_call *c) {
     tg_expect_dtype(b, &x->type, TG_INEXACT); /* only a ragged tensor may hold integers */
     uint32_t axes = tg_reduced_axes(b, x, &c->in[1]);
     tg_node *deviations = tg_build_binary(b, TG_OP_SUB, wide, tg_compose_mean(b, wide, axes, true));
-    tg_node *result = tg_compose_mean(b, squared_magnitude(b, deviations), axes, c->in[2].boolean);
+    tg_node *result = tg_compose_mean(b, tg_compose_squared_magnitude(b, deviations), axes, c->in[2].boolean);
     if (c->op->primitive == TG_OP_SQRT) result = tg_build_unary(b, TG_OP_SQRT, result);
     return wide == x ? result : tg_build_cast(b, result, x->type.dtype);
 }
 
 /* That of complex numbers is complex, as in TensorFlow. */
 static tg_node *root_of_squares(tg_builder *b, tg_node *x, uint32_t axes, bool keepdims) {
-    return tg_build_cast(b, tg_build_unary(b, TG_OP_SQRT, sum(b, squared_magnitude(b, x), axes, keepdims)),
+    return tg_build_cast(b, tg_build_unary(b, TG_OP_SQRT, sum(b, tg_compose_squared_magnitude(b, x), axes, keepdims)),
                          x->type.dtype);
 }
 

@@ -34,10 +34,6 @@ tg_taps tg_normalize_taps(tg_builder *b, tg_taps taps) {
     return (tg_taps){taps.places, over(b, taps.weights, tg_compose_reduce(b, TG_OP_REDUCE_SUM, taps.weights, 1, true))};
 }
 
-static tg_node *row_of(tg_builder *b, tg_node *x, int64_t row) {
-    return tg_compose_squeeze(b, tg_compose_take(b, x, 0, tg_fixed_size(b, row), tg_fixed_size(b, 1), 1), 1);
-}
-
 static tg_node *weighted(tg_builder *b, tg_node *x, int axis, tg_taps taps) {
     tg_node *values = tg_build_gather(b, x, taps.places, axis, 0);
     return mul(b, values, tg_compose_align_first(b, taps.weights, tg_rank_of(values) - axis));
@@ -52,7 +48,8 @@ tg_node *tg_interpolate(tg_builder *b, tg_node *x, int axis, tg_taps taps) {
         return tg_build_reduce(b, TG_OP_REDUCE_SUM, weighted(b, x, axis, taps), 1U << axis);
     tg_node *sum = NULL;
     for (int i = 0; i < count->value; i++) {
-        tg_node *term = weighted(b, x, axis, (tg_taps){row_of(b, taps.places, i), row_of(b, taps.weights, i)});
+        tg_node *term =
+            weighted(b, x, axis, (tg_taps){tg_compose_at(b, taps.places, 0, i), tg_compose_at(b, taps.weights, 0, i)});
         sum = sum ? add(b, sum, term) : term;
     }
     return sum;

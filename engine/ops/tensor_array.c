@@ -1,5 +1,6 @@
 /* A tensor array is a tensor with a row for each element, and a write is a scatter, which a loop does in place. One
  * that grows has spare rows, so its user keeps its size beside it. */
+#include "engine/ops/axes.h"
 #include "engine/ops/control.h"
 #include "engine/ops/ops.h"
 #include "engine/typed.h"
@@ -33,12 +34,9 @@ static tg_nodes add_rows(tg_builder *b, void *user, tg_node *const *none) {
     (void)none;
     const reshaping *r = user;
     tg_sizes *sizes = &b->module->sizes;
-    tg_shape shape = r->array->type.shape;
-    tg_size before[TG_MAX_RANK];
-    for (int axis = 0; axis < shape.rank; axis++) before[axis] = tg_fixed_size(b, 0);
-    shape.dims[0] =
-        tg_size_max(sizes, tg_size_add(sizes, shape.dims[0], shape.dims[0]), tg_build_bind_count(b, r->other));
-    tg_node *grown = tg_build_pad(b, r->array, tg_build_scalar(b, r->array->type.dtype, 0), before, &shape);
+    tg_size rows = tg_dim_of(r->array, 0),
+            room = tg_size_max(sizes, tg_size_add(sizes, rows, rows), tg_build_bind_count(b, r->other));
+    tg_node *grown = tg_compose_lengthen(b, r->array, 0, room);
     return tg_nodes_of(b, 1, &grown);
 }
 
@@ -138,31 +136,21 @@ static tg_node *build_gather(tg_builder *b, tg_op_call *call) {
 
 static tg_node *build_stack(tg_builder *b, tg_op_call *call) {
     tg_node *array = call->in[0].node;
-    tg_size room = row_count(b, array), size = call->in[1].present ? call->in[1].size : room, starts[TG_MAX_RANK];
+    tg_size room = row_count(b, array), size = call->in[1].present ? call->in[1].size : room;
     tg_require(b, size, TG_AT_MOST, room, "%T does not have %S elements", &array->type, size);
     if (tg_is_blank(array)) {
         tg_require(b, size, TG_EQUAL, tg_fixed_size(b, 0),
                    "the shape of the elements is not known: write one first, or give element_shape");
         return tg_build_reshape(b, array, &(tg_shape){1, {tg_fixed_size(b, 0)}});
     }
-    tg_shape shape = array->type.shape;
-    shape.dims[0] = size;
-    int64_t steps[TG_MAX_RANK];
-    for (int axis = 0; axis < shape.rank; axis++) {
-        starts[axis] = tg_fixed_size(b, 0);
-        steps[axis] = 1;
-    }
-    return tg_build_slice(b, array, starts, steps, &shape);
+    return tg_compose_take(b, array, 0, tg_fixed_size(b, 0), size, 1);
 }
 
 static tg_node *build_concat(tg_builder *b, tg_op_call *call) {
     tg_node *stack = build_stack(b, call);
     if (tg_is_blank(call->in[0].node)) return stack;
-    const tg_shape *from = &stack->type.shape;
-    if (from->rank < 2) tg_reject(b, "the elements of %T are scalars, which cannot be joined", &stack->type);
-    tg_shape shape = {1, {tg_shape_product(&b->module->sizes, from, 0, 2)}};
-    tg_append_dims(b, &shape, from, 2, from->rank);
-    return tg_build_reshape(b, stack, &shape);
+    if (tg_rank_of(stack) < 2) tg_reject(b, "the elements of %T are scalars, which cannot be joined", &stack->type);
+    return tg_compose_merge_axes(b, stack, 0, 2);
 }
 
 #define ARRAY TG_NEEDS("array", OPERAND)

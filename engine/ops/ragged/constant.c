@@ -95,12 +95,9 @@ static terms pieces_of(tg_builder *b, runs level) {
     return pieces;
 }
 
-/* By way of the ops that settle dtypes, under the name of the one being built. */
+/* By way of the ops that settle dtypes. */
 static tg_node *apply(tg_builder *b, const char *op, tg_term first, tg_term second) {
-    const tg_op *found = tg_op_find(b, op);
-    tg_op renamed = *found;
-    renamed.name = b->origin.op;
-    return tg_op_build(b, &renamed, (tg_term[]){first, second}, 2).items[0];
+    return tg_op_apply(b, op, (tg_term[]){first, second}, 2).items[0];
 }
 
 static tg_node *join(tg_builder *b, terms pieces, const tg_argument *dtype) {

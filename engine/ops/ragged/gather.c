@@ -60,12 +60,6 @@ static tg_node *gather(tg_builder *b, tg_op_call *c) {
     return gather_along(b, x, indices, axis, (int)batch_dims);
 }
 
-static tg_node *column_of(tg_builder *b, tg_node *coordinates, int column) {
-    int last = tg_rank_of(coordinates) - 1;
-    tg_node *x = tg_compose_take(b, coordinates, last, tg_fixed_size(b, column), tg_fixed_size(b, 1), 1);
-    return tg_compose_squeeze(b, x, 1U << last);
-}
-
 /* For each flat row of coordinates, its position along the batch axes taken as one. */
 static tg_node *batch_positions(tg_builder *b, tg_node *indices, int batch_dims) {
     for (int i = 1; i < batch_dims; i++) indices = tg_compose_joined_rows(b, indices);
@@ -98,7 +92,7 @@ static tg_node *gather_nd(tg_builder *b, tg_op_call *c) {
         rows = tg_compose_full(b, &(tg_shape){rank > 1, {tg_dim_of(coordinates, 0)}}, TG_I64, 0);
     }
     for (int i = 0; i < depth; i++) {
-        rows = positions_within(b, x, rows, column_of(b, coordinates, i));
+        rows = positions_within(b, x, rows, tg_compose_at(b, coordinates, tg_rank_of(coordinates) - 1, i));
         x = tg_compose_joined_rows(b, x);
     }
     if (tg_is_ragged(c->in[1].node)) return tg_compose_gather_rows(b, x, tg_replace_flat_values(b, indices, rows));

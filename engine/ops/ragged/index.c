@@ -54,7 +54,7 @@ static tg_node *slice_rows(tg_builder *b, tg_node *x, keys k) {
     tg_partition from = tg_partition_of(b, x);
     tg_node *lengths = tg_partition_lengths(b, from), *step = slice_part(b, k.items, 2), *bounds[2];
     if (step)
-        tg_build_check(b, tg_compose_with_scalar(b, TG_OP_NE, step, 0), NULL, "the step of a slice is {}", 0, NULL);
+        tg_build_check(b, tg_compose_with_scalar(b, TG_OP_NE, step, 0), NULL, "the step of a slice is 0", 0, NULL);
     tg_node *signed_step = step ? step : like(b, lengths, 1), *is_backward = below_k(b, signed_step, 0);
     tg_node *lowest = negated(b, tg_build_cast(b, is_backward, TG_I64)), *highest = add(b, lengths, lowest);
     for (int i = 0; i < TG_COUNT(bounds); i++) {

@@ -8,7 +8,7 @@
 static tg_shape given_sizes(tg_builder *b, const tg_node *x, const tg_argument *shape) {
     tg_shape given = {.rank = tg_full_rank(x)};
     const tg_term *term = shape->term;
-    if (!shape->present || term->kind == TG_TERM_NONE) return given;
+    if (!shape->present) return given;
     int count = term->count;
     const tg_size *listed = term->kind == TG_TERM_LIST
                                 ? NULL
@@ -91,8 +91,7 @@ static bool is_nested(const tg_term *lengths) {
 static tg_node *from_tensor(tg_builder *b, tg_op_call *c) {
     enum { TENSOR, LENGTHS, PADDING, RAGGED_RANK };
     tg_node *x = c->in[TENSOR].node, *padding = c->in[PADDING].node;
-    const tg_term *lengths = c->in[LENGTHS].present ? c->in[LENGTHS].term : NULL;
-    if (lengths && lengths->kind == TG_TERM_NONE) lengths = NULL;
+    const tg_term *lengths = c->in[LENGTHS].term;
     if (lengths && padding) tg_reject(b, "takes 'lengths' or 'padding', not both");
     int64_t ragged_rank = c->in[RAGGED_RANK].integer;
     bool nests = lengths && is_nested(lengths);

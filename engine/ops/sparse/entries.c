@@ -29,9 +29,7 @@ void tg_require_same_dims(tg_builder *b, const tg_shape *x, const tg_shape *y) {
 
 tg_entries tg_entries_from_parts(tg_builder *b, tg_node *indices, tg_node *values, const tg_shape *shape) {
     tg_entries e = {.values = values, .shape = *shape};
-    for (int axis = 0; axis < shape->rank; axis++)
-        e.columns[axis] =
-            tg_compose_flatten(b, tg_compose_take(b, indices, 1, tg_fixed_size(b, axis), tg_fixed_size(b, 1), 1));
+    for (int axis = 0; axis < shape->rank; axis++) e.columns[axis] = tg_compose_at(b, indices, 1, axis);
     return e;
 }
 
@@ -70,8 +68,9 @@ tg_node *tg_aligned_values(tg_builder *b, tg_node *x, tg_node *like, const char 
 
 tg_node *tg_compose_sparse(tg_builder *b, const tg_entries *e) {
     int rank = e->shape.rank;
-    tg_node *indices = rank ? tg_compose_stack(b, rank, e->columns, 1)
-                            : tg_compose_full(b, &(tg_shape){2, {tg_entry_count(e), tg_fixed_size(b, 0)}}, TG_I64, 0);
+    tg_node *indices =
+        rank ? tg_compose_stack(b, rank, e->columns, 1)
+             : tg_compose_full(b, &(tg_shape){2, {tg_dim_of(e->values, 0), tg_fixed_size(b, 0)}}, TG_I64, 0);
     return tg_build_sparse(b, indices, e->values, tg_build_sizes(b, rank, e->shape.dims));
 }
 

@@ -12,8 +12,6 @@ typedef struct tg_entries {
     tg_shape shape;
 } tg_entries;
 
-static inline tg_size tg_entry_count(const tg_entries *e) { return tg_dim_of(e->values, 0); }
-
 /* Throw unless `x`, which the user knows as `what`, has that layout. The second lets NULL pass. */
 tg_shape tg_sparse_shape(tg_builder *b, const tg_node *x, const char *what);
 tg_node *tg_expect_dense(tg_builder *b, tg_node *x, const char *what);

@@ -9,7 +9,7 @@
 static tg_node *string_split(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node, *separator = c->in[1].present ? c->in[1].node : tg_build_string(b, "", 0);
     if (tg_is_ragged(separator)) tg_reject(b, "'sep' must be a scalar, not %s", tg_describe(b, separator));
-    tg_expect_scalar(b, separator, "'sep'");
+    tg_expect_scalar(b, separator, "sep");
     tg_call_arguments call = {
         .routine = "split", TG_CALL_INPUTS(tg_flat_values(x), separator), TG_CALL_INTEGERS(b, c->in[2].integer)};
     return tg_call_for_rows(b, call, x, TG_STRING, NULL);

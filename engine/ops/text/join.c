@@ -153,7 +153,7 @@ static tg_size ngrams_per_row(tg_builder *b, const tg_op_call *c, tg_size length
 
 static tg_node *ngrams(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[DATA].node;
-    bool has_pads = c->in[PAD_VALUES].present && c->in[PAD_VALUES].term->kind != TG_TERM_NONE;
+    bool has_pads = c->in[PAD_VALUES].present;
     tg_bytes strings[] = {tg_bytes_or(&c->in[SEPARATOR], " "), {"", 0}, {"", 0}};
     for (int side = 0; has_pads && side < 2; side++) strings[1 + side] = pad_value(b, c->in[PAD_VALUES].term, side);
     int count = 2 + c->in[WIDTHS].count;
