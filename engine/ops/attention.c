@@ -2,6 +2,7 @@
  * sizes, so its body is ordinary dense kernels and nothing is padded. */
 #include "engine/ops/linalg.h"
 #include "engine/ops/sparse/entries.h"
+#include "engine/typed.h"
 #include "ir/flow.h"
 
 /* ---- The loop ---- */
@@ -270,3 +271,9 @@ const tg_overload tg_attention_overloads[] = {
     {"ragged_attention", TG_RAGGED, NULL},
     {0},
 };
+
+tg_value tg_ragged_attention_at(tg_loc where, tg_graph *graph, tg_value q, tg_value k, tg_value v, tg_value scale,
+                                bool causal) {
+    return TG_APPLY(where, graph, "ragged_attention", tg_give(q), tg_give(k), tg_give(v), tg_give_optional(scale),
+                    tg_give_bool(causal));
+}

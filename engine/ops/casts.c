@@ -139,8 +139,8 @@ tg_value tg_cast_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtype dtype) {
     return TG_APPLY(where, graph, "cast", tg_give(x), tg_give_dtype(dtype));
 }
 
-tg_value tg_bitcast_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtype dtype) {
-    return TG_APPLY(where, graph, "bitcast", tg_give(x), tg_give_dtype(dtype));
+tg_value tg_bitcast_at(tg_loc where, tg_graph *graph, tg_value input, tg_dtype type) {
+    return TG_APPLY(where, graph, "bitcast", tg_give(input), tg_give_dtype(type));
 }
 
 tg_value tg_saturate_cast_at(tg_loc where, tg_graph *graph, tg_value value, tg_dtype dtype) {

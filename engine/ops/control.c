@@ -2,8 +2,10 @@
 #include "engine/ops/control.h"
 
 #include "engine/arguments.h"
+#include "engine/graph.h"
 #include "engine/ops/ops.h"
 #include "engine/registry.h"
+#include "engine/typed.h"
 
 typedef enum outcome { UNDECIDED = -1, FAILS, HOLDS } outcome;
 
@@ -269,3 +271,83 @@ const tg_op tg_control_ops[] = {
                    TG_MAY_TAKE("shape_invariants", TERM), TG_MAY_TAKE("maximum_iterations", TENSOR)),
      TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {0}};
+
+void tg_cond_at(tg_loc where, tg_graph *graph, tg_value pred, tg_body *true_fn, tg_body *false_fn, void *user,
+                int count, tg_value *out_results) {
+    tg_graph_apply_several(where, graph, "cond",
+                           TG_ARGS(tg_give(pred), tg_give_body(true_fn, user), tg_give_body(false_fn, user)), count,
+                           out_results);
+}
+
+/* The bodies as a list, each paired with its predicate if there are any. */
+typedef struct listing {
+    tg_graph *graph;
+    int count;
+    const tg_value *predicates;
+    tg_body *const *bodies;
+    void *user;
+    bool pairs;
+    tg_arg list;
+} listing;
+
+static void list_bodies(void *argument) {
+    listing *l = argument;
+    tg_arena *arena = &l->graph->module.arena;
+    if (l->count < 0) tg_fail(&l->graph->builder, TG_INVALID_ARGUMENT, "cannot have %d branches", l->count);
+    if (l->count) tg_graph_expect_argument(l->graph, (const void *)l->bodies, "fns");
+    if (l->count && l->pairs) tg_graph_expect_argument(l->graph, (const void *)l->predicates, "preds");
+    tg_arg *items = TG_NEW(arena, tg_arg, l->count);
+    for (int i = 0; i < l->count; i++) {
+        items[i] = tg_give_body(l->bodies[i], l->user);
+        if (!l->pairs) continue;
+        tg_arg pair[] = {tg_give(l->predicates[i]), items[i]};
+        items[i] = (tg_arg){.kind = TG_ARG_LIST, .count = 2, .as.items = tg_arena_copy(arena, pair, sizeof pair)};
+    }
+    l->list = (tg_arg){.kind = TG_ARG_LIST, .count = l->count, .as.items = items};
+}
+
+static tg_arg give_optional_body(tg_body *body, void *user) {
+    return body ? tg_give_body(body, user) : tg_give_nothing();
+}
+
+void tg_case_at(tg_loc where, tg_graph *graph, int branch_count, const tg_value *preds, tg_body *const *fns,
+                tg_body *default_fn, void *user, int count, tg_value *out_results) {
+    listing l = {graph, branch_count, preds, fns, user, .pairs = true};
+    tg_graph_run(graph, where, "case", list_bodies, &l);
+    tg_graph_apply_several(where, graph, "case", TG_ARGS(l.list, give_optional_body(default_fn, user)), count,
+                           out_results);
+}
+
+void tg_switch_case_at(tg_loc where, tg_graph *graph, tg_value branch_index, int branch_count, tg_body *const *fns,
+                       tg_body *default_fn, void *user, int count, tg_value *out_results) {
+    listing l = {graph, branch_count, NULL, fns, user, .pairs = false};
+    tg_graph_run(graph, where, "switch_case", list_bodies, &l);
+    tg_graph_apply_several(where, graph, "switch_case",
+                           TG_ARGS(tg_give(branch_index), l.list, give_optional_body(default_fn, user)), count,
+                           out_results);
+}
+
+typedef struct invariant_listing {
+    tg_graph *graph;
+    int count;
+    const tg_ints *shapes;
+    tg_arg list;
+} invariant_listing;
+
+static void list_invariants(void *argument) {
+    invariant_listing *l = argument;
+    tg_arg *items = TG_NEW(&l->graph->module.arena, tg_arg, l->count);
+    for (int i = 0; i < l->count; i++) items[i] = tg_give_ints(l->shapes[i]);
+    l->list = (tg_arg){.kind = TG_ARG_LIST, .count = l->count, .as.items = items};
+}
+
+void tg_while_loop_at(tg_loc where, tg_graph *graph, tg_body *cond, tg_body *body, void *user, int count,
+                      const tg_value *loop_vars, const tg_ints *shape_invariants, tg_value maximum_iterations,
+                      tg_value *out_results) {
+    invariant_listing l = {graph, count, shape_invariants, tg_give_nothing()};
+    if (shape_invariants && count > 0) tg_graph_run(graph, where, "while_loop", list_invariants, &l);
+    tg_graph_apply_several(where, graph, "while_loop",
+                           TG_ARGS(tg_give_body(cond, user), tg_give_body(body, user), tg_give_values(count, loop_vars),
+                                   l.list, tg_give_optional(maximum_iterations)),
+                           count, out_results);
+}

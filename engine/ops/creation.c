@@ -162,28 +162,28 @@ tg_value tg_ones_at(tg_loc where, tg_graph *graph, tg_ints shape, tg_dtype dtype
     return TG_APPLY(where, graph, "ones", tg_give_ints(shape), tg_give_dtype(dtype));
 }
 
-tg_value tg_zeros_like_at(tg_loc where, tg_graph *graph, tg_value x) {
-    return TG_APPLY(where, graph, "zeros_like", tg_give(x));
+tg_value tg_zeros_like_at(tg_loc where, tg_graph *graph, tg_value input) {
+    return TG_APPLY(where, graph, "zeros_like", tg_give(input));
 }
 
-tg_value tg_ones_like_at(tg_loc where, tg_graph *graph, tg_value x) {
-    return TG_APPLY(where, graph, "ones_like", tg_give(x));
+tg_value tg_ones_like_at(tg_loc where, tg_graph *graph, tg_value input) {
+    return TG_APPLY(where, graph, "ones_like", tg_give(input));
 }
 
-tg_value tg_fill_at(tg_loc where, tg_graph *graph, tg_ints shape, tg_value value) {
-    return TG_APPLY(where, graph, "fill", tg_give_ints(shape), tg_give(value));
+tg_value tg_fill_at(tg_loc where, tg_graph *graph, tg_ints dims, tg_value value) {
+    return TG_APPLY(where, graph, "fill", tg_give_ints(dims), tg_give(value));
 }
 
-tg_value tg_shape_of_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtype dtype) {
-    return TG_APPLY(where, graph, "shape", tg_give(x), tg_give_dtype(dtype));
+tg_value tg_shape_of_at(tg_loc where, tg_graph *graph, tg_value input, tg_dtype out_type) {
+    return TG_APPLY(where, graph, "shape", tg_give(input), tg_give_dtype(out_type));
 }
 
-tg_value tg_size_of_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtype dtype) {
-    return TG_APPLY(where, graph, "size", tg_give(x), tg_give_dtype(dtype));
+tg_value tg_size_of_at(tg_loc where, tg_graph *graph, tg_value input, tg_dtype out_type) {
+    return TG_APPLY(where, graph, "size", tg_give(input), tg_give_dtype(out_type));
 }
 
-tg_value tg_identity_at(tg_loc where, tg_graph *graph, tg_value x) {
-    return TG_APPLY(where, graph, "identity", tg_give(x));
+tg_value tg_identity_at(tg_loc where, tg_graph *graph, tg_value input) {
+    return TG_APPLY(where, graph, "identity", tg_give(input));
 }
 
 tg_value tg_rank_at(tg_loc where, tg_graph *graph, tg_value input) {

@@ -10,33 +10,33 @@
 
 /* ---- Text with tensors in it ---- */
 
-typedef struct message {
+typedef struct wording {
     tg_builder *b;
     tg_nodes tensors;
     TG_LIST(tg_bytes) strings; /* one before each tensor */
     tg_text rest;
     int64_t summarize;
-} message;
+} wording;
 
-static void end_string(message *m) {
+static void end_string(wording *m) {
     TG_PUSH(m->rest.arena, &m->strings, (tg_bytes){tg_text_string(&m->rest), (int64_t)m->rest.length});
     m->rest = (tg_text){.arena = m->rest.arena};
 }
 
-static void add_tensor(message *m, tg_node *x) {
+static void add_tensor(wording *m, tg_node *x) {
     end_string(m);
     TG_PUSH(m->rest.arena, &m->tensors, x);
 }
 
-static void add_number(message *m, tg_dtype dtype, tg_number number) {
+static void add_number(wording *m, tg_dtype dtype, tg_number number) {
     char digits[TG_NUMBER_TEXT_BYTES];
     tg_number_format(dtype, number, digits);
     tg_text_printf(&m->rest, "%s", digits);
 }
 
-static void add_items(message *m, const tg_term *term, const char *separator, int separator_length);
+static void add_items(wording *m, const tg_term *term, const char *separator, int separator_length);
 
-static void add_value(message *m, tg_node *x) {
+static void add_value(wording *m, tg_node *x) {
     if (!tg_is_ragged(x)) {
         add_tensor(m, x);
         return;
@@ -48,7 +48,7 @@ static void add_value(message *m, tg_node *x) {
     tg_text_printf(&m->rest, ")");
 }
 
-static void add_term(message *m, const tg_term *term) {
+static void add_term(wording *m, const tg_term *term) {
     if (term->kind == TG_TERM_STRING) {
         tg_text_append(&m->rest, term->string, (size_t)term->count);
     } else if (term->kind == TG_TERM_LIST) {
@@ -65,7 +65,7 @@ static void add_term(message *m, const tg_term *term) {
 }
 
 /* Those of a list, or else the term alone. */
-static void add_items(message *m, const tg_term *term, const char *separator, int separator_length) {
+static void add_items(wording *m, const tg_term *term, const char *separator, int separator_length) {
     if (term->kind != TG_TERM_LIST) add_term(m, term);
     for (int i = 0; term->kind == TG_TERM_LIST && i < term->count; i++) {
         if (i) tg_text_append(&m->rest, separator, (size_t)separator_length);
@@ -74,7 +74,7 @@ static void add_items(message *m, const tg_term *term, const char *separator, in
 }
 
 /* For a routine of runtime/routines/print.c. */
-static tg_call_arguments call_with_message(tg_builder *b, message *m, const char *routine, int flags) {
+static tg_call_arguments call_with_wording(tg_builder *b, wording *m, const char *routine, int flags) {
     end_string(m);
     for (int i = 0; i < m->tensors.count; i++) {
         tg_node *x = m->tensors.items[i];
@@ -91,35 +91,35 @@ static tg_call_arguments call_with_message(tg_builder *b, message *m, const char
 
 static tg_node *print(tg_builder *b, tg_op_call *c) {
     const tg_argument *separator = &c->in[3], *end = &c->in[4];
-    message m = {.b = b, .rest.arena = &b->module->arena, .summarize = c->in[2].integer};
+    wording m = {.b = b, .rest.arena = &b->module->arena, .summarize = c->in[2].integer};
     add_items(&m, c->in[0].term, separator->present ? separator->string : " ",
               separator->present ? separator->count : 1);
     bool is_alone = m.tensors.count == 1 && m.strings.items[0].length == 0 && m.rest.length == 0;
     tg_text_append(&m.rest, end->present ? end->string : "\n", end->present ? (size_t)end->count : 1);
-    tg_call_arguments call = call_with_message(
+    tg_call_arguments call = call_with_wording(
         b, &m, "print", (c->in[1].integer == 1 ? TG_TO_STDOUT : 0) | (is_alone ? 0 : TG_QUOTES_SCALARS));
     tg_build_call(b, &call);
     return NULL;
 }
 
 /* Adds it to `parts` as a string, and starts it anew. */
-static void format_message(message *m, tg_nodes *parts) {
-    tg_call_arguments call = call_with_message(m->b, m, "format", TG_QUOTES_SCALARS);
+static void format_wording(wording *m, tg_nodes *parts) {
+    tg_call_arguments call = call_with_wording(m->b, m, "format", TG_QUOTES_SCALARS);
     call.results = &(tg_type){.dtype = TG_STRING};
     call.result_count = 1;
     tg_node *text = tg_build_call(m->b, &call)[0];
     TG_PUSH(m->rest.arena, parts, text);
-    *m = (message){.b = m->b, .rest.arena = m->rest.arena, .summarize = m->summarize};
+    *m = (wording){.b = m->b, .rest.arena = m->rest.arena, .summarize = m->summarize};
 }
 
-static void format_input(message *m, const tg_term *input, tg_nodes *parts) {
+static void format_input(wording *m, const tg_term *input, tg_nodes *parts) {
     tg_node *x = tg_term_to_tensor(m->b, "inputs", input, NULL);
     tg_expect_rows(m->b, x, "an input", 0);
     if (!tg_is_ragged(x)) {
         add_tensor(m, x);
         return;
     }
-    format_message(m, parts);
+    format_wording(m, parts);
     tg_node *summary = tg_compose_ragged_summary(m->b, x, m->summarize);
     TG_PUSH(m->rest.arena, parts, summary);
 }
@@ -129,7 +129,7 @@ static tg_node *string_format(tg_builder *b, tg_op_call *c) {
     const tg_term *inputs = c->in[1].term;
     int count = inputs->kind == TG_TERM_LIST ? inputs->count : 1, used = 0;
     if (!mark.length) tg_reject(b, "'placeholder' cannot be empty");
-    message m = {.b = b, .rest.arena = &b->module->arena, .summarize = c->in[3].integer};
+    wording m = {.b = b, .rest.arena = &b->module->arena, .summarize = c->in[3].integer};
     tg_nodes parts = {0};
     for (const char *found; (found = memmem(rest.data, (size_t)rest.length, mark.data, (size_t)mark.length)); used++) {
         tg_text_append(&m.rest, rest.data, (size_t)(found - rest.data));
@@ -139,7 +139,7 @@ static tg_node *string_format(tg_builder *b, tg_op_call *c) {
     }
     if (used != count) tg_reject(b, "the template has %d placeholders, for %d inputs", used, count);
     tg_text_append(&m.rest, rest.data, (size_t)rest.length);
-    format_message(&m, &parts);
+    format_wording(&m, &parts);
     return parts.count == 1 ? parts.items[0] : tg_compose_join(b, parts.count, parts.items, (tg_bytes){"", 0});
 }
 
@@ -159,7 +159,7 @@ static tg_nodes succeed(tg_builder *b, void *user, tg_node *const *arguments) {
 }
 
 static tg_nodes fail(tg_builder *b, void *user, tg_node *const *arguments) {
-    tg_call_arguments call = call_with_message(b, user, "fail", 0);
+    tg_call_arguments call = call_with_wording(b, user, "fail", 0);
     tg_build_call(b, &call);
     return succeed(b, user, arguments);
 }
@@ -168,7 +168,7 @@ static tg_nodes fail(tg_builder *b, void *user, tg_node *const *arguments) {
 static tg_node *assert_true(tg_builder *b, tg_op_call *c) {
     tg_node *condition = c->in[0].node;
     tg_node *holds = tg_compose_reduce(b, TG_OP_REDUCE_MIN, condition, tg_all_axes(condition->type.shape.rank), false);
-    message m = {.b = b, .rest.arena = &b->module->arena, .summarize = c->in[2].integer};
+    wording m = {.b = b, .rest.arena = &b->module->arena, .summarize = c->in[2].integer};
     if (c->in[1].present) add_items(&m, c->in[1].term, " ", 1);
     if (m.tensors.count == 0) {
         tg_build_check(b, holds, NULL, explain(b, m.rest.chars, "the condition is false"), 0, NULL);
@@ -318,68 +318,72 @@ void tg_print_at(tg_loc where, tg_graph *graph, const char *label, tg_value x) {
     STATE(where, graph, "print", label ? (tg_arg){.kind = TG_ARG_LIST, .count = 2, .as.items = items} : items[1]);
 }
 
-void tg_assert_at(tg_loc where, tg_graph *graph, tg_value condition, const char *text) {
-    STATE(where, graph, "assert", tg_give(condition), tg_give_string(text));
+void tg_assert_at(tg_loc where, tg_graph *graph, tg_value condition, const char *message) {
+    STATE(where, graph, "assert", tg_give(condition), tg_give_string(message));
 }
 
-void tg_assert_equal_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y, const char *text) {
-    STATE(where, graph, "assert_equal", tg_give(x), tg_give(y), tg_give_string(text));
+void tg_assert_equal_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y, const char *message) {
+    STATE(where, graph, "assert_equal", tg_give(x), tg_give(y), tg_give_string(message));
 }
 
-void tg_assert_none_equal_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y, const char *text) {
-    STATE(where, graph, "assert_none_equal", tg_give(x), tg_give(y), tg_give_string(text));
+void tg_assert_none_equal_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y, const char *message) {
+    STATE(where, graph, "assert_none_equal", tg_give(x), tg_give(y), tg_give_string(message));
 }
 
-void tg_assert_less_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y, const char *text) {
-    STATE(where, graph, "assert_less", tg_give(x), tg_give(y), tg_give_string(text));
+void tg_assert_less_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y, const char *message) {
+    STATE(where, graph, "assert_less", tg_give(x), tg_give(y), tg_give_string(message));
 }
 
-void tg_assert_less_equal_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y, const char *text) {
-    STATE(where, graph, "assert_less_equal", tg_give(x), tg_give(y), tg_give_string(text));
+void tg_assert_less_equal_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y, const char *message) {
+    STATE(where, graph, "assert_less_equal", tg_give(x), tg_give(y), tg_give_string(message));
 }
 
-void tg_assert_greater_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y, const char *text) {
-    STATE(where, graph, "assert_greater", tg_give(x), tg_give(y), tg_give_string(text));
+void tg_assert_greater_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y, const char *message) {
+    STATE(where, graph, "assert_greater", tg_give(x), tg_give(y), tg_give_string(message));
 }
 
-void tg_assert_greater_equal_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y, const char *text) {
-    STATE(where, graph, "assert_greater_equal", tg_give(x), tg_give(y), tg_give_string(text));
+void tg_assert_greater_equal_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y, const char *message) {
+    STATE(where, graph, "assert_greater_equal", tg_give(x), tg_give(y), tg_give_string(message));
 }
 
-void tg_assert_positive_at(tg_loc where, tg_graph *graph, tg_value x, const char *text) {
-    STATE(where, graph, "assert_positive", tg_give(x), tg_give_string(text));
+void tg_assert_positive_at(tg_loc where, tg_graph *graph, tg_value x, const char *message) {
+    STATE(where, graph, "assert_positive", tg_give(x), tg_give_string(message));
 }
 
-void tg_assert_negative_at(tg_loc where, tg_graph *graph, tg_value x, const char *text) {
-    STATE(where, graph, "assert_negative", tg_give(x), tg_give_string(text));
+void tg_assert_negative_at(tg_loc where, tg_graph *graph, tg_value x, const char *message) {
+    STATE(where, graph, "assert_negative", tg_give(x), tg_give_string(message));
 }
 
-void tg_assert_non_negative_at(tg_loc where, tg_graph *graph, tg_value x, const char *text) {
-    STATE(where, graph, "assert_non_negative", tg_give(x), tg_give_string(text));
+void tg_assert_non_negative_at(tg_loc where, tg_graph *graph, tg_value x, const char *message) {
+    STATE(where, graph, "assert_non_negative", tg_give(x), tg_give_string(message));
 }
 
-void tg_assert_non_positive_at(tg_loc where, tg_graph *graph, tg_value x, const char *text) {
-    STATE(where, graph, "assert_non_positive", tg_give(x), tg_give_string(text));
+void tg_assert_non_positive_at(tg_loc where, tg_graph *graph, tg_value x, const char *message) {
+    STATE(where, graph, "assert_non_positive", tg_give(x), tg_give_string(message));
 }
 
 void tg_assert_near_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y, double rtol, double atol,
-                       const char *text) {
+                       const char *message) {
     STATE(where, graph, "assert_near", tg_give(x), tg_give(y), tg_give_float(rtol), tg_give_float(atol),
-          tg_give_string(text));
+          tg_give_string(message));
 }
 
-void tg_assert_rank_at(tg_loc where, tg_graph *graph, tg_value x, int rank, const char *text) {
-    STATE(where, graph, "assert_rank", tg_give(x), tg_give_int(rank), tg_give_string(text));
+void tg_assert_rank_at(tg_loc where, tg_graph *graph, tg_value x, int rank, const char *message) {
+    STATE(where, graph, "assert_rank", tg_give(x), tg_give_int(rank), tg_give_string(message));
 }
 
-tg_value tg_check_numerics_at(tg_loc where, tg_graph *graph, tg_value x, const char *text) {
-    return TG_APPLY(where, graph, "check_numerics", tg_give(x), tg_give_string(text));
+tg_value tg_check_numerics_at(tg_loc where, tg_graph *graph, tg_value tensor, const char *message) {
+    return TG_APPLY(where, graph, "check_numerics", tg_give(tensor), tg_give_string(message));
 }
 
-tg_value tg_assert_all_finite_at(tg_loc where, tg_graph *graph, tg_value x, const char *text) {
-    return TG_APPLY(where, graph, "assert_all_finite", tg_give(x), tg_give_string(text));
+tg_value tg_assert_all_finite_at(tg_loc where, tg_graph *graph, tg_value x, const char *message) {
+    return TG_APPLY(where, graph, "assert_all_finite", tg_give(x), tg_give_string(message));
 }
 
 tg_value tg_ensure_shape_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints shape) {
     return TG_APPLY(where, graph, "ensure_shape", tg_give(x), tg_give_ints(shape));
+}
+
+tg_value tg_string_format_at(tg_loc where, tg_graph *graph, const char *text, int count, const tg_value *inputs) {
+    return TG_APPLY(where, graph, "string_format", tg_give_string(text), tg_give_values(count, inputs));
 }

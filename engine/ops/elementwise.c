@@ -141,8 +141,9 @@ tg_value tg_minimum_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y) {
     return TG_APPLY(where, graph, "minimum", tg_give(x), tg_give(y));
 }
 
-tg_value tg_clip_by_value_at(tg_loc where, tg_graph *graph, tg_value x, tg_value lowest, tg_value highest) {
-    return TG_APPLY(where, graph, "clip_by_value", tg_give(x), tg_give(lowest), tg_give(highest));
+tg_value tg_clip_by_value_at(tg_loc where, tg_graph *graph, tg_value t, tg_value clip_value_min,
+                             tg_value clip_value_max) {
+    return TG_APPLY(where, graph, "clip_by_value", tg_give(t), tg_give(clip_value_min), tg_give(clip_value_max));
 }
 
 tg_value tg_negative_at(tg_loc where, tg_graph *graph, tg_value x) {
@@ -245,8 +246,4 @@ tg_value tg_right_shift_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y
 
 tg_value tg_invert_at(tg_loc where, tg_graph *graph, tg_value x) {
     return TG_APPLY(where, graph, "invert", tg_give(x));
-}
-
-tg_value tg_where_at(tg_loc where, tg_graph *graph, tg_value condition, tg_value x, tg_value y) {
-    return TG_APPLY(where, graph, "where", tg_give(condition), tg_give(x), tg_give(y));
 }

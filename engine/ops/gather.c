@@ -225,24 +225,29 @@ tg_value tg_scatter_nd_at(tg_loc where, tg_graph *graph, tg_value indices, tg_va
     return TG_APPLY(where, graph, "scatter_nd", tg_give(indices), tg_give(updates), tg_give_ints(shape));
 }
 
-tg_value tg_tensor_scatter_nd_update_at(tg_loc where, tg_graph *graph, tg_value x, tg_value indices, tg_value updates) {
-    return TG_APPLY(where, graph, "tensor_scatter_nd_update", tg_give(x), tg_give(indices), tg_give(updates));
+tg_value tg_tensor_scatter_nd_update_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_value indices,
+                                        tg_value updates) {
+    return TG_APPLY(where, graph, "tensor_scatter_nd_update", tg_give(tensor), tg_give(indices), tg_give(updates));
 }
 
-tg_value tg_tensor_scatter_nd_add_at(tg_loc where, tg_graph *graph, tg_value x, tg_value indices, tg_value updates) {
-    return TG_APPLY(where, graph, "tensor_scatter_nd_add", tg_give(x), tg_give(indices), tg_give(updates));
+tg_value tg_tensor_scatter_nd_add_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_value indices,
+                                     tg_value updates) {
+    return TG_APPLY(where, graph, "tensor_scatter_nd_add", tg_give(tensor), tg_give(indices), tg_give(updates));
 }
 
-tg_value tg_tensor_scatter_nd_sub_at(tg_loc where, tg_graph *graph, tg_value x, tg_value indices, tg_value updates) {
-    return TG_APPLY(where, graph, "tensor_scatter_nd_sub", tg_give(x), tg_give(indices), tg_give(updates));
+tg_value tg_tensor_scatter_nd_sub_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_value indices,
+                                     tg_value updates) {
+    return TG_APPLY(where, graph, "tensor_scatter_nd_sub", tg_give(tensor), tg_give(indices), tg_give(updates));
 }
 
-tg_value tg_tensor_scatter_nd_min_at(tg_loc where, tg_graph *graph, tg_value x, tg_value indices, tg_value updates) {
-    return TG_APPLY(where, graph, "tensor_scatter_nd_min", tg_give(x), tg_give(indices), tg_give(updates));
+tg_value tg_tensor_scatter_nd_min_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_value indices,
+                                     tg_value updates) {
+    return TG_APPLY(where, graph, "tensor_scatter_nd_min", tg_give(tensor), tg_give(indices), tg_give(updates));
 }
 
-tg_value tg_tensor_scatter_nd_max_at(tg_loc where, tg_graph *graph, tg_value x, tg_value indices, tg_value updates) {
-    return TG_APPLY(where, graph, "tensor_scatter_nd_max", tg_give(x), tg_give(indices), tg_give(updates));
+tg_value tg_tensor_scatter_nd_max_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_value indices,
+                                     tg_value updates) {
+    return TG_APPLY(where, graph, "tensor_scatter_nd_max", tg_give(tensor), tg_give(indices), tg_give(updates));
 }
 
 tg_value tg_dynamic_stitch_at(tg_loc where, tg_graph *graph, int count, const tg_value *indices, const tg_value *data) {

@@ -111,9 +111,9 @@ const tg_op tg_gradient_ops[] = {
     {0},
 };
 
-void tg_gradients_at(tg_loc where, tg_graph *graph, tg_value y, int count, const tg_value *xs, tg_value *out_results) {
+void tg_gradients_at(tg_loc where, tg_graph *graph, tg_value ys, int count, const tg_value *xs, tg_value *out_results) {
     tg_graph_apply_several(where, graph, "gradients",
-                           TG_ARGS(tg_give(y), tg_give_values(count, xs), tg_give_nothing(), tg_give_string("zero")),
+                           TG_ARGS(tg_give(ys), tg_give_values(count, xs), tg_give_nothing(), tg_give_string("zero")),
                            count, out_results);
 }
 

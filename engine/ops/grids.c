@@ -227,7 +227,7 @@ const tg_op tg_grids_ops[] = {
 };
 
 tg_value tg_range_at(tg_loc where, tg_graph *graph, tg_value start, tg_value limit, tg_value delta) {
-    return TG_APPLY(where, graph, "range", tg_give(start), tg_give(limit), tg_give(delta));
+    return TG_APPLY(where, graph, "range", tg_give(start), tg_give_optional(limit), tg_give_optional(delta));
 }
 
 tg_value tg_one_hot_at(tg_loc where, tg_graph *graph, tg_value indices, int64_t depth, int axis, tg_dtype dtype) {
@@ -239,9 +239,9 @@ tg_value tg_linspace_at(tg_loc where, tg_graph *graph, tg_value start, tg_value 
     return TG_APPLY(where, graph, "linspace", tg_give(start), tg_give(stop), tg_give_int(num), tg_give_int(axis));
 }
 
-tg_value tg_eye_at(tg_loc where, tg_graph *graph, int64_t num_rows, int64_t num_columns, tg_ints batch_shape,
+tg_value tg_eye_at(tg_loc where, tg_graph *graph, tg_ints num_rows, tg_ints num_columns, tg_ints batch_shape,
                    tg_dtype dtype) {
-    return TG_APPLY(where, graph, "eye", tg_give_int(num_rows), tg_give_int(num_columns), tg_give_ints(batch_shape),
+    return TG_APPLY(where, graph, "eye", tg_give_ints(num_rows), tg_give_ints(num_columns), tg_give_ints(batch_shape),
                     tg_give_dtype(dtype));
 }
 

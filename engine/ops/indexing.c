@@ -106,15 +106,15 @@ void tg_split_at(tg_loc where, tg_graph *graph, tg_value x, int count, tg_ints s
     tg_graph_apply_several(where, graph, "split", TG_ARGS(tg_give(x), parts, tg_give_int(axis)), count, out_results);
 }
 
-void tg_unstack_at(tg_loc where, tg_graph *graph, tg_value x, int count, int axis, tg_value *out_results) {
-    tg_graph_apply_several(where, graph, "unstack", TG_ARGS(tg_give(x), tg_give_int(count), tg_give_int(axis)), count,
+void tg_unstack_at(tg_loc where, tg_graph *graph, tg_value value, int num, int axis, tg_value *out_results) {
+    tg_graph_apply_several(where, graph, "unstack", TG_ARGS(tg_give(value), tg_give_int(num), tg_give_int(axis)), num,
                            out_results);
 }
 
-tg_value tg_slice_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints begin, tg_ints size) {
-    return TG_APPLY(where, graph, "slice", tg_give(x), tg_give_ints(begin), tg_give_ints(size));
+tg_value tg_slice_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints begin, tg_ints size) {
+    return TG_APPLY(where, graph, "slice", tg_give(input), tg_give_ints(begin), tg_give_ints(size));
 }
 
-tg_value tg_reverse_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes) {
-    return TG_APPLY(where, graph, "reverse", tg_give(x), tg_give_ints(axes));
+tg_value tg_reverse_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_ints axis) {
+    return TG_APPLY(where, graph, "reverse", tg_give(tensor), tg_give_ints(axis));
 }

@@ -155,7 +155,7 @@ tg_value tg_lookup_at(tg_loc where, tg_graph *graph, tg_value keys, tg_value tab
                     tg_give_optional(default_value));
 }
 
-tg_value tg_lookup_ids_at(tg_loc where, tg_graph *graph, tg_value keys, tg_value table, int64_t oov_buckets) {
+tg_value tg_lookup_ids_at(tg_loc where, tg_graph *graph, tg_value keys, tg_value table, int64_t num_oov_buckets) {
     return TG_APPLY(where, graph, "lookup", tg_give(keys), tg_give(table), tg_give_nothing(), tg_give_nothing(),
-                    tg_give_int(oov_buckets));
+                    tg_give_int(num_oov_buckets));
 }

@@ -2,9 +2,9 @@
 #include "engine/ops/math.h"
 
 #include "engine/arguments.h"
-#include "engine/ops/axes.h"
 #include "engine/ops/ops.h"
 #include "engine/ops/slopes.h"
+#include "engine/typed.h"
 #include "ir/math/formula.h"
 
 tg_node *tg_compose_widened(tg_builder *b, tg_function_builder *f, tg_node *x) {
@@ -120,92 +120,10 @@ static tg_node *scalar_mul(tg_builder *b, tg_op_call *c) {
     return mul(b, c->in[0].node, c->in[1].node);
 }
 
-/* ---- Lists ---- */
-
-static void require_shape(tg_builder *b, const tg_node *x, const tg_type *wanted) {
-    const char *format = "the shapes of %T and %T differ";
-    if (x->type.shape.rank != wanted->shape.rank) tg_reject(b, format, wanted, &x->type);
-    for (int axis = 0; axis < wanted->shape.rank; axis++)
-        tg_require(b, wanted->shape.dims[axis], TG_EQUAL, x->type.shape.dims[axis], format, wanted, &x->type);
-}
-
-static tg_node *add_n(tg_builder *b, tg_op_call *c) {
-    const tg_type *type = &c->in[0].nodes[0]->type;
-    tg_expect_dtype(b, type, TG_ARITHMETIC);
-    tg_node *sum = tg_compose_widen(b, c->in[0].nodes[0]);
-    for (int i = 1; i < c->in[0].count; i++) {
-        require_shape(b, c->in[0].nodes[i], type);
-        sum = add(b, sum, tg_compose_widen(b, c->in[0].nodes[i]));
-    }
-    return tg_build_cast(b, sum, type->dtype);
-}
-
-static tg_node *accumulate_n(tg_builder *b, tg_op_call *c) {
-    tg_node *sum = add_n(b, c);
-    tg_type wanted = {c->in[2].present ? c->in[2].dtype : sum->type.dtype, sum->type.shape};
-    if (c->in[1].present) wanted.shape = tg_checked_shape(b, c->in[1].count, c->in[1].sizes);
-    tg_expect_same_dtype(b, &sum->type, &wanted);
-    require_shape(b, sum, &wanted);
-    return sum;
-}
-
-static tg_node *polyval(tg_builder *b, tg_op_call *c) {
-    const tg_term *list = c->in[0].term;
-    tg_node *x = c->in[1].node, *sum = tg_build_broadcast(b, like(b, x, 0), &x->type.shape);
-    if (list->kind != TG_TERM_LIST) tg_fail(b, TG_INVALID_ARGUMENT, "'coeffs' takes a list");
-    for (int i = 0; i < list->count; i++) {
-        tg_node *coefficient = tg_term_to_tensor(b, "coeffs", &list->items[i], &x->type.dtype);
-        sum = i ? add(b, coefficient, mul(b, sum, x)) : coefficient;
-    }
-    return sum;
-}
-
-/* ---- Clipping by a norm ---- */
-
-static tg_node *sum_of_squares(tg_builder *b, tg_node *x, uint32_t axes, bool keepdims) {
-    tg_expect_dtype(b, &x->type, TG_FLOAT);
-    return tg_compose_reduce(b, TG_OP_REDUCE_SUM, squared(b, tg_compose_widen(b, x)), axes, keepdims);
-}
-
-static tg_node *clip_by_norm(tg_builder *b, tg_op_call *c) {
-    tg_node *x = c->in[0].node, *most = tg_compose_widen(b, c->in[1].node);
-    uint32_t axes = tg_reduced_axes(b, x, &c->in[2]);
-    tg_node *sum = sum_of_squares(b, x, axes, true), *is_zero = equals_k(b, sum, 0);
-    tg_node *norm = unless_k(b, sqrt_of(b, unless_k(b, sum, is_zero, 1)), is_zero, 0);
-    tg_node *scaled = mul(b, tg_compose_widen(b, x), most);
-    require_shape(b, scaled, &x->type);
-    return tg_build_cast(b, over(b, scaled, tg_build_binary(b, TG_OP_MAX, norm, most)), x->type.dtype);
-}
-
-static tg_node *global_norm(tg_builder *b, tg_op_call *c) {
-    tg_node *sum = NULL;
-    for (int i = 0; i < c->in[0].count; i++) {
-        tg_node *x = c->in[0].nodes[i], *part = sum_of_squares(b, x, tg_all_axes(x->type.shape.rank), false);
-        sum = sum ? add(b, sum, part) : part;
-    }
-    return sum ? tg_build_cast(b, sqrt_of(b, sum), c->in[0].nodes[0]->type.dtype) : tg_build_scalar(b, TG_F32, 0);
-}
-
-/* norm - norm makes every result NaN if the norm is not finite, so that the fault cannot pass unseen. */
-static tg_node *clip_by_global_norm(tg_builder *b, tg_op_call *c) {
-    tg_node *given = c->in[2].present ? c->in[2].node : global_norm(b, c), *norm = tg_compose_widen(b, given);
-    tg_node *most = tg_compose_widen(b, tg_term_to_tensor(b, "clip_norm", c->in[1].term, &given->type.dtype));
-    tg_node *scale = mul(b, most, one_over(b, tg_build_binary(b, TG_OP_MAX, norm, most)));
-    scale = add(b, unless_k(b, scale, is_less(b, norm, most), 1), sub(b, norm, norm));
-    for (int i = 0; i < c->in[0].count; i++) {
-        tg_node *x = c->in[0].nodes[i], *wide = tg_compose_widen(b, x);
-        tg_expect_dtype(b, &x->type, TG_FLOAT);
-        tg_node *clipped = tg_build_cast(b, mul(b, wide, tg_build_cast(b, scale, wide->type.dtype)), x->type.dtype);
-        TG_PUSH(&b->module->arena, &c->results, clipped);
-    }
-    TG_PUSH(&b->module->arena, &c->results, given);
-    return NULL;
-}
-
 static const tg_parameter one[] = {TG_NEEDS("x", OPERAND), {0}};
 static const tg_parameter two[] = {TG_NEEDS("x", OPERAND), TG_NEEDS("y", OPERAND), {0}};
 static const tg_parameter incomplete[] = {TG_NEEDS("a", OPERAND), TG_NEEDS("x", OPERAND), {0}};
-static const tg_parameter features[] = {TG_NEEDS("features", OPERAND), {0}};
+static const tg_parameter activation[] = {TG_NEEDS("features", OPERAND), {0}};
 
 const tg_op tg_math_ops[] = {
     {"expm1", primitive, one, TG_INEXACT, TG_OP_EXPM1},
@@ -224,8 +142,8 @@ const tg_op tg_math_ops[] = {
     {"ndtri", ndtri_op, one, TG_FLOAT, TG_NO_PRIMITIVE},
     {"digamma", digamma_op, one, TG_FLOAT, TG_NO_PRIMITIVE},
     {"log_sigmoid", log_sigmoid_op, one, TG_FLOAT, TG_NO_PRIMITIVE},
-    {"softplus", softplus_op, features, TG_FLOAT, TG_NO_PRIMITIVE},
-    {"softsign", softsign_op, features, TG_FLOAT, TG_NO_PRIMITIVE},
+    {"softplus", softplus_op, activation, TG_FLOAT, TG_NO_PRIMITIVE},
+    {"softsign", softsign_op, activation, TG_FLOAT, TG_NO_PRIMITIVE},
     {"erfc", primitive, one, TG_FLOAT, TG_OP_ERFC},
     {"lgamma", primitive, one, TG_FLOAT, TG_OP_LGAMMA},
     {"rint", primitive, one, TG_FLOAT, TG_OP_ROUND},
@@ -252,18 +170,147 @@ const tg_op tg_math_ops[] = {
     {"xlog1py", unless_zero, two, TG_INEXACT, TG_OP_LOG1P},
     {"scalar_mul", scalar_mul, TG_PARAMETERS(TG_NEEDS("scalar", OPERAND), TG_NEEDS("x", OPERAND)), TG_ARITHMETIC,
      TG_NO_PRIMITIVE},
-    {"add_n", add_n, TG_PARAMETERS(TG_NEEDS("inputs", OPERANDS)), TG_ARITHMETIC, TG_NO_PRIMITIVE},
-    {"accumulate_n", accumulate_n,
-     TG_PARAMETERS(TG_NEEDS("inputs", OPERANDS), TG_MAY_TAKE("shape", SIZES), TG_MAY_TAKE("tensor_dtype", DTYPE)),
-     TG_ARITHMETIC, TG_NO_PRIMITIVE},
-    {"polyval", polyval, TG_PARAMETERS(TG_NEEDS("coeffs", TERM), TG_NEEDS("x", OPERAND)), TG_ARITHMETIC,
-     TG_NO_PRIMITIVE},
-    {"clip_by_norm", clip_by_norm,
-     TG_PARAMETERS(TG_NEEDS("t", OPERAND), TG_NEEDS("clip_norm", OPERAND), TG_MAY_TAKE("axes", INTS)), TG_FLOAT,
-     TG_NO_PRIMITIVE},
-    {"global_norm", global_norm, TG_PARAMETERS(TG_NEEDS("t_list", TENSORS)), TG_FLOAT, TG_NO_PRIMITIVE},
-    {"clip_by_global_norm", clip_by_global_norm,
-     TG_PARAMETERS(TG_NEEDS("t_list", TENSORS), TG_NEEDS("clip_norm", TERM), TG_MAY_TAKE("use_norm", TENSOR)), TG_FLOAT,
-     TG_NO_PRIMITIVE},
     {0},
 };
+
+tg_value tg_expm1_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "expm1", tg_give(x)); }
+
+tg_value tg_log1p_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "log1p", tg_give(x)); }
+
+tg_value tg_tan_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "tan", tg_give(x)); }
+
+tg_value tg_asin_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "asin", tg_give(x)); }
+
+tg_value tg_acos_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "acos", tg_give(x)); }
+
+tg_value tg_atan_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "atan", tg_give(x)); }
+
+tg_value tg_sinh_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "sinh", tg_give(x)); }
+
+tg_value tg_cosh_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "cosh", tg_give(x)); }
+
+tg_value tg_asinh_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "asinh", tg_give(x)); }
+
+tg_value tg_acosh_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "acosh", tg_give(x)); }
+
+tg_value tg_atanh_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "atanh", tg_give(x)); }
+
+tg_value tg_erfc_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "erfc", tg_give(x)); }
+
+tg_value tg_erfinv_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "erfinv", tg_give(x));
+}
+
+tg_value tg_erfcinv_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "erfcinv", tg_give(x));
+}
+
+tg_value tg_ndtri_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "ndtri", tg_give(x)); }
+
+tg_value tg_lgamma_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "lgamma", tg_give(x));
+}
+
+tg_value tg_digamma_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "digamma", tg_give(x));
+}
+
+tg_value tg_lbeta_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "lbeta", tg_give(x)); }
+
+tg_value tg_log_sigmoid_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "log_sigmoid", tg_give(x));
+}
+
+tg_value tg_rint_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "rint", tg_give(x)); }
+
+tg_value tg_softplus_at(tg_loc where, tg_graph *graph, tg_value features) {
+    return TG_APPLY(where, graph, "softplus", tg_give(features));
+}
+
+tg_value tg_softsign_at(tg_loc where, tg_graph *graph, tg_value features) {
+    return TG_APPLY(where, graph, "softsign", tg_give(features));
+}
+
+tg_value tg_is_nan_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "is_nan", tg_give(x));
+}
+
+tg_value tg_is_inf_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "is_inf", tg_give(x));
+}
+
+tg_value tg_is_finite_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "is_finite", tg_give(x));
+}
+
+tg_value tg_atan2_at(tg_loc where, tg_graph *graph, tg_value y, tg_value x) {
+    return TG_APPLY(where, graph, "atan2", tg_give(y), tg_give(x));
+}
+
+tg_value tg_zeta_at(tg_loc where, tg_graph *graph, tg_value x, tg_value q) {
+    return TG_APPLY(where, graph, "zeta", tg_give(x), tg_give(q));
+}
+
+tg_value tg_realdiv_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y) {
+    return TG_APPLY(where, graph, "realdiv", tg_give(x), tg_give(y));
+}
+
+tg_value tg_truncatediv_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y) {
+    return TG_APPLY(where, graph, "truncatediv", tg_give(x), tg_give(y));
+}
+
+tg_value tg_truncatemod_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y) {
+    return TG_APPLY(where, graph, "truncatemod", tg_give(x), tg_give(y));
+}
+
+tg_value tg_divide_no_nan_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y) {
+    return TG_APPLY(where, graph, "divide_no_nan", tg_give(x), tg_give(y));
+}
+
+tg_value tg_multiply_no_nan_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y) {
+    return TG_APPLY(where, graph, "multiply_no_nan", tg_give(x), tg_give(y));
+}
+
+tg_value tg_reciprocal_no_nan_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "reciprocal_no_nan", tg_give(x));
+}
+
+tg_value tg_xdivy_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y) {
+    return TG_APPLY(where, graph, "xdivy", tg_give(x), tg_give(y));
+}
+
+tg_value tg_xlogy_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y) {
+    return TG_APPLY(where, graph, "xlogy", tg_give(x), tg_give(y));
+}
+
+tg_value tg_xlog1py_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y) {
+    return TG_APPLY(where, graph, "xlog1py", tg_give(x), tg_give(y));
+}
+
+tg_value tg_scalar_mul_at(tg_loc where, tg_graph *graph, tg_value scalar, tg_value x) {
+    return TG_APPLY(where, graph, "scalar_mul", tg_give(scalar), tg_give(x));
+}
+
+tg_value tg_igamma_at(tg_loc where, tg_graph *graph, tg_value a, tg_value x) {
+    return TG_APPLY(where, graph, "igamma", tg_give(a), tg_give(x));
+}
+
+tg_value tg_igammac_at(tg_loc where, tg_graph *graph, tg_value a, tg_value x) {
+    return TG_APPLY(where, graph, "igammac", tg_give(a), tg_give(x));
+}
+
+tg_value tg_bessel_i0_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "bessel_i0", tg_give(x));
+}
+
+tg_value tg_bessel_i0e_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "bessel_i0e", tg_give(x));
+}
+
+tg_value tg_bessel_i1_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "bessel_i1", tg_give(x));
+}
+
+tg_value tg_bessel_i1e_at(tg_loc where, tg_graph *graph, tg_value x) {
+    return TG_APPLY(where, graph, "bessel_i1e", tg_give(x));
+}

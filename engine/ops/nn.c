@@ -108,15 +108,15 @@ static tg_node *layer_norm(tg_builder *b, tg_op_call *c) {
         .result;
 }
 
-static const tg_parameter logits[] = {TG_NEEDS("logits", OPERAND), TG_DEFAULTS("axis", INT, -1), {0}};
+static const tg_parameter along_axis[] = {TG_NEEDS("logits", OPERAND), TG_DEFAULTS("axis", INT, -1), {0}};
 
 const tg_op tg_nn_ops[] = {
     {"sigmoid", sigmoid, TG_PARAMETERS(TG_NEEDS("x", OPERAND)), TG_FLOAT, TG_NO_PRIMITIVE},
     {"relu", relu, TG_PARAMETERS(TG_NEEDS("features", OPERAND)), TG_NUMBER, TG_NO_PRIMITIVE},
     {"gelu", gelu, TG_PARAMETERS(TG_NEEDS("features", OPERAND), TG_DEFAULTS("approximate", BOOL, false)), TG_FLOAT,
      TG_NO_PRIMITIVE},
-    {"softmax", softmax, logits, TG_FLOAT, TG_NO_PRIMITIVE},
-    {"log_softmax", log_softmax, logits, TG_FLOAT, TG_NO_PRIMITIVE},
+    {"softmax", softmax, along_axis, TG_FLOAT, TG_NO_PRIMITIVE},
+    {"log_softmax", log_softmax, along_axis, TG_FLOAT, TG_NO_PRIMITIVE},
     {"layer_norm", layer_norm,
      TG_PARAMETERS(TG_NEEDS("x", OPERAND), TG_MAY_TAKE("scale", OPERAND), TG_MAY_TAKE("offset", OPERAND),
                    TG_DEFAULTS("axis", INTS, -1), TG_DEFAULTS("epsilon", FLOAT, 1e-3)),
@@ -128,22 +128,24 @@ tg_value tg_sigmoid_at(tg_loc where, tg_graph *graph, tg_value x) {
     return TG_APPLY(where, graph, "sigmoid", tg_give(x));
 }
 
-tg_value tg_relu_at(tg_loc where, tg_graph *graph, tg_value x) { return TG_APPLY(where, graph, "relu", tg_give(x)); }
-
-tg_value tg_gelu_at(tg_loc where, tg_graph *graph, tg_value x, bool approximate) {
-    return TG_APPLY(where, graph, "gelu", tg_give(x), tg_give_bool(approximate));
+tg_value tg_relu_at(tg_loc where, tg_graph *graph, tg_value features) {
+    return TG_APPLY(where, graph, "relu", tg_give(features));
 }
 
-tg_value tg_softmax_at(tg_loc where, tg_graph *graph, tg_value x, int axis) {
-    return TG_APPLY(where, graph, "softmax", tg_give(x), tg_give_int(axis));
+tg_value tg_gelu_at(tg_loc where, tg_graph *graph, tg_value features, bool approximate) {
+    return TG_APPLY(where, graph, "gelu", tg_give(features), tg_give_bool(approximate));
 }
 
-tg_value tg_log_softmax_at(tg_loc where, tg_graph *graph, tg_value x, int axis) {
-    return TG_APPLY(where, graph, "log_softmax", tg_give(x), tg_give_int(axis));
+tg_value tg_softmax_at(tg_loc where, tg_graph *graph, tg_value logits, int axis) {
+    return TG_APPLY(where, graph, "softmax", tg_give(logits), tg_give_int(axis));
 }
 
-tg_value tg_layer_norm_at(tg_loc where, tg_graph *graph, tg_value x, tg_value scale, tg_value offset, tg_ints axes,
+tg_value tg_log_softmax_at(tg_loc where, tg_graph *graph, tg_value logits, int axis) {
+    return TG_APPLY(where, graph, "log_softmax", tg_give(logits), tg_give_int(axis));
+}
+
+tg_value tg_layer_norm_at(tg_loc where, tg_graph *graph, tg_value x, tg_value scale, tg_value offset, tg_ints axis,
                           double epsilon) {
-    return TG_APPLY(where, graph, "layer_norm", tg_give(x), tg_give(scale), tg_give(offset), tg_give_ints(axes),
-                    tg_give_float(epsilon));
+    return TG_APPLY(where, graph, "layer_norm", tg_give(x), tg_give_optional(scale), tg_give_optional(offset),
+                    tg_give_ints(axis), tg_give_float(epsilon));
 }

@@ -171,8 +171,8 @@ const tg_op tg_ordered_ops[] = {
 
 static tg_arg give_direction(bool descending) { return tg_give_string(descending ? "DESCENDING" : "ASCENDING"); }
 
-void tg_top_k_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints k, tg_value out_results[2]) {
-    tg_graph_apply_several(where, graph, "top_k", TG_ARGS(tg_give(x), tg_give_ints(k)), 2, out_results);
+void tg_top_k_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints k, tg_value out_results[2]) {
+    tg_graph_apply_several(where, graph, "top_k", TG_ARGS(tg_give(input), tg_give_ints(k)), 2, out_results);
 }
 
 tg_value tg_cumsum_at(tg_loc where, tg_graph *graph, tg_value x, int axis, bool exclusive, bool reverse) {
@@ -185,20 +185,20 @@ tg_value tg_cumprod_at(tg_loc where, tg_graph *graph, tg_value x, int axis, bool
                     tg_give_bool(reverse));
 }
 
-tg_value tg_sort_at(tg_loc where, tg_graph *graph, tg_value x, int axis, bool descending) {
-    return TG_APPLY(where, graph, "sort", tg_give(x), tg_give_int(axis), give_direction(descending));
+tg_value tg_sort_at(tg_loc where, tg_graph *graph, tg_value values, int axis, bool descending) {
+    return TG_APPLY(where, graph, "sort", tg_give(values), tg_give_int(axis), give_direction(descending));
 }
 
-tg_value tg_argsort_at(tg_loc where, tg_graph *graph, tg_value x, int axis, bool descending) {
-    return TG_APPLY(where, graph, "argsort", tg_give(x), tg_give_int(axis), give_direction(descending));
+tg_value tg_argsort_at(tg_loc where, tg_graph *graph, tg_value values, int axis, bool descending) {
+    return TG_APPLY(where, graph, "argsort", tg_give(values), tg_give_int(axis), give_direction(descending));
 }
 
-tg_value tg_in_top_k_at(tg_loc where, tg_graph *graph, tg_value targets, tg_value scores, int64_t k) {
-    return TG_APPLY(where, graph, "in_top_k", tg_give(targets), tg_give(scores), tg_give_int(k));
+tg_value tg_in_top_k_at(tg_loc where, tg_graph *graph, tg_value targets, tg_value predictions, int64_t k) {
+    return TG_APPLY(where, graph, "in_top_k", tg_give(targets), tg_give(predictions), tg_give_int(k));
 }
 
-tg_value tg_searchsorted_at(tg_loc where, tg_graph *graph, tg_value rows, tg_value values, bool right) {
-    return TG_APPLY(where, graph, "searchsorted", tg_give(rows), tg_give(values),
+tg_value tg_searchsorted_at(tg_loc where, tg_graph *graph, tg_value sorted_sequence, tg_value values, bool right) {
+    return TG_APPLY(where, graph, "searchsorted", tg_give(sorted_sequence), tg_give(values),
                     tg_give_string(right ? "right" : "left"));
 }
 

@@ -215,41 +215,42 @@ const tg_op tg_rearrange_ops[] = {
     {0},
 };
 
-tg_value tg_pad_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints paddings, tg_value fill) {
-    return TG_APPLY(where, graph, "pad", tg_give(x), tg_give_ints(paddings), tg_give_nothing(), tg_give(fill));
+tg_value tg_pad_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_ints paddings, tg_value constant_values) {
+    return TG_APPLY(where, graph, "pad", tg_give(tensor), tg_give_ints(paddings), tg_give_nothing(),
+                    tg_give_optional(constant_values));
 }
 
-tg_value tg_mirror_pad_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints paddings, bool symmetric) {
-    return TG_APPLY(where, graph, "pad", tg_give(x), tg_give_ints(paddings),
+tg_value tg_mirror_pad_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_ints paddings, bool symmetric) {
+    return TG_APPLY(where, graph, "pad", tg_give(tensor), tg_give_ints(paddings),
                     tg_give_string(symmetric ? "SYMMETRIC" : "REFLECT"));
 }
 
-tg_value tg_roll_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints shifts, tg_ints axes) {
-    return TG_APPLY(where, graph, "roll", tg_give(x), tg_give_ints(shifts), tg_give_ints(axes));
+tg_value tg_roll_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints shift, tg_ints axis) {
+    return TG_APPLY(where, graph, "roll", tg_give(input), tg_give_ints(shift), tg_give_ints(axis));
 }
 
-tg_value tg_repeat_at(tg_loc where, tg_graph *graph, tg_value x, tg_value repeats, int axis) {
-    return TG_APPLY(where, graph, "repeat", tg_give(x), tg_give(repeats), tg_give_int(axis));
+tg_value tg_repeat_at(tg_loc where, tg_graph *graph, tg_value input, tg_value repeats, int axis) {
+    return TG_APPLY(where, graph, "repeat", tg_give(input), tg_give(repeats), tg_give_int(axis));
 }
 
-tg_value tg_reverse_sequence_at(tg_loc where, tg_graph *graph, tg_value x, tg_value lengths, int sequence_axis,
+tg_value tg_reverse_sequence_at(tg_loc where, tg_graph *graph, tg_value input, tg_value seq_lengths, int seq_axis,
                                 int batch_axis) {
-    return TG_APPLY(where, graph, "reverse_sequence", tg_give(x), tg_give(lengths), tg_give_int(sequence_axis),
+    return TG_APPLY(where, graph, "reverse_sequence", tg_give(input), tg_give(seq_lengths), tg_give_int(seq_axis),
                     tg_give_int(batch_axis));
 }
 
-tg_value tg_space_to_depth_at(tg_loc where, tg_graph *graph, tg_value x, int block_size) {
-    return TG_APPLY(where, graph, "space_to_depth", tg_give(x), tg_give_int(block_size));
+tg_value tg_space_to_depth_at(tg_loc where, tg_graph *graph, tg_value input, int block_size) {
+    return TG_APPLY(where, graph, "space_to_depth", tg_give(input), tg_give_int(block_size));
 }
 
-tg_value tg_depth_to_space_at(tg_loc where, tg_graph *graph, tg_value x, int block_size) {
-    return TG_APPLY(where, graph, "depth_to_space", tg_give(x), tg_give_int(block_size));
+tg_value tg_depth_to_space_at(tg_loc where, tg_graph *graph, tg_value input, int block_size) {
+    return TG_APPLY(where, graph, "depth_to_space", tg_give(input), tg_give_int(block_size));
 }
 
-tg_value tg_space_to_batch_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints block_shape, tg_ints paddings) {
-    return TG_APPLY(where, graph, "space_to_batch", tg_give(x), tg_give_ints(block_shape), tg_give_ints(paddings));
+tg_value tg_space_to_batch_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints block_shape, tg_ints paddings) {
+    return TG_APPLY(where, graph, "space_to_batch", tg_give(input), tg_give_ints(block_shape), tg_give_ints(paddings));
 }
 
-tg_value tg_batch_to_space_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints block_shape, tg_ints crops) {
-    return TG_APPLY(where, graph, "batch_to_space", tg_give(x), tg_give_ints(block_shape), tg_give_ints(crops));
+tg_value tg_batch_to_space_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints block_shape, tg_ints crops) {
+    return TG_APPLY(where, graph, "batch_to_space", tg_give(input), tg_give_ints(block_shape), tg_give_ints(crops));
 }

@@ -55,38 +55,38 @@ const tg_op tg_reduction_ops[] = {
     {0},
 };
 
-tg_value tg_reduce_sum_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
-    return TG_APPLY(where, graph, "reduce_sum", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+tg_value tg_reduce_sum_at(tg_loc where, tg_graph *graph, tg_value input_tensor, tg_ints axis, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_sum", tg_give(input_tensor), tg_give_ints(axis), tg_give_bool(keepdims));
 }
 
-tg_value tg_reduce_prod_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
-    return TG_APPLY(where, graph, "reduce_prod", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+tg_value tg_reduce_prod_at(tg_loc where, tg_graph *graph, tg_value input_tensor, tg_ints axis, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_prod", tg_give(input_tensor), tg_give_ints(axis), tg_give_bool(keepdims));
 }
 
-tg_value tg_reduce_mean_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
-    return TG_APPLY(where, graph, "reduce_mean", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+tg_value tg_reduce_mean_at(tg_loc where, tg_graph *graph, tg_value input_tensor, tg_ints axis, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_mean", tg_give(input_tensor), tg_give_ints(axis), tg_give_bool(keepdims));
 }
 
-tg_value tg_reduce_max_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
-    return TG_APPLY(where, graph, "reduce_max", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+tg_value tg_reduce_max_at(tg_loc where, tg_graph *graph, tg_value input_tensor, tg_ints axis, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_max", tg_give(input_tensor), tg_give_ints(axis), tg_give_bool(keepdims));
 }
 
-tg_value tg_reduce_min_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
-    return TG_APPLY(where, graph, "reduce_min", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+tg_value tg_reduce_min_at(tg_loc where, tg_graph *graph, tg_value input_tensor, tg_ints axis, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_min", tg_give(input_tensor), tg_give_ints(axis), tg_give_bool(keepdims));
 }
 
-tg_value tg_reduce_all_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
-    return TG_APPLY(where, graph, "reduce_all", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+tg_value tg_reduce_all_at(tg_loc where, tg_graph *graph, tg_value input_tensor, tg_ints axis, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_all", tg_give(input_tensor), tg_give_ints(axis), tg_give_bool(keepdims));
 }
 
-tg_value tg_reduce_any_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
-    return TG_APPLY(where, graph, "reduce_any", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+tg_value tg_reduce_any_at(tg_loc where, tg_graph *graph, tg_value input_tensor, tg_ints axis, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_any", tg_give(input_tensor), tg_give_ints(axis), tg_give_bool(keepdims));
 }
 
-tg_value tg_argmax_at(tg_loc where, tg_graph *graph, tg_value x, int axis) {
-    return TG_APPLY(where, graph, "argmax", tg_give(x), tg_give_int(axis));
+tg_value tg_argmax_at(tg_loc where, tg_graph *graph, tg_value input, int axis) {
+    return TG_APPLY(where, graph, "argmax", tg_give(input), tg_give_int(axis));
 }
 
-tg_value tg_argmin_at(tg_loc where, tg_graph *graph, tg_value x, int axis) {
-    return TG_APPLY(where, graph, "argmin", tg_give(x), tg_give_int(axis));
+tg_value tg_argmin_at(tg_loc where, tg_graph *graph, tg_value input, int axis) {
+    return TG_APPLY(where, graph, "argmin", tg_give(input), tg_give_int(axis));
 }

@@ -3,6 +3,7 @@
 #include "engine/ops/control.h"
 #include "engine/ops/ragged.h"
 #include "engine/ops/selection.h"
+#include "engine/typed.h"
 
 /* Its loop values are the round's number and the accumulators. */
 typedef struct row_loop {
@@ -200,3 +201,43 @@ const tg_overload tg_row_loops_overloads[] = {
     {"map_fn", TG_RAGGED, NULL}, {"vectorized_map", TG_RAGGED, NULL}, {"scan", TG_RAGGED, NULL},
     {"foldl", TG_RAGGED, NULL},  {"foldr", TG_RAGGED, NULL},          {0},
 };
+
+void tg_map_fn_at(tg_loc where, tg_graph *graph, tg_body *fn, void *user, int elem_count, const tg_value *elems,
+                  int count, tg_value *out_results) {
+    tg_graph_apply_several(where, graph, "map_fn", TG_ARGS(tg_give_body(fn, user), tg_give_values(elem_count, elems)),
+                           count, out_results);
+}
+
+void tg_vectorized_map_at(tg_loc where, tg_graph *graph, tg_body *fn, void *user, int elem_count, const tg_value *elems,
+                          int count, tg_value *out_results) {
+    tg_graph_apply_several(where, graph, "vectorized_map",
+                           TG_ARGS(tg_give_body(fn, user), tg_give_values(elem_count, elems)), count, out_results);
+}
+
+static tg_arg give_initializer(int count, const tg_value *initializer) {
+    return initializer ? tg_give_values(count, initializer) : tg_give_nothing();
+}
+
+void tg_scan_at(tg_loc where, tg_graph *graph, tg_body *fn, void *user, int elem_count, const tg_value *elems,
+                int count, const tg_value *initializer, bool reverse, tg_value *out_results) {
+    tg_graph_apply_several(where, graph, "scan",
+                           TG_ARGS(tg_give_body(fn, user), tg_give_values(elem_count, elems),
+                                   give_initializer(count, initializer), tg_give_bool(reverse)),
+                           count, out_results);
+}
+
+void tg_foldl_at(tg_loc where, tg_graph *graph, tg_body *fn, void *user, int elem_count, const tg_value *elems,
+                 int count, const tg_value *initializer, tg_value *out_results) {
+    tg_graph_apply_several(
+        where, graph, "foldl",
+        TG_ARGS(tg_give_body(fn, user), tg_give_values(elem_count, elems), give_initializer(count, initializer)), count,
+        out_results);
+}
+
+void tg_foldr_at(tg_loc where, tg_graph *graph, tg_body *fn, void *user, int elem_count, const tg_value *elems,
+                 int count, const tg_value *initializer, tg_value *out_results) {
+    tg_graph_apply_several(
+        where, graph, "foldr",
+        TG_ARGS(tg_give_body(fn, user), tg_give_values(elem_count, elems), give_initializer(count, initializer)), count,
+        out_results);
+}

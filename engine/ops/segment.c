@@ -227,62 +227,74 @@ const tg_op tg_segment_ops[] = {
     {0},
 };
 
-tg_value tg_segment_sum_at(tg_loc where, tg_graph *graph, tg_value data, tg_value ids) {
-    return TG_APPLY(where, graph, "segment_sum", tg_give(data), tg_give(ids));
+tg_value tg_segment_sum_at(tg_loc where, tg_graph *graph, tg_value data, tg_value segment_ids) {
+    return TG_APPLY(where, graph, "segment_sum", tg_give(data), tg_give(segment_ids));
 }
 
-tg_value tg_segment_prod_at(tg_loc where, tg_graph *graph, tg_value data, tg_value ids) {
-    return TG_APPLY(where, graph, "segment_prod", tg_give(data), tg_give(ids));
+tg_value tg_segment_prod_at(tg_loc where, tg_graph *graph, tg_value data, tg_value segment_ids) {
+    return TG_APPLY(where, graph, "segment_prod", tg_give(data), tg_give(segment_ids));
 }
 
-tg_value tg_segment_max_at(tg_loc where, tg_graph *graph, tg_value data, tg_value ids) {
-    return TG_APPLY(where, graph, "segment_max", tg_give(data), tg_give(ids));
+tg_value tg_segment_max_at(tg_loc where, tg_graph *graph, tg_value data, tg_value segment_ids) {
+    return TG_APPLY(where, graph, "segment_max", tg_give(data), tg_give(segment_ids));
 }
 
-tg_value tg_segment_min_at(tg_loc where, tg_graph *graph, tg_value data, tg_value ids) {
-    return TG_APPLY(where, graph, "segment_min", tg_give(data), tg_give(ids));
+tg_value tg_segment_min_at(tg_loc where, tg_graph *graph, tg_value data, tg_value segment_ids) {
+    return TG_APPLY(where, graph, "segment_min", tg_give(data), tg_give(segment_ids));
 }
 
-tg_value tg_segment_mean_at(tg_loc where, tg_graph *graph, tg_value data, tg_value ids) {
-    return TG_APPLY(where, graph, "segment_mean", tg_give(data), tg_give(ids));
+tg_value tg_segment_mean_at(tg_loc where, tg_graph *graph, tg_value data, tg_value segment_ids) {
+    return TG_APPLY(where, graph, "segment_mean", tg_give(data), tg_give(segment_ids));
 }
 
-tg_value tg_unsorted_segment_sum_at(tg_loc where, tg_graph *graph, tg_value data, tg_value ids, tg_ints count) {
-    return TG_APPLY(where, graph, "unsorted_segment_sum", tg_give(data), tg_give(ids), tg_give_ints(count));
+tg_value tg_unsorted_segment_sum_at(tg_loc where, tg_graph *graph, tg_value data, tg_value segment_ids,
+                                    tg_ints num_segments) {
+    return TG_APPLY(where, graph, "unsorted_segment_sum", tg_give(data), tg_give(segment_ids),
+                    tg_give_ints(num_segments));
 }
 
-tg_value tg_unsorted_segment_prod_at(tg_loc where, tg_graph *graph, tg_value data, tg_value ids, tg_ints count) {
-    return TG_APPLY(where, graph, "unsorted_segment_prod", tg_give(data), tg_give(ids), tg_give_ints(count));
+tg_value tg_unsorted_segment_prod_at(tg_loc where, tg_graph *graph, tg_value data, tg_value segment_ids,
+                                     tg_ints num_segments) {
+    return TG_APPLY(where, graph, "unsorted_segment_prod", tg_give(data), tg_give(segment_ids),
+                    tg_give_ints(num_segments));
 }
 
-tg_value tg_unsorted_segment_max_at(tg_loc where, tg_graph *graph, tg_value data, tg_value ids, tg_ints count) {
-    return TG_APPLY(where, graph, "unsorted_segment_max", tg_give(data), tg_give(ids), tg_give_ints(count));
+tg_value tg_unsorted_segment_max_at(tg_loc where, tg_graph *graph, tg_value data, tg_value segment_ids,
+                                    tg_ints num_segments) {
+    return TG_APPLY(where, graph, "unsorted_segment_max", tg_give(data), tg_give(segment_ids),
+                    tg_give_ints(num_segments));
 }
 
-tg_value tg_unsorted_segment_min_at(tg_loc where, tg_graph *graph, tg_value data, tg_value ids, tg_ints count) {
-    return TG_APPLY(where, graph, "unsorted_segment_min", tg_give(data), tg_give(ids), tg_give_ints(count));
+tg_value tg_unsorted_segment_min_at(tg_loc where, tg_graph *graph, tg_value data, tg_value segment_ids,
+                                    tg_ints num_segments) {
+    return TG_APPLY(where, graph, "unsorted_segment_min", tg_give(data), tg_give(segment_ids),
+                    tg_give_ints(num_segments));
 }
 
-tg_value tg_unsorted_segment_mean_at(tg_loc where, tg_graph *graph, tg_value data, tg_value ids, tg_ints count) {
-    return TG_APPLY(where, graph, "unsorted_segment_mean", tg_give(data), tg_give(ids), tg_give_ints(count));
+tg_value tg_unsorted_segment_mean_at(tg_loc where, tg_graph *graph, tg_value data, tg_value segment_ids,
+                                     tg_ints num_segments) {
+    return TG_APPLY(where, graph, "unsorted_segment_mean", tg_give(data), tg_give(segment_ids),
+                    tg_give_ints(num_segments));
 }
 
-tg_value tg_unsorted_segment_sqrt_n_at(tg_loc where, tg_graph *graph, tg_value data, tg_value ids, tg_ints count) {
-    return TG_APPLY(where, graph, "unsorted_segment_sqrt_n", tg_give(data), tg_give(ids), tg_give_ints(count));
+tg_value tg_unsorted_segment_sqrt_n_at(tg_loc where, tg_graph *graph, tg_value data, tg_value segment_ids,
+                                       tg_ints num_segments) {
+    return TG_APPLY(where, graph, "unsorted_segment_sqrt_n", tg_give(data), tg_give(segment_ids),
+                    tg_give_ints(num_segments));
 }
 
-tg_value tg_bincount_at(tg_loc where, tg_graph *graph, tg_value values, tg_value weights, tg_ints least_length,
-                        tg_ints most_length) {
-    return TG_APPLY(where, graph, "bincount", tg_give(values), tg_give_optional(weights), tg_give_ints(least_length),
-                    tg_give_ints(most_length));
+tg_value tg_bincount_at(tg_loc where, tg_graph *graph, tg_value arr, tg_value weights, tg_ints minlength,
+                        tg_ints maxlength) {
+    return TG_APPLY(where, graph, "bincount", tg_give(arr), tg_give_optional(weights), tg_give_ints(minlength),
+                    tg_give_ints(maxlength));
 }
 
 tg_value tg_confusion_matrix_at(tg_loc where, tg_graph *graph, tg_value labels, tg_value predictions,
-                                tg_ints class_count) {
-    return TG_APPLY(where, graph, "confusion_matrix", tg_give(labels), tg_give(predictions), tg_give_ints(class_count));
+                                tg_ints num_classes) {
+    return TG_APPLY(where, graph, "confusion_matrix", tg_give(labels), tg_give(predictions), tg_give_ints(num_classes));
 }
 
-tg_value tg_histogram_fixed_width_at(tg_loc where, tg_graph *graph, tg_value values, tg_value range,
-                                     int64_t bin_count) {
-    return TG_APPLY(where, graph, "histogram_fixed_width", tg_give(values), tg_give(range), tg_give_int(bin_count));
+tg_value tg_histogram_fixed_width_at(tg_loc where, tg_graph *graph, tg_value values, tg_value value_range,
+                                     int64_t nbins) {
+    return TG_APPLY(where, graph, "histogram_fixed_width", tg_give(values), tg_give(value_range), tg_give_int(nbins));
 }

@@ -191,8 +191,8 @@ tg_value tg_where_true_at(tg_loc where, tg_graph *graph, tg_value condition) {
     return TG_APPLY(where, graph, "where", tg_give(condition));
 }
 
-tg_value tg_boolean_mask_at(tg_loc where, tg_graph *graph, tg_value x, tg_value mask, int axis) {
-    return TG_APPLY(where, graph, "boolean_mask", tg_give(x), tg_give(mask), tg_give_int(axis));
+tg_value tg_boolean_mask_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_value mask, int axis) {
+    return TG_APPLY(where, graph, "boolean_mask", tg_give(tensor), tg_give(mask), tg_give_int(axis));
 }
 
 tg_value tg_unravel_index_at(tg_loc where, tg_graph *graph, tg_value indices, tg_ints dims) {
@@ -207,8 +207,13 @@ void tg_unique_with_counts_at(tg_loc where, tg_graph *graph, tg_value x, tg_valu
     tg_graph_apply_several(where, graph, "unique_with_counts", TG_ARGS(tg_give(x)), 3, out_results);
 }
 
-void tg_dynamic_partition_at(tg_loc where, tg_graph *graph, tg_value data, tg_value partitions, int count,
+void tg_dynamic_partition_at(tg_loc where, tg_graph *graph, tg_value data, tg_value partitions, int num_partitions,
                              tg_value *out_results) {
     tg_graph_apply_several(where, graph, "dynamic_partition",
-                           TG_ARGS(tg_give(data), tg_give(partitions), tg_give_int(count)), count, out_results);
+                           TG_ARGS(tg_give(data), tg_give(partitions), tg_give_int(num_partitions)), num_partitions,
+                           out_results);
+}
+
+tg_value tg_where_at(tg_loc where, tg_graph *graph, tg_value condition, tg_value x, tg_value y) {
+    return TG_APPLY(where, graph, "where", tg_give(condition), tg_give(x), tg_give(y));
 }

@@ -205,24 +205,24 @@ const tg_op tg_shape_ops[] = {
     {0},
 };
 
-tg_value tg_reshape_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints shape) {
-    return TG_APPLY(where, graph, "reshape", tg_give(x), tg_give_ints(shape));
+tg_value tg_reshape_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_ints shape) {
+    return TG_APPLY(where, graph, "reshape", tg_give(tensor), tg_give_ints(shape));
 }
 
-tg_value tg_transpose_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints perm) {
-    return TG_APPLY(where, graph, "transpose", tg_give(x), tg_give_ints(perm));
+tg_value tg_transpose_at(tg_loc where, tg_graph *graph, tg_value a, tg_ints perm) {
+    return TG_APPLY(where, graph, "transpose", tg_give(a), tg_give_ints(perm));
 }
 
-tg_value tg_expand_dims_at(tg_loc where, tg_graph *graph, tg_value x, int axis) {
-    return TG_APPLY(where, graph, "expand_dims", tg_give(x), tg_give_int(axis));
+tg_value tg_expand_dims_at(tg_loc where, tg_graph *graph, tg_value input, int axis) {
+    return TG_APPLY(where, graph, "expand_dims", tg_give(input), tg_give_int(axis));
 }
 
-tg_value tg_squeeze_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes) {
-    return TG_APPLY(where, graph, "squeeze", tg_give(x), tg_give_ints(axes));
+tg_value tg_squeeze_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints axis) {
+    return TG_APPLY(where, graph, "squeeze", tg_give(input), tg_give_ints(axis));
 }
 
-tg_value tg_broadcast_to_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints shape) {
-    return TG_APPLY(where, graph, "broadcast_to", tg_give(x), tg_give_ints(shape));
+tg_value tg_broadcast_to_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints shape) {
+    return TG_APPLY(where, graph, "broadcast_to", tg_give(input), tg_give_ints(shape));
 }
 
 tg_value tg_concat_at(tg_loc where, tg_graph *graph, int count, const tg_value *values, int axis) {
@@ -233,6 +233,6 @@ tg_value tg_stack_at(tg_loc where, tg_graph *graph, int count, const tg_value *v
     return TG_APPLY(where, graph, "stack", tg_give_values(count, values), tg_give_int(axis));
 }
 
-tg_value tg_tile_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints multiples) {
-    return TG_APPLY(where, graph, "tile", tg_give(x), tg_give_ints(multiples));
+tg_value tg_tile_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints multiples) {
+    return TG_APPLY(where, graph, "tile", tg_give(input), tg_give_ints(multiples));
 }

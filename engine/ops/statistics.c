@@ -135,30 +135,34 @@ const tg_op tg_statistics_ops[] = {
     {0},
 };
 
-tg_value tg_reduce_logsumexp_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
-    return TG_APPLY(where, graph, "reduce_logsumexp", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+tg_value tg_reduce_logsumexp_at(tg_loc where, tg_graph *graph, tg_value input_tensor, tg_ints axis, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_logsumexp", tg_give(input_tensor), tg_give_ints(axis),
+                    tg_give_bool(keepdims));
 }
 
-tg_value tg_reduce_variance_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
-    return TG_APPLY(where, graph, "reduce_variance", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+tg_value tg_reduce_variance_at(tg_loc where, tg_graph *graph, tg_value input_tensor, tg_ints axis, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_variance", tg_give(input_tensor), tg_give_ints(axis), tg_give_bool(keepdims));
 }
 
-tg_value tg_reduce_std_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
-    return TG_APPLY(where, graph, "reduce_std", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+tg_value tg_reduce_std_at(tg_loc where, tg_graph *graph, tg_value input_tensor, tg_ints axis, bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_std", tg_give(input_tensor), tg_give_ints(axis), tg_give_bool(keepdims));
 }
 
-tg_value tg_reduce_euclidean_norm_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
-    return TG_APPLY(where, graph, "reduce_euclidean_norm", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+tg_value tg_reduce_euclidean_norm_at(tg_loc where, tg_graph *graph, tg_value input_tensor, tg_ints axis,
+                                     bool keepdims) {
+    return TG_APPLY(where, graph, "reduce_euclidean_norm", tg_give(input_tensor), tg_give_ints(axis),
+                    tg_give_bool(keepdims));
 }
 
-tg_value tg_count_nonzero_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes, bool keepdims) {
-    return TG_APPLY(where, graph, "count_nonzero", tg_give(x), tg_give_ints(axes), tg_give_bool(keepdims));
+tg_value tg_count_nonzero_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints axis, bool keepdims) {
+    return TG_APPLY(where, graph, "count_nonzero", tg_give(input), tg_give_ints(axis), tg_give_bool(keepdims));
 }
 
-tg_value tg_zero_fraction_at(tg_loc where, tg_graph *graph, tg_value x) {
-    return TG_APPLY(where, graph, "zero_fraction", tg_give(x));
+tg_value tg_zero_fraction_at(tg_loc where, tg_graph *graph, tg_value value) {
+    return TG_APPLY(where, graph, "zero_fraction", tg_give(value));
 }
 
-tg_value tg_norm_at(tg_loc where, tg_graph *graph, tg_value x, double order, tg_ints axes, bool keepdims) {
-    return TG_APPLY(where, graph, "norm", tg_give(x), tg_give_float(order), tg_give_ints(axes), tg_give_bool(keepdims));
+tg_value tg_norm_at(tg_loc where, tg_graph *graph, tg_value tensor, double ord, tg_ints axis, bool keepdims) {
+    return TG_APPLY(where, graph, "norm", tg_give(tensor), tg_give_float(ord), tg_give_ints(axis),
+                    tg_give_bool(keepdims));
 }

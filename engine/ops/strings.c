@@ -72,22 +72,24 @@ tg_value tg_string_scalar_at(tg_loc where, tg_graph *graph, const char *text) {
     return TG_APPLY(where, graph, "constant", tg_give_string(text));
 }
 
-tg_value tg_string_length_at(tg_loc where, tg_graph *graph, tg_value x) {
-    return TG_APPLY(where, graph, "string_length", tg_give(x));
+tg_value tg_string_length_at(tg_loc where, tg_graph *graph, tg_value input) {
+    return TG_APPLY(where, graph, "string_length", tg_give(input));
 }
 
-tg_value tg_substr_at(tg_loc where, tg_graph *graph, tg_value x, tg_value position, tg_value length) {
-    return TG_APPLY(where, graph, "substr", tg_give(x), tg_give(position), tg_give(length));
+tg_value tg_substr_at(tg_loc where, tg_graph *graph, tg_value input, tg_value pos, tg_value len) {
+    return TG_APPLY(where, graph, "substr", tg_give(input), tg_give(pos), tg_give(len));
 }
 
-tg_value tg_string_to_hash_bucket_at(tg_loc where, tg_graph *graph, tg_value x, int64_t buckets) {
-    return TG_APPLY(where, graph, "string_to_hash_bucket", tg_give(x), tg_give_int(buckets));
+tg_value tg_string_to_hash_bucket_at(tg_loc where, tg_graph *graph, tg_value input, int64_t num_buckets) {
+    return TG_APPLY(where, graph, "string_to_hash_bucket", tg_give(input), tg_give_int(num_buckets));
 }
 
-tg_value tg_string_to_hash_bucket_fast_at(tg_loc where, tg_graph *graph, tg_value x, int64_t buckets) {
-    return TG_APPLY(where, graph, "string_to_hash_bucket_fast", tg_give(x), tg_give_int(buckets));
+tg_value tg_string_to_hash_bucket_fast_at(tg_loc where, tg_graph *graph, tg_value input, int64_t num_buckets) {
+    return TG_APPLY(where, graph, "string_to_hash_bucket_fast", tg_give(input), tg_give_int(num_buckets));
 }
 
-tg_value tg_string_to_hash_bucket_strong_at(tg_loc where, tg_graph *graph, tg_value x, int64_t buckets, tg_ints key) {
-    return TG_APPLY(where, graph, "string_to_hash_bucket_strong", tg_give(x), tg_give_int(buckets), tg_give_ints(key));
+tg_value tg_string_to_hash_bucket_strong_at(tg_loc where, tg_graph *graph, tg_value input, int64_t num_buckets,
+                                            tg_ints key) {
+    return TG_APPLY(where, graph, "string_to_hash_bucket_strong", tg_give(input), tg_give_int(num_buckets),
+                    tg_give_ints(key));
 }

@@ -108,8 +108,8 @@ const irregular_step irregular_steps[] = {
     SPARSE("sparse_maximum(x, -x)", folded),
     SPARSE("sparse_from_dense(sparse_to_dense(x))", not_zero),
     SPARSE("sparse_slice(x, [1, 0], [1000, 1000])", .keeps_row = is_not_first),
-    SPARSE("sparse_concat(0, [x, -x])", then_negated, TWICE_THE_ROWS),
-    SPARSE("sparse_concat(1, [x, -x])", then_negated, TWICE_THE_COLUMNS),
+    SPARSE("sparse_concat([x, -x], 0)", then_negated, TWICE_THE_ROWS),
+    SPARSE("sparse_concat([x, -x], 1)", then_negated, TWICE_THE_COLUMNS),
     SPARSE("sparse_reorder(sparse_tensor(indices(x)[::-1], values(x)[::-1], dense_shape(x)))"),
 };
 

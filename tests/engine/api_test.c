@@ -61,6 +61,7 @@ START_TEST(other_functions_match_the_text) {
     assert_same(tg_reduce_sum(g, x, TG_NO_INTS, false), "x");
     assert_same(tg_matmul_transposed(g, x, x, false, true), "x @ transpose(x)");
     assert_same(tg_layer_norm(g, x, v, half, TG_DEFAULT_INTS, 0.25), "layer_norm(x, v, 0.5, epsilon=0.25)");
+    assert_same(tg_layer_norm(g, x, NULL, NULL, TG_DEFAULT_INTS, 0.25), "layer_norm(x, epsilon=0.25)");
     assert_same(tg_scalar(g, TG_BOOL, 1), "identity(true)");
     assert_same(tg_vector(g, TG_U8, TG_INTS(1, 255)), "cast([1, 255], u8)");
     assert_same(tg_zeros(g, TG_INTS(2, 1), TG_I8), "zeros([2, 1], i8)");
@@ -68,6 +69,8 @@ START_TEST(other_functions_match_the_text) {
     assert_same(tg_fill(g, TG_INTS_OF(tg_shape_of(g, x, TG_I64)), half), "fill([2, 3], 0.5)");
     assert_same(tg_range(g, tg_scalar(g, TG_I32, 1), tg_size_of(g, x, TG_I32), tg_scalar(g, TG_I32, 2)),
                 "range(1, 6, 2)");
+    assert_same(tg_range(g, tg_scalar(g, TG_I32, 3), NULL, NULL), "range(3)");
+    assert_same(tg_eye(g, TG_INTS(2), TG_DEFAULT_INTS, TG_NO_INTS, TG_I8), "eye(2, dtype=i8)");
     assert_same(tg_one_hot(g, k, 3, 0, TG_I8), "one_hot(k, 3, axis=0, dtype=i8)");
     assert_same(tg_reshape(g, t, TG_INTS(-1, 8)), "reshape(t, [3, 8])");
     assert_same(tg_transpose(g, t, TG_DEFAULT_INTS), "transpose(t, [2, 1, 0])");
@@ -83,6 +86,7 @@ START_TEST(other_functions_match_the_text) {
     assert_same(tg_reverse(g, x, TG_INTS(1)), "reverse(x, 1)");
     assert_same(tg_tile(g, x, TG_INTS(2, 1)), "concat([x, x], 0)");
     assert_same(tg_pad(g, x, TG_INTS(1, 0, 0, 2), half), "pad(x, [[1, 0], [0, 2]], constant_values=0.5)");
+    assert_same(tg_pad(g, v, TG_INTS(1, 0), NULL), "pad(v, [[1, 0]])");
     assert_same(tg_gather(g, x, k, 1, 1), "gather(x, k, batch_dims=1)");
     tg_value parts[2];
     tg_split(g, x, 2, TG_DEFAULT_INTS, 0, parts);

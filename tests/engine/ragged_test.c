@@ -15,7 +15,7 @@ START_TEST(typed_functions_build_their_ops) {
         tg_ragged_from_row_limits(g, i, tg_row_limits(g, r)),
         tg_ragged_from_value_rowids(g, i, ids, tg_nrows(g, r)),
         tg_ragged_from_tensor(g, padded, tg_row_lengths(g, r, 1), NULL, 1),
-        tg_ragged_from_row_splits(g, i, tg_segment_ids_to_row_splits(g, ids, NULL)),
+        tg_ragged_from_row_splits(g, i, tg_segment_ids_to_row_splits(g, ids, TG_DEFAULT_INTS)),
         tg_stack_dynamic_partitions(g, i, tg_row_splits_to_segment_ids(g, tg_row_splits_of(g, r)), 3),
         tg_with_values(g, tg_ragged_range(g, lengths, NULL, NULL), tg_values_of(g, pair[1])),
         tg_merge_dims(g, tg_ragged_stack(g, 1, &r, 0), 0, 1),

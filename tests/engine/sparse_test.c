@@ -13,7 +13,7 @@ static const op_case cases[] = {
     {"a = sparse_from_dense(relu(x)); first, second = sparse_split(a, 2, 1); sparse_to_dense(first)", "f32[2, 2]",
      "1 0 0 5"},
     {"a = sparse_from_dense(relu(x)); w = sparse_tensor([[2, 1], [0, 2], [0, 0]], v, [4, 3]); "
-     "indices(sparse_concat(1, [a, w], true))",
+     "indices(sparse_concat([a, w], 1, true))",
      "i64[6, 2]", "0 0 0 2 0 3 0 5 1 1 2 4"},
     {"w = sparse_tensor([[2, 1], [0, 2], [0, 0]], v, [4, 3]); "
      "dense_shape(sparse_reset_shape(sparse_retain(w, v != 0.5)))",
@@ -103,7 +103,7 @@ START_TEST(typed_functions_match_dense_ops) {
     assert_dense(g, tg_sparse_transpose(g, tg_sparse_expand_dims(g, a, 0), TG_DEFAULT_INTS), "transpose(x[none])");
     assert_dense(g, tg_sparse_slice(g, a, TG_INTS(1, 0), TG_INTS(1, 2)), "x[1:, :2]");
     tg_sparse_split(g, a, 2, 1, parts);
-    assert_dense(g, tg_sparse_concat(g, 1, 2, parts, false), "x");
+    assert_dense(g, tg_sparse_concat(g, 2, parts, 1, false), "x");
     assert_dense(g, tg_sparse_reset_shape(g, eye, TG_DEFAULT_INTS), "eye(2)");
     assert_dense(g, tg_sparse_add(g, a, eye, NULL), "x + eye(2, 3)");
     assert_dense(g, tg_sparse_maximum(g, a, eye), "maximum(x, eye(2, 3))");

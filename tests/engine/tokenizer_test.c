@@ -12,13 +12,14 @@ static tg_value text_constant(tg_graph *g, const char *text) {
 
 START_TEST(the_typed_functions_reach_their_ops) {
     tg_graph *g = tg_graph_create(TG_OPTIONS(tg_graph_options, .eager = true));
-    tg_value t = tg_load_tokenizer(g, "pieces.json"), text = text_constant(g, "figs figs figs"), type_ids;
+    tg_value t = tg_load_tokenizer(g, "pieces.json"), text = text_constant(g, "figs figs figs"), pair[2];
     tg_value ids = tg_tokenize(g, text, t, TG_TOKENIZER_LIMIT, true);
     assert_shown(tg_value_tensor(ids), "i64[6] [1, 3, 4, 3, 4, 2]");
     assert_shown(tg_value_tensor(tg_detokenize(g, ids, t, true)), "string[] \"figs figs\"");
     assert_shown(tg_value_tensor(tg_tokenize(g, text, t, TG_NO_LIMIT, true)), "i64[8] [1, 3, 4, 3, 4, 3, 4, 2]");
-    assert_shown(tg_value_tensor(tg_tokenize_pairs(g, text, text, t, 3, false, &type_ids)), "i64[3] [3, 3, 4]");
-    assert_shown(tg_value_tensor(type_ids), "i64[3] [0, 1, 1]");
+    tg_tokenize_pairs(g, text, text, t, 3, false, pair);
+    assert_shown(tg_value_tensor(pair[0]), "i64[3] [3, 3, 4]");
+    assert_shown(tg_value_tensor(pair[1]), "i64[3] [0, 1, 1]");
     ck_assert_ptr_null(tg_tokenize(g, text, ids, TG_NO_LIMIT, true));
     assert_contains(tg_graph_error(g), "the tokenizer is not one that this version's load_tokenizer made");
     tg_graph_destroy(g);

@@ -2,6 +2,7 @@
  * that it would print as. */
 #include "engine/arguments.h"
 #include "engine/ops/ragged.h"
+#include "engine/typed.h"
 
 /* Neighbours at one depth: `count` terms, or else the slices of a tensor along its axis 0. */
 typedef struct run {
@@ -166,3 +167,7 @@ const tg_op tg_ragged_constant_ops[] = {
      TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {0},
 };
+
+tg_value tg_ragged_constant_at(tg_loc where, tg_graph *graph, tg_arg lists, tg_dtype dtype) {
+    return TG_APPLY(where, graph, "ragged_constant", lists, tg_give_dtype(dtype));
+}

@@ -2,6 +2,7 @@
 #include "engine/ops/formula.h"
 #include "engine/ops/ragged.h"
 #include "engine/ops/selection.h"
+#include "engine/typed.h"
 
 /* Of each flat value of `x`, the slice of `rows` that goes with its axis 0, shaped to broadcast. */
 static tg_node *spread_to_flat_values(tg_builder *b, tg_node *x, tg_node *rows) {
@@ -158,3 +159,7 @@ const tg_overload tg_ragged_gather_overloads[] = {
     {"ragged_boolean_mask", TG_RAGGED, NULL},
     {0},
 };
+
+tg_value tg_ragged_boolean_mask_at(tg_loc where, tg_graph *graph, tg_value data, tg_value mask) {
+    return TG_APPLY(where, graph, "ragged_boolean_mask", tg_give(data), tg_give(mask));
+}

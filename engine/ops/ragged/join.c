@@ -2,6 +2,7 @@
  * then gathered in turn, and any later axis is an earlier one of the values. */
 #include "engine/ops/formula.h"
 #include "engine/ops/ragged.h"
+#include "engine/typed.h"
 
 typedef struct parts {
     int count;
@@ -123,3 +124,7 @@ const tg_overload tg_ragged_join_overloads[] = {
     {"tile", TG_RAGGED, tile},
     {0},
 };
+
+tg_value tg_ragged_stack_at(tg_loc where, tg_graph *graph, int count, const tg_value *values, int axis) {
+    return TG_APPLY(where, graph, "ragged_stack", tg_give_values(count, values), tg_give_int(axis));
+}

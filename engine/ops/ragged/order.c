@@ -3,6 +3,7 @@
 #include "engine/ops/ordered.h"
 #include "engine/ops/ragged/groups.h"
 #include "engine/ops/selection.h"
+#include "engine/typed.h"
 
 static tg_node *stable_order(tg_builder *b, tg_node *keys, bool descending) {
     return tg_build_argsort(b, keys, descending, dim_from_end(keys, 1));
@@ -149,3 +150,13 @@ const tg_overload tg_ragged_order_overloads[] = {
     {"group_by", TG_RAGGED, NULL},
     {0},
 };
+
+tg_value tg_stack_dynamic_partitions_at(tg_loc where, tg_graph *graph, tg_value data, tg_value partitions,
+                                        int64_t num_partitions) {
+    return TG_APPLY(where, graph, "stack_dynamic_partitions", tg_give(data), tg_give(partitions),
+                    tg_give_int(num_partitions));
+}
+
+void tg_group_by_at(tg_loc where, tg_graph *graph, tg_value values, tg_value keys, tg_value out_results[2]) {
+    tg_graph_apply_several(where, graph, "group_by", TG_ARGS(tg_give(values), tg_give(keys)), 2, out_results);
+}

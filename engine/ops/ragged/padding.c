@@ -3,6 +3,7 @@
 #include "engine/ops/formula.h"
 #include "engine/ops/ragged.h"
 #include "engine/ops/subscript.h"
+#include "engine/typed.h"
 
 /* The sizes that `shape` gives, with NULL for none and -1. */
 static tg_shape given_sizes(tg_builder *b, const tg_node *x, const tg_argument *shape) {
@@ -118,3 +119,13 @@ const tg_op tg_ragged_padding_ops[] = {
 };
 
 const tg_overload tg_ragged_padding_overloads[] = {{"ragged_to_tensor", TG_RAGGED, NULL}, {0}};
+
+tg_value tg_ragged_from_tensor_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_value lengths, tg_value padding,
+                                  int ragged_rank) {
+    return TG_APPLY(where, graph, "ragged_from_tensor", tg_give(tensor), tg_give_optional(lengths),
+                    tg_give_optional(padding), tg_give_int(ragged_rank));
+}
+
+tg_value tg_ragged_to_tensor_at(tg_loc where, tg_graph *graph, tg_value x, tg_value default_value, tg_ints shape) {
+    return TG_APPLY(where, graph, "ragged_to_tensor", tg_give(x), tg_give_optional(default_value), tg_give_ints(shape));
+}

@@ -1,6 +1,7 @@
 /* Sparse ops that compute: on each value, on two tensors together, and along axes. */
 #include "engine/ops/segment.h"
 #include "engine/ops/sparse/entries.h"
+#include "engine/typed.h"
 
 static tg_node *on_values(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
@@ -188,3 +189,35 @@ const tg_overload tg_sparse_arithmetic_overloads[] = {
     ON_VALUES("conj"),
     {0},
 };
+
+tg_value tg_sparse_aligned_values_at(tg_loc where, tg_graph *graph, tg_value sp_input, tg_value like) {
+    return TG_APPLY(where, graph, "sparse_aligned_values", tg_give(sp_input), tg_give(like));
+}
+
+tg_value tg_sparse_add_at(tg_loc where, tg_graph *graph, tg_value a, tg_value b, tg_value threshold) {
+    return TG_APPLY(where, graph, "sparse_add", tg_give(a), tg_give(b), tg_give_optional(threshold));
+}
+
+tg_value tg_sparse_maximum_at(tg_loc where, tg_graph *graph, tg_value sp_a, tg_value sp_b) {
+    return TG_APPLY(where, graph, "sparse_maximum", tg_give(sp_a), tg_give(sp_b));
+}
+
+tg_value tg_sparse_minimum_at(tg_loc where, tg_graph *graph, tg_value sp_a, tg_value sp_b) {
+    return TG_APPLY(where, graph, "sparse_minimum", tg_give(sp_a), tg_give(sp_b));
+}
+
+tg_value tg_sparse_reduce_sum_at(tg_loc where, tg_graph *graph, tg_value sp_input, tg_ints axis, bool keepdims,
+                                 bool output_is_sparse) {
+    return TG_APPLY(where, graph, "sparse_reduce_sum", tg_give(sp_input), tg_give_ints(axis), tg_give_bool(keepdims),
+                    tg_give_bool(output_is_sparse));
+}
+
+tg_value tg_sparse_reduce_max_at(tg_loc where, tg_graph *graph, tg_value sp_input, tg_ints axis, bool keepdims,
+                                 bool output_is_sparse) {
+    return TG_APPLY(where, graph, "sparse_reduce_max", tg_give(sp_input), tg_give_ints(axis), tg_give_bool(keepdims),
+                    tg_give_bool(output_is_sparse));
+}
+
+tg_value tg_sparse_softmax_at(tg_loc where, tg_graph *graph, tg_value sp_input) {
+    return TG_APPLY(where, graph, "sparse_softmax", tg_give(sp_input));
+}

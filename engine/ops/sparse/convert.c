@@ -2,6 +2,7 @@
 #include "engine/ops/gather.h"
 #include "engine/ops/selection.h"
 #include "engine/ops/sparse/entries.h"
+#include "engine/typed.h"
 
 /* The entries at row-major positions of a shape. */
 static tg_entries entries_within(tg_builder *b, tg_node *values, tg_node *positions, const tg_shape *shape) {
@@ -116,3 +117,28 @@ const tg_overload tg_sparse_convert_overloads[] = {
     {"ragged_from_sparse", TG_SPARSE, NULL},
     {0},
 };
+
+tg_value tg_sparse_from_dense_at(tg_loc where, tg_graph *graph, tg_value tensor) {
+    return TG_APPLY(where, graph, "sparse_from_dense", tg_give(tensor));
+}
+
+tg_value tg_sparse_to_dense_at(tg_loc where, tg_graph *graph, tg_value sp_input, tg_value default_value) {
+    return TG_APPLY(where, graph, "sparse_to_dense", tg_give(sp_input), tg_give_optional(default_value));
+}
+
+tg_value tg_sparse_to_indicator_at(tg_loc where, tg_graph *graph, tg_value sp_input, tg_ints vocab_size) {
+    return TG_APPLY(where, graph, "sparse_to_indicator", tg_give(sp_input), tg_give_ints(vocab_size));
+}
+
+tg_value tg_sparse_eye_at(tg_loc where, tg_graph *graph, tg_ints num_rows, tg_ints num_columns, tg_dtype dtype) {
+    return TG_APPLY(where, graph, "sparse_eye", tg_give_ints(num_rows), tg_give_ints(num_columns),
+                    tg_give_dtype(dtype));
+}
+
+tg_value tg_ragged_to_sparse_at(tg_loc where, tg_graph *graph, tg_value rt_input) {
+    return TG_APPLY(where, graph, "ragged_to_sparse", tg_give(rt_input));
+}
+
+tg_value tg_ragged_from_sparse_at(tg_loc where, tg_graph *graph, tg_value st_input) {
+    return TG_APPLY(where, graph, "ragged_from_sparse", tg_give(st_input));
+}

@@ -2,6 +2,7 @@
 #include "engine/ops/gather.h"
 #include "engine/ops/segment.h"
 #include "engine/ops/sparse/entries.h"
+#include "engine/typed.h"
 
 /* An entry for each value: its row if they are counted by rows, and then its bin. The count of bins is left unset. */
 static tg_entries votes_of(tg_builder *b, const tg_op_call *c, int64_t axis, bool is_binary, tg_dtype dtype) {
@@ -76,3 +77,9 @@ const tg_overload tg_sparse_count_overloads[] = {
     {"bincount", TG_SPARSE, count_densely},
     {0},
 };
+
+tg_value tg_sparse_bincount_at(tg_loc where, tg_graph *graph, tg_value values, tg_value weights, int axis,
+                               tg_ints minlength, tg_ints maxlength) {
+    return TG_APPLY(where, graph, "sparse_bincount", tg_give(values), tg_give_optional(weights), tg_give_int(axis),
+                    tg_give_ints(minlength), tg_give_ints(maxlength));
+}

@@ -3,6 +3,7 @@
 #include "engine/ops/selection.h"
 #include "engine/ops/shape.h"
 #include "engine/ops/sparse/entries.h"
+#include "engine/typed.h"
 
 static tg_entries input_of(tg_builder *b, const tg_op_call *c) { return tg_entries_of(b, c->in[0].node, "'sp_input'"); }
 
@@ -107,12 +108,12 @@ static tg_node *split(tg_builder *b, tg_op_call *c) {
 
 static tg_node *concat(tg_builder *b, tg_op_call *c) {
     tg_sizes *sizes = &b->module->sizes;
-    int count = c->in[1].count;
+    int count = c->in[0].count;
     tg_entries *lists = TG_NEW(&b->module->arena, tg_entries, count);
-    for (int i = 0; i < count; i++) lists[i] = tg_entries_of(b, c->in[1].nodes[i], "each of 'sp_inputs'");
+    for (int i = 0; i < count; i++) lists[i] = tg_entries_of(b, c->in[0].nodes[i], "each of 'sp_inputs'");
     tg_shape *whole = &lists[0].shape;
-    int along = tg_resolve_axis(b, c->in[0].integer, whole->rank);
-    if (count == 1) return c->in[1].nodes[0];
+    int along = tg_resolve_axis(b, c->in[1].integer, whole->rank);
+    if (count == 1) return c->in[0].nodes[0];
     for (tg_entries *next = lists + 1; next < lists + count; next++) {
         tg_shape *shape = &next->shape;
         if (shape->rank != whole->rank) tg_reject(b, "the ranks %d and %d differ", whole->rank, shape->rank);
@@ -202,7 +203,7 @@ const tg_op tg_sparse_layout_ops[] = {
     {"sparse_split", split, TG_PARAMETERS(INPUT, TG_NEEDS("num_split", INT), TG_NEEDS("axis", INT)), TG_ANY_DTYPE,
      TG_NO_PRIMITIVE},
     {"sparse_concat", concat,
-     TG_PARAMETERS(TG_NEEDS("axis", INT), TG_NEEDS("sp_inputs", OPERANDS),
+     TG_PARAMETERS(TG_NEEDS("sp_inputs", OPERANDS), TG_NEEDS("axis", INT),
                    TG_DEFAULTS("expand_nonconcat_dims", BOOL, false)),
      TG_ANY_DTYPE, TG_NO_PRIMITIVE},
     {"sparse_retain", retain, TG_PARAMETERS(INPUT, TG_NEEDS("to_retain", TENSOR)), TG_ANY_DTYPE, TG_NO_PRIMITIVE},
@@ -232,3 +233,56 @@ const tg_overload tg_sparse_layout_overloads[] = {
     {"rank", TG_SPARSE, measure},
     {0},
 };
+
+tg_value tg_sparse_reorder_at(tg_loc where, tg_graph *graph, tg_value sp_input) {
+    return TG_APPLY(where, graph, "sparse_reorder", tg_give(sp_input));
+}
+
+tg_value tg_sparse_reshape_at(tg_loc where, tg_graph *graph, tg_value sp_input, tg_ints shape) {
+    return TG_APPLY(where, graph, "sparse_reshape", tg_give(sp_input), tg_give_ints(shape));
+}
+
+tg_value tg_sparse_transpose_at(tg_loc where, tg_graph *graph, tg_value sp_input, tg_ints perm) {
+    return TG_APPLY(where, graph, "sparse_transpose", tg_give(sp_input), tg_give_ints(perm));
+}
+
+tg_value tg_sparse_expand_dims_at(tg_loc where, tg_graph *graph, tg_value sp_input, int axis) {
+    return TG_APPLY(where, graph, "sparse_expand_dims", tg_give(sp_input), tg_give_int(axis));
+}
+
+tg_value tg_sparse_concat_at(tg_loc where, tg_graph *graph, int count, const tg_value *sp_inputs, int axis,
+                             bool expand_nonconcat_dims) {
+    return TG_APPLY(where, graph, "sparse_concat", tg_give_values(count, sp_inputs), tg_give_int(axis),
+                    tg_give_bool(expand_nonconcat_dims));
+}
+
+tg_value tg_sparse_slice_at(tg_loc where, tg_graph *graph, tg_value sp_input, tg_ints start, tg_ints size) {
+    return TG_APPLY(where, graph, "sparse_slice", tg_give(sp_input), tg_give_ints(start), tg_give_ints(size));
+}
+
+void tg_sparse_split_at(tg_loc where, tg_graph *graph, tg_value sp_input, int num_split, int axis,
+                        tg_value *out_results) {
+    tg_graph_apply_several(where, graph, "sparse_split",
+                           TG_ARGS(tg_give(sp_input), tg_give_int(num_split), tg_give_int(axis)), num_split,
+                           out_results);
+}
+
+tg_value tg_sparse_retain_at(tg_loc where, tg_graph *graph, tg_value sp_input, tg_value to_retain) {
+    return TG_APPLY(where, graph, "sparse_retain", tg_give(sp_input), tg_give(to_retain));
+}
+
+tg_value tg_sparse_reset_shape_at(tg_loc where, tg_graph *graph, tg_value sp_input, tg_ints new_shape) {
+    return TG_APPLY(where, graph, "sparse_reset_shape", tg_give(sp_input), tg_give_ints(new_shape));
+}
+
+void tg_sparse_fill_empty_rows_at(tg_loc where, tg_graph *graph, tg_value sp_input, tg_value default_value,
+                                  tg_value out_results[2]) {
+    tg_graph_apply_several(where, graph, "sparse_fill_empty_rows", TG_ARGS(tg_give(sp_input), tg_give(default_value)),
+                           2, out_results);
+}
+
+void tg_sparse_mask_at(tg_loc where, tg_graph *graph, tg_value values, tg_value indices, tg_value mask_indices,
+                       tg_value out_results[2]) {
+    tg_graph_apply_several(where, graph, "sparse_mask",
+                           TG_ARGS(tg_give(values), tg_give(indices), tg_give(mask_indices)), 2, out_results);
+}

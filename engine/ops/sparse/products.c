@@ -4,6 +4,7 @@
 #include "engine/ops/linalg.h"
 #include "engine/ops/segment.h"
 #include "engine/ops/sparse/entries.h"
+#include "engine/typed.h"
 #include "ir/flow.h"
 
 static tg_node *for_each_row(tg_builder *b, tg_node *vector, const tg_node *rows) {
@@ -102,13 +103,13 @@ static tg_node *sparse_dense_matmul(tg_builder *b, tg_op_call *c) {
 
 /* ---- Bags ---- */
 
-typedef enum combiner { MEAN, SUM, SQRTN } combiner;
+typedef enum pooling { MEAN, SUM, SQRTN } pooling;
 
 /* A bag holds the rows of a table that one row of the ids names. The last three may be NULL. */
 typedef struct bags {
     tg_node *table, *ids;
     tg_partition partition;
-    combiner combiner;
+    pooling combiner;
     tg_node *weights, *max_norm;
     tg_node *is_kept; /* for each id */
 } bags;
@@ -164,7 +165,7 @@ static tg_partition partition_rows(tg_builder *b, tg_node *rows, const char *wha
     return tg_partition_ordered_rows(b, rows, count ? count : tg_build_bind_count(b, extent));
 }
 
-static tg_node *reduce_segments(tg_builder *b, const tg_op_call *c, combiner how) {
+static tg_node *reduce_segments(tg_builder *b, const tg_op_call *c, pooling how) {
     tg_node *table = table_of(b, c), *ids = c->in[1].node, *segments = c->in[2].node;
     tg_expect_rank(b, ids, "the indices", 1);
     tg_require_shape(b, segments, "the segment ids", &ids->type.shape);
@@ -182,7 +183,7 @@ static tg_node *segment_sqrt_n(tg_builder *b, tg_op_call *c) { return reduce_seg
 /* All but the partition, and with ids that are not yet checked. */
 static bags start_lookup(tg_builder *b, const tg_op_call *c, const tg_argument *max_norm) {
     tg_node *ids = c->in[1].node, *weights = c->in[2].node;
-    bags g = {.table = table_of(b, c), .ids = tg_flat_values(ids), .combiner = (combiner)c->in[3].integer};
+    bags g = {.table = table_of(b, c), .ids = tg_flat_values(ids), .combiner = (pooling)c->in[3].integer};
     if (tg_layout_of(ids) == TG_DENSE) tg_reject(b, "the ids must be sparse or ragged, not %T", &ids->type);
     if (tg_is_ragged(ids) && tg_full_rank(ids) != 2) tg_reject(b, "ragged ids must have rank 2");
     tg_expect_integers(b, g.ids, "the ids");
@@ -280,3 +281,41 @@ const tg_overload tg_sparse_products_overloads[] = {
     {"embedding_lookup_sparse", TG_RAGGED, NULL},      {"safe_embedding_lookup_sparse", TG_SPARSE, NULL},
     {"safe_embedding_lookup_sparse", TG_RAGGED, NULL}, {0},
 };
+
+tg_value tg_sparse_dense_matmul_at(tg_loc where, tg_graph *graph, tg_value sp_a, tg_value b, bool adjoint_a,
+                                   bool adjoint_b) {
+    return TG_APPLY(where, graph, "sparse_dense_matmul", tg_give(sp_a), tg_give(b), tg_give_bool(adjoint_a),
+                    tg_give_bool(adjoint_b));
+}
+
+tg_value tg_sparse_segment_sum_at(tg_loc where, tg_graph *graph, tg_value data, tg_value indices, tg_value segment_ids,
+                                  tg_ints num_segments) {
+    return TG_APPLY(where, graph, "sparse_segment_sum", tg_give(data), tg_give(indices), tg_give(segment_ids),
+                    tg_give_ints(num_segments));
+}
+
+tg_value tg_sparse_segment_mean_at(tg_loc where, tg_graph *graph, tg_value data, tg_value indices, tg_value segment_ids,
+                                   tg_ints num_segments) {
+    return TG_APPLY(where, graph, "sparse_segment_mean", tg_give(data), tg_give(indices), tg_give(segment_ids),
+                    tg_give_ints(num_segments));
+}
+
+tg_value tg_sparse_segment_sqrt_n_at(tg_loc where, tg_graph *graph, tg_value data, tg_value indices,
+                                     tg_value segment_ids, tg_ints num_segments) {
+    return TG_APPLY(where, graph, "sparse_segment_sqrt_n", tg_give(data), tg_give(indices), tg_give(segment_ids),
+                    tg_give_ints(num_segments));
+}
+
+tg_value tg_embedding_lookup_sparse_at(tg_loc where, tg_graph *graph, tg_value params, tg_value sp_ids,
+                                       tg_value sp_weights, const char *combiner, tg_value max_norm) {
+    return TG_APPLY(where, graph, "embedding_lookup_sparse", tg_give(params), tg_give(sp_ids),
+                    tg_give_optional(sp_weights), tg_give_string(combiner), tg_give_optional(max_norm));
+}
+
+tg_value tg_safe_embedding_lookup_sparse_at(tg_loc where, tg_graph *graph, tg_value embedding_weights,
+                                            tg_value sparse_ids, tg_value sparse_weights, const char *combiner,
+                                            tg_value default_id, tg_value max_norm) {
+    return TG_APPLY(where, graph, "safe_embedding_lookup_sparse", tg_give(embedding_weights), tg_give(sparse_ids),
+                    tg_give_optional(sparse_weights), tg_give_string(combiner), tg_give_optional(default_id),
+                    tg_give_optional(max_norm));
+}

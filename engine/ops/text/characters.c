@@ -3,6 +3,7 @@
 
 #include "engine/ops/text.h"
 #include "engine/ops/text/regex.h"
+#include "engine/typed.h"
 #include "ir/flow.h"
 #include "runtime/routines/text/options.h"
 
@@ -142,3 +143,65 @@ const tg_overload tg_text_characters_overloads[] = {
     {"unicode_transcode", TG_RAGGED, tg_ragged_on_flat_values},
     {0},
 };
+
+tg_value tg_string_split_at(tg_loc where, tg_graph *graph, tg_value input, const char *sep, int64_t maxsplit) {
+    return TG_APPLY(where, graph, "string_split", tg_give(input), tg_give_string(sep), tg_give_int(maxsplit));
+}
+
+tg_value tg_bytes_split_at(tg_loc where, tg_graph *graph, tg_value input) {
+    return TG_APPLY(where, graph, "bytes_split", tg_give(input));
+}
+
+tg_value tg_regex_full_match_at(tg_loc where, tg_graph *graph, tg_value input, const char *pattern) {
+    return TG_APPLY(where, graph, "regex_full_match", tg_give(input), tg_give_string(pattern));
+}
+
+tg_value tg_string_strip_at(tg_loc where, tg_graph *graph, tg_value input) {
+    return TG_APPLY(where, graph, "string_strip", tg_give(input));
+}
+
+tg_value tg_string_lower_at(tg_loc where, tg_graph *graph, tg_value input, const char *encoding) {
+    return TG_APPLY(where, graph, "string_lower", tg_give(input), tg_give_string(encoding));
+}
+
+tg_value tg_string_upper_at(tg_loc where, tg_graph *graph, tg_value input, const char *encoding) {
+    return TG_APPLY(where, graph, "string_upper", tg_give(input), tg_give_string(encoding));
+}
+
+tg_value tg_unicode_decode_at(tg_loc where, tg_graph *graph, tg_value input, const char *input_encoding,
+                              const char *errors) {
+    return TG_APPLY(where, graph, "unicode_decode", tg_give(input), tg_give_string(input_encoding),
+                    tg_give_string(errors));
+}
+
+tg_value tg_unicode_split_at(tg_loc where, tg_graph *graph, tg_value input, const char *input_encoding,
+                             const char *errors) {
+    return TG_APPLY(where, graph, "unicode_split", tg_give(input), tg_give_string(input_encoding),
+                    tg_give_string(errors));
+}
+
+void tg_unicode_decode_with_offsets_at(tg_loc where, tg_graph *graph, tg_value input, const char *input_encoding,
+                                       const char *errors, tg_value out_results[2]) {
+    tg_graph_apply_several(where, graph, "unicode_decode_with_offsets",
+                           TG_ARGS(tg_give(input), tg_give_string(input_encoding), tg_give_string(errors)), 2,
+                           out_results);
+}
+
+void tg_unicode_split_with_offsets_at(tg_loc where, tg_graph *graph, tg_value input, const char *input_encoding,
+                                      const char *errors, tg_value out_results[2]) {
+    tg_graph_apply_several(where, graph, "unicode_split_with_offsets",
+                           TG_ARGS(tg_give(input), tg_give_string(input_encoding), tg_give_string(errors)), 2,
+                           out_results);
+}
+
+tg_value tg_unicode_encode_at(tg_loc where, tg_graph *graph, tg_value input, const char *output_encoding,
+                              const char *errors) {
+    return TG_APPLY(where, graph, "unicode_encode", tg_give(input), tg_give_string(output_encoding),
+                    tg_give_string(errors));
+}
+
+tg_value tg_unicode_transcode_at(tg_loc where, tg_graph *graph, tg_value input, const char *input_encoding,
+                                 const char *output_encoding, const char *errors) {
+    return TG_APPLY(where, graph, "unicode_transcode", tg_give(input), tg_give_string(input_encoding),
+                    tg_give_string(output_encoding), tg_give_string(errors));
+}

@@ -3,6 +3,7 @@
 
 #include "engine/arguments.h"
 #include "engine/ops/text.h"
+#include "engine/typed.h"
 #include "ir/flow.h"
 
 static tg_node *string_to_number(tg_builder *b, tg_op_call *c) {
@@ -179,3 +180,32 @@ const tg_overload tg_text_conversion_overloads[] = {
     {"encode_base64", TG_RAGGED, tg_ragged_on_flat_values},    {"decode_base64", TG_RAGGED, tg_ragged_on_flat_values},
     {"decode_csv", TG_RAGGED, tg_ragged_on_flat_values},       {0},
 };
+
+tg_value tg_string_to_number_at(tg_loc where, tg_graph *graph, tg_value input, tg_dtype out_type) {
+    return TG_APPLY(where, graph, "string_to_number", tg_give(input), tg_give_dtype(out_type));
+}
+
+tg_value tg_as_string_at(tg_loc where, tg_graph *graph, tg_value input, int precision) {
+    return TG_APPLY(where, graph, "as_string", tg_give(input), tg_give_int(precision));
+}
+
+tg_value tg_decode_raw_at(tg_loc where, tg_graph *graph, tg_value input_bytes, tg_dtype out_type, bool little_endian) {
+    return TG_APPLY(where, graph, "decode_raw", tg_give(input_bytes), tg_give_dtype(out_type),
+                    tg_give_bool(little_endian));
+}
+
+tg_value tg_encode_base64_at(tg_loc where, tg_graph *graph, tg_value input, bool pad) {
+    return TG_APPLY(where, graph, "encode_base64", tg_give(input), tg_give_bool(pad));
+}
+
+tg_value tg_decode_base64_at(tg_loc where, tg_graph *graph, tg_value input) {
+    return TG_APPLY(where, graph, "decode_base64", tg_give(input));
+}
+
+void tg_decode_csv_at(tg_loc where, tg_graph *graph, tg_value records, int count, const tg_value *record_defaults,
+                      const char *field_delim, tg_value *out_results) {
+    tg_graph_apply_several(
+        where, graph, "decode_csv",
+        TG_ARGS(tg_give(records), tg_give_values(count, record_defaults), tg_give_string(field_delim)), count,
+        out_results);
+}

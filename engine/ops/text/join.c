@@ -1,5 +1,6 @@
 /* Joining strings: elementwise, along axes, by segment, and into n-grams. */
 #include "engine/ops/text.h"
+#include "engine/typed.h"
 
 tg_node *tg_compose_join(tg_builder *b, int count, tg_node *const *parts, tg_bytes separator) {
     tg_call_arguments call = {
@@ -201,3 +202,25 @@ const tg_overload tg_text_join_overloads[] = {
     {"ngrams", TG_RAGGED, NULL},
     {0},
 };
+
+tg_value tg_string_join_at(tg_loc where, tg_graph *graph, int count, const tg_value *inputs, const char *separator) {
+    return TG_APPLY(where, graph, "string_join", tg_give_values(count, inputs), tg_give_string(separator));
+}
+
+tg_value tg_reduce_join_at(tg_loc where, tg_graph *graph, tg_value inputs, tg_ints axis, bool keepdims,
+                           const char *separator) {
+    return TG_APPLY(where, graph, "reduce_join", tg_give(inputs), tg_give_ints(axis), tg_give_bool(keepdims),
+                    tg_give_string(separator));
+}
+
+tg_value tg_unsorted_segment_join_at(tg_loc where, tg_graph *graph, tg_value inputs, tg_value segment_ids,
+                                     tg_ints num_segments, const char *separator) {
+    return TG_APPLY(where, graph, "unsorted_segment_join", tg_give(inputs), tg_give(segment_ids),
+                    tg_give_ints(num_segments), tg_give_string(separator));
+}
+
+tg_value tg_ngrams_at(tg_loc where, tg_graph *graph, tg_value data, tg_ints ngram_width, const char *separator,
+                      const char *pad_values) {
+    return TG_APPLY(where, graph, "ngrams", tg_give(data), tg_give_ints(ngram_width), tg_give_string(separator),
+                    tg_give_string(pad_values));
+}

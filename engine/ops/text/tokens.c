@@ -105,21 +105,19 @@ tg_value tg_load_tokenizer_at(tg_loc where, tg_graph *graph, const char *path) {
     return TG_APPLY(where, graph, "load_tokenizer", tg_give_string(path));
 }
 
-tg_value tg_tokenize_at(tg_loc where, tg_graph *graph, tg_value texts, tg_value tokenizer, int64_t max_length,
+tg_value tg_tokenize_at(tg_loc where, tg_graph *graph, tg_value input, tg_value tokenizer, int64_t max_length,
                         bool add_special_tokens) {
-    return TG_APPLY(where, graph, "tokenize", tg_give(texts), tg_give(tokenizer), give_limit(max_length),
+    return TG_APPLY(where, graph, "tokenize", tg_give(input), tg_give(tokenizer), give_limit(max_length),
                     tg_give_bool(add_special_tokens));
 }
 
-tg_value tg_tokenize_pairs_at(tg_loc where, tg_graph *graph, tg_value first, tg_value second, tg_value tokenizer,
-                              int64_t max_length, bool add_special_tokens, tg_value *out_type_ids) {
-    tg_value results[2];
+void tg_tokenize_pairs_at(tg_loc where, tg_graph *graph, tg_value first, tg_value second, tg_value tokenizer,
+                          int64_t max_length, bool add_special_tokens, tg_value out_results[2]) {
+
     tg_graph_apply_several(where, graph, "tokenize_pairs",
                            TG_ARGS(tg_give(first), tg_give(second), tg_give(tokenizer), give_limit(max_length),
                                    tg_give_bool(add_special_tokens)),
-                           TG_COUNT(results), results);
-    if (out_type_ids) *out_type_ids = results[1];
-    return results[0];
+                           2, out_results);
 }
 
 tg_value tg_detokenize_at(tg_loc where, tg_graph *graph, tg_value ids, tg_value tokenizer, bool skip_special_tokens) {

@@ -16,17 +16,18 @@ TG_API tg_value tg_ones_at(tg_loc where, tg_graph *graph, tg_ints shape, tg_dtyp
 #define tg_zeros(...) tg_zeros_at(TG_HERE, __VA_ARGS__)
 #define tg_ones(...) tg_ones_at(TG_HERE, __VA_ARGS__)
 
-/* The same, with the shape and dtype of `x`. */
-TG_API tg_value tg_zeros_like_at(tg_loc where, tg_graph *graph, tg_value x);
-TG_API tg_value tg_ones_like_at(tg_loc where, tg_graph *graph, tg_value x);
+/* The same, with the shape and dtype of `input`. */
+TG_API tg_value tg_zeros_like_at(tg_loc where, tg_graph *graph, tg_value input);
+TG_API tg_value tg_ones_like_at(tg_loc where, tg_graph *graph, tg_value input);
 #define tg_zeros_like(...) tg_zeros_like_at(TG_HERE, __VA_ARGS__)
 #define tg_ones_like(...) tg_ones_like_at(TG_HERE, __VA_ARGS__)
 
 /* A shape filled with a scalar. */
-TG_API tg_value tg_fill_at(tg_loc where, tg_graph *graph, tg_ints shape, tg_value value);
+TG_API tg_value tg_fill_at(tg_loc where, tg_graph *graph, tg_ints dims, tg_value value);
 #define tg_fill(...) tg_fill_at(TG_HERE, __VA_ARGS__)
 
-/* start, start + delta, ... up to but not including `limit`. */
+/* start, start + delta, ... up to but not including `limit`. A NULL `delta` is 1. With a NULL `limit`, from 0 up to
+ * `start`. */
 TG_API tg_value tg_range_at(tg_loc where, tg_graph *graph, tg_value start, tg_value limit, tg_value delta);
 #define tg_range(...) tg_range_at(TG_HERE, __VA_ARGS__)
 
@@ -34,22 +35,22 @@ TG_API tg_value tg_range_at(tg_loc where, tg_graph *graph, tg_value start, tg_va
 TG_API tg_value tg_one_hot_at(tg_loc where, tg_graph *graph, tg_value indices, int64_t depth, int axis, tg_dtype dtype);
 #define tg_one_hot(...) tg_one_hot_at(TG_HERE, __VA_ARGS__)
 
-/* The ops `shape` and `size`: a vector of the sizes of `x`, and their product. `dtype` is TG_I32 or TG_I64. */
-TG_API tg_value tg_shape_of_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtype dtype);
-TG_API tg_value tg_size_of_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtype dtype);
+/* The ops `shape` and `size`: a vector of the sizes of `input`, and their product. `out_type` is TG_I32 or TG_I64. */
+TG_API tg_value tg_shape_of_at(tg_loc where, tg_graph *graph, tg_value input, tg_dtype out_type);
+TG_API tg_value tg_size_of_at(tg_loc where, tg_graph *graph, tg_value input, tg_dtype out_type);
 #define tg_shape_of(...) tg_shape_of_at(TG_HERE, __VA_ARGS__)
 #define tg_size_of(...) tg_size_of_at(TG_HERE, __VA_ARGS__)
 
-/* `x` itself. */
-TG_API tg_value tg_identity_at(tg_loc where, tg_graph *graph, tg_value x);
+/* `input` itself. */
+TG_API tg_value tg_identity_at(tg_loc where, tg_graph *graph, tg_value input);
 #define tg_identity(...) tg_identity_at(TG_HERE, __VA_ARGS__)
 
 /* `num` evenly spaced values that include both ends, along a new axis. */
 TG_API tg_value tg_linspace_at(tg_loc where, tg_graph *graph, tg_value start, tg_value stop, int64_t num, int axis);
 #define tg_linspace(...) tg_linspace_at(TG_HERE, __VA_ARGS__)
 
-/* Identity matrices. */
-TG_API tg_value tg_eye_at(tg_loc where, tg_graph *graph, int64_t num_rows, int64_t num_columns, tg_ints batch_shape,
+/* Identity matrices. With TG_DEFAULT_INTS for `num_columns` they are square. */
+TG_API tg_value tg_eye_at(tg_loc where, tg_graph *graph, tg_ints num_rows, tg_ints num_columns, tg_ints batch_shape,
                           tg_dtype dtype);
 #define tg_eye(...) tg_eye_at(TG_HERE, __VA_ARGS__)
 

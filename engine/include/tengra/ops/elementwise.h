@@ -33,7 +33,8 @@ TG_API tg_value tg_maximum_at(tg_loc where, tg_graph *graph, tg_value x, tg_valu
 TG_API tg_value tg_minimum_at(tg_loc where, tg_graph *graph, tg_value x, tg_value y);
 #define tg_maximum(...) tg_maximum_at(TG_HERE, __VA_ARGS__)
 #define tg_minimum(...) tg_minimum_at(TG_HERE, __VA_ARGS__)
-TG_API tg_value tg_clip_by_value_at(tg_loc where, tg_graph *graph, tg_value x, tg_value lowest, tg_value highest);
+TG_API tg_value tg_clip_by_value_at(tg_loc where, tg_graph *graph, tg_value t, tg_value clip_value_min,
+                                    tg_value clip_value_max);
 #define tg_clip_by_value(...) tg_clip_by_value_at(TG_HERE, __VA_ARGS__)
 
 /* On numbers. tg_round() takes ties to even. */
@@ -119,7 +120,7 @@ TG_API tg_value tg_cast_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtype d
 #define tg_cast(...) tg_cast_at(TG_HERE, __VA_ARGS__)
 
 /* The same bytes as another dtype. A narrower one adds a last axis, and a wider one consumes it. */
-TG_API tg_value tg_bitcast_at(tg_loc where, tg_graph *graph, tg_value x, tg_dtype dtype);
+TG_API tg_value tg_bitcast_at(tg_loc where, tg_graph *graph, tg_value input, tg_dtype type);
 #define tg_bitcast(...) tg_bitcast_at(TG_HERE, __VA_ARGS__)
 
 /* A cast that gives the nearest finite value of the dtype to one that it cannot hold. */

@@ -22,16 +22,16 @@ TG_API tg_value tg_embedding_lookup_at(tg_loc where, tg_graph *graph, tg_value p
 TG_API tg_value tg_scatter_nd_at(tg_loc where, tg_graph *graph, tg_value indices, tg_value updates, tg_ints shape);
 #define tg_scatter_nd(...) tg_scatter_nd_at(TG_HERE, __VA_ARGS__)
 
-/* `x`, combined with each update in turn at its coordinates. */
-TG_API tg_value tg_tensor_scatter_nd_update_at(tg_loc where, tg_graph *graph, tg_value x, tg_value indices,
+/* `tensor`, combined with each update in turn at its coordinates. */
+TG_API tg_value tg_tensor_scatter_nd_update_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_value indices,
                                                tg_value updates);
-TG_API tg_value tg_tensor_scatter_nd_add_at(tg_loc where, tg_graph *graph, tg_value x, tg_value indices,
+TG_API tg_value tg_tensor_scatter_nd_add_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_value indices,
                                             tg_value updates);
-TG_API tg_value tg_tensor_scatter_nd_sub_at(tg_loc where, tg_graph *graph, tg_value x, tg_value indices,
+TG_API tg_value tg_tensor_scatter_nd_sub_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_value indices,
                                             tg_value updates);
-TG_API tg_value tg_tensor_scatter_nd_min_at(tg_loc where, tg_graph *graph, tg_value x, tg_value indices,
+TG_API tg_value tg_tensor_scatter_nd_min_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_value indices,
                                             tg_value updates);
-TG_API tg_value tg_tensor_scatter_nd_max_at(tg_loc where, tg_graph *graph, tg_value x, tg_value indices,
+TG_API tg_value tg_tensor_scatter_nd_max_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_value indices,
                                             tg_value updates);
 #define tg_tensor_scatter_nd_update(...) tg_tensor_scatter_nd_update_at(TG_HERE, __VA_ARGS__)
 #define tg_tensor_scatter_nd_add(...) tg_tensor_scatter_nd_add_at(TG_HERE, __VA_ARGS__)

@@ -4,9 +4,9 @@
 
 #include <tengra/apply.h>
 
-/* The gradient of the sum of `y` with respect to each of `xs`: zeros if `y` does not follow from it. A value that
+/* The gradient of the sum of `ys` with respect to each of `xs`: zeros if `ys` does not follow from it. A value that
  * tg_read_variable() gave stands for every read of that variable. */
-TG_API void tg_gradients_at(tg_loc where, tg_graph *graph, tg_value y, int count, const tg_value *xs,
+TG_API void tg_gradients_at(tg_loc where, tg_graph *graph, tg_value ys, int count, const tg_value *xs,
                             tg_value *out_results);
 #define tg_gradients(...) tg_gradients_at(TG_HERE, __VA_ARGS__)
 

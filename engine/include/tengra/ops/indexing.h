@@ -51,8 +51,8 @@ TG_API tg_value tg_index_update_at(tg_loc where, tg_graph *graph, tg_value x, in
 #define tg_index(...) tg_index_at(TG_HERE, __VA_ARGS__)
 #define tg_index_update(...) tg_index_update_at(TG_HERE, __VA_ARGS__)
 
-/* The `count` slices along an axis of that size, each without the axis. */
-TG_API void tg_unstack_at(tg_loc where, tg_graph *graph, tg_value x, int count, int axis, tg_value *out_results);
+/* The `num` slices along an axis of that size, each without the axis. */
+TG_API void tg_unstack_at(tg_loc where, tg_graph *graph, tg_value value, int num, int axis, tg_value *out_results);
 #define tg_unstack(...) tg_unstack_at(TG_HERE, __VA_ARGS__)
 
 /* Cuts an axis into `count` parts: equal ones by default, or else of `sizes`, of which one may be -1 for the rest. */
@@ -60,8 +60,8 @@ TG_API void tg_split_at(tg_loc where, tg_graph *graph, tg_value x, int count, tg
                         tg_value *out_results);
 #define tg_split(...) tg_split_at(TG_HERE, __VA_ARGS__)
 
-/* A block, which must lie within `x`. A size of -1 reaches the end of its axis. */
-TG_API tg_value tg_slice_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints begin, tg_ints size);
+/* A block, which must lie within `input`. A size of -1 reaches the end of its axis. */
+TG_API tg_value tg_slice_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints begin, tg_ints size);
 #define tg_slice(...) tg_slice_at(TG_HERE, __VA_ARGS__)
 
 /* Bit i of a mask changes what entry i of a strided slice means. */
@@ -79,11 +79,11 @@ TG_API tg_value tg_strided_slice_at(tg_loc where, tg_graph *graph, tg_value x, t
 #define tg_strided_slice(...) tg_strided_slice_at(TG_HERE, __VA_ARGS__)
 
 /* Reverses the order of the elements along each of the axes. */
-TG_API tg_value tg_reverse_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints axes);
+TG_API tg_value tg_reverse_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_ints axis);
 #define tg_reverse(...) tg_reverse_at(TG_HERE, __VA_ARGS__)
 
 /* Repeats the whole of axis i multiples[i] times. */
-TG_API tg_value tg_tile_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints multiples);
+TG_API tg_value tg_tile_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints multiples);
 #define tg_tile(...) tg_tile_at(TG_HERE, __VA_ARGS__)
 
 #endif

@@ -12,21 +12,22 @@ TG_API tg_value tg_cumprod_at(tg_loc where, tg_graph *graph, tg_value x, int axi
 #define tg_cumprod(...) tg_cumprod_at(TG_HERE, __VA_ARGS__)
 
 /* The elements in order, or their positions as i32. Equal elements keep their order, and NaN is above all else. */
-TG_API tg_value tg_sort_at(tg_loc where, tg_graph *graph, tg_value x, int axis, bool descending);
-TG_API tg_value tg_argsort_at(tg_loc where, tg_graph *graph, tg_value x, int axis, bool descending);
+TG_API tg_value tg_sort_at(tg_loc where, tg_graph *graph, tg_value values, int axis, bool descending);
+TG_API tg_value tg_argsort_at(tg_loc where, tg_graph *graph, tg_value values, int axis, bool descending);
 #define tg_sort(...) tg_sort_at(TG_HERE, __VA_ARGS__)
 #define tg_argsort(...) tg_argsort_at(TG_HERE, __VA_ARGS__)
 
 /* The k largest along the last axis, largest first, and then their positions as i32. `k` holds one number. */
-TG_API void tg_top_k_at(tg_loc where, tg_graph *graph, tg_value x, tg_ints k, tg_value out_results[2]);
+TG_API void tg_top_k_at(tg_loc where, tg_graph *graph, tg_value input, tg_ints k, tg_value out_results[2]);
 #define tg_top_k(...) tg_top_k_at(TG_HERE, __VA_ARGS__)
 
-/* For scores [batch, classes]: whether fewer than `k` are above that of each row's target, and all are finite. */
-TG_API tg_value tg_in_top_k_at(tg_loc where, tg_graph *graph, tg_value targets, tg_value scores, int64_t k);
+/* For predictions [batch, classes]: whether fewer than `k` are above that of each row's target, and all are finite. */
+TG_API tg_value tg_in_top_k_at(tg_loc where, tg_graph *graph, tg_value targets, tg_value predictions, int64_t k);
 #define tg_in_top_k(...) tg_in_top_k_at(TG_HERE, __VA_ARGS__)
 
 /* As i32, how many elements of its ascending row are below each value, or with `right` are not above it. */
-TG_API tg_value tg_searchsorted_at(tg_loc where, tg_graph *graph, tg_value rows, tg_value values, bool right);
+TG_API tg_value tg_searchsorted_at(tg_loc where, tg_graph *graph, tg_value sorted_sequence, tg_value values,
+                                   bool right);
 #define tg_searchsorted(...) tg_searchsorted_at(TG_HERE, __VA_ARGS__)
 
 /* Whether each element is at most, or is below, the next in row-major order. */

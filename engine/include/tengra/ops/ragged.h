@@ -13,7 +13,7 @@ TG_API tg_value tg_ragged_from_row_lengths_at(tg_loc where, tg_graph *graph, tg_
 TG_API tg_value tg_ragged_from_row_starts_at(tg_loc where, tg_graph *graph, tg_value values, tg_value row_starts);
 TG_API tg_value tg_ragged_from_row_limits_at(tg_loc where, tg_graph *graph, tg_value values, tg_value row_limits);
 TG_API tg_value tg_ragged_from_uniform_row_length_at(tg_loc where, tg_graph *graph, tg_value values,
-                                                     int64_t row_length);
+                                                     int64_t uniform_row_length);
 #define tg_ragged_from_row_lengths(...) tg_ragged_from_row_lengths_at(TG_HERE, __VA_ARGS__)
 #define tg_ragged_from_row_starts(...) tg_ragged_from_row_starts_at(TG_HERE, __VA_ARGS__)
 #define tg_ragged_from_row_limits(...) tg_ragged_from_row_limits_at(TG_HERE, __VA_ARGS__)
@@ -49,7 +49,7 @@ TG_API tg_value tg_ragged_stack_at(tg_loc where, tg_graph *graph, int count, con
 
 /* Row i holds the slices whose partition is i, in order. */
 TG_API tg_value tg_stack_dynamic_partitions_at(tg_loc where, tg_graph *graph, tg_value data, tg_value partitions,
-                                               int64_t count);
+                                               int64_t num_partitions);
 #define tg_stack_dynamic_partitions(...) tg_stack_dynamic_partitions_at(TG_HERE, __VA_ARGS__)
 
 /* The distinct keys, ascending, and for each a row of the slices that have it, in order. */
@@ -65,7 +65,7 @@ TG_API tg_value tg_merge_dims_at(tg_loc where, tg_graph *graph, tg_value x, int 
 #define tg_merge_dims(...) tg_merge_dims_at(TG_HERE, __VA_ARGS__)
 
 /* The flat values of each, which must have the same partitions. */
-TG_API void tg_matching_flat_values_at(tg_loc where, tg_graph *graph, int count, const tg_value *values,
+TG_API void tg_matching_flat_values_at(tg_loc where, tg_graph *graph, int count, const tg_value *inputs,
                                        tg_value *out_results);
 #define tg_matching_flat_values(...) tg_matching_flat_values_at(TG_HERE, __VA_ARGS__)
 
@@ -87,11 +87,17 @@ TG_API tg_value tg_row_lengths_at(tg_loc where, tg_graph *graph, tg_value x, int
 TG_API tg_value tg_bounding_shape_at(tg_loc where, tg_graph *graph, tg_value x);
 #define tg_bounding_shape(...) tg_bounding_shape_at(TG_HERE, __VA_ARGS__)
 
-/* Between splits and ascending ids. `num_segments` may be NULL. */
+/* Between splits and ascending ids. With TG_DEFAULT_INTS the last id gives `num_segments`. */
 TG_API tg_value tg_row_splits_to_segment_ids_at(tg_loc where, tg_graph *graph, tg_value splits);
 TG_API tg_value tg_segment_ids_to_row_splits_at(tg_loc where, tg_graph *graph, tg_value segment_ids,
-                                                tg_value num_segments);
+                                                tg_ints num_segments);
 #define tg_row_splits_to_segment_ids(...) tg_row_splits_to_segment_ids_at(TG_HERE, __VA_ARGS__)
 #define tg_segment_ids_to_row_splits(...) tg_segment_ids_to_row_splits_at(TG_HERE, __VA_ARGS__)
+
+/* softmax(q k' * scale) v within each row of ragged [batch, (length), d] or [batch, (length), heads, d]. A NULL `scale`
+ * is 1 / sqrt(d). With `causal`, query i sees keys 0 to i. */
+TG_API tg_value tg_ragged_attention_at(tg_loc where, tg_graph *graph, tg_value q, tg_value k, tg_value v,
+                                       tg_value scale, bool causal);
+#define tg_ragged_attention(...) tg_ragged_attention_at(TG_HERE, __VA_ARGS__)
 
 #endif

@@ -29,16 +29,16 @@ TG_API tg_value tg_stateless_truncated_normal_at(tg_loc where, tg_graph *graph, 
 #define tg_stateless_truncated_normal(...) tg_stateless_truncated_normal_at(TG_HERE, __VA_ARGS__)
 
 /* The rows, in a random order. */
-TG_API tg_value tg_random_shuffle_at(tg_loc where, tg_graph *graph, tg_value x, tg_variable *state);
-TG_API tg_value tg_stateless_shuffle_at(tg_loc where, tg_graph *graph, tg_value x, tg_value seed);
+TG_API tg_value tg_random_shuffle_at(tg_loc where, tg_graph *graph, tg_value value, tg_variable *state);
+TG_API tg_value tg_stateless_shuffle_at(tg_loc where, tg_graph *graph, tg_value value, tg_value seed);
 #define tg_random_shuffle(...) tg_random_shuffle_at(TG_HERE, __VA_ARGS__)
 #define tg_stateless_shuffle(...) tg_stateless_shuffle_at(TG_HERE, __VA_ARGS__)
 
-/* For logits [batch, classes], classes as [batch, count], of i32 or i64. */
+/* For logits [batch, classes], classes as [batch, num_samples], of i32 or i64. */
 TG_API tg_value tg_random_categorical_at(tg_loc where, tg_graph *graph, tg_value logits, tg_variable *state,
-                                         int64_t count, tg_dtype dtype);
+                                         int64_t num_samples, tg_dtype dtype);
 TG_API tg_value tg_stateless_categorical_at(tg_loc where, tg_graph *graph, tg_value logits, tg_value seed,
-                                            int64_t count, tg_dtype dtype);
+                                            int64_t num_samples, tg_dtype dtype);
 #define tg_random_categorical(...) tg_random_categorical_at(TG_HERE, __VA_ARGS__)
 #define tg_stateless_categorical(...) tg_stateless_categorical_at(TG_HERE, __VA_ARGS__)
 
@@ -51,8 +51,8 @@ TG_API tg_value tg_stateless_dropout_at(tg_loc where, tg_graph *graph, tg_value 
 #define tg_dropout(...) tg_dropout_at(TG_HERE, __VA_ARGS__)
 #define tg_stateless_dropout(...) tg_stateless_dropout_at(TG_HERE, __VA_ARGS__)
 
-/* New seeds from one: as [count, 2], and one that also depends on an integer scalar. */
-TG_API tg_value tg_stateless_split_at(tg_loc where, tg_graph *graph, tg_value seed, int64_t count);
+/* New seeds from one: as [num, 2], and one that also depends on an integer scalar. */
+TG_API tg_value tg_stateless_split_at(tg_loc where, tg_graph *graph, tg_value seed, int64_t num);
 TG_API tg_value tg_stateless_fold_in_at(tg_loc where, tg_graph *graph, tg_value seed, tg_value data);
 #define tg_stateless_split(...) tg_stateless_split_at(TG_HERE, __VA_ARGS__)
 #define tg_stateless_fold_in(...) tg_stateless_fold_in_at(TG_HERE, __VA_ARGS__)
@@ -61,8 +61,8 @@ TG_API tg_value tg_stateless_fold_in_at(tg_loc where, tg_graph *graph, tg_value 
 TG_API tg_value tg_create_rng_state_at(tg_loc where, tg_graph *graph, tg_value seed);
 #define tg_create_rng_state(...) tg_create_rng_state_at(TG_HERE, __VA_ARGS__)
 
-/* Moves on as drawing `count` elements would, and gives what the state held. */
-TG_API tg_value tg_rng_skip_at(tg_loc where, tg_graph *graph, tg_variable *state, tg_value count);
+/* Moves on as drawing `delta` elements would, and gives what the state held. */
+TG_API tg_value tg_rng_skip_at(tg_loc where, tg_graph *graph, tg_variable *state, tg_value delta);
 #define tg_rng_skip(...) tg_rng_skip_at(TG_HERE, __VA_ARGS__)
 
 #endif

@@ -8,8 +8,8 @@
 TG_API tg_value tg_where_true_at(tg_loc where, tg_graph *graph, tg_value condition);
 #define tg_where_true(...) tg_where_true_at(TG_HERE, __VA_ARGS__)
 
-/* Keeps the slices where the mask is true. Its axes are those of `x` from `axis` on, and become one. */
-TG_API tg_value tg_boolean_mask_at(tg_loc where, tg_graph *graph, tg_value x, tg_value mask, int axis);
+/* Keeps the slices where the mask is true. Its axes are those of `tensor` from `axis` on, and become one. */
+TG_API tg_value tg_boolean_mask_at(tg_loc where, tg_graph *graph, tg_value tensor, tg_value mask, int axis);
 #define tg_boolean_mask(...) tg_boolean_mask_at(TG_HERE, __VA_ARGS__)
 
 /* As [rank, count], the coordinates of row-major positions within `dims`. */
@@ -25,8 +25,8 @@ TG_API void tg_unique_with_counts_at(tg_loc where, tg_graph *graph, tg_value x, 
 #define tg_unique_with_counts(...) tg_unique_with_counts_at(TG_HERE, __VA_ARGS__)
 
 /* Result k holds, in order, the slices of `data` whose partition is k. */
-TG_API void tg_dynamic_partition_at(tg_loc where, tg_graph *graph, tg_value data, tg_value partitions, int count,
-                                    tg_value *out_results);
+TG_API void tg_dynamic_partition_at(tg_loc where, tg_graph *graph, tg_value data, tg_value partitions,
+                                    int num_partitions, tg_value *out_results);
 #define tg_dynamic_partition(...) tg_dynamic_partition_at(TG_HERE, __VA_ARGS__)
 
 #endif

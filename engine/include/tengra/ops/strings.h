@@ -10,17 +10,18 @@ TG_API tg_value tg_string_scalar_at(tg_loc where, tg_graph *graph, const char *t
 #define tg_string_scalar(...) tg_string_scalar_at(TG_HERE, __VA_ARGS__)
 
 /* In bytes, as i32. */
-TG_API tg_value tg_string_length_at(tg_loc where, tg_graph *graph, tg_value x);
+TG_API tg_value tg_string_length_at(tg_loc where, tg_graph *graph, tg_value input);
 #define tg_string_length(...) tg_string_length_at(TG_HERE, __VA_ARGS__)
 
-/* Up to `length` bytes from `position`, which must be within the string, and counts from its end if it is negative. */
-TG_API tg_value tg_substr_at(tg_loc where, tg_graph *graph, tg_value x, tg_value position, tg_value length);
+/* Up to `len` bytes from `pos`, which must be within the string, and counts from its end if it is negative. */
+TG_API tg_value tg_substr_at(tg_loc where, tg_graph *graph, tg_value input, tg_value pos, tg_value len);
 #define tg_substr(...) tg_substr_at(TG_HERE, __VA_ARGS__)
 
-/* A hash modulo `buckets`, as i64: MurmurHash64A, FarmHash's Fingerprint64, and SipHash-2-4 with a key of two words. */
-TG_API tg_value tg_string_to_hash_bucket_at(tg_loc where, tg_graph *graph, tg_value x, int64_t buckets);
-TG_API tg_value tg_string_to_hash_bucket_fast_at(tg_loc where, tg_graph *graph, tg_value x, int64_t buckets);
-TG_API tg_value tg_string_to_hash_bucket_strong_at(tg_loc where, tg_graph *graph, tg_value x, int64_t buckets,
+/* A hash modulo `num_buckets`, as i64: MurmurHash64A, FarmHash's Fingerprint64, and SipHash-2-4 with a key of two
+ * words. */
+TG_API tg_value tg_string_to_hash_bucket_at(tg_loc where, tg_graph *graph, tg_value input, int64_t num_buckets);
+TG_API tg_value tg_string_to_hash_bucket_fast_at(tg_loc where, tg_graph *graph, tg_value input, int64_t num_buckets);
+TG_API tg_value tg_string_to_hash_bucket_strong_at(tg_loc where, tg_graph *graph, tg_value input, int64_t num_buckets,
                                                    tg_ints key);
 #define tg_string_to_hash_bucket(...) tg_string_to_hash_bucket_at(TG_HERE, __VA_ARGS__)
 #define tg_string_to_hash_bucket_fast(...) tg_string_to_hash_bucket_fast_at(TG_HERE, __VA_ARGS__)
@@ -39,8 +40,9 @@ TG_API tg_value tg_lookup_at(tg_loc where, tg_graph *graph, tg_value keys, tg_va
                              tg_value default_value);
 #define tg_lookup(...) tg_lookup_at(TG_HERE, __VA_ARGS__)
 
-/* That position itself, as i64. Another key is hashed to one of `oov_buckets` ids after the table's, or gives -1. */
-TG_API tg_value tg_lookup_ids_at(tg_loc where, tg_graph *graph, tg_value keys, tg_value table, int64_t oov_buckets);
+/* That position itself, as i64. Another key is hashed to one of `num_oov_buckets` ids after the table's, or gives -1.
+ */
+TG_API tg_value tg_lookup_ids_at(tg_loc where, tg_graph *graph, tg_value keys, tg_value table, int64_t num_oov_buckets);
 #define tg_lookup_ids(...) tg_lookup_ids_at(TG_HERE, __VA_ARGS__)
 
 #endif

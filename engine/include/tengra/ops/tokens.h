@@ -18,13 +18,13 @@ enum { TG_TOKENIZER_LIMIT = 0, TG_NO_LIMIT = -1 };
 
 /* The i64 ids of each UTF-8 string, along a new ragged axis. `max_length` counts special tokens too. Rows are never
  * padded, whatever the file says: tg_ragged_to_tensor() does that. */
-TG_API tg_value tg_tokenize_at(tg_loc where, tg_graph *graph, tg_value texts, tg_value tokenizer, int64_t max_length,
+TG_API tg_value tg_tokenize_at(tg_loc where, tg_graph *graph, tg_value input, tg_value tokenizer, int64_t max_length,
                                bool add_special_tokens);
 #define tg_tokenize(...) tg_tokenize_at(TG_HERE, __VA_ARGS__)
 
-/* One row for each pair of texts, which have one shape unless one is a scalar. `out_type_ids` may be NULL. */
-TG_API tg_value tg_tokenize_pairs_at(tg_loc where, tg_graph *graph, tg_value first, tg_value second, tg_value tokenizer,
-                                     int64_t max_length, bool add_special_tokens, tg_value *out_type_ids);
+/* The ids and the type ids, in one row for each pair of texts. The two have one shape, unless one is a scalar. */
+TG_API void tg_tokenize_pairs_at(tg_loc where, tg_graph *graph, tg_value first, tg_value second, tg_value tokenizer,
+                                 int64_t max_length, bool add_special_tokens, tg_value out_results[2]);
 #define tg_tokenize_pairs(...) tg_tokenize_pairs_at(TG_HERE, __VA_ARGS__)
 
 /* Strings from the integers along the last axis, which may be ragged. An id that no token has is left out. */

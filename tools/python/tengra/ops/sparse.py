@@ -80,7 +80,7 @@ def concat(
     axis: IntLike, sp_inputs: Sequence[SparseTensor], expand_nonconcat_dims: bool = False, name: str | None = None
 ) -> SparseTensor:
     """Joined along an axis."""
-    return apply_sparse("sparse_concat", axis, sp_inputs, expand_nonconcat_dims)
+    return apply_sparse("sparse_concat", sp_inputs, axis, expand_nonconcat_dims)
 
 
 def retain(sp_input: SparseTensor, to_retain: TensorLike) -> SparseTensor:
