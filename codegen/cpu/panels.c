@@ -17,7 +17,7 @@ bool tg_takes_packed_constant(const tg_kernel *kernel) {
     tg_expr load = tg_right_load(kernel);
     for (int i = 0; i < kernel->exprs.count; i++) {
         tg_expr expr = kernel->exprs.items[i];
-        if (expr->kind == TG_EXPR_LOAD && expr->buffer == load->buffer && expr != load) return false;
+        if (tg_reads_buffer(expr, load->buffer) && expr != load) return false;
     }
     return tg_is_constant_matrix(kernel, c->right, tg_sweep_axis(kernel), c->column_axis);
 }

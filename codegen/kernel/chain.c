@@ -61,8 +61,8 @@ static bool hands_on_rows(tg_sizes *sizes, const tg_launch *from) {
         return false;
     for (int i = 0; i < reader->exprs.count; i++) {
         tg_expr expr = reader->exprs.items[i];
-        bool reads = (expr->kind == TG_EXPR_LOAD || expr->kind == TG_EXPR_SEARCH) && expr->buffer == from->next->taken;
-        if (reads && (expr->kind != TG_EXPR_LOAD || expr->index != offset_in_rows(sizes, reader, read))) return false;
+        if (!tg_reads_buffer(expr, from->next->taken)) continue;
+        if (expr->kind != TG_EXPR_LOAD || expr->index != offset_in_rows(sizes, reader, read)) return false;
     }
     return from->next->taken != TG_NO_BUFFER;
 }

@@ -39,6 +39,10 @@ struct tg_expr_node {
     TG_LIST(tg_expr) needs; /* in[], and the sources of the loaded indices within `index` */
 };
 
+static inline bool tg_reads_buffer(tg_expr expr, int buffer) {
+    return (expr->kind == TG_EXPR_LOAD || expr->kind == TG_EXPR_SEARCH) && expr->buffer == buffer;
+}
+
 /* Start one as {.sizes = sizes}. */
 typedef struct tg_exprs {
     tg_sizes *sizes;

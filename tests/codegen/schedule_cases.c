@@ -35,6 +35,7 @@ static const struct {
     {{"f32[M,K]", "f32[N,K]"}, "a @ transpose(b)", 1, 301, 263, true, 0},
     {{"f32[M,K]", "f32[K,N]"}, "a @ b", 1, 301, 263, false, 0},
     {{"f32[M,K]", "f32[K,N]"}, "a @ b + b", 40, 40, 40, true, 0},
+    {{"f32[5,5]", "f32[5,N]"}, "p = a @ b\n%0 = search b, p right=0\n%0", 0, 21, 0, true, 0},
     {{"f32[K,M]", "f32[N,K]"}, "transpose(a) @ transpose(b)", 37, 77, 531, false, 0},
     {{"f32[3,M,K]", "f32[3,K,N]"}, "transpose(a @ b, [1, 0, 2])", 35, 33, 34, false, 0},
     {{"f64[M,K]", "f64[N,K]"}, "a @ transpose(b)", 17, 45, 300, false, 0},
