@@ -72,6 +72,8 @@ tg_size tg_build_bind(tg_builder *b, tg_node *scalar);
 tg_size tg_build_bind_count(tg_builder *b, tg_node *scalar);
 /* As tg_build_bind(), for the element at a row-major position within a tensor of static shape. */
 tg_size tg_build_bind_element(tg_builder *b, tg_node *x, int64_t position);
+/* The bare primitive, for a symbol that is not yet bound. */
+void tg_bind_symbol(tg_builder *b, tg_size symbol, tg_node *x, int64_t position);
 
 /* Fails at run time unless every element of `ok` is true. `values`, an integer tensor of that shape, may be NULL. The
  * message is as the check primitive's, and gets the origin in front. */

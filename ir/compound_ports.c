@@ -20,25 +20,24 @@ static bool suits_an_input(tg_builder *b, tg_size size) {
     return tg_size_is_constant(size) || (symbol && (!binder || binder->op == TG_OP_INPUT));
 }
 
+/* Only a lone symbol can take its value from the parts of a ragged or sparse input. */
+static void expect_bound(tg_builder *b, const char *name, int axis, tg_size declared) {
+    if (!tg_is_bound(b->region, declared))
+        tg_reject(b, "axis %d of \"%s\" is %S, whose symbols must come from an earlier input", axis, name, declared);
+}
+
 /* Ties a size of the declared type to what the parts hold. */
 static void declare_size(tg_builder *b, const char *name, int axis, tg_size declared, tg_size actual) {
-    if (is_unbound(b, declared)) {
-        if (declared->name[0] == '_') return; /* "?" */
-        tg_node *value = tg_build_size(b, actual);
-        tg_node_add(b, &(tg_node){.op = TG_OP_BIND,
-                                  .in = &value,
-                                  .in_count = 1,
-                                  .int_count = 1,
-                                  .ints = &(int64_t){0},
-                                  .size_count = 1,
-                                  .sizes = &declared});
-    }
+    expect_bound(b, name, axis, declared);
     tg_require(b, actual, TG_EQUAL, declared, "axis %d of \"%s\" must have size %S, not %S", axis, name, declared,
                actual);
 }
 
+/* As "?" gives. */
+static bool is_unnamed(tg_size symbol) { return symbol->name[0] == '_' && tg_is_digit(symbol->name[1]); }
+
 /* The levels of a ragged input from `axis` on. */
-static tg_node *ragged_input(tg_builder *b, const char *name, const tg_form *form, int axis) {
+static tg_node *ragged_input(tg_builder *b, const char *whole_name, const char *name, const tg_form *form, int axis) {
     const tg_shape *shape = &form->type.shape;
     tg_sizes *sizes = &b->module->sizes;
     if (axis == form->ragged_rank) {
@@ -46,7 +45,7 @@ static tg_node *ragged_input(tg_builder *b, const char *name, const tg_form *for
         tg_append_dims(b, &flat.shape, shape, axis + 1, shape->rank);
         return tg_build_input(b, name, &flat);
     }
-    tg_node *values = ragged_input(b, part_name(b, name, TG_RAGGED, TG_VALUES), form, axis + 1);
+    tg_node *values = ragged_input(b, whole_name, part_name(b, name, TG_RAGGED, TG_VALUES), form, axis + 1);
     tg_size rows = axis == 0 && suits_an_input(b, shape->dims[0]) ? shape->dims[0] : fresh(b);
     tg_size split_count = tg_size_add(sizes, rows, tg_size_constant(sizes, 1));
     tg_node *splits =
@@ -54,7 +53,12 @@ static tg_node *ragged_input(tg_builder *b, const char *name, const tg_form *for
     tg_node *ragged = tg_build_ragged(b, values, splits, NULL);
     tg_check_row_splits(b, splits, tg_row_count(b, values));
     tg_size length = shape->dims[axis + 1];
-    if (!length || is_unbound(b, length)) return ragged;
+    if (!length || (is_unbound(b, length) && is_unnamed(length))) return ragged;
+    if (is_unbound(b, length)) {
+        tg_size mean = tg_size_div(sizes, tg_row_count(b, values), tg_row_count(b, ragged));
+        tg_bind_symbol(b, length, tg_build_size(b, mean), 0);
+    }
+    expect_bound(b, whole_name, axis + 1, length);
     ragged = tg_build_uniform_rows(b, values, tg_row_count(b, ragged), length);
     tg_build_check(b, tg_build_binary(b, TG_OP_EQ, splits, ragged->in[TG_ROW_SPLITS]), splits,
                    "element {} of the row splits is {}, but each row must have {} values", 1, &length);
@@ -71,13 +75,7 @@ static tg_node *sparse_input(tg_builder *b, const char *name, const tg_type *typ
     for (int axis = 0; axis < type->shape.rank; axis++) {
         tg_size declared = type->shape.dims[axis];
         dims[axis] = is_unbound(b, declared) ? declared : fresh(b);
-        tg_node_add(b, &(tg_node){.op = TG_OP_BIND,
-                                  .in = &given,
-                                  .in_count = 1,
-                                  .int_count = 1,
-                                  .ints = &(int64_t){axis},
-                                  .size_count = 1,
-                                  .sizes = &dims[axis]});
+        tg_bind_symbol(b, dims[axis], given, axis);
         declare_size(b, name, axis, declared, dims[axis]);
     }
     tg_build_check(b, tg_build_binary(b, TG_OP_LE, tg_build_scalar(b, TG_I64, 0), given), given,
@@ -98,16 +96,18 @@ static void note_whole(tg_builder *b, const char *name, const tg_node *value, co
                (tg_part_port){NULL, tg_arena_printf(arena, "%s", name), tg_form_string(arena, form), is_output});
 }
 
-static bool is_of_a_dense_shape(tg_builder *b, tg_size size) {
+/* By the dense shape of a sparse input, or as the row length of a ragged one. */
+static bool is_bound_by_parts(tg_builder *b, tg_size size) {
     const tg_node *binder = size->kind == TG_SIZE_SYMBOL ? tg_binder_of(b->region, size) : NULL;
-    return binder && binder->op == TG_OP_BIND && binder->in[0]->op == TG_OP_INPUT && size->lowest >= 0;
+    if (!binder || binder->op != TG_OP_BIND || size->lowest < 0) return false;
+    return binder->in[0]->op == TG_OP_INPUT || binder->in[0]->op == TG_OP_SIZE;
 }
 
-/* A size that it shares with an earlier sparse input is known only from data, so it gets another that must be equal. */
+/* Such a size is not known until the run has begun, so a dense input gets another that must be equal. */
 static tg_node *dense_input(tg_builder *b, const char *name, const tg_type *declared) {
     tg_type type = *declared;
     for (int axis = 0; axis < type.shape.rank; axis++)
-        if (is_of_a_dense_shape(b, type.shape.dims[axis])) type.shape.dims[axis] = fresh(b);
+        if (is_bound_by_parts(b, type.shape.dims[axis])) type.shape.dims[axis] = fresh(b);
     tg_node *input = tg_build_input(b, name, &type);
     for (int axis = 0; axis < type.shape.rank; axis++)
         declare_size(b, name, axis, declared->shape.dims[axis], type.shape.dims[axis]);
@@ -116,7 +116,8 @@ static tg_node *dense_input(tg_builder *b, const char *name, const tg_type *decl
 
 tg_node *tg_build_port_input(tg_builder *b, const char *name, const tg_form *form) {
     if (form->layout == TG_DENSE) return dense_input(b, name, &form->type);
-    tg_node *input = form->layout == TG_SPARSE ? sparse_input(b, name, &form->type) : ragged_input(b, name, form, 0);
+    tg_node *input =
+        form->layout == TG_SPARSE ? sparse_input(b, name, &form->type) : ragged_input(b, name, name, form, 0);
     if (form->layout == TG_RAGGED) declare_size(b, name, 0, form->type.shape.dims[0], tg_row_count(b, input));
     note_whole(b, name, input, form, false);
     return input;

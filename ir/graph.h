@@ -233,6 +233,8 @@ tg_shape tg_merged_shape(tg_builder *b, const tg_shape *shape);
 
 /* The node of `region`, or of one around it, that binds the symbol; or NULL. */
 const tg_node *tg_binder_of(const tg_region *region, tg_size symbol);
+/* Whether every symbol of `size` has one; and whether those all come before `node`. */
+bool tg_is_bound(const tg_region *region, tg_size size);
 bool tg_is_bound_before(const tg_node *node, tg_size size);
 /* The size of an axis of a program's input is a number, or a symbol plus a number, as row splits have `batch + 1`.
  * `symbol` is NULL if the size is neither or has none. */

@@ -67,13 +67,11 @@ static void find_routine(tg_builder *b, tg_node *node, const built_in *own) {
     node->int_count = info->has_effect;
 }
 
-static bool is_bound(void *region, tg_size symbol) { return tg_binder_of(region, symbol); }
-
 static void check_result(tg_builder *b, tg_type *type) {
     if (!tg_dtype_name(type->dtype)) tg_reject(b, "there is no dtype number %d", (int)type->dtype);
     for (int axis = 0; axis < type->shape.rank; axis++) {
         tg_size dim = type->shape.dims[axis];
-        if (!tg_size_all_symbols(dim, is_bound, b->region) && (dim->kind != TG_SIZE_SYMBOL || dim->lowest < 0))
+        if (!tg_is_bound(b->region, dim) && (dim->kind != TG_SIZE_SYMBOL || dim->lowest < 0))
             tg_reject(b, "a size that the routine decides must be a symbol of its own, not %S", dim);
         tg_require(b, tg_size_constant(&b->module->sizes, 0), TG_AT_MOST, dim, "size %S is negative", dim);
     }

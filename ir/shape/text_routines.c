@@ -63,14 +63,12 @@ static tg_size count_of(tg_builder *b, const tg_type *type) {
     return tg_shape_elements(&b->module->sizes, &type->shape);
 }
 
-static bool is_bound(void *region, tg_size symbol) { return tg_binder_of(region, symbol); }
-
 static void check_port(tg_builder *b, const tg_type *type, port wanted, tg_size n) {
     tg_sizes *sizes = &b->module->sizes;
     if (wanted.dtypes ? !(wanted.dtypes & ONLY(type->dtype)) : !tg_dtype_is(type->dtype, TG_NUMBER))
         tg_reject(b, "cannot take or give %T there", type);
     tg_size count = count_of(b, type);
-    bool is_open = !tg_size_all_symbols(count, is_bound, b->region);
+    bool is_open = !tg_is_bound(b->region, count);
     if (wanted.extent == OPEN ? !is_open || type->shape.rank != 1 : is_open)
         tg_reject(b, "%s the size of %T", is_open ? "cannot decide" : "must decide", type);
     if (wanted.extent == SCALAR && type->shape.rank) tg_reject(b, "takes a scalar, not %T", type);

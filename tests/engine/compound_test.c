@@ -82,6 +82,44 @@ START_TEST(a_later_input_shares_the_count_of_rows) {
 }
 END_TEST
 
+/* Two rows of the four in [[0], [1], [2], [3]], and then a dense input. */
+static const struct {
+    int64_t first_row_length, later_length;
+    const char *error;
+} named_lengths[] = {{2, 2, NULL}, {1, 2, "each row must have 2 values"}, {2, 3, "must have size 2, not 3"}};
+
+START_TEST(a_named_axis_before_a_ragged_one_is_uniform) {
+    tg_graph *g = tg_graph_create(NULL);
+    tg_input(g, "x", "f32[batch, n, ragged]");
+    tg_output(g, "y", tg_input(g, "later", "i64[n]"));
+    tg_program *program = tg_compile(g, TG_OPTIONS(tg_compile_options, .eager = _i % 2));
+    ck_assert_msg(program, "%s", tg_graph_error(g));
+    tg_tensor *inputs[] = {tg_tensor_create(TG_F32, 1, (int64_t[]){4}, NULL, NULL, NULL),
+                           longs(1, (int64_t[]){5}, (int64_t[]){0, 1, 2, 3, 4}),
+                           longs(1, (int64_t[]){3}, (int64_t[]){0, named_lengths[_i / 2].first_row_length, 4}),
+                           longs(1, &named_lengths[_i / 2].later_length, NULL)};
+    tg_context *context = tg_context_create(program, NULL, NULL);
+    for (int i = 0; i < TG_COUNT(inputs); i++)
+        ck_assert_int_eq(tg_context_set_input(context, tg_program_input(program, i)->name, inputs[i]), TG_OK);
+    const char *error = named_lengths[_i / 2].error;
+    ck_assert_int_eq(tg_context_run(context), error ? TG_INVALID_ARGUMENT : TG_OK);
+    if (error) assert_contains(tg_context_error(context), error);
+    tg_context_destroy(context);
+    for (int i = 0; i < TG_COUNT(inputs); i++) tg_tensor_release(inputs[i]);
+    tg_program_release(program);
+    tg_graph_destroy(g);
+}
+END_TEST
+
+START_TEST(parts_bind_no_symbol_within_arithmetic) {
+    static const char *const types[] = {"f32[2*n, ragged]", "f32[batch, n + 1, ragged]", "sparse f32[3, n + 1]"};
+    tg_graph *g = tg_graph_create(NULL);
+    ck_assert(!tg_input(g, "x", types[_i]));
+    assert_contains(tg_graph_error(g), "whose symbols must come from an earlier input");
+    tg_graph_destroy(g);
+}
+END_TEST
+
 START_TEST(an_op_for_dense_values_refuses_others) {
     tg_graph *g = tg_graph_create(NULL);
     tg_value s = tg_input(g, "s", "sparse f32[rows, 3]");
@@ -108,6 +146,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_tensor_checks_its_parts);
     tcase_add_loop_test(tests, ports_and_branches_carry_a_ragged_value, 0, 2);
     tcase_add_loop_test(tests, a_later_input_shares_the_count_of_rows, 0, 2);
+    tcase_add_loop_test(tests, a_named_axis_before_a_ragged_one_is_uniform, 0, 2 * TG_COUNT(named_lengths));
+    tcase_add_loop_test(tests, parts_bind_no_symbol_within_arithmetic, 0, 3);
     tcase_add_test(tests, an_op_for_dense_values_refuses_others);
     tcase_add_loop_test(tests, an_eager_result_shares_its_partition, 0, 2);
 }
