@@ -5,7 +5,7 @@
 tg_node *tg_build_blank(tg_builder *b, tg_dtype dtype, tg_size row_count) {
     tg_shape shape = {1, {row_count}};
     while (shape.rank < TG_MAX_RANK) shape.dims[shape.rank++] = tg_size_constant(&b->module->sizes, 0);
-    return tg_build_broadcast(b, tg_build_scalar(b, dtype, 0), &shape);
+    return tg_build_zeros(b, &(tg_type){dtype, shape});
 }
 
 bool tg_is_blank(const tg_node *node) {
@@ -17,5 +17,5 @@ bool tg_is_blank(const tg_node *node) {
 
 tg_node *tg_build_zero_rows(tg_builder *b, const tg_node *rows, tg_shape shape) {
     shape.dims[0] = rows->type.shape.dims[0];
-    return tg_build_broadcast(b, tg_build_scalar(b, rows->type.dtype, 0), &shape);
+    return tg_build_zeros(b, &(tg_type){rows->type.dtype, shape});
 }

@@ -25,6 +25,14 @@ tg_node *tg_build_scalar(tg_builder *b, tg_dtype dtype, double value) {
     return tg_build_number(b, dtype, tg_number_cast((tg_number){.f = value}, TG_F64, dtype));
 }
 
+tg_node *tg_build_filled(tg_builder *b, tg_dtype dtype, tg_number fill, const tg_shape *shape) {
+    return tg_build_broadcast(b, tg_build_number(b, dtype, fill), shape);
+}
+
+tg_node *tg_build_zeros(tg_builder *b, const tg_type *type) {
+    return tg_build_broadcast(b, tg_build_scalar(b, type->dtype, 0), &type->shape);
+}
+
 tg_node *tg_build_iota(tg_builder *b, const tg_shape *shape, int axis) {
     return tg_node_add(b, &(tg_node){.op = TG_OP_IOTA, .type.shape = *shape, .int_count = 1, .ints = &(int64_t){axis}});
 }
@@ -134,6 +142,31 @@ tg_node *tg_build_pad(tg_builder *b, tg_node *x, tg_node *fill, const tg_size *b
                                      .in_count = 2,
                                      .size_count = shape->rank,
                                      .sizes = before});
+}
+
+tg_node *tg_build_take(tg_builder *b, tg_node *x, int axis, tg_size start, tg_size count, int64_t step) {
+    tg_size starts[TG_MAX_RANK] = {0};
+    int64_t steps[TG_MAX_RANK] = {0};
+    tg_shape shape = x->type.shape;
+    for (int i = 0; i < shape.rank; i++) {
+        starts[i] = i == axis ? start : tg_fixed_size(b, 0);
+        steps[i] = i == axis ? step : 1;
+    }
+    shape.dims[axis] = count;
+    return tg_build_slice(b, x, starts, steps, &shape);
+}
+
+tg_node *tg_build_flip(tg_builder *b, tg_node *x, int axis) {
+    tg_size length = x->type.shape.dims[axis];
+    return tg_build_take(b, x, axis, tg_size_sub(&b->module->sizes, length, tg_fixed_size(b, 1)), length, -1);
+}
+
+tg_node *tg_build_pad_axis(tg_builder *b, tg_node *x, tg_number fill, int axis, tg_size before, tg_size length) {
+    tg_shape shape = x->type.shape;
+    tg_size corner[TG_MAX_RANK] = {0};
+    for (int i = 0; i < shape.rank; i++) corner[i] = i == axis ? before : tg_fixed_size(b, 0);
+    shape.dims[axis] = length;
+    return tg_build_pad(b, x, tg_build_number(b, x->type.dtype, fill), corner, &shape);
 }
 
 /* A kernel tests each part of a concat for each element, so many parts are joined in rounds. */

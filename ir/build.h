@@ -6,11 +6,15 @@
 
 #include "ir/graph.h"
 
+static inline tg_size tg_fixed_size(tg_builder *b, int64_t value) { return tg_size_constant(&b->module->sizes, value); }
+
 tg_node *tg_build_input(tg_builder *b, const char *name, const tg_type *type);
 tg_node *tg_build_constant(tg_builder *b, tg_tensor *tensor);
 tg_node *tg_build_number(tg_builder *b, tg_dtype dtype, tg_number number);
 /* `value` cast to the dtype. As a string, 0 is the empty one. */
 tg_node *tg_build_scalar(tg_builder *b, tg_dtype dtype, double value);
+tg_node *tg_build_filled(tg_builder *b, tg_dtype dtype, tg_number fill, const tg_shape *shape);
+tg_node *tg_build_zeros(tg_builder *b, const tg_type *type);
 tg_node *tg_build_iota(tg_builder *b, const tg_shape *shape, int axis);
 tg_node *tg_build_size(tg_builder *b, tg_size size);                     /* i64[] */
 tg_node *tg_build_sizes(tg_builder *b, int count, const tg_size *sizes); /* i64[count] */
@@ -32,6 +36,11 @@ tg_node *tg_build_transpose(tg_builder *b, tg_node *x, const int64_t *perm);
 tg_node *tg_build_broadcast(tg_builder *b, tg_node *x, const tg_shape *shape);
 tg_node *tg_build_slice(tg_builder *b, tg_node *x, const tg_size *starts, const int64_t *steps, const tg_shape *shape);
 tg_node *tg_build_pad(tg_builder *b, tg_node *x, tg_node *fill, const tg_size *before, const tg_shape *shape);
+/* The same along one axis: `count` elements, which must all be in range; all of them backwards; and all of them after
+ * `before` fills, in an axis of size `length`. */
+tg_node *tg_build_take(tg_builder *b, tg_node *x, int axis, tg_size start, tg_size count, int64_t step);
+tg_node *tg_build_flip(tg_builder *b, tg_node *x, int axis);
+tg_node *tg_build_pad_axis(tg_builder *b, tg_node *x, tg_number fill, int axis, tg_size before, tg_size length);
 
 tg_node *tg_build_concat(tg_builder *b, int count, tg_node *const *parts, int axis);
 tg_node *tg_build_gather(tg_builder *b, tg_node *x, tg_node *indices, int axis, int batch_dims);

@@ -62,14 +62,7 @@ static tg_node *call_for_positions(tg_builder *b, tg_call_arguments call, const 
 tg_node *tg_strings_argsort(tg_builder *b, tg_node *x, bool descending, tg_size count) {
     tg_shape shape = x->type.shape;
     tg_node *order = call_for_positions(b, with_flag(b, "sort_strings", 1, &x, descending), &shape);
-    tg_size starts[TG_MAX_RANK];
-    int64_t steps[TG_MAX_RANK];
-    for (int axis = 0; axis < shape.rank; axis++) {
-        starts[axis] = tg_size_constant(&b->module->sizes, 0);
-        steps[axis] = 1;
-    }
-    shape.dims[shape.rank - 1] = count;
-    return tg_build_slice(b, order, starts, steps, &shape);
+    return tg_build_take(b, order, shape.rank - 1, tg_fixed_size(b, 0), count, 1);
 }
 
 tg_node *tg_strings_search(tg_builder *b, tg_node *rows, tg_node *values, bool right) {

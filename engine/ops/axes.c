@@ -110,15 +110,7 @@ tg_node *tg_compose_move_axis(tg_builder *b, tg_node *x, int from, int to) {
 }
 
 tg_node *tg_compose_take(tg_builder *b, tg_node *x, int axis, tg_size start, tg_size count, int64_t step) {
-    tg_size starts[TG_MAX_RANK] = {0};
-    int64_t steps[TG_MAX_RANK] = {0};
-    tg_shape shape = x->type.shape;
-    for (int i = 0; i < shape.rank; i++) {
-        starts[i] = i == axis ? start : tg_fixed_size(b, 0);
-        steps[i] = i == axis ? step : 1;
-    }
-    shape.dims[axis] = count;
-    return tg_build_slice(b, x, starts, steps, &shape);
+    return tg_build_take(b, x, axis, start, count, step);
 }
 
 tg_node *tg_compose_at(tg_builder *b, tg_node *x, int axis, int64_t position) {
@@ -127,11 +119,7 @@ tg_node *tg_compose_at(tg_builder *b, tg_node *x, int axis, int64_t position) {
 }
 
 tg_node *tg_compose_lengthen(tg_builder *b, tg_node *x, int axis, tg_size length) {
-    tg_size before[TG_MAX_RANK] = {0};
-    for (int i = 0; i < tg_rank_of(x); i++) before[i] = tg_fixed_size(b, 0);
-    tg_shape shape = x->type.shape;
-    shape.dims[axis] = length;
-    return tg_build_pad(b, x, tg_build_scalar(b, x->type.dtype, 0), before, &shape);
+    return tg_build_pad_axis(b, x, (tg_number){0}, axis, tg_fixed_size(b, 0), length);
 }
 
 tg_node *tg_compose_with_length(tg_builder *b, tg_node *x, int axis, tg_size length) {
@@ -139,10 +127,7 @@ tg_node *tg_compose_with_length(tg_builder *b, tg_node *x, int axis, tg_size len
     return tg_compose_lengthen(b, tg_compose_take(b, x, axis, tg_fixed_size(b, 0), kept, 1), axis, length);
 }
 
-tg_node *tg_compose_flip(tg_builder *b, tg_node *x, int axis) {
-    tg_size dim = tg_dim_of(x, axis);
-    return tg_compose_take(b, x, axis, tg_size_sub(&b->module->sizes, dim, tg_fixed_size(b, 1)), dim, -1);
-}
+tg_node *tg_compose_flip(tg_builder *b, tg_node *x, int axis) { return tg_build_flip(b, x, axis); }
 
 tg_node *tg_compose_delay(tg_builder *b, tg_node *x, int axis, tg_node *first) {
     tg_size before[TG_MAX_RANK] = {0}, after[TG_MAX_RANK] = {0}, zero = tg_fixed_size(b, 0);

@@ -29,7 +29,6 @@ const char *tg_quote_for(const char *what);
 /* True if every element of an integer tensor is provably in [lowest, highest]. A bound may be NULL. */
 bool tg_elements_within(tg_builder *b, const tg_node *x, tg_size lowest, tg_size highest);
 
-static inline tg_size tg_fixed_size(tg_builder *b, int64_t value) { return tg_size_constant(&b->module->sizes, value); }
 static inline const char *tg_type_of(tg_builder *b, const tg_node *x) {
     return tg_type_string(&b->module->arena, &x->type);
 }

@@ -103,7 +103,7 @@ static tg_nodes with_invariants(tg_builder *b, const loop *l, tg_node *const *ca
 }
 
 static tg_shape one_round_of(tg_builder *b, const tg_shape *shape) {
-    tg_shape round = {1, {tg_int_size(b, 1)}};
+    tg_shape round = {1, {tg_fixed_size(b, 1)}};
     tg_append_dims(b, &round, shape, 0, shape->rank);
     return round;
 }
@@ -115,7 +115,7 @@ static tg_nodes recording_round(tg_builder *b, void *user, tg_node *const *value
     tg_nodes next = tg_recompute(b, l->body, with_invariants(b, l, values + 1).items);
     next.count = 1 + l->carried;
     tg_node *rounds = values[1 + l->carried];
-    TG_PUSH(arena, &next, tg_build_binary(b, TG_OP_ADD, rounds, tg_like(b, rounds, 1)));
+    TG_PUSH(arena, &next, tg_build_binary(b, TG_OP_ADD, rounds, like(b, rounds, 1)));
     for (int i = 0; i < l->carried; i++) {
         const tg_shape *shape = &values[1 + i]->type.shape;
         tg_shape kept =
@@ -141,7 +141,7 @@ static tg_node *record_history(loop *l) {
 /* The `count` rows before `*end`, which then moves back over them. */
 static tg_node *take_last(tg_builder *b, tg_node *rows, tg_node **end, tg_size count) {
     *end = tg_build_binary(b, TG_OP_SUB, *end, tg_build_size(b, count));
-    return tg_slice_axis(b, rows, 0, tg_build_bind_count(b, *end), 1, count);
+    return tg_build_take(b, rows, 0, tg_build_bind_count(b, *end), count, 1);
 }
 
 static tg_node *recall(tg_builder *b, const loop *l, int index, tg_size round, tg_node **end) {
@@ -149,11 +149,11 @@ static tg_node *recall(tg_builder *b, const loop *l, int index, tg_size round, t
     tg_node *const *kept = &l->history.items[(size_t)index * 2];
     tg_shape shape = l->body->inputs.items[index]->type.shape;
     if (!l->varying_axes[index])
-        return tg_build_reshape(b, tg_slice_axis(b, kept[0], 0, round, 1, tg_int_size(b, 1)), &shape);
+        return tg_build_reshape(b, tg_build_take(b, kept[0], 0, round, tg_fixed_size(b, 1), 1), &shape);
     for (int axis = 0; axis < shape.rank; axis++) {
         if (!(l->varying_axes[index] >> axis & 1)) continue;
         tg_size position =
-            tg_size_add(sizes, tg_size_mul(sizes, round, tg_int_size(b, shape.rank)), tg_int_size(b, axis));
+            tg_size_add(sizes, tg_size_mul(sizes, round, tg_fixed_size(b, shape.rank)), tg_fixed_size(b, axis));
         shape.dims[axis] = tg_build_bind_count(b, tg_build_gather(b, kept[1], tg_build_size(b, position), 0, 0));
     }
     return tg_build_reshape(b, take_last(b, kept[0], end, tg_shape_elements(sizes, &shape)), &shape);
@@ -161,7 +161,7 @@ static tg_node *recall(tg_builder *b, const loop *l, int index, tg_size round, t
 
 static tg_nodes rounds_remain(tg_builder *b, void *user, tg_node *const *values) {
     (void)user;
-    return TG_NODES(b, tg_build_binary(b, TG_OP_LT, tg_like(b, values[0], 0), values[0]));
+    return TG_NODES(b, tg_build_binary(b, TG_OP_LT, like(b, values[0], 0), values[0]));
 }
 
 /* Its loop values are the rounds that remain; the gradients so far; and for each result, where the part of its history
@@ -171,7 +171,7 @@ static tg_nodes backward_round(tg_builder *b, void *user, tg_node *const *values
     tg_arena *arena = &b->module->arena;
     tg_nodes next = tg_nodes_of(b, 1 + l->gradient_count + l->carried + l->piece_count, values);
     tg_node **gradients = next.items + 1, **ends = gradients + l->gradient_count;
-    next.items[0] = tg_build_binary(b, TG_OP_SUB, values[0], tg_like(b, values[0], 1));
+    next.items[0] = tg_build_binary(b, TG_OP_SUB, values[0], like(b, values[0], 1));
     tg_size round = tg_build_bind_count(b, next.items[0]);
     tg_node **carried = TG_NEW(arena, tg_node *, l->carried),
             **seeds = TG_NEW(arena, tg_node *, l->body->outputs.count);

@@ -4,28 +4,20 @@
 
 static const double TWO_OVER_ROOT_PI = 1.1283791670955126;
 
-static tg_node *negated(tg_builder *b, tg_node *x) { return tg_build_unary(b, TG_OP_NEG, x); }
-
-static tg_node *plus(tg_builder *b, tg_node *x, double value) {
-    return tg_build_binary(b, TG_OP_ADD, x, tg_like(b, x, value));
-}
-
-static tg_node *sign_bit(tg_builder *b, tg_node *x) { return tg_build_binary(b, TG_OP_COPYSIGN, tg_like(b, x, 1), x); }
-
 static tg_node *slope_of_erf(tg_builder *b, tg_node *x, double sign) {
-    tg_node *bell = tg_build_unary(b, TG_OP_EXP, negated(b, tg_times(b, x, x)));
-    return tg_times(b, bell, tg_like(b, x, sign * TWO_OVER_ROOT_PI));
+    tg_node *bell = tg_build_unary(b, TG_OP_EXP, negated(b, mul(b, x, x)));
+    return mul(b, bell, like(b, x, sign * TWO_OVER_ROOT_PI));
 }
 
 static tg_node *pull_pow(const tg_pullback *p) {
     tg_builder *b = p->b;
-    tg_node *x = p->in[0], *y = p->in[1], *one = tg_like(b, x, 1), *zero = tg_like(b, x, 0);
+    tg_node *x = p->in[0], *y = p->in[1], *one = like(b, x, 1), *zero = like(b, x, 0);
     if (p->operand == 1) {
         tg_node *base = tg_build_select(b, tg_build_binary(b, TG_OP_LT, zero, x), x, one);
-        return tg_times(b, p->gradient, tg_times(b, p->result, tg_build_unary(b, TG_OP_LOG, base)));
+        return mul(b, p->gradient, mul(b, p->result, tg_build_unary(b, TG_OP_LOG, base)));
     }
-    tg_node *exponent = tg_build_select(b, tg_build_binary(b, TG_OP_EQ, y, zero), one, plus(b, y, -1));
-    return tg_times(b, tg_times(b, p->gradient, y), tg_build_binary(b, TG_OP_POW, x, exponent));
+    tg_node *exponent = tg_build_select(b, tg_build_binary(b, TG_OP_EQ, y, zero), one, add_k(b, y, -1));
+    return mul(b, mul(b, p->gradient, y), tg_build_binary(b, TG_OP_POW, x, exponent));
 }
 
 static tg_node *pull_binary(const tg_pullback *p) {
@@ -35,22 +27,22 @@ static tg_node *pull_binary(const tg_pullback *p) {
     switch (p->node->op) {
     case TG_OP_ADD: return g;
     case TG_OP_SUB: return is_first ? g : negated(b, g);
-    case TG_OP_MUL: return tg_times(b, g, is_first ? y : x);
-    case TG_OP_DIV: return is_first ? tg_over(b, g, y) : tg_times(b, g, tg_over(b, negated(b, p->result), y));
+    case TG_OP_MUL: return mul(b, g, is_first ? y : x);
+    case TG_OP_DIV: return is_first ? over(b, g, y) : mul(b, g, over(b, negated(b, p->result), y));
     case TG_OP_REM: {
         if (is_first) return g;
-        tg_node *quotient = tg_over(b, tg_build_binary(b, TG_OP_SUB, p->result, x), y);
-        return tg_times(b, g, tg_build_unary(b, TG_OP_ROUND, quotient));
+        tg_node *quotient = over(b, tg_build_binary(b, TG_OP_SUB, p->result, x), y);
+        return mul(b, g, tg_build_unary(b, TG_OP_ROUND, quotient));
     }
     case TG_OP_POW: return pull_pow(p);
     case TG_OP_ATAN2: {
-        tg_node *squares = tg_times(b, x, x);
-        squares = tg_build_binary(b, TG_OP_ADD, squares, tg_times(b, y, y));
-        return tg_times(b, g, tg_over(b, is_first ? y : negated(b, x), squares));
+        tg_node *squares = mul(b, x, x);
+        squares = tg_build_binary(b, TG_OP_ADD, squares, mul(b, y, y));
+        return mul(b, g, over(b, is_first ? y : negated(b, x), squares));
     }
     case TG_OP_COPYSIGN: {
-        tg_node *signs[] = {is_first ? sign_bit(b, x) : NULL, is_first ? sign_bit(b, y) : NULL};
-        return is_first ? tg_times(b, g, tg_times(b, signs[0], signs[1])) : NULL;
+        tg_node *signs[] = {is_first ? polarity(b, x) : NULL, is_first ? polarity(b, y) : NULL};
+        return is_first ? mul(b, g, mul(b, signs[0], signs[1])) : NULL;
     }
     case TG_OP_MIN:
     case TG_OP_MAX: {
@@ -73,28 +65,28 @@ static tg_node *pull_unary(const tg_pullback *p) {
     case TG_OP_BITCAST: return NULL;
     case TG_OP_NEG: return negated(b, g);
     case TG_OP_ABS: {
-        tg_node *is_signed = tg_build_binary(b, TG_OP_NE, x, tg_like(b, x, 0));
-        return tg_times(b, g, tg_only_where(b, is_signed, sign_bit(b, x)));
+        tg_node *is_signed = tg_build_binary(b, TG_OP_NE, x, like(b, x, 0));
+        return mul(b, g, tg_only_where(b, is_signed, polarity(b, x)));
     }
-    case TG_OP_SQRT: return tg_over(b, tg_times(b, g, tg_like(b, g, 0.5)), y);
-    case TG_OP_EXP: return tg_times(b, g, y);
-    case TG_OP_EXPM1: return tg_times(b, g, tg_build_unary(b, TG_OP_EXP, x));
-    case TG_OP_LOG: return tg_over(b, g, x);
-    case TG_OP_LOG1P: return tg_over(b, g, plus(b, x, 1));
-    case TG_OP_TANH: return tg_times(b, g, plus(b, negated(b, tg_times(b, y, y)), 1));
-    case TG_OP_ERF: return tg_times(b, g, slope_of_erf(b, x, 1));
-    case TG_OP_ERFC: return tg_times(b, g, slope_of_erf(b, x, -1));
+    case TG_OP_SQRT: return over(b, mul(b, g, like(b, g, 0.5)), y);
+    case TG_OP_EXP: return mul(b, g, y);
+    case TG_OP_EXPM1: return mul(b, g, tg_build_unary(b, TG_OP_EXP, x));
+    case TG_OP_LOG: return over(b, g, x);
+    case TG_OP_LOG1P: return over(b, g, add_k(b, x, 1));
+    case TG_OP_TANH: return mul(b, g, add_k(b, negated(b, mul(b, y, y)), 1));
+    case TG_OP_ERF: return mul(b, g, slope_of_erf(b, x, 1));
+    case TG_OP_ERFC: return mul(b, g, slope_of_erf(b, x, -1));
     case TG_OP_LGAMMA:
-        return tg_times(
+        return mul(
             b, g,
             tg_build_cast(
                 b, tg_build_digamma(b, tg_build_cast(b, x, tg_dtype_is_half(x->type.dtype) ? TG_F32 : x->type.dtype)),
                 x->type.dtype));
-    case TG_OP_SIN: return tg_times(b, g, tg_build_unary(b, TG_OP_COS, x));
-    case TG_OP_COS: return tg_times(b, g, negated(b, tg_build_unary(b, TG_OP_SIN, x)));
+    case TG_OP_SIN: return mul(b, g, tg_build_unary(b, TG_OP_COS, x));
+    case TG_OP_COS: return mul(b, g, negated(b, tg_build_unary(b, TG_OP_SIN, x)));
     case TG_OP_CAST: return tg_build_cast(b, g, x->type.dtype);
-    case TG_OP_FIRST: return tg_build_pair(b, x->type.dtype, g, tg_like(b, g, 0));
-    case TG_OP_SECOND: return tg_build_pair(b, x->type.dtype, tg_like(b, g, 0), g);
+    case TG_OP_FIRST: return tg_build_pair(b, x->type.dtype, g, like(b, g, 0));
+    case TG_OP_SECOND: return tg_build_pair(b, x->type.dtype, like(b, g, 0), g);
     default: tg_fail(b, TG_UNSUPPORTED, "has no gradient");
     }
 }

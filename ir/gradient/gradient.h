@@ -57,7 +57,6 @@ tg_nodes tg_with_custom_gradient(tg_builder *b, tg_nodes values, tg_nodes inputs
 
 /* ---- For rules ---- */
 
-tg_node *tg_build_zeros(tg_builder *b, const tg_type *type);
 /* Sums a gradient over the axes along which `shape` was broadcast to it. */
 tg_node *tg_unbroadcast(tg_builder *b, tg_node *gradient, const tg_shape *shape);
 /* True if the gradient is zero but for `*out_rows`, which are added at `*out_indices` of axis 0. */

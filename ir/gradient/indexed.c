@@ -5,11 +5,11 @@
 /* Row numbers among the rows of all batches. An index out of range stays so. */
 static tg_node *rows_across_batches(tg_builder *b, tg_node *indices, tg_size batches, tg_size length) {
     tg_node *limit = tg_build_size(b, length),
-            *first = tg_times(b, tg_build_iota(b, &(tg_shape){2, {batches, tg_int_size(b, 1)}}, 0), limit);
-    tg_node *is_valid = tg_build_binary(b, TG_OP_LE, tg_like(b, indices, 0), indices);
+            *first = mul(b, tg_build_iota(b, &(tg_shape){2, {batches, tg_fixed_size(b, 1)}}, 0), limit);
+    tg_node *is_valid = tg_build_binary(b, TG_OP_LE, like(b, indices, 0), indices);
     is_valid = tg_build_binary(b, TG_OP_AND, is_valid, tg_build_binary(b, TG_OP_LT, indices, limit));
     tg_node *rows = tg_build_binary(b, TG_OP_ADD, indices, first);
-    return tg_build_select(b, is_valid, rows, tg_like(b, indices, -1));
+    return tg_build_select(b, is_valid, rows, like(b, indices, -1));
 }
 
 tg_node *tg_ungather(tg_builder *b, tg_node *gradient, tg_node *indices, const tg_shape *shape, int axis,
@@ -63,7 +63,7 @@ static tg_node *pull_replacement(const tg_pullback *p) {
     tg_node *none = tg_build_zeros(b, &(tg_type){TG_I64, {1, {p->result->type.shape.dims[0]}}});
     tg_node *is_last =
         tg_build_binary(b, TG_OP_EQ, at_operand(p, tg_build_scatter(b, TG_REPLACE, none, indices, order)), order);
-    return tg_build_gather(b, p->gradient, tg_build_select(b, is_last, indices, tg_like(b, indices, -1)), 0, 0);
+    return tg_build_gather(b, p->gradient, tg_build_select(b, is_last, indices, like(b, indices, -1)), 0, 0);
 }
 
 /* Equal extremes share the gradient. */
@@ -74,7 +74,7 @@ static tg_node *pull_extreme(const tg_pullback *p) {
     wins[UPDATES] = tg_build_binary(b, TG_OP_EQ, p->in[UPDATES], tg_build_gather(b, p->result, p->in[INDICES], 0, 0));
     tg_node *winners = tg_build_cast(b, wins[TARGET], dtype);
     winners = tg_build_scatter(b, TG_OP_ADD, winners, p->in[INDICES], tg_build_cast(b, wins[UPDATES], dtype));
-    return tg_only_where(b, wins[p->operand], at_operand(p, tg_over(b, p->gradient, winners)));
+    return tg_only_where(b, wins[p->operand], at_operand(p, over(b, p->gradient, winners)));
 }
 
 /* The product of the other factors is that of all which are not 0, unless another is. */
@@ -82,13 +82,13 @@ static tg_node *pull_product(const tg_pullback *p) {
     tg_builder *b = p->b;
     tg_node *zeros[UPDATES + 1], *factors[UPDATES + 1];
     for (int i = TARGET; i <= UPDATES; i += UPDATES) {
-        tg_node *is_zero = tg_build_binary(b, TG_OP_EQ, p->in[i], tg_like(b, p->in[i], 0));
+        tg_node *is_zero = tg_build_binary(b, TG_OP_EQ, p->in[i], like(b, p->in[i], 0));
         zeros[i] = tg_build_cast(b, is_zero, TG_I64);
-        factors[i] = tg_build_select(b, is_zero, tg_like(b, p->in[i], 1), p->in[i]);
+        factors[i] = tg_build_select(b, is_zero, like(b, p->in[i], 1), p->in[i]);
     }
     tg_node *zero_count = at_operand(p, tg_build_scatter(b, TG_OP_ADD, zeros[TARGET], p->in[INDICES], zeros[UPDATES]));
     tg_node *product = tg_build_scatter(b, TG_OP_MUL, factors[TARGET], p->in[INDICES], factors[UPDATES]);
-    tg_node *others = tg_over(b, at_operand(p, tg_times(b, p->gradient, product)), factors[p->operand]);
+    tg_node *others = over(b, at_operand(p, mul(b, p->gradient, product)), factors[p->operand]);
     return tg_only_where(b, tg_build_binary(b, TG_OP_EQ, zero_count, zeros[p->operand]), others);
 }
 

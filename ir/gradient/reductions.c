@@ -2,8 +2,6 @@
 #include "ir/gradient/rules.h"
 #include "ir/shape/shape.h"
 
-static tg_node *is_zero(tg_builder *b, tg_node *x) { return tg_build_binary(b, TG_OP_EQ, x, tg_like(b, x, 0)); }
-
 /* Reduces `x` as the node reduces its operand. */
 static tg_node *reduce_alike(const tg_pullback *p, tg_primitive op, tg_node *x) {
     if (tg_node_is(p->node, TG_SEGMENTED)) return tg_build_segment_reduce(p->b, op, x, p->in[1]);
@@ -16,7 +14,7 @@ static tg_node *reduce_alike(const tg_pullback *p, tg_primitive op, tg_node *x) 
 static tg_node *spread(const tg_pullback *p, tg_node *reduced) {
     tg_shape kept = p->in[0]->type.shape;
     if (tg_node_is(p->node, TG_SEGMENTED)) return tg_build_expand(p->b, reduced, p->in[1], kept.dims[0]);
-    for (int i = 0; i < p->node->int_count; i++) kept.dims[p->node->ints[i]] = tg_int_size(p->b, 1);
+    for (int i = 0; i < p->node->int_count; i++) kept.dims[p->node->ints[i]] = tg_fixed_size(p->b, 1);
     return tg_build_reshape(p->b, reduced, &kept);
 }
 
@@ -27,15 +25,15 @@ tg_node *tg_pull_reduce(const tg_pullback *p) {
     if (op == TG_OP_REDUCE_SUM) return tg_build_broadcast(b, gradient, &x->type.shape);
     if (op == TG_OP_REDUCE_PROD) {
         /* The product of the other factors is that of all which are not 0, unless another is. */
-        tg_node *vanishes = is_zero(b, x), *zeros = tg_build_cast(b, vanishes, TG_I64);
-        tg_node *factors = tg_build_select(b, vanishes, tg_like(b, x, 1), x);
-        tg_node *others = tg_over(b, spread(p, reduce_alike(p, TG_OP_REDUCE_PROD, factors)), factors);
+        tg_node *vanishes = equals_k(b, x, 0), *zeros = tg_build_cast(b, vanishes, TG_I64);
+        tg_node *factors = tg_build_select(b, vanishes, like(b, x, 1), x);
+        tg_node *others = over(b, spread(p, reduce_alike(p, TG_OP_REDUCE_PROD, factors)), factors);
         tg_node *is_alone = tg_build_binary(b, TG_OP_EQ, spread(p, reduce_alike(p, TG_OP_REDUCE_SUM, zeros)), zeros);
-        return tg_only_where(b, is_alone, tg_times(b, gradient, others));
+        return tg_only_where(b, is_alone, mul(b, gradient, others));
     }
     tg_node *wins = tg_build_binary(b, TG_OP_EQ, x, spread(p, p->result));
     tg_node *winners = spread(p, reduce_alike(p, TG_OP_REDUCE_SUM, tg_build_cast(b, wins, x->type.dtype)));
-    return tg_only_where(b, wins, tg_over(b, gradient, winners));
+    return tg_only_where(b, wins, over(b, gradient, winners));
 }
 
 tg_node *tg_pull_expand(const tg_pullback *p) {
@@ -53,25 +51,25 @@ static tg_node *scan_alike(const tg_pullback *p, tg_primitive op, tg_node *x) {
 static tg_node *sums_from_the_end(const tg_pullback *p, tg_node *x) {
     tg_builder *b = p->b;
     int axis = scanned_axis(p);
-    x = tg_reverse_axis(b, x, axis);
-    if (!tg_node_is(p->node, TG_SEGMENTED)) return tg_reverse_axis(b, scan_alike(p, TG_OP_REDUCE_SUM, x), axis);
+    x = tg_build_flip(b, x, axis);
+    if (!tg_node_is(p->node, TG_SEGMENTED)) return tg_build_flip(b, scan_alike(p, TG_OP_REDUCE_SUM, x), axis);
     tg_node *length = tg_build_size(b, x->type.shape.dims[0]);
-    tg_node *splits = tg_build_binary(b, TG_OP_SUB, length, tg_reverse_axis(b, p->in[1], 0));
-    return tg_reverse_axis(b, tg_build_segment_scan(b, TG_OP_REDUCE_SUM, x, splits), axis);
+    tg_node *splits = tg_build_binary(b, TG_OP_SUB, length, tg_build_flip(b, p->in[1], 0));
+    return tg_build_flip(b, tg_build_segment_scan(b, TG_OP_REDUCE_SUM, x, splits), axis);
 }
 
 /* An element before a row's first 0 divides out of every later product. That 0 gets the products without it, and what
  * follows gets nothing. */
 static tg_node *pull_running_product(const tg_pullback *p) {
     tg_builder *b = p->b;
-    tg_node *x = p->in[0], *vanishes = is_zero(b, x), *one = tg_like(b, x, 1);
+    tg_node *x = p->in[0], *vanishes = equals_k(b, x, 0), *one = like(b, x, 1);
     tg_node *zeros = scan_alike(p, TG_OP_REDUCE_SUM, tg_build_cast(b, vanishes, TG_I64));
     tg_node *is_first_zero =
-        tg_build_binary(b, TG_OP_AND, vanishes, tg_build_binary(b, TG_OP_EQ, zeros, tg_like(b, zeros, 1)));
+        tg_build_binary(b, TG_OP_AND, vanishes, tg_build_binary(b, TG_OP_EQ, zeros, like(b, zeros, 1)));
     tg_node *without = scan_alike(p, TG_OP_REDUCE_PROD, tg_build_select(b, is_first_zero, one, x));
-    tg_node *at_zero = sums_from_the_end(p, tg_times(b, p->gradient, without));
-    tg_node *elsewhere = sums_from_the_end(p, tg_times(b, p->gradient, p->result));
-    return tg_build_select(b, is_first_zero, at_zero, tg_over(b, elsewhere, tg_build_select(b, vanishes, one, x)));
+    tg_node *at_zero = sums_from_the_end(p, mul(b, p->gradient, without));
+    tg_node *elsewhere = sums_from_the_end(p, mul(b, p->gradient, p->result));
+    return tg_build_select(b, is_first_zero, at_zero, over(b, elsewhere, tg_build_select(b, vanishes, one, x)));
 }
 
 /* Each running extreme is the latest element that equalled it. */

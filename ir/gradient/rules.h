@@ -2,8 +2,8 @@
 #ifndef TG_IR_GRADIENT_RULES_H
 #define TG_IR_GRADIENT_RULES_H
 
-#include "ir/build.h"
 #include "ir/gradient/gradient.h"
+#include "ir/math/formula.h"
 
 tg_gradient_rule tg_pull_elementwise;
 tg_gradient_rule tg_pull_reshape, tg_pull_transpose, tg_pull_broadcast, tg_pull_slice, tg_pull_pad, tg_pull_concat,
@@ -31,18 +31,9 @@ tg_node *tg_accumulate(tg_builder *b, tg_node *sum, tg_node *addend);
 tg_node *tg_ungather(tg_builder *b, tg_node *gradient, tg_node *indices, const tg_shape *shape, int axis,
                      int batch_dims);
 
-tg_node *tg_slice_axis(tg_builder *b, tg_node *x, int axis, tg_size start, int64_t step, tg_size count);
-tg_node *tg_reverse_axis(tg_builder *b, tg_node *x, int axis);
-
-static inline tg_size tg_int_size(tg_builder *b, int64_t value) { return tg_size_constant(&b->module->sizes, value); }
-static inline tg_node *tg_like(tg_builder *b, const tg_node *x, double value) {
-    return tg_build_scalar(b, x->type.dtype, value);
-}
-static inline tg_node *tg_times(tg_builder *b, tg_node *x, tg_node *y) { return tg_build_binary(b, TG_OP_MUL, x, y); }
-static inline tg_node *tg_over(tg_builder *b, tg_node *x, tg_node *y) { return tg_build_binary(b, TG_OP_DIV, x, y); }
 /* `x` where the condition holds, and 0 elsewhere. */
 static inline tg_node *tg_only_where(tg_builder *b, tg_node *condition, tg_node *x) {
-    return tg_build_select(b, condition, x, tg_like(b, x, 0));
+    return tg_build_select(b, condition, x, like(b, x, 0));
 }
 
 #endif

@@ -2,10 +2,6 @@
 #include "ir/gradient/rules.h"
 #include "ir/shape/shape.h"
 
-tg_node *tg_build_zeros(tg_builder *b, const tg_type *type) {
-    return tg_build_broadcast(b, tg_build_scalar(b, type->dtype, 0), &type->shape);
-}
-
 tg_type tg_source_type(tg_builder *b, tg_source source) {
     const tg_variable *v = source.variable;
     return v ? (tg_type){tg_variable_dtype(v),
@@ -44,7 +40,7 @@ static tg_node *sum_if_broadcast(tg_builder *b, tg_node *gradient, int axis, tg_
     tg_size n = shape->dims[axis];
     tg_shape split = {0};
     tg_append_dims(b, &split, shape, 0, axis);
-    tg_shape_append(sizes, &split, tg_size_select(sizes, tg_size_sub(sizes, size, n), tg_int_size(b, 1), n));
+    tg_shape_append(sizes, &split, tg_size_select(sizes, tg_size_sub(sizes, size, n), tg_fixed_size(b, 1), n));
     tg_shape_append(sizes, &split, size);
     tg_append_dims(b, &split, shape, axis + 1, shape->rank);
     return tg_build_reduce(b, TG_OP_REDUCE_SUM, tg_build_reshape(b, gradient, &split), 1U << axis);

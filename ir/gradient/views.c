@@ -12,50 +12,25 @@ tg_node *tg_pull_transpose(const tg_pullback *p) {
     return tg_build_transpose(p->b, p->gradient, inverse);
 }
 
-tg_node *tg_slice_axis(tg_builder *b, tg_node *x, int axis, tg_size start, int64_t step, tg_size count) {
-    tg_size starts[TG_MAX_RANK];
-    int64_t steps[TG_MAX_RANK];
-    tg_shape shape = x->type.shape;
-    for (int i = 0; i < shape.rank; i++) {
-        starts[i] = i == axis ? start : tg_int_size(b, 0);
-        steps[i] = i == axis ? step : 1;
-    }
-    shape.dims[axis] = count;
-    return tg_build_slice(b, x, starts, steps, &shape);
-}
-
-static tg_node *pad_axis(tg_builder *b, tg_node *x, int axis, tg_size before, tg_size length) {
-    tg_size offsets[TG_MAX_RANK];
-    tg_shape shape = x->type.shape;
-    for (int i = 0; i < shape.rank; i++) offsets[i] = i == axis ? before : tg_int_size(b, 0);
-    shape.dims[axis] = length;
-    return tg_build_pad(b, x, tg_like(b, x, 0), offsets, &shape);
-}
-
-tg_node *tg_reverse_axis(tg_builder *b, tg_node *x, int axis) {
-    tg_size length = x->type.shape.dims[axis];
-    return tg_slice_axis(b, x, axis, tg_size_sub(&b->module->sizes, length, tg_int_size(b, 1)), -1, length);
-}
-
 static tg_node *positions(tg_builder *b, const tg_shape *shape, int axis, tg_size start, int64_t step) {
-    tg_node *scaled = tg_times(b, tg_build_iota(b, shape, axis), tg_build_size(b, tg_int_size(b, step)));
+    tg_node *scaled = mul(b, tg_build_iota(b, shape, axis), tg_build_size(b, tg_fixed_size(b, step)));
     return tg_build_binary(b, TG_OP_ADD, scaled, tg_build_size(b, start));
 }
 
 /* offset / step where that is whole and in [0, count), and elsewhere -1, which a gather takes for 0. */
 static tg_node *whole_steps(tg_builder *b, tg_node *offset, int64_t step, tg_size count) {
-    tg_node *divisor = tg_build_size(b, tg_int_size(b, step)), *steps = tg_over(b, offset, divisor);
-    tg_node *is_whole = tg_build_binary(b, TG_OP_EQ, tg_times(b, steps, divisor), offset);
+    tg_node *divisor = tg_build_size(b, tg_fixed_size(b, step)), *steps = over(b, offset, divisor);
+    tg_node *is_whole = tg_build_binary(b, TG_OP_EQ, mul(b, steps, divisor), offset);
     tg_node *is_within = tg_build_binary(b, TG_OP_LT, steps, tg_build_size(b, count));
-    return tg_build_select(b, tg_build_binary(b, TG_OP_AND, is_whole, is_within), steps, tg_like(b, steps, -1));
+    return tg_build_select(b, tg_build_binary(b, TG_OP_AND, is_whole, is_within), steps, like(b, steps, -1));
 }
 
 static tg_node *unslice_axis(tg_builder *b, tg_node *gradient, int axis, tg_size start, int64_t step, tg_size length) {
     tg_sizes *sizes = &b->module->sizes;
     tg_size count = gradient->type.shape.dims[axis];
-    if (step == 1) return pad_axis(b, gradient, axis, start, length);
-    if (step == -1 && count == length) return tg_reverse_axis(b, gradient, axis);
-    tg_node *offset = positions(b, &(tg_shape){1, {length}}, 0, tg_size_sub(sizes, tg_int_size(b, 0), start), 1);
+    if (step == 1) return tg_build_pad_axis(b, gradient, (tg_number){0}, axis, start, length);
+    if (step == -1 && count == length) return tg_build_flip(b, gradient, axis);
+    tg_node *offset = positions(b, &(tg_shape){1, {length}}, 0, tg_size_sub(sizes, tg_fixed_size(b, 0), start), 1);
     return tg_build_gather(b, gradient, whole_steps(b, offset, step, count), axis, 0);
 }
 
@@ -83,16 +58,16 @@ tg_node *tg_pull_pad(const tg_pullback *p) {
     for (int axis = 0; axis < inner->rank; axis++) steps[axis] = 1;
     if (p->operand == 0) return tg_build_slice(b, p->gradient, p->node->sizes, steps, inner);
     tg_node *inside = tg_build_zeros(b, &(tg_type){TG_BOOL, *inner});
-    return tg_only_where(b, tg_build_pad(b, inside, tg_like(b, inside, 1), p->node->sizes, &p->node->type.shape),
+    return tg_only_where(b, tg_build_pad(b, inside, like(b, inside, 1), p->node->sizes, &p->node->type.shape),
                          p->gradient);
 }
 
 tg_node *tg_pull_concat(const tg_pullback *p) {
     int axis = (int)p->node->ints[0];
-    tg_size start = tg_int_size(p->b, 0);
+    tg_size start = tg_fixed_size(p->b, 0);
     for (int i = 0; i < p->operand; i++)
         start = tg_size_add(&p->b->module->sizes, start, p->in[i]->type.shape.dims[axis]);
-    return tg_slice_axis(p->b, p->gradient, axis, start, 1, p->in[p->operand]->type.shape.dims[axis]);
+    return tg_build_take(p->b, p->gradient, axis, start, p->in[p->operand]->type.shape.dims[axis], 1);
 }
 
 static tg_node *join_axes(tg_builder *b, tg_node *x, int axis) {
@@ -110,14 +85,15 @@ tg_node *tg_pull_window(const tg_pullback *p) {
     int axis = (int)p->node->ints[0];
     int64_t stride = p->node->ints[1], dilation = p->node->ints[2];
     tg_size count = p->node->sizes[0], width = p->node->sizes[1], length = p->in[0]->type.shape.dims[axis],
-            zero = tg_int_size(b, 0);
+            zero = tg_fixed_size(b, 0);
     tg_node *flat = join_axes(b, p->gradient, axis);
-    if (dilation == 1 && tg_size_is(width, stride)) return pad_axis(b, flat, axis, zero, length);
+    if (dilation == 1 && tg_size_is(width, stride))
+        return tg_build_pad_axis(b, flat, (tg_number){0}, axis, zero, length);
     tg_shape pairs = {2, {length, width}};
     tg_node *place = tg_build_iota(b, &pairs, 1), *element = tg_build_iota(b, &pairs, 0);
     tg_node *window =
         whole_steps(b, tg_build_binary(b, TG_OP_SUB, element, positions(b, &pairs, 1, zero, dilation)), stride, count);
-    tg_node *first = tg_times(b, window, tg_build_size(b, width));
+    tg_node *first = mul(b, window, tg_build_size(b, width));
     tg_node *shares = tg_build_gather(b, flat, tg_build_binary(b, TG_OP_ADD, first, place), axis, 0);
     return tg_build_reduce(b, TG_OP_REDUCE_SUM, shares, 1U << (axis + 1));
 }

@@ -11,12 +11,10 @@ static tg_node *running_product(tg_builder *b, tg_node *z, int axis) {
 
 /* A 1 goes in front, so that an empty axis has a last product too. */
 static tg_node *product_along(tg_builder *b, tg_node *z, int axis) {
-    tg_sizes *sizes = &b->module->sizes;
-    tg_shape longer = z->type.shape;
-    tg_size length = longer.dims[axis], before[TG_MAX_RANK];
-    for (int i = 0; i < longer.rank; i++) before[i] = tg_size_constant(sizes, i == axis);
-    longer.dims[axis] = tg_size_add(sizes, length, tg_size_constant(sizes, 1));
-    tg_node *products = running_product(b, tg_build_pad(b, z, like(b, z, 1), before, &longer), axis);
+    tg_size one = tg_fixed_size(b, 1), length = z->type.shape.dims[axis];
+    tg_size longer = tg_size_add(&b->module->sizes, length, one);
+    tg_number identity = tg_reduction_identity(TG_OP_REDUCE_PROD, z->type.dtype);
+    tg_node *products = running_product(b, tg_build_pad_axis(b, z, identity, axis, one, longer), axis);
     return tg_build_gather(b, products, tg_build_size(b, length), axis, 0);
 }
 

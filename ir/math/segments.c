@@ -3,9 +3,8 @@
 #include "ir/math/formula.h"
 
 static tg_node *all_but_one(tg_builder *b, tg_node *splits, int64_t first) {
-    tg_sizes *sizes = &b->module->sizes;
-    tg_shape shape = {1, {tg_size_sub(sizes, splits->type.shape.dims[0], tg_size_constant(sizes, 1))}};
-    return tg_build_slice(b, splits, (tg_size[]){tg_size_constant(sizes, first)}, &(int64_t){1}, &shape);
+    tg_size count = tg_size_sub(&b->module->sizes, splits->type.shape.dims[0], tg_fixed_size(b, 1));
+    return tg_build_take(b, splits, 0, tg_fixed_size(b, first), count, 1);
 }
 
 tg_node *tg_build_segment_starts(tg_builder *b, tg_node *splits) { return all_but_one(b, splits, 0); }

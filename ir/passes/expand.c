@@ -2,30 +2,6 @@
 
 #include "ir/passes/rewrite.h"
 
-tg_node *tg_build_head(tg_builder *b, tg_node *x, int axis, tg_size length) {
-    tg_shape shape = x->type.shape;
-    tg_size starts[TG_MAX_RANK];
-    int64_t steps[TG_MAX_RANK];
-    for (int i = 0; i < shape.rank; i++) {
-        starts[i] = tg_fixed(b, 0);
-        steps[i] = 1;
-    }
-    shape.dims[axis] = length;
-    return tg_build_slice(b, x, starts, steps, &shape);
-}
-
-tg_node *tg_build_pad_axis(tg_builder *b, tg_node *x, tg_number fill, int axis, tg_size before, tg_size length) {
-    tg_shape shape = x->type.shape;
-    tg_size corner[TG_MAX_RANK];
-    for (int i = 0; i < shape.rank; i++) corner[i] = i == axis ? before : tg_fixed(b, 0);
-    shape.dims[axis] = length;
-    return tg_build_pad(b, x, tg_build_number(b, x->type.dtype, fill), corner, &shape);
-}
-
-tg_node *tg_build_filled(tg_builder *b, tg_dtype dtype, tg_number fill, const tg_shape *shape) {
-    return tg_build_broadcast(b, tg_build_number(b, dtype, fill), shape);
-}
-
 static tg_node *expand(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     tg_machine machine = *(const tg_machine *)r->rules->user;
     if (old->op == TG_OP_SCAN) return tg_expand_scan(&r->b, proto, machine == TG_FOR_GPU);

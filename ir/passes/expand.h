@@ -18,11 +18,4 @@ tg_node *tg_expand_segments(tg_builder *b, const tg_node *node, tg_machine machi
 /* The first `count` positions of each row of u32 [rows, n] keys, in stable order, by merging. */
 tg_node *tg_build_merge_sort(tg_builder *b, tg_node *keys, tg_size count, tg_machine machine);
 
-/* For the parts. */
-static inline tg_size tg_fixed(tg_builder *b, int64_t value) { return tg_size_constant(&b->module->sizes, value); }
-/* `x` with one axis cut short, or filled out to `length` with `before` elements in front. */
-tg_node *tg_build_head(tg_builder *b, tg_node *x, int axis, tg_size length);
-tg_node *tg_build_pad_axis(tg_builder *b, tg_node *x, tg_number fill, int axis, tg_size before, tg_size length);
-tg_node *tg_build_filled(tg_builder *b, tg_dtype dtype, tg_number fill, const tg_shape *shape);
-
 #endif

@@ -26,11 +26,12 @@ static tg_node *previous_totals(tg_builder *b, tg_primitive op, tg_node *x, int 
     tg_sizes *sizes = &b->module->sizes;
     tg_shape shape = x->type.shape;
     tg_size blocks = tg_size_ceil_div(sizes, shape.dims[axis], block);
-    tg_size whole = tg_size_max(sizes, tg_size_sub(sizes, blocks, tg_fixed(b, 1)), tg_fixed(b, 0));
+    tg_size whole = tg_size_max(sizes, tg_size_sub(sizes, blocks, tg_fixed_size(b, 1)), tg_fixed_size(b, 0));
     for (int i = shape.rank++; i > axis; i--) shape.dims[i] = shape.dims[i - 1];
     shape.dims[axis] = whole;
     shape.dims[axis + 1] = block;
-    tg_node *blocked = tg_build_reshape(b, tg_build_head(b, x, axis, tg_size_mul(sizes, whole, block)), &shape);
+    tg_node *blocked = tg_build_reshape(
+        b, tg_build_take(b, x, axis, tg_fixed_size(b, 0), tg_size_mul(sizes, whole, block), 1), &shape);
     tg_node *totals = tg_build_reduce(b, op, blocked, 1U << (axis + 1));
     return tg_build_pad_axis(b, totals, tg_reduction_identity(op, x->type.dtype), axis,
                              tg_size_sub(sizes, blocks, whole), blocks);
@@ -50,7 +51,7 @@ static tg_node *scan_in_blocks(tg_builder *b, tg_primitive op, tg_node *x, int a
     const tg_shape *shape = &x->type.shape;
     cutting c = cutting_for(for_gpu, tg_size_is(tg_shape_product(&b->module->sizes, shape, axis + 1, shape->rank), 1));
     if (level == c.levels || !is_worth_cutting(shape, axis, &c, for_gpu)) return tg_build_scan(b, op, x, axis);
-    tg_size block = tg_fixed(b, c.block);
+    tg_size block = tg_fixed_size(b, c.block);
     tg_node *starts = scan_in_blocks(b, op, previous_totals(b, op, x, axis, block), axis, for_gpu, level + 1);
     return scan_from(b, op, x, axis, starts, block);
 }

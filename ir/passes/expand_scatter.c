@@ -12,11 +12,11 @@ typedef struct sorted_updates {
 } sorted_updates;
 
 static tg_node *sorted_order(tg_builder *b, tg_node *indices, tg_size rows) {
-    tg_require(b, rows, TG_AT_MOST, tg_fixed(b, UINT32_MAX), "a GPU cannot scatter into %S rows", rows);
+    tg_require(b, rows, TG_AT_MOST, tg_fixed_size(b, UINT32_MAX), "a GPU cannot scatter into %S rows", rows);
     tg_node *beyond = tg_build_cast(b, tg_build_size(b, rows), TG_U64);
     tg_node *keys = tg_build_cast(b, tg_build_binary(b, TG_OP_MIN, tg_build_cast(b, indices, TG_U64), beyond), TG_U32);
     tg_size count = indices->type.shape.dims[0];
-    keys = tg_build_reshape(b, keys, &(tg_shape){2, {tg_fixed(b, 1), count}});
+    keys = tg_build_reshape(b, keys, &(tg_shape){2, {tg_fixed_size(b, 1), count}});
     return tg_build_reshape(b, tg_build_merge_sort(b, keys, count, TG_FOR_GPU), &indices->type.shape);
 }
 
@@ -45,7 +45,7 @@ static tg_node *scatter_in_blocks(const sorted_updates *s, tg_node *target) {
     target = scatter_sorted(s, target, tg_build_select(b, is_late, skipped, s->indices));
 
     tg_shape shape = s->updates->type.shape;
-    shape.dims[0] = tg_size_ceil_div(&b->module->sizes, shape.dims[0], tg_fixed(b, BLOCK));
+    shape.dims[0] = tg_size_ceil_div(&b->module->sizes, shape.dims[0], tg_fixed_size(b, BLOCK));
     tg_node *totals = tg_build_filled(
         b, target->type.dtype, tg_reduction_identity(tg_combiner_reduction(s->combiner), target->type.dtype), &shape);
     totals = scatter_sorted(s, totals, tg_build_select(b, is_late, own_blocks, skipped));

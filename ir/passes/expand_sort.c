@@ -37,7 +37,7 @@ static tg_node *ascending_keys(tg_builder *b, tg_node *x) {
 static tg_node *merged_ranks(tg_builder *b, tg_node *runs, tg_node *items) {
     const tg_size *dims = runs->type.shape.dims;
     tg_size length = items->type.shape.dims[1];
-    tg_node *once = tg_build_reshape(b, items, &(tg_shape){3, {dims[0], tg_fixed(b, 1), length}});
+    tg_node *once = tg_build_reshape(b, items, &(tg_shape){3, {dims[0], tg_fixed_size(b, 1), length}});
     tg_node *for_each_run = tg_build_broadcast(b, once, &(tg_shape){3, {dims[0], dims[1], length}});
     return tg_build_reduce(b, TG_OP_REDUCE_SUM, tg_build_search(b, runs, for_each_run, false), 1U << 1);
 }
@@ -46,11 +46,11 @@ static tg_node *merged_ranks(tg_builder *b, tg_node *runs, tg_node *items) {
 static tg_node *merge_round(tg_builder *b, tg_node *x, int most_merged, tg_size count) {
     tg_sizes *sizes = &b->module->sizes;
     tg_size rows = x->type.shape.dims[0], run_count = x->type.shape.dims[1], width = x->type.shape.dims[2];
-    tg_size fan = tg_size_min(sizes, run_count, tg_fixed(b, most_merged));
-    tg_size merges = tg_size_ceil_div(sizes, run_count, tg_fixed(b, most_merged));
+    tg_size fan = tg_size_min(sizes, run_count, tg_fixed_size(b, most_merged));
+    tg_size merges = tg_size_ceil_div(sizes, run_count, tg_fixed_size(b, most_merged));
     tg_size groups = tg_size_mul(sizes, rows, merges), length = tg_size_mul(sizes, fan, width);
     tg_size kept = tg_size_min(sizes, length, count);
-    x = tg_build_pad_axis(b, x, padding, 1, tg_fixed(b, 0), tg_size_mul(sizes, merges, fan));
+    x = tg_build_pad_axis(b, x, padding, 1, tg_fixed_size(b, 0), tg_size_mul(sizes, merges, fan));
     tg_node *items = tg_build_reshape(b, x, &(tg_shape){2, {groups, length}});
     tg_node *ranks = merged_ranks(b, tg_build_reshape(b, x, &(tg_shape){3, {groups, fan, width}}), items);
 
@@ -90,14 +90,15 @@ static tg_node *merge_all(tg_builder *b, tg_node *x, tg_size count, tg_machine m
 
 tg_node *tg_build_merge_sort(tg_builder *b, tg_node *keys, tg_size count, tg_machine machine) {
     tg_shape shape = keys->type.shape;
-    tg_require(b, shape.dims[1], TG_AT_MOST, tg_fixed(b, UINT32_MAX), "cannot sort a row of %S elements",
+    tg_require(b, shape.dims[1], TG_AT_MOST, tg_fixed_size(b, UINT32_MAX), "cannot sort a row of %S elements",
                shape.dims[1]);
     tg_node *high = with_number(b, TG_OP_SHL, tg_build_cast(b, keys, TG_U64), POSITION_BITS);
     tg_node *items = tg_build_binary(b, TG_OP_OR, high, tg_build_cast(b, tg_build_iota(b, &shape, 1), TG_U64));
-    items = merge_all(b, tg_build_reshape(b, items, &(tg_shape){3, {shape.dims[0], shape.dims[1], tg_fixed(b, 1)}}),
-                      count, machine);
+    items =
+        merge_all(b, tg_build_reshape(b, items, &(tg_shape){3, {shape.dims[0], shape.dims[1], tg_fixed_size(b, 1)}}),
+                  count, machine);
     shape.dims[1] = tg_shape_product(&b->module->sizes, &items->type.shape, 1, 3);
-    items = tg_build_head(b, tg_build_reshape(b, items, &shape), 1, count);
+    items = tg_build_take(b, tg_build_reshape(b, items, &shape), 1, tg_fixed_size(b, 0), count, 1);
     return tg_build_cast(b, tg_build_cast(b, items, TG_U32), TG_I64);
 }
 

@@ -25,16 +25,10 @@ static tg_node *take_apart(tg_rewriter *r, tg_node *interleaved, tg_dtype dtype)
     tg_builder *b = &r->b;
     tg_shape shape = interleaved->type.shape;
     shape.rank--;
-    tg_shape column = with_last_axis(b, shape, 1);
     tg_node *parts[2];
     for (int which = 0; which < 2; which++) {
-        tg_size starts[TG_MAX_RANK];
-        int64_t steps[TG_MAX_RANK];
-        for (int axis = 0; axis < column.rank; axis++) {
-            starts[axis] = tg_size_constant(&b->module->sizes, axis == shape.rank ? which : 0);
-            steps[axis] = 1;
-        }
-        parts[which] = tg_build_reshape(b, tg_build_slice(b, interleaved, starts, steps, &column), &shape);
+        tg_node *column = tg_build_take(b, interleaved, shape.rank, tg_fixed_size(b, which), tg_fixed_size(b, 1), 1);
+        parts[which] = tg_build_reshape(b, column, &shape);
     }
     tg_node *pair = tg_build_pair(b, dtype, parts[0], parts[1]);
     *interleaved_form(r, pair) = interleaved;
