@@ -40,7 +40,7 @@ static tg_tensor **evaluate_node(request *r, const tg_evaluator *evaluator, cons
                                  tg_tensor **const *values) {
     tg_arena *arena = &r->arena;
     if (node->op == TG_OP_RESULT) return &values[node->in[0]->id][node->ints[0]];
-    int count = tg_node_is(node, TG_SEVERAL_RESULTS) ? tg_node_result_count(node) : 1;
+    int count = tg_node_is(node, TG_SEVERAL_RESULTS) ? node->result_count : 1;
     tg_tensor **results = TG_NEW(arena, tg_tensor *, count), **operands = TG_NEW(arena, tg_tensor *, node->in_count);
     if (node->op == TG_OP_INPUT) {
         results[0] = tg_variable_on_host(arena, tg_variable_of_input(r->module, node));

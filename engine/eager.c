@@ -70,7 +70,7 @@ static void add_slots(tg_eager *eager) {
     const tg_region *main = eager->module->main;
     for (int id = eager->slots.count; id < main->nodes.count; id++) {
         const tg_node *node = main->nodes.items[id];
-        int count = tg_node_is(node, TG_SEVERAL_RESULTS) ? tg_node_result_count(node) : 1;
+        int count = tg_node_is(node, TG_SEVERAL_RESULTS) ? node->result_count : 1;
         TG_PUSH(arena, &eager->slots, (slot){TG_NEW(arena, tg_tensor *, count), count, id, false, false});
         for (int i = 0; i < node->in_count; i++) eager->slots.items[node->in[i]->id].last_use = id;
     }

@@ -41,7 +41,7 @@ static void add_input(tg_builder b, tg_node *outer) {
 /* Recurses no deeper than regions nest. */
 static tg_node *stand_in(tg_module *module, tg_region *region, tg_node *node) {
     if (node->region == region) return node;
-    const tg_frame *frame = region->frame;
+    const tg_region_frame *frame = region->frame;
     tg_node *outer = stand_in(module, frame->outer, node);
     tg_builder b = {module, region, outer->origin};
     void **place = stand_in_of(&b, outer);
@@ -70,7 +70,7 @@ tg_node *tg_capture(tg_builder *b, tg_node *node) {
 
 tg_region *tg_open_region(tg_builder *b) {
     tg_region *region = tg_region_create(b->module, b->region);
-    region->frame = TG_NEW(&b->module->arena, tg_frame, 1);
+    region->frame = TG_NEW(&b->module->arena, tg_region_frame, 1);
     region->frame->outer = b->region;
     return region;
 }

@@ -12,7 +12,7 @@ typedef struct tg_frame_variable {
     tg_node *current;
 } tg_frame_variable;
 
-struct tg_frame {
+struct tg_region_frame {
     tg_region *outer;
     tg_region *twin; /* a cond's other branch, which takes the same inputs; NULL in a loop */
     tg_nodes captured, inputs;

@@ -102,8 +102,8 @@ tg_nodes tg_flow_branch(tg_builder *b, tg_node *predicate, tg_block *if_true, tg
             tg_region_add_output(&inner, NULL, tg_build_read(&inner, assigned.items[i]));
     }
     tg_nodes operands = TG_NODES(b, predicate), results = {0};
-    tg_nodes_append(b, &operands, branches[0]->frame->captured);
-    branches[0]->frame = branches[1]->frame = NULL;
+    tg_nodes_append(b, &operands, tg_close_region(branches[0]));
+    tg_close_region(branches[1]);
     tg_node *cond = tg_build_cond(b, operands.count, operands.items, branches[0], branches[1]);
     for (int i = 0; i < count; i++) TG_PUSH(&b->module->arena, &results, tg_build_result(b, cond, i));
     for (int i = 0; i < assigned.count; i++) tg_build_assign(b, assigned.items[i], tg_build_result(b, cond, count + i));
@@ -233,7 +233,7 @@ static void put_inputs_first(tg_builder *b, tg_region *region, tg_nodes inputs) 
 /* Makes operands of the variables that the body has assigned, or else of those that it has only read. */
 static variables pass_variables(tg_builder *b, loop_body *body, tg_nodes *operands, bool assigned) {
     tg_arena *arena = &b->module->arena;
-    const tg_frame *frame = body->region->frame;
+    const tg_region_frame *frame = body->region->frame;
     variables passed = {0};
     for (int i = 0; i < frame->variables.count; i++) {
         const tg_frame_variable *followed = frame->variables.items[i];
@@ -259,10 +259,9 @@ static tg_nodes loop_over_dense(tg_builder *b, const tg_flow_loop *loop, tg_node
         tg_region_add_output(&inner, NULL, tg_build_read(&inner, assigned.items[i]));
     for (int i = count; i < body.results.count; i++) tg_region_add_output(&inner, NULL, body.results.items[i]);
     pass_variables(b, &body, &operands, false);
-    tg_nodes_append(b, &operands, body.region->frame->captured);
     tg_nodes_append(b, &body.inputs, body.region->frame->inputs);
+    tg_nodes_append(b, &operands, tg_close_region(body.region));
     put_inputs_first(b, body.region, body.inputs);
-    body.region->frame = NULL;
 
     tg_node *node = tg_build_while(b, operands.count, operands.items, count + assigned.count, body.region);
     for (int i = 0; i < body.results.count; i++)

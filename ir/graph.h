@@ -31,7 +31,7 @@ typedef enum tg_primitive_flag {
     TG_GIVEN_SHAPE = 1 << 8,
     TG_COMBINES = 1 << 9, /* ints[0] is the primitive that combines elements, and the named ints follow it */
     TG_SEGMENTED = 1 << 10,
-    TG_COMPOUND = 1 << 15,
+    TG_COMPOUND = 1 << 11,
 } tg_primitive_flag;
 
 typedef struct tg_primitive_info {
@@ -71,7 +71,7 @@ typedef struct tg_origin {
 
 typedef struct tg_node tg_node;
 typedef struct tg_region tg_region;
-typedef struct tg_frame tg_frame;
+typedef struct tg_region_frame tg_region_frame;
 
 /* A symbol that a node gives its value: the size of an axis of one of its results, unless the node is a `bind`. */
 typedef struct tg_binding {
@@ -122,10 +122,8 @@ static inline bool tg_node_widens_integers(const tg_node *node) {
     return node->op == TG_OP_CAST && tg_dtype_is(node->type.dtype, TG_INTEGER) &&
            tg_dtype_size(node->type.dtype) > tg_dtype_size(node->in[0]->type.dtype);
 }
-/* True for require, check and a call that has one, and for a node whose regions hold one. */
+/* True for require, check and a call of a routine with an effect, and for a node whose regions hold one of those. */
 bool tg_node_has_effect(const tg_node *node);
-/* Of a node that has several results. */
-static inline int tg_node_result_count(const tg_node *node) { return node->result_count; }
 
 typedef struct tg_region_output {
     const char *name; /* NULL outside the main region */
@@ -135,7 +133,7 @@ typedef struct tg_region_output {
 struct tg_region {
     const tg_region *parent; /* what it has required of sizes holds here too */
     int depth;
-    tg_frame *frame; /* while it is being built, and may use the nodes around it: see capture.h */
+    tg_region_frame *frame; /* while it is being built, and may use the nodes around it: see capture.h */
     TG_LIST(tg_node *) nodes;
     TG_LIST(tg_node *) inputs;
     TG_LIST(tg_region_output) outputs;
@@ -162,7 +160,7 @@ typedef struct tg_specializer {
     int64_t (*pin)(struct tg_specializer *self, tg_size size, bool only_if_one, const char *what);
 } tg_specializer;
 
-/* A copy of a module has this in place of those: see ports.h. The first `assigned_count` have an output. */
+/* What a copy of a module has in place of `variables`: see ports.h. The first `assigned_count` have an output. */
 typedef struct tg_variable_ports {
     tg_variable **variables;
     int count, assigned_count;

@@ -21,14 +21,14 @@ static int index_of(tg_builder *b, tg_variable *variable) {
     return *(const int *)*index;
 }
 
-static tg_frame *frame_of(tg_builder *b) {
+static tg_region_frame *frame_of(tg_builder *b) {
     if (!b->region->frame) tg_fail(b, TG_INVALID_ARGUMENT, "a region of a primitive cannot use variables");
     return b->region->frame;
 }
 
 static tg_frame_variable *follow(tg_builder *b, int index) {
     tg_arena *arena = &b->module->arena;
-    tg_frame *frame = frame_of(b);
+    tg_region_frame *frame = frame_of(b);
     void **place = tg_map_at(arena, &frame->variables_by_index, &index, sizeof index);
     if (*place) return *place;
     tg_frame_variable *followed = *place = TG_NEW(arena, tg_frame_variable, 1);

@@ -28,7 +28,7 @@ static LLVMValueRef scratch_cell(const tg_blocking *s, LLVMValueRef matrix, LLVM
 
 static void pack_right(const tg_blocking *s, const tg_point *batch, tg_interval depth, tg_interval columns,
                        LLVMValueRef scratch) {
-    tg_block right = {s->c->right, tg_sweep_axis(s->kernel), s->c->column_axis, depth, columns};
+    tg_expr_block right = {s->c->right, tg_sweep_axis(s->kernel), s->c->column_axis, depth, columns};
     tg_emit_pack_block(batch, &right, (tg_panels){scratch, s->panel_stride}, tg_panel_columns(s->e->target, s->dtype));
 }
 

@@ -121,7 +121,7 @@ tg_tensor *tg_pack_constant(const tg_emitter *e, tg_sizes *sizes, const tg_kerne
 typedef struct packing {
     tg_emitter *e;
     const tg_point *outer;
-    tg_block block;
+    tg_expr_block block;
     tg_panels panels;
     int width;
 } packing;
@@ -142,7 +142,7 @@ static void store_line(const packing *p, LLVMValueRef value, LLVMValueRef k, LLV
 
 static void pack_along_columns(const packing *p) {
     tg_emitter *e = p->e;
-    const tg_block *b = &p->block;
+    const tg_expr_block *b = &p->block;
     int unroll = (int)tg_max(p->width / tg_register_lanes(e->target), 1);
     tg_expr_list exprs = tg_exprs_within(e->arena, b->value);
     tg_loop k = tg_emit_for(e, "k", b->depth.begin, b->depth.end, tg_i64(e, 1));
@@ -181,7 +181,7 @@ static void pack_square(const packing *p, const tg_point *point, LLVMValueRef co
 
 static void pack_along_depth(const packing *p) {
     tg_emitter *e = p->e;
-    const tg_block *b = &p->block;
+    const tg_expr_block *b = &p->block;
     int side = (int)tg_min(tg_register_lanes(e->target), LARGEST_SQUARE);
     tg_loop column = tg_emit_for(e, "column", b->columns.begin, b->columns.end, tg_i64(e, side));
     for (tg_lane_loop k = tg_lane_loop_over(p->outer, b->depth_axis, b->depth.begin, b->depth.end, 1);
@@ -190,7 +190,7 @@ static void pack_along_depth(const packing *p) {
     tg_emit_end_for(e, &column);
 }
 
-void tg_emit_pack_block(const tg_point *outer, const tg_block *block, tg_panels panels, int width) {
+void tg_emit_pack_block(const tg_point *outer, const tg_expr_block *block, tg_panels panels, int width) {
     packing p = {outer->frame->e, outer, *block, panels, width};
     tg_sizes *sizes = outer->frame->sizes;
     if (tg_count_gathers(sizes, block->value, block->depth_axis) <

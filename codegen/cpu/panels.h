@@ -45,13 +45,13 @@ typedef struct tg_panels {
 } tg_panels;
 
 /* A block of an expression's values, along two axes. */
-typedef struct tg_block {
+typedef struct tg_expr_block {
     tg_expr value;
     int depth_axis, column_axis;
     tg_interval depth, columns;
-} tg_block;
+} tg_expr_block;
 
 /* Computes a block into panels of `width` columns, whose depth is padded to a multiple of 16. */
-void tg_emit_pack_block(const tg_point *outer, const tg_block *block, tg_panels panels, int width);
+void tg_emit_pack_block(const tg_point *outer, const tg_expr_block *block, tg_panels panels, int width);
 
 #endif

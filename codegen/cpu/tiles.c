@@ -30,7 +30,7 @@ static LLVMValueRef tile_address(tg_emitter *e, const tg_kernel *kernel, LLVMVal
     return tg_emit_address(e, e->i8, scratch, tg_i64(e, tile_offset(e, kernel, load)));
 }
 
-static void emit_map(const tg_point *batch, const tg_block *tile, LLVMValueRef scratch) {
+static void emit_map(const tg_point *batch, const tg_expr_block *tile, LLVMValueRef scratch) {
     tg_emitter *e = batch->frame->e;
     const tg_kernel *kernel = batch->frame->kernel;
     tg_loop i = tg_emit_for(e, "row", tile->depth.begin, tile->depth.end, tg_i64(e, 1));
@@ -55,7 +55,7 @@ static void emit_map(const tg_point *batch, const tg_block *tile, LLVMValueRef s
 static void emit(tg_point *root, const tg_cpu_range *range) {
     tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
-    tg_block tile = {.depth_axis = kernel->turned.axis, .column_axis = kernel->parallel_count - 1};
+    tg_expr_block tile = {.depth_axis = kernel->turned.axis, .column_axis = kernel->parallel_count - 1};
     tg_cut rows = tg_cut_axis(root, tile.depth_axis, side(e)), columns = tg_cut_axis(root, tile.column_axis, side(e));
     tg_loop item = tg_emit_for(e, "tile", range->begin, range->end, tg_i64(e, 1));
     {

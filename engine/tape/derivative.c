@@ -4,9 +4,9 @@
 #include "engine/tape/tape.h"
 #include "ir/build.h"
 #include "ir/gradient/gradient.h"
-#include "ir/inline.h"
 #include "ir/passes/rewrite.h"
 #include "ir/ports.h"
+#include "ir/recompute.h"
 
 typedef struct derivation {
     tg_executor *executor;

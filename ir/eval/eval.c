@@ -173,7 +173,7 @@ static void make_slots(frame *f) {
     int64_t most_operands = 0;
     for (int id = 0; id < region->nodes.count; id++) {
         const tg_node *node = region->nodes.items[id];
-        int count = tg_node_is(node, TG_SEVERAL_RESULTS) ? tg_node_result_count(node) : 1;
+        int count = tg_node_is(node, TG_SEVERAL_RESULTS) ? node->result_count : 1;
         f->slots[id] = (slot){TG_NEW(&f->arena, tg_tensor *, count), count, id};
         for (int i = 0; i < node->in_count; i++) f->slots[node->in[i]->id].last_use = id;
         most_operands = tg_max(most_operands, node->in_count);

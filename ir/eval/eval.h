@@ -14,7 +14,7 @@ typedef struct tg_evaluator {
 } tg_evaluator;
 
 /* Computes any node but an input or a `result`, and gives the caller one reference to each of its results: none for
- * an effect, and tg_node_result_count() for a node that has several. Gives none if it throws. */
+ * an effect, and `result_count` for a node that has several. Gives none if it throws. */
 void tg_eval_node(const tg_evaluator *evaluator, const tg_node *node, tg_tensor *const *operands,
                   tg_tensor **out_results);
 

@@ -34,7 +34,7 @@ typedef struct tg_fuser {
     tg_sizes *sizes;
     tg_arena *arena, *scratch;
     tg_stage *stage;
-    const tg_traits *traits;
+    const tg_node_traits *traits;
     tg_demand *demands; /* by node id */
     tg_map seen_accesses;
     tg_open_group *newest;

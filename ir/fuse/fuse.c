@@ -216,7 +216,7 @@ static void start_group(tg_fuser *f, const tg_node *root) {
 }
 
 static bool is_plain_map(const tg_fuser *f, const tg_node *node) {
-    const tg_traits *traits = &f->traits[node->id];
+    const tg_node_traits *traits = &f->traits[node->id];
     return tg_node_is(node, TG_IS_ELEMENTWISE) && !traits->after_reduction && !traits->after_contraction;
 }
 

@@ -93,9 +93,8 @@ static void note_use(planner *p, const tg_node *node, int step) { p->last_steps[
 
 static void allocate(planner *p, const tg_node *node, int step) {
     if (tg_node_is(node, TG_SEVERAL_RESULTS)) {
-        int *slots = p->plan->result_slots[node->id] = TG_NEW(&p->module->arena, int, tg_node_result_count(node));
-        for (int i = 0; i < tg_node_result_count(node); i++)
-            slots[i] = assign_result_slot(p, &p->stage->steps.items[step], i);
+        int *slots = p->plan->result_slots[node->id] = TG_NEW(&p->module->arena, int, node->result_count);
+        for (int i = 0; i < node->result_count; i++) slots[i] = assign_result_slot(p, &p->stage->steps.items[step], i);
     } else if (!tg_node_is(node, TG_EFFECT) && p->plan->places[node->id].kind == TG_NOWHERE) {
         p->plan->places[node->id] = (tg_place){TG_IN_SLOT, assign_slot(p, &node->type, p->share)};
     }
@@ -168,7 +167,7 @@ static void free_if_dead(planner *p, const tg_node *node, int step) {
     p->last_steps[node->id] = -1;
     tg_place place = p->plan->places[node->id];
     if (place.kind == TG_IN_SLOT && !p->is_taken[node->id]) TG_PUSH(p->scratch, &p->free_slots, place.index);
-    for (int i = 0; node->op != TG_OP_WHILE && i < tg_node_result_count(node); i++)
+    for (int i = 0; node->op != TG_OP_WHILE && i < node->result_count; i++)
         if (p->plan->result_slots[node->id][i] >= 0)
             TG_PUSH(p->scratch, &p->free_slots, p->plan->result_slots[node->id][i]);
 }

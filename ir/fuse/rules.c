@@ -82,7 +82,7 @@ static bool is_hoistable(const tg_fuser *f, const tg_node *node, const tg_access
 
 /* For elementwise ops, gathers and searches. */
 static const char *map_objection(const tg_fuser *f, const tg_node *node, const tg_access *access) {
-    const tg_traits *traits = &f->traits[node->id];
+    const tg_node_traits *traits = &f->traits[node->id];
     bool cheap = tg_node_is(node, TG_IS_ELEMENTWISE) && tg_primitives[node->op].cycles <= CHEAP_CYCLES;
     if (node->op == TG_OP_GATHER && access->parted) return "under a concat, each lane would look up its own row";
     if (access->multiplied) {

@@ -20,15 +20,15 @@ static bool is_run_of_rows(const tg_node *node) {
 }
 
 /* For elementwise ops and views. */
-static tg_traits inherit(const tg_node *node, const tg_traits *all) {
+static tg_node_traits inherit(const tg_node *node, const tg_node_traits *all) {
     bool keeps_order = tg_node_is(node, TG_IS_ELEMENTWISE) || node->op == TG_OP_RESHAPE || node->op == TG_OP_BROADCAST;
     if (is_run_of_rows(node))
-        return (tg_traits){.cycles = all[node->in[0]->id].cycles, .flat = all[node->in[0]->id].flat};
-    tg_traits traits = {.cycles = tg_primitives[node->op].cycles, .flat = keeps_order};
+        return (tg_node_traits){.cycles = all[node->in[0]->id].cycles, .flat = all[node->in[0]->id].flat};
+    tg_node_traits traits = {.cycles = tg_primitives[node->op].cycles, .flat = keeps_order};
     traits.windows = node->op == TG_OP_WINDOW || (tg_node_is(node, TG_VIEW) && all[node->in[0]->id].windows);
     for (int i = 0; i < node->in_count; i++) {
         const tg_node *operand = node->in[i];
-        const tg_traits *from = &all[operand->id];
+        const tg_node_traits *from = &all[operand->id];
         bool one_to_one = node->op == TG_OP_RESHAPE || tg_shape_equal(&operand->type.shape, &node->type.shape);
         traits.cycles = (int)tg_min(traits.cycles + from->cycles, MANY_CYCLES);
         traits.flat &= (one_to_one && from->flat) || has_one_element(operand);
@@ -38,19 +38,20 @@ static tg_traits inherit(const tg_node *node, const tg_traits *all) {
     return traits;
 }
 
-static tg_traits traits_of(const tg_node *node, const tg_traits *all) {
+static tg_node_traits traits_of(const tg_node *node, const tg_node_traits *all) {
     if (tg_node_is(node, TG_IS_ELEMENTWISE | TG_VIEW)) return inherit(node, all);
     if (tg_node_is_resident(node))
-        return (tg_traits){.cycles = tg_node_is_immediate(node) ? 0 : LOAD_CYCLES, .flat = true};
-    if (node->in_count == 0) return (tg_traits){.flat = node->type.shape.rank <= 1};
-    return (tg_traits){.cycles = MANY_CYCLES,
-                       .flat = node->op != TG_OP_GATHER && node->op != TG_OP_SEARCH && !tg_node_is(node, TG_SEGMENTED),
-                       .after_reduction = tg_node_is(node, TG_REDUCTION),
-                       .after_contraction = node->op == TG_OP_CONTRACT};
+        return (tg_node_traits){.cycles = tg_node_is_immediate(node) ? 0 : LOAD_CYCLES, .flat = true};
+    if (node->in_count == 0) return (tg_node_traits){.flat = node->type.shape.rank <= 1};
+    return (tg_node_traits){.cycles = MANY_CYCLES,
+                            .flat =
+                                node->op != TG_OP_GATHER && node->op != TG_OP_SEARCH && !tg_node_is(node, TG_SEGMENTED),
+                            .after_reduction = tg_node_is(node, TG_REDUCTION),
+                            .after_contraction = node->op == TG_OP_CONTRACT};
 }
 
-tg_traits *tg_find_traits(tg_arena *arena, const tg_region *region) {
-    tg_traits *all = TG_NEW(arena, tg_traits, region->nodes.count);
+tg_node_traits *tg_find_traits(tg_arena *arena, const tg_region *region) {
+    tg_node_traits *all = TG_NEW(arena, tg_node_traits, region->nodes.count);
     for (int id = 0; id < region->nodes.count; id++) {
         const tg_node *node = region->nodes.items[id];
         all[id] = traits_of(node, all);

@@ -2,7 +2,7 @@
  * its loop values from each round, and of those only the ones that the gradient turns out to need. */
 #include "ir/flow.h"
 #include "ir/gradient/rules.h"
-#include "ir/inline.h"
+#include "ir/recompute.h"
 #include "ir/shape/shape.h"
 
 /* A region, built again so that it can be differentiated by itself. */

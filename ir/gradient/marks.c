@@ -4,21 +4,6 @@
 #include "ir/shape/shape.h"
 #include "ir/state.h"
 
-void tg_rule_mark(tg_builder *b, tg_node *node) {
-    if (node->int_count < 1 || node->ints[0] < 1 || node->ints[0] > node->in_count)
-        tg_reject(b, "needs a count of values among its operands");
-    int count = (int)node->ints[0];
-    const tg_region *rule = node->region_count ? node->regions[0] : NULL;
-    if (rule && (node->region_count > 1 || node->in_count != rule->inputs.count + rule->outputs.count ||
-                 rule->inputs.count < count))
-        tg_reject(b, "its region does not fit its operands");
-    tg_type *results = TG_NEW(&b->module->arena, tg_type, count);
-    for (int i = 0; i < count; i++)
-        results[i] = (tg_type){node->in[i]->type.dtype, tg_merged_shape(b, &node->in[i]->type.shape)};
-    node->results = results;
-    node->result_count = count;
-}
-
 static tg_node *mark_one(tg_builder *b, tg_node *value, tg_nodes inputs, tg_node proto) {
     if (!tg_has_gradient(value->type.dtype)) return value;
     tg_nodes operands = TG_NODES(b, value);

@@ -1,7 +1,7 @@
 /* One sweep forward finds the nodes that follow from a source, and one backward gives each of them its gradient. */
 #include "ir/capture.h"
 #include "ir/gradient/rules.h"
-#include "ir/inline.h"
+#include "ir/recompute.h"
 
 static tg_gradient_rule *const rules[TG_OP_COUNT] = {
     [TG_OP_RESHAPE] = tg_pull_reshape,

@@ -26,7 +26,7 @@ void tg_simplify(tg_module *module);
 /* A freestanding program runs on a CPU, but can call no routine, and knows all its sizes. */
 typedef enum tg_machine { TG_FOR_CPU, TG_FOR_FREESTANDING, TG_FOR_GPU } tg_machine;
 
-/* Rewrites scans, sorts and scatters as what the target's kernels can do in parallel: see expand.h. */
+/* Rewrites scans, sorts, scatters and segments as what the target's kernels can do in parallel: see expand.h. */
 void tg_expand(tg_module *module, tg_machine machine);
 
 /* Leaves every reduction with exactly one axis and no f16 or bf16 operand, and cuts a long one that has few results

@@ -27,18 +27,11 @@ static void *find_paths(tg_rewriter *r, const tg_region *region) {
     return is_on_path;
 }
 
-static bool is_identity(const int64_t *perm, int rank) {
-    for (int axis = 0; axis < rank; axis++)
-        if (perm[axis] != axis) return false;
-    return true;
-}
-
 static tg_node *transposed(tg_builder *b, tg_node *x, const int64_t *perm) {
-    int64_t whole[TG_MAX_RANK];
+    int64_t whole[TG_MAX_RANK] = {0};
     int rank = x->type.shape.rank;
     for (int axis = 0; axis < rank; axis++) whole[axis] = x->op == TG_OP_TRANSPOSE ? x->ints[perm[axis]] : perm[axis];
-    if (x->op == TG_OP_TRANSPOSE) x = x->in[0];
-    return is_identity(whole, rank) ? x : tg_build_transpose(b, x, whole);
+    return tg_build_transpose(b, x->op == TG_OP_TRANSPOSE ? x->in[0] : x, whole);
 }
 
 /* What `like` would transpose into `x`. */

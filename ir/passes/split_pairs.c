@@ -140,20 +140,14 @@ static void *start_map(tg_rewriter *r, const tg_region *old) {
     return TG_NEW(r->scratch, tg_map, 1);
 }
 
-static bool has_pairs(const tg_region *region) {
-    for (int id = 0; id < region->nodes.count; id++) {
-        const tg_node *node = region->nodes.items[id];
-        if (is_paired(node)) return true;
-        for (int i = 0; i < node->result_count; i++)
-            if (tg_dtype_is(node->results[i].dtype, TG_PAIRED)) return true;
-        for (int i = 0; i < node->region_count; i++)
-            if (has_pairs(node->regions[i])) return true;
-    }
-    return false;
+static bool gives_pairs(const tg_node *node) {
+    for (int i = 0; i < node->result_count; i++)
+        if (tg_dtype_is(node->results[i].dtype, TG_PAIRED)) return true;
+    return is_paired(node);
 }
 
 void tg_split_pairs(tg_module *module) {
-    if (!has_pairs(module->main)) return;
+    if (!tg_region_has(module->main, gives_pairs)) return;
     module->unsplit = module->main;
     const tg_rewrite_rules rules = {.prepare = start_map, .rewrite = split, .output = interleave};
     tg_region *plain = tg_rewrite(module, module->main, &rules);

@@ -209,12 +209,27 @@ void tg_rule_while(tg_builder *b, tg_node *node) {
     node->result_count = count;
 }
 
+void tg_rule_mark(tg_builder *b, tg_node *node) {
+    if (node->int_count < 1 || node->ints[0] < 1 || node->ints[0] > node->in_count)
+        tg_reject(b, "needs a count of values among its operands");
+    int count = (int)node->ints[0];
+    const tg_region *rule = node->region_count ? node->regions[0] : NULL;
+    if (rule && (node->region_count > 1 || node->in_count != rule->inputs.count + rule->outputs.count ||
+                 rule->inputs.count < count))
+        tg_reject(b, "its region does not fit its operands");
+    tg_type *results = TG_NEW(&b->module->arena, tg_type, count);
+    for (int i = 0; i < count; i++)
+        results[i] = (tg_type){node->in[i]->type.dtype, tg_merged_shape(b, &node->in[i]->type.shape)};
+    node->results = results;
+    node->result_count = count;
+}
+
 void tg_rule_result(tg_builder *b, tg_node *node) {
     const tg_node *owner = node->in[0];
     const char *name = tg_primitives[owner->op].name;
     if (!tg_node_is(owner, TG_SEVERAL_RESULTS)) tg_reject(b, "a %s does not have several results", name);
     tg_expect_ints(b, node, 1);
-    if (node->ints[0] < 0 || node->ints[0] >= tg_node_result_count(owner))
-        tg_reject(b, "a %s with %d results has no result %L", name, tg_node_result_count(owner), node->ints[0]);
+    if (node->ints[0] < 0 || node->ints[0] >= owner->result_count)
+        tg_reject(b, "a %s with %d results has no result %L", name, owner->result_count, node->ints[0]);
     node->type = owner->results[node->ints[0]];
 }

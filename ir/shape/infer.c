@@ -28,6 +28,10 @@ int tg_expect_axis(tg_builder *b, int64_t axis, const tg_type *type) {
     return (int)axis;
 }
 
+void tg_expect_some_axis(tg_builder *b, const tg_type *type) {
+    if (type->shape.rank == 0) tg_reject(b, "takes at least one axis, not %T", type);
+}
+
 static const char *describe(tg_dtype_class dtypes) {
     switch ((int)dtypes) {
     case TG_BOOLEAN: return "bool";

@@ -10,10 +10,6 @@ static void expect_flag(tg_builder *b, const tg_node *node) {
         tg_reject(b, "%s must be 0 or 1, not %L", tg_primitives[node->op].ints_name, node->ints[0]);
 }
 
-static void expect_rows(tg_builder *b, const tg_type *type) {
-    if (type->shape.rank == 0) tg_reject(b, "takes at least one axis, not %T", type);
-}
-
 void tg_rule_scatter(tg_builder *b, tg_node *node) {
     const tg_type *target = &node->in[0]->type, *indices = &node->in[1]->type, *updates = &node->in[2]->type;
     if (combines_with(node, TG_OP_ADD) || combines_with(node, TG_OP_MUL) || combines_with(node, TG_OP_MIN) ||
@@ -21,7 +17,7 @@ void tg_rule_scatter(tg_builder *b, tg_node *node) {
         tg_expect_dtype(b, target, tg_primitives[node->ints[0]].dtypes);
     else if (!combines_with(node, TG_REPLACE))
         tg_reject(b, "combines with add, mul, min, max or replace");
-    expect_rows(b, target);
+    tg_expect_some_axis(b, target);
     tg_expect_same_dtype(b, target, updates);
     if (indices->dtype != TG_I64 || indices->shape.rank != 1)
         tg_reject(b, "the indices must be an i64 vector, not %T", indices);
@@ -38,7 +34,7 @@ void tg_rule_scatter(tg_builder *b, tg_node *node) {
 void tg_rule_search(tg_builder *b, tg_node *node) {
     const tg_type *rows = &node->in[0]->type, *values = &node->in[1]->type;
     expect_flag(b, node);
-    expect_rows(b, rows);
+    tg_expect_some_axis(b, rows);
     tg_expect_same_dtype(b, rows, values);
     tg_expect_dtype(b, rows, TG_INTEGER | TG_FLOAT);
     int batch_rank = rows->shape.rank - 1;
@@ -55,7 +51,7 @@ void tg_rule_argsort(tg_builder *b, tg_node *node) {
     const tg_type *x = &node->in[0]->type;
     expect_flag(b, node);
     tg_expect_sizes(b, node, 1);
-    expect_rows(b, x);
+    tg_expect_some_axis(b, x);
     tg_expect_dtype(b, x, TG_BITS | TG_FLOAT);
     int last = x->shape.rank - 1;
     tg_size count = node->sizes[0];
@@ -123,7 +119,7 @@ void tg_rule_scan(tg_builder *b, tg_node *node) {
 static tg_size expect_splits(tg_builder *b, tg_node *node) {
     tg_sizes *sizes = &b->module->sizes;
     const tg_type *splits = &node->in[1]->type;
-    expect_rows(b, &node->in[0]->type);
+    tg_expect_some_axis(b, &node->in[0]->type);
     if (splits->dtype != TG_I64 || splits->shape.rank != 1)
         tg_reject(b, "the splits must be an i64 vector, not %T", splits);
     node->type.shape = node->in[0]->type.shape;

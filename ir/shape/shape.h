@@ -32,6 +32,7 @@ tg_shape_rule tg_rule_call_by_signature, tg_rule_call_join, tg_rule_call_decode_
 void tg_expect_ints(tg_builder *b, const tg_node *node, int count);
 void tg_expect_sizes(tg_builder *b, const tg_node *node, int count);
 int tg_expect_axis(tg_builder *b, int64_t axis, const tg_type *type);
+void tg_expect_some_axis(tg_builder *b, const tg_type *type);
 void tg_expect_dtype(tg_builder *b, const tg_type *type, tg_dtype_class dtypes);
 void tg_expect_same_dtype(tg_builder *b, const tg_type *x, const tg_type *y);
 /* Appends dims [begin, end) of `from`. */

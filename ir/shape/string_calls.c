@@ -33,10 +33,6 @@ static void require_elementwise(tg_builder *b, const tg_node *node) {
         if (node->in[i]->type.shape.rank > 0) require_shape_of_result(b, node, i);
 }
 
-static void expect_rows(tg_builder *b, const tg_type *type) {
-    if (type->shape.rank == 0) tg_reject(b, "takes at least one axis, not %T", type);
-}
-
 static void expect_vector(tg_builder *b, const tg_type *type) {
     if (type->shape.rank != 1) tg_reject(b, "takes a vector, not %T", type);
 }
@@ -70,14 +66,14 @@ void tg_rule_call_string_constant(tg_builder *b, tg_node *node) {
 
 void tg_rule_call_sort_strings(tg_builder *b, tg_node *node) {
     expect_signature(b, node, DTYPES(TG_STRING), 1, TG_I64);
-    expect_rows(b, &node->in[0]->type);
+    tg_expect_some_axis(b, &node->in[0]->type);
     require_shape_of_result(b, node, 0);
 }
 
 void tg_rule_call_search_strings(tg_builder *b, tg_node *node) {
     expect_signature(b, node, DTYPES(TG_STRING, TG_STRING), 1, TG_I64);
     const tg_type *rows = &node->in[0]->type, *values = &node->in[1]->type;
-    expect_rows(b, rows);
+    tg_expect_some_axis(b, rows);
     if (values->shape.rank < rows->shape.rank - 1) tg_reject(b, "cannot search %T for %T", rows, values);
     require_axes(b, rows, values, rows->shape.rank - 1);
     require_shape_of_result(b, node, 1);

@@ -1,4 +1,4 @@
-#include "ir/inline.h"
+#include "ir/recompute.h"
 
 #include "ir/build.h"
 
