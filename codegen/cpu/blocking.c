@@ -164,7 +164,7 @@ static tg_blocking start_blocking(tg_point *root, tg_right_packing unless_consta
                      .c = c,
                      .dtype = c->product->dtype,
                      .element = tg_register_type(frame->e, c->product->dtype),
-                     .matrix_axes = tg_axis_bit(c->row_axis) | tg_axis_bit(c->column_axis),
+                     .matrix_axes = tg_matrix_axes(frame->kernel),
                      .left_in_place = can_read_left_in_place(frame->sizes, frame->kernel),
                      .right = tg_takes_packed_constant(frame->kernel) ? TG_PACKED_WHEN_COMPILING : unless_constant,
                      .cell = tg_panel_cell(frame->e->target, frame->kernel),

@@ -34,7 +34,7 @@ static bool multiplies(const link *l) { return l->launch->kernel->kind == TG_CON
 
 static LLVMValueRef take_scratch(chain *c, LLVMValueRef size_bytes) {
     LLVMValueRef at = c->work.scratch_bytes;
-    c->work.scratch_bytes = tg_emit_add(c->e, at, tg_emit_round_up(c->e, size_bytes, TG_CACHE_LINE));
+    c->work.scratch_bytes = tg_emit_add(c->e, at, tg_emit_round_up(c->e, size_bytes, TG_CACHE_LINE_BYTES));
     return at;
 }
 

@@ -59,7 +59,7 @@ void tg_emit_prefetch_lanes(tg_point *point, int buffer, tg_size offset) {
     tg_dtype dtype = point->frame->kernel->buffers.items[buffer].dtype;
     LLVMValueRef address =
         tg_emit_address(e, tg_memory_type(e, dtype), point->frame->buffers[buffer], tg_emit_size(point, offset));
-    for (int byte = 0; byte < point->lanes * (int)tg_dtype_size(dtype); byte += TG_CACHE_LINE)
+    for (int byte = 0; byte < point->lanes * (int)tg_dtype_size(dtype); byte += TG_CACHE_LINE_BYTES)
         tg_emit_prefetch(e, tg_emit_address(e, e->i8, address, tg_i64(e, byte)));
 }
 
@@ -88,14 +88,14 @@ void tg_emit_later_store_prefetches(tg_point *point, const tg_sweep *current) {
 }
 
 void tg_emit_swap_blocks(tg_emitter *e, LLVMValueRef *x, LLVMValueRef *y, int block) {
-    int count = tg_lanes_of(*x);
-    LLVMValueRef low[MOST_LANES], high[MOST_LANES], old_x = *x;
+    int count = tg_lanes_of(*x), low[MOST_LANES] = {0}, high[MOST_LANES] = {0};
     for (int lane = 0; lane < count; lane++) {
-        low[lane] = LLVMConstInt(e->i32, (unsigned)(lane & block ? count + lane - block : lane), false);
-        high[lane] = LLVMConstInt(e->i32, (unsigned)(lane & block ? count + lane : lane + block), false);
+        low[lane] = lane & block ? count + lane - block : lane;
+        high[lane] = lane & block ? count + lane : lane + block;
     }
-    *x = LLVMBuildShuffleVector(e->builder, old_x, *y, LLVMConstVector(low, (unsigned)count), "");
-    *y = LLVMBuildShuffleVector(e->builder, old_x, *y, LLVMConstVector(high, (unsigned)count), "");
+    LLVMValueRef old_x = *x;
+    *x = tg_emit_shuffle(e, old_x, *y, low);
+    *y = tg_emit_shuffle(e, old_x, *y, high);
 }
 
 void tg_emit_transpose(tg_emitter *e, LLVMValueRef *rows, int count) {

@@ -10,7 +10,7 @@
 #include "codegen/emit/cut.h"
 #include "codegen/emit/point.h"
 
-enum { TG_MOST_UNROLL = 4, TG_CACHE_LINE = 64 };
+enum { TG_MOST_UNROLL = 4 };
 
 /* One part of a vector loop. It is empty if `lanes` is 0. */
 typedef struct tg_lane_span {

@@ -37,7 +37,7 @@ static inline tg_expr tg_right_load(const tg_kernel *kernel) { return tg_before_
 /* True if the kernel is a contraction that expects its right operand's buffer packed: a constant that it reads in
  * no other way. */
 bool tg_takes_packed_constant(const tg_kernel *kernel);
-/* The emitter's arena owns the result. */
+/* In weights.c. The emitter's arena owns the result. */
 tg_tensor *tg_pack_constant(const tg_emitter *e, tg_sizes *sizes, const tg_kernel *kernel, const tg_tensor *constant);
 
 typedef struct tg_panels {

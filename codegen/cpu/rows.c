@@ -14,7 +14,8 @@ typedef struct row {
 /* Scratch rows are padded, so that the last vector needs no mask. */
 static LLVMValueRef emit_padded_length(tg_point *root) {
     const tg_kernel *kernel = root->frame->kernel;
-    return tg_emit_round_up(root->frame->e, tg_emit_size(root, kernel->extents[tg_sweep_axis(kernel)]), TG_CACHE_LINE);
+    return tg_emit_round_up(root->frame->e, tg_emit_size(root, kernel->extents[tg_sweep_axis(kernel)]),
+                            TG_CACHE_LINE_BYTES);
 }
 
 static tg_cpu_work measure(tg_point *root, LLVMValueRef threads) {

@@ -31,17 +31,10 @@ static tg_cpu_work measure_rows(tg_point *root, LLVMValueRef threads) {
                          .scratch_bytes = tg_i64(e, 0)};
 }
 
-static LLVMValueRef shuffle(tg_emitter *e, LLVMValueRef x, LLVMValueRef y, const int *sources) {
-    LLVMValueRef numbers[MOST_LANES];
-    for (int lane = 0; lane < tg_lanes_of(x); lane++)
-        numbers[lane] = LLVMConstInt(e->i32, (unsigned)sources[lane], false);
-    return LLVMBuildShuffleVector(e->builder, x, y, LLVMConstVector(numbers, (unsigned)tg_lanes_of(x)), "");
-}
-
 static LLVMValueRef splat_last(tg_emitter *e, LLVMValueRef vector) {
     int sources[MOST_LANES] = {0}, lanes = tg_lanes_of(vector);
     for (int lane = 0; lane < lanes; lane++) sources[lane] = lanes - 1;
-    return shuffle(e, vector, vector, sources);
+    return tg_emit_shuffle(e, vector, vector, sources);
 }
 
 /* The upper half of each run takes in the total of the lower half, for runs of 2, 4, ... lanes. No lane takes in a
@@ -51,7 +44,7 @@ static LLVMValueRef scan_lanes(const tg_frame *frame, LLVMValueRef vector) {
     LLVMValueRef identity = tg_partial_identity(frame->e, frame->kernel->scan, lanes).value;
     for (int half = 1; half < lanes; half *= 2) {
         for (int lane = 0; lane < lanes; lane++) sources[lane] = lane & half ? lane - lane % half - 1 : lanes + lane;
-        vector = tg_scan_combine(frame, shuffle(frame->e, vector, identity, sources), vector);
+        vector = tg_scan_combine(frame, tg_emit_shuffle(frame->e, vector, identity, sources), vector);
     }
     return vector;
 }

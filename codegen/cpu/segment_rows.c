@@ -42,7 +42,7 @@ static layout lay_out(tg_point *root) {
     }
     LLVMValueRef rows =
         tg_emit_min(e, tg_emit_size(root, kernel->extents[tg_sweep_axis(kernel)]), tg_i64(e, PIECE_ROWS));
-    l.row_words = tg_emit_add(e, tg_emit_round_up(e, rows, TG_CACHE_LINE), tg_i64(e, TG_MOST_OVERRUN));
+    l.row_words = tg_emit_add(e, tg_emit_round_up(e, rows, TG_CACHE_LINE_BYTES), tg_i64(e, TG_MOST_OVERRUN));
     return l;
 }
 

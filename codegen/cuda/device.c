@@ -5,8 +5,6 @@
 
 enum { SHARED_SPACE = 3, ALL_LANES = -1 };
 
-static LLVMValueRef i32(tg_emitter *e, int value) { return LLVMConstInt(e->i32, (unsigned long long)value, true); }
-
 /* Knowing the block's size lets the assembler budget registers. LLVM 21 moved this from metadata to an attribute. */
 static void limit_threads(tg_emitter *e, LLVMValueRef entry, int threads) {
     if (LLVM_VERSION_MAJOR >= 21) {
@@ -15,7 +13,7 @@ static void limit_threads(tg_emitter *e, LLVMValueRef entry, int threads) {
     }
     LLVMMetadataRef parts[] = {LLVMValueAsMetadata(entry),
                                LLVMMDStringInContext2(e->context, "maxntidx", strlen("maxntidx")),
-                               LLVMValueAsMetadata(i32(e, threads))};
+                               LLVMValueAsMetadata(tg_i32(e, threads))};
     LLVMMetadataRef annotation = LLVMMDNodeInContext2(e->context, parts, TG_COUNT(parts));
     LLVMAddNamedMetadataOperand(e->module, "nvvm.annotations", LLVMMetadataAsValue(e->context, annotation));
 }
@@ -48,13 +46,13 @@ LLVMValueRef tg_emit_shared_memory(tg_emitter *e) {
 
 void tg_emit_barrier(tg_emitter *e) {
     if (LLVM_VERSION_MAJOR >= 21)
-        tg_emit_intrinsic(e, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, 0, (LLVMValueRef[]){i32(e, 0)}, 1);
+        tg_emit_intrinsic(e, "llvm.nvvm.barrier.cta.sync.aligned.all", NULL, 0, (LLVMValueRef[]){tg_i32(e, 0)}, 1);
     else
         tg_emit_intrinsic(e, "llvm.nvvm.barrier0", NULL, 0, NULL, 0);
 }
 
 static LLVMValueRef exchange_word(tg_emitter *e, LLVMValueRef word, int distance) {
-    LLVMValueRef arguments[] = {i32(e, ALL_LANES), word, i32(e, distance), i32(e, TG_WARP - 1)};
+    LLVMValueRef arguments[] = {tg_i32(e, ALL_LANES), word, tg_i32(e, distance), tg_i32(e, TG_WARP - 1)};
     return tg_emit_intrinsic(e, "llvm.nvvm.shfl.sync.bfly.i32", NULL, 0, arguments, TG_COUNT(arguments));
 }
 

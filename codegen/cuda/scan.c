@@ -11,13 +11,10 @@
 static LLVMValueRef emit_team_size(tg_point *root) {
     tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
-    LLVMValueRef size = tg_i64(e, 1);
-    if (!kernel->scans_rows) return size;
+    if (!kernel->scans_rows) return tg_i64(e, 1);
     if (kernel->has_segments) return tg_i64(e, TG_WARP);
     tg_cut blocks = tg_scan_blocks(root);
-    for (int64_t half = 1; half < TG_WARP; half *= 2)
-        size =
-            tg_emit_select(e, tg_emit_icmp(e, LLVMIntSGT, blocks.length, tg_i64(e, half)), tg_i64(e, 2 * half), size);
+    LLVMValueRef size = tg_team_size_for(e, blocks.length, 1, TG_WARP);
     return tg_emit_select(e, tg_emit_icmp(e, LLVMIntSGT, blocks.count, tg_i64(e, 1)), tg_i64(e, TG_WARP), size);
 }
 

@@ -4,6 +4,15 @@
 
 enum { WIDEST_ELEMENT_BYTES = 8 };
 
+LLVMValueRef tg_team_size_for(tg_emitter *e, LLVMValueRef length, int64_t share, int largest) {
+    LLVMValueRef size = tg_i64(e, 1);
+    for (int64_t half = 1; half < largest; half *= 2) {
+        LLVMValueRef is_longer = tg_emit_icmp(e, LLVMIntSGT, length, tg_i64(e, half * share));
+        size = tg_emit_select(e, is_longer, tg_i64(e, 2 * half), size);
+    }
+    return size;
+}
+
 tg_team tg_team_of_thread(tg_emitter *e, LLVMValueRef size, bool adjacent) {
     tg_team team = {.size = size, .adjacent = adjacent};
     team.count = tg_emit_binary(e, LLVMUDiv, tg_i64(e, TG_BLOCK_THREADS), size);

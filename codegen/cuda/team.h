@@ -15,6 +15,8 @@ typedef struct tg_team {
     bool adjacent;
 } tg_team;
 
+/* The smallest size whose members, with `share` steps each, cover `length`; or else `largest`. */
+LLVMValueRef tg_team_size_for(tg_emitter *e, LLVMValueRef length, int64_t share, int largest);
 /* The calling thread's. */
 tg_team tg_team_of_thread(tg_emitter *e, LLVMValueRef size, bool adjacent);
 

@@ -28,14 +28,10 @@ static int step_length(const tg_kernel *kernel, const tg_cuda_variant *variant) 
 static LLVMValueRef emit_team_size(tg_point *root, const tg_cuda_variant *variant) {
     tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
-    LLVMValueRef size = tg_i64(e, 1);
-    if (kernel->sweeps.count == 0) return size;
+    if (kernel->sweeps.count == 0) return tg_i64(e, 1);
     LLVMValueRef length = tg_mean_sweep_length(root);
     int64_t share = (int64_t)steps_for(kernel) * step_length(kernel, variant);
-    for (int64_t half = 1; half < (lanes_along_sweep(kernel) ? TG_BLOCK_THREADS : LARGEST_COLUMN_TEAM); half *= 2)
-        size =
-            tg_emit_select(e, tg_emit_icmp(e, LLVMIntSGT, length, tg_i64(e, half * share)), tg_i64(e, 2 * half), size);
-    return size;
+    return tg_team_size_for(e, length, share, lanes_along_sweep(kernel) ? TG_BLOCK_THREADS : LARGEST_COLUMN_TEAM);
 }
 
 static LLVMValueRef emit_team_count(tg_point *root, const tg_cuda_variant *variant) {

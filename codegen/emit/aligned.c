@@ -6,7 +6,7 @@ static void need_zero(tg_sizes *sizes, tg_conditions *conditions, tg_size size) 
     if (!tg_size_is(size, 0)) TG_PUSH(sizes->arena, conditions, size);
 }
 
-void tg_need_multiple(tg_sizes *sizes, tg_conditions *conditions, tg_size size, int64_t multiple) {
+static void need_multiple(tg_sizes *sizes, tg_conditions *conditions, tg_size size, int64_t multiple) {
     need_zero(sizes, conditions, tg_size_mod(sizes, size, tg_size_constant(sizes, multiple)));
 }
 
@@ -45,9 +45,9 @@ bool tg_need_aligned(tg_sizes *sizes, tg_conditions *conditions, tg_size offset,
         if (is_fixed(term))
             start = tg_size_add(sizes, start, factor);
         else if (!tg_varies_along(term->axes, axis))
-            tg_need_multiple(sizes, &needed, factor, lanes);
+            need_multiple(sizes, &needed, factor, lanes);
     }
-    tg_need_multiple(sizes, &needed, start, lanes);
+    need_multiple(sizes, &needed, start, lanes);
     if (!tg_could_hold(&needed)) return false;
     for (int i = 0; conditions && i < needed.count; i++) need_zero(sizes, conditions, needed.items[i]);
     return true;
@@ -69,12 +69,12 @@ static void need_aligned_all(tg_sizes *sizes, tg_conditions *conditions, const t
 void tg_need_aligned_loads(tg_sizes *sizes, tg_conditions *conditions, const tg_kernel *kernel, tg_expr expr, int axis,
                            int lanes) {
     tg_expr_list all = tg_exprs_within(sizes->arena, expr);
-    tg_need_multiple(sizes, conditions, kernel->extents[axis], lanes);
+    need_multiple(sizes, conditions, kernel->extents[axis], lanes);
     need_aligned_all(sizes, conditions, &all, axis, lanes);
 }
 
 void tg_need_aligned_kernel(tg_sizes *sizes, tg_conditions *conditions, const tg_kernel *kernel, int axis, int lanes) {
-    tg_need_multiple(sizes, conditions, kernel->extents[axis], lanes);
+    need_multiple(sizes, conditions, kernel->extents[axis], lanes);
     need_aligned_all(sizes, conditions, &kernel->exprs, axis, lanes);
     for (int i = 0; i < kernel->stores.count; i++)
         tg_need_aligned(sizes, conditions, kernel->stores.items[i].offset, axis, lanes);

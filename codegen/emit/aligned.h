@@ -10,7 +10,6 @@ typedef TG_LIST(tg_size) tg_conditions;
 
 /* False if one of them never does. */
 bool tg_could_hold(const tg_conditions *conditions);
-void tg_need_multiple(tg_sizes *sizes, tg_conditions *conditions, tg_size size, int64_t multiple);
 void tg_need_at_most(tg_sizes *sizes, tg_conditions *conditions, tg_size size, tg_size limit);
 
 /* True if vectors of `lanes` along `axis` read consecutive elements at `offset`, and could start at a multiple of

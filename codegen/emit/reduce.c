@@ -120,10 +120,7 @@ tg_partial tg_partial_fold(tg_emitter *e, tg_expr reduction, tg_partial partial,
         tg_partial low = some_lanes(e, partial, 0, half);
         partial = tg_partial_combine(e, reduction, low, some_lanes(e, partial, half, half));
     }
-    if (lanes || !tg_lanes_of(partial.value)) return partial;
-    partial.value = LLVMBuildExtractElement(e->builder, partial.value, tg_i64(e, 0), "");
-    if (partial.position) partial.position = LLVMBuildExtractElement(e->builder, partial.position, tg_i64(e, 0), "");
-    return partial;
+    return lanes || !tg_lanes_of(partial.value) ? partial : some_lanes(e, partial, 0, 0);
 }
 
 bool tg_partial_is_wide(tg_emitter *e, tg_partial partial) {

@@ -121,6 +121,9 @@ static inline int tg_handed_axis(const tg_kernel *kernel) {
 }
 static inline bool tg_varies_along(tg_axis_set axes, int axis) { return axes & tg_axis_bit(axis); }
 static inline tg_expr tg_kernel_update(const tg_kernel *kernel) { return kernel->stores.items[0].value; }
+static inline tg_axis_set tg_matrix_axes(const tg_kernel *kernel) {
+    return tg_axis_bit(kernel->contraction.row_axis) | tg_axis_bit(kernel->contraction.column_axis);
+}
 static inline tg_axis_set tg_tiled_axes(const tg_kernel *kernel) {
     return tg_axis_bit(kernel->turned.axis) | tg_axis_bit(kernel->parallel_count - 1);
 }

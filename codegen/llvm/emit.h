@@ -51,6 +51,7 @@ LLVMValueRef tg_emit_splat(tg_emitter *e, LLVMValueRef value, int lanes);
 int tg_emit_same_lanes(tg_emitter *e, LLVMValueRef *values, int count);
 
 LLVMValueRef tg_i64(tg_emitter *e, int64_t value);
+LLVMValueRef tg_i32(tg_emitter *e, int value);
 /* Constants with the type of `like`. */
 LLVMValueRef tg_int_like(tg_emitter *e, LLVMValueRef like, int64_t value);
 LLVMValueRef tg_real_like(tg_emitter *e, LLVMValueRef like, double value);
@@ -71,6 +72,8 @@ LLVMValueRef tg_emit_select(tg_emitter *e, LLVMValueRef condition, LLVMValueRef 
 LLVMValueRef tg_emit_convert(tg_emitter *e, LLVMOpcode opcode, LLVMValueRef x, LLVMTypeRef element);
 /* Lanes [first, first + count) of a vector. */
 LLVMValueRef tg_emit_lanes(tg_emitter *e, LLVMValueRef vector, int first, int count);
+/* As many lanes as `x` has. A source counts through the lanes of `x`, and then through those of `y`. */
+LLVMValueRef tg_emit_shuffle(tg_emitter *e, LLVMValueRef x, LLVMValueRef y, const int *sources);
 /* True if any lane is. */
 LLVMValueRef tg_emit_any(tg_emitter *e, LLVMValueRef condition);
 

@@ -7,13 +7,6 @@ bool tg_loads_spaced(const tg_target *target, int lanes, int64_t spacing, bool m
            !target->is_scalar && (!masked || target->vector_bytes >= NARROWEST_MASKED_BYTES);
 }
 
-/* A source counts through the lanes of `x`, and then through those of `y`. */
-static LLVMValueRef shuffle(tg_emitter *e, LLVMValueRef x, LLVMValueRef y, const int *sources) {
-    LLVMValueRef numbers[MOST_LANES];
-    for (int i = 0; i < tg_lanes_of(x); i++) numbers[i] = LLVMConstInt(e->i32, (unsigned)sources[i], false);
-    return LLVMBuildShuffleVector(e->builder, x, y, LLVMConstVector(numbers, (unsigned)tg_lanes_of(x)), "");
-}
-
 /* The last piece is moved back, so that it ends with the last element. */
 LLVMValueRef tg_emit_spaced_load(tg_emitter *e, LLVMTypeRef element, int lanes, int spacing, LLVMValueRef address,
                                  LLVMValueRef mask) {
@@ -26,9 +19,9 @@ LLVMValueRef tg_emit_spaced_load(tg_emitter *e, LLVMTypeRef element, int lanes, 
             wanted[i] = (start + i) % spacing ? lanes : (start + i) / spacing;
             taken[i] = place >= 0 && place < lanes ? lanes + place : i;
         }
-        LLVMValueRef spread = mask ? shuffle(e, mask, LLVMConstNull(LLVMTypeOf(mask)), wanted) : NULL;
+        LLVMValueRef spread = mask ? tg_emit_shuffle(e, mask, LLVMConstNull(LLVMTypeOf(mask)), wanted) : NULL;
         LLVMValueRef first = tg_emit_address(e, element, address, tg_i64(e, start));
-        result = shuffle(e, result, tg_emit_load(e, element, lanes, first, spread), taken);
+        result = tg_emit_shuffle(e, result, tg_emit_load(e, element, lanes, first, spread), taken);
     }
     return result;
 }
@@ -40,10 +33,10 @@ void tg_emit_interleaved_store(tg_emitter *e, const LLVMValueRef *vectors, int c
         LLVMValueRef piece = LLVMGetPoison(LLVMTypeOf(vectors[0]));
         for (int v = 0; v < count; v++) {
             for (int i = 0; i < lanes; i++) sources[i] = (start + i) % count == v ? lanes + (start + i) / count : i;
-            piece = shuffle(e, piece, vectors[v], sources);
+            piece = tg_emit_shuffle(e, piece, vectors[v], sources);
         }
         for (int i = 0; i < lanes; i++) sources[i] = (start + i) / count;
         LLVMValueRef first = tg_emit_address(e, tg_element_type_of(piece), address, tg_i64(e, start));
-        tg_emit_store(e, piece, first, mask ? shuffle(e, mask, mask, sources) : NULL);
+        tg_emit_store(e, piece, first, mask ? tg_emit_shuffle(e, mask, mask, sources) : NULL);
     }
 }

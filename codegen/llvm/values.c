@@ -30,6 +30,8 @@ int tg_emit_same_lanes(tg_emitter *e, LLVMValueRef *values, int count) {
 
 LLVMValueRef tg_i64(tg_emitter *e, int64_t value) { return LLVMConstInt(e->i64, (uint64_t)value, true); }
 
+LLVMValueRef tg_i32(tg_emitter *e, int value) { return LLVMConstInt(e->i32, (unsigned)value, false); }
+
 /* Newer LLVMs insist that a constant fits its type. */
 static LLVMValueRef wrapped_int(LLVMTypeRef type, int64_t value) {
     unsigned bits = LLVMGetIntTypeWidth(type);
@@ -113,6 +115,13 @@ LLVMValueRef tg_emit_lanes(tg_emitter *e, LLVMValueRef vector, int first, int co
     if (first == 0 && count == tg_lanes_of(vector)) return vector;
     LLVMValueRef unused = LLVMGetPoison(LLVMTypeOf(vector));
     return LLVMBuildShuffleVector(e->builder, vector, unused, tg_lane_numbers(e->i32, first, count), "");
+}
+
+LLVMValueRef tg_emit_shuffle(tg_emitter *e, LLVMValueRef x, LLVMValueRef y, const int *sources) {
+    int lanes = tg_lanes_of(x);
+    LLVMValueRef *numbers = TG_NEW(e->arena, LLVMValueRef, lanes);
+    for (int i = 0; i < lanes; i++) numbers[i] = tg_i32(e, sources[i]);
+    return LLVMBuildShuffleVector(e->builder, x, y, LLVMConstVector(numbers, (unsigned)lanes), "");
 }
 
 LLVMValueRef tg_emit_any(tg_emitter *e, LLVMValueRef condition) {

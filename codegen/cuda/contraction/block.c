@@ -15,10 +15,6 @@
 /* Blocks go down a band of this many tiles before they go across, so that those that run together share lines of L2. */
 enum { BAND_TILES = 16 };
 
-static tg_axis_set matrix_axes(const tg_contraction *c) {
-    return tg_axis_bit(c->row_axis) | tg_axis_bit(c->column_axis);
-}
-
 static tg_cut cut_lines(tg_point *root, const tg_contraction_plan *plan, int side) {
     const tg_frame *frame = root->frame;
     LLVMValueRef lines = tg_emit_size(root, tg_line_count(frame->sizes, frame->kernel, plan->operands[side].axis));
@@ -27,7 +23,7 @@ static tg_cut cut_lines(tg_point *root, const tg_contraction_plan *plan, int sid
 
 LLVMValueRef tg_count_contraction_blocks(tg_point *root, const tg_cuda_variant *variant) {
     const tg_kernel *kernel = root->frame->kernel;
-    LLVMValueRef count = tg_emit_volume(root, kernel->parallel_count, matrix_axes(&kernel->contraction));
+    LLVMValueRef count = tg_emit_volume(root, kernel->parallel_count, tg_matrix_axes(kernel));
     for (int side = 0; side < TG_SIDES; side++)
         count = tg_emit_mul(root->frame->e, count, cut_lines(root, variant->details, side).count);
     return count;
@@ -54,7 +50,7 @@ static void locate_tile(tg_tile_block *b, tg_point *root) {
     b->line_count[TG_LEFT] = rows.length;
     b->line_count[TG_RIGHT] = columns.length;
     b->depth = tg_emit_size(root, kernel->extents[tg_sweep_axis(kernel)]);
-    b->batch = tg_point_unravel(root, batch, kernel->parallel_count, matrix_axes(&kernel->contraction));
+    b->batch = tg_point_unravel(root, batch, kernel->parallel_count, tg_matrix_axes(kernel));
 }
 
 /* The loop counts the depth that is being brought in. Its first steps only fill the ring, so the operands' code is

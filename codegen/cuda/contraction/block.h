@@ -20,8 +20,6 @@ typedef struct tg_coordinate {
     int shift;
 } tg_coordinate;
 
-static inline LLVMValueRef tg_i32(tg_emitter *e, int value) { return LLVMConstInt(e->i32, (unsigned)value, false); }
-
 /* number / unit % count */
 static inline LLVMValueRef tg_emit_digit(tg_emitter *e, LLVMValueRef number, int unit, int count) {
     return tg_int_k(e, LLVMURem, tg_int_k(e, LLVMUDiv, number, unit), count);
