@@ -1,4 +1,4 @@
-/* The pipeline, as one list. One loop runs it, and alone skips, times, verifies and stops at a pass. */
+/* The pipeline, as one list. One loop runs it, and alone times, verifies and stops at a pass. */
 #include "codegen/pipeline.h"
 
 #include <string.h>
