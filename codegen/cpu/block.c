@@ -159,7 +159,7 @@ static void emit_left_strip(const tg_blocking *s, block *b, tg_interval rows, tg
     const tg_frame *frame = b->batch.frame;
     tg_expr left = s->c->left;
     int depth_axis = tg_sweep_axis(s->kernel), row_axis = s->c->row_axis;
-    if (s->tabled == left) {
+    if (s->tabled && s->tabled == left) {
         strip->left = frame->buffers[left->buffer];
         strip->left_stride = tg_i64(e, 0);
         strip->row_offsets = table_entry(e, b->row_offsets, rows.begin, b->rows.begin);

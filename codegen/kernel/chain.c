@@ -121,8 +121,9 @@ static const tg_group *extend(finder *f, const tg_group **links, int first) {
             chain = join(f, links + first - 1, MOST_LINKS - first + 1);
             const tg_launch *launch = tg_lower_group(&f->trials, f->stage, chain, f->scratch);
             if (launch && is_chain(f->trials.exprs.sizes, launch)) return chain;
-        } else if ((chain = extend(f, links, first - 1))) {
-            return chain;
+        } else {
+            chain = extend(f, links, first - 1);
+            if (chain) return chain;
         }
     }
     return NULL;

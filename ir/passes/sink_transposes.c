@@ -112,8 +112,10 @@ static tg_node *sink_through(tg_builder *b, const tg_node *node, const tg_node *
 /* How many axes from `first` have `elements` together, or 0 if no run of them does. */
 static int axes_holding(tg_sizes *sizes, const tg_shape *shape, int first, tg_size elements) {
     tg_size product = tg_size_constant(sizes, 1);
-    for (int axis = first; axis < shape->rank; axis++)
-        if ((product = tg_size_mul(sizes, product, shape->dims[axis])) == elements) return axis - first + 1;
+    for (int axis = first; axis < shape->rank; axis++) {
+        product = tg_size_mul(sizes, product, shape->dims[axis]);
+        if (product == elements) return axis - first + 1;
+    }
     return 0;
 }
 
