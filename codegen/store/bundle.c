@@ -7,6 +7,7 @@
 #include <xxhash.h>
 
 #include "ir/ports.h"
+#include "ir/routines.h"
 #include "ir/support/mapping.h"
 #include "ir/text/tg.h"
 
@@ -34,11 +35,14 @@ static void hash_tensor(XXH3_state_t *state, const tg_tensor *tensor) {
     }
 }
 
-static void hash_constants(XXH3_state_t *state, const tg_region *region) {
+/* What the text leaves out, and the code holds. */
+static void hash_unprinted(tg_arena *arena, XXH3_state_t *state, const tg_region *region) {
     for (int id = 0; id < region->nodes.count; id++) {
         const tg_node *node = region->nodes.items[id];
         if (node->tensor) hash_tensor(state, node->tensor);
-        for (int i = 0; i < node->region_count; i++) hash_constants(state, node->regions[i]);
+        const char *origin = node->op == TG_OP_CALL ? tg_call_origin(arena, node) : "";
+        XXH3_128bits_update(state, origin, strlen(origin));
+        for (int i = 0; i < node->region_count; i++) hash_unprinted(arena, state, node->regions[i]);
     }
 }
 
@@ -48,7 +52,7 @@ const char *tg_module_hash(tg_arena *arena, const tg_module *module) {
     XXH3_state_t state = {0};
     XXH3_128bits_reset(&state);
     XXH3_128bits_update(&state, text.chars, text.length);
-    hash_constants(&state, module->main);
+    hash_unprinted(text.arena, &state, module->main);
     tg_arena_deinit(text.arena);
     return hexadecimal(arena, XXH3_128bits_digest(&state));
 }

@@ -199,14 +199,13 @@ static tg_node *rotary_embedding(tg_onnx_call *c) {
     tg_require(b, tg_size_add(c->sizes, pairs, pairs), TG_EQUAL, turned, "%S features do not make pairs", turned);
     tg_require(b, turned, TG_AT_MOST, features, "'rotary_embedding_dim' exceeds the %S features of a head", features);
 
-    tg_node *re = tg_compose_take(b, x, FEATURE_AXIS, zero, pairs, 1 + interleaves);
-    tg_node *im =
-        tg_compose_take(b, x, FEATURE_AXIS, interleaves ? tg_fixed_size(b, 1) : pairs, pairs, 1 + interleaves);
+    tg_node *re = tg_build_take(b, x, FEATURE_AXIS, zero, pairs, 1 + interleaves);
+    tg_node *im = tg_build_take(b, x, FEATURE_AXIS, interleaves ? tg_fixed_size(b, 1) : pairs, pairs, 1 + interleaves);
     tg_node *cosine = angles(c, 1, re->type.shape), *sine = angles(c, 2, re->type.shape);
     tg_node *parts[] = {sub(b, mul(b, re, cosine), mul(b, im, sine)), add(b, mul(b, re, sine), mul(b, im, cosine))};
     parts[0] = interleaves ? tg_compose_merge_axes(b, tg_compose_stack(b, 2, parts, -1), FEATURE_AXIS, FEATURE_AXIS + 2)
                            : tg_build_concat(b, 2, parts, FEATURE_AXIS);
-    parts[1] = tg_compose_take(b, x, FEATURE_AXIS, turned, tg_size_sub(c->sizes, features, turned), 1);
+    parts[1] = tg_build_take(b, x, FEATURE_AXIS, turned, tg_size_sub(c->sizes, features, turned), 1);
     tg_node *result = turned == features ? parts[0] : tg_build_concat(b, 2, parts, FEATURE_AXIS);
     return as_given(c, tg_build_reshape(b, result, &x->type.shape));
 }

@@ -52,7 +52,7 @@ static tg_node *split_digits(tg_onnx_call *c, tg_node *numbers, int64_t radix, i
     digits = radix == 2 ? tg_build_binary(b, TG_OP_SHR, digits, tg_compose_counting(b, tg_fixed_size(b, count)))
                         : over(b, digits, powers_of(c, radix, count));
     digits = tg_compose_merge_axes(b, tg_compose_with_scalar(b, TG_OP_REM, digits, (double)radix), last, last + 2);
-    return kept ? tg_compose_take(b, digits, last, tg_fixed_size(b, 0), kept, 1) : digits;
+    return kept ? tg_build_take(b, digits, last, tg_fixed_size(b, 0), kept, 1) : digits;
 }
 
 static int bits_in_word(tg_builder *b, tg_dtype dtype) {

@@ -41,7 +41,7 @@ static tg_node *image_decoder(tg_onnx_call *c) {
     method.name = "dct_method";
     tg_node *contents = as_string(c->b, tg_onnx_input(c, 0));
     tg_node *pixels = TG_ONNX_APPLY(c, "decode_jpeg", node_term(contents), integer_term(c, 3), method);
-    return format == GRAYSCALE ? gray(c, pixels) : format == BGR ? tg_compose_flip(c->b, pixels, 2) : pixels;
+    return format == GRAYSCALE ? gray(c, pixels) : format == BGR ? tg_build_flip(c->b, pixels, 2) : pixels;
 }
 
 const tg_onnx_op tg_onnx_decoder_ops[] = {

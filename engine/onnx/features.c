@@ -30,7 +30,7 @@ static tg_node *fallback_for(tg_onnx_call *c, const tg_node *values) {
 
 /* Constant keys stay constant, so that their table is built just once. */
 static tg_node *reversed(tg_onnx_call *c, tg_node *keys) {
-    if (!keys->tensor) return tg_compose_flip(c->b, keys, 0);
+    if (!keys->tensor) return tg_build_flip(c->b, keys, 0);
     size_t width = tg_dtype_size(keys->type.dtype), size_bytes = width * (size_t)tg_tensor_element_count(keys->tensor);
     char *copy = TG_NEW(c->model->scratch, char, size_bytes);
     for (size_t at = 0; at < size_bytes; at += width)
@@ -47,7 +47,7 @@ static tg_node *translate(tg_onnx_call *c, tg_node *keys, tg_node *values) {
     tg_require_shape(b, values, "the values", &keys->type.shape);
     keys = as_keys(b, reversed(c, keys));
     tg_node *positions = tg_onnx_find(c, keys, as_keys(b, x));
-    tg_node *found = tg_build_gather(b, tg_compose_flip(b, values, 0), positions, 0, 0);
+    tg_node *found = tg_build_gather(b, tg_build_flip(b, values, 0), positions, 0, 0);
     return pick(b, below_k(b, positions, 0), fallback_for(c, values), found);
 }
 

@@ -91,10 +91,10 @@ static tg_node *pad(tg_onnx_call *c) {
         tg_size kept = tg_size_sub(c->sizes, dim, tg_size_add(c->sizes, start, end));
         if (mode == CONSTANT) {
             tg_size length = tg_size_add(c->sizes, kept, tg_size_add(c->sizes, before[axis], after[axis]));
-            x = tg_compose_take(b, tg_compose_pad(b, x, before, after, fill), axis, start,
-                                tg_checked_shape(b, 1, &length).dims[0], 1);
+            x = tg_build_take(b, tg_compose_pad(b, x, before, after, fill), axis, start,
+                              tg_checked_shape(b, 1, &length).dims[0], 1);
         } else {
-            x = tg_compose_take(b, x, axis, start, tg_checked_shape(b, 1, &kept).dims[0], 1);
+            x = tg_build_take(b, x, axis, start, tg_checked_shape(b, 1, &kept).dims[0], 1);
             x = extend(b, x, axis, before[axis], after[axis], mode);
         }
         before[axis] = after[axis] = zero;
@@ -114,7 +114,7 @@ static tg_node *center_crop_pad(tg_onnx_call *c) {
     for (int axis = 0; axis < TG_MAX_RANK; axis++) before[axis] = after[axis] = tg_fixed_size(b, 0);
     for (int i = 0; i < wanted.rank; i++) {
         tg_size dim = tg_dim_of(x, axes[i]), kept = tg_size_min(c->sizes, dim, wanted.dims[i]);
-        x = tg_compose_take(b, x, axes[i], tg_size_div(c->sizes, tg_size_sub(c->sizes, dim, kept), two), kept, 1);
+        x = tg_build_take(b, x, axes[i], tg_size_div(c->sizes, tg_size_sub(c->sizes, dim, kept), two), kept, 1);
         tg_size added = tg_size_sub(c->sizes, wanted.dims[i], kept);
         before[axes[i]] = tg_size_div(c->sizes, added, two);
         after[axes[i]] = tg_size_sub(c->sizes, added, before[axes[i]]);

@@ -96,7 +96,7 @@ tg_onnx_round tg_onnx_run_loop(tg_onnx_model *model, const tg_onnx_loop *loop) {
 
 /* Says what the count of rounds is known to be. */
 static tg_node *with_rows(tg_builder *b, tg_node *stacked, tg_size count) {
-    return tg_compose_take(b, stacked, 0, tg_fixed_size(b, 0), count, 1);
+    return tg_build_take(b, stacked, 0, tg_fixed_size(b, 0), count, 1);
 }
 
 /* A body's outputs from `first` on: the carried values, and then what each round adds to the stacked outputs. */
@@ -197,7 +197,7 @@ static tg_nodes run_scan(scan_op op, tg_size length) {
     tg_onnx_loop rounds = {.limit = length, .step = scan_step, .user = &op};
     op.inputs = tg_nodes_of(b, op.inputs.count, op.inputs.items);
     for (int i = 0; i < op.inputs.count; i++)
-        if (op.directions[i]) op.inputs.items[i] = tg_compose_flip(b, with_rows(b, op.inputs.items[i], length), 0);
+        if (op.directions[i]) op.inputs.items[i] = tg_build_flip(b, with_rows(b, op.inputs.items[i], length), 0);
     for (int i = 0; i < op.states.count; i++)
         TG_PUSH(op.call->model->scratch, &rounds.first.carried, (tg_onnx_value){.tensor = op.states.items[i]});
     tg_onnx_round last = tg_onnx_run_loop(op.call->model, &rounds);
@@ -265,7 +265,7 @@ static void scan_axes(tg_onnx_call *c, scan_op *op) {
     axes = one_for_each(c, "scan_output_axes", results.count - first);
     for (int i = 0; i < results.count; i++) {
         tg_node *y = results.items[i];
-        if (i >= first && directions[i - first]) y = tg_compose_flip(b, y, 0);
+        if (i >= first && directions[i - first]) y = tg_build_flip(b, y, 0);
         c->outputs[i] =
             i < first ? y : tg_compose_move_axis(b, y, 0, tg_resolve_axis(b, axes[i - first], tg_rank_of(y)));
     }

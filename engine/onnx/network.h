@@ -19,7 +19,7 @@ static inline tg_node *image(tg_onnx_call *c) {
 
 /* One position along an axis, which stays. */
 static inline tg_node *part_at(tg_builder *b, tg_node *x, int axis, int64_t position) {
-    return tg_compose_take(b, x, axis, tg_fixed_size(b, position), tg_fixed_size(b, 1), 1);
+    return tg_build_take(b, x, axis, tg_fixed_size(b, position), tg_fixed_size(b, 1), 1);
 }
 
 /* Splits an axis into `count` equal groups, and the places within them. */

@@ -50,7 +50,7 @@ tg_size tg_onnx_length(tg_builder *b, const tg_onnx_sequence *s) {
 }
 
 static tg_node *rows_between(tg_builder *b, tg_node *x, tg_size begin, tg_size end) {
-    return tg_compose_take(b, x, 0, begin, tg_size_sub(&b->module->sizes, end, begin), 1);
+    return tg_build_take(b, x, 0, begin, tg_size_sub(&b->module->sizes, end, begin), 1);
 }
 
 tg_node *tg_onnx_sizes_along(tg_builder *b, const tg_onnx_sequence *s, int axis) {
@@ -78,7 +78,7 @@ tg_node *tg_onnx_element(tg_builder *b, const tg_onnx_sequence *s, tg_size posit
             shape.dims[axis] = tg_build_bind_count(
                 b, tg_build_gather(b, tg_onnx_sizes_along(b, s, axis), tg_build_size(b, position), 0, 0));
     tg_size count = tg_shape_elements(&b->module->sizes, &shape);
-    return tg_build_reshape(b, tg_compose_take(b, s->values, 0, offset_of(b, s, position), count, 1), &shape);
+    return tg_build_reshape(b, tg_build_take(b, s->values, 0, offset_of(b, s, position), count, 1), &shape);
 }
 
 static tg_node *splice_rows(tg_builder *b, tg_node *x, tg_size begin, tg_size end, tg_node *inserted) {

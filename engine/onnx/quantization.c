@@ -61,7 +61,7 @@ static tg_node *per_block(tg_builder *b, tg_node *parameter, const tg_node *x, i
     tg_shape shape = repeated->type.shape;
     shape.dims[axis + 1] = block;
     repeated = tg_compose_merge_axes(b, tg_build_broadcast(b, repeated, &shape), axis, axis + 2);
-    return tg_compose_take(b, repeated, axis, tg_fixed_size(b, 0), tg_dim_of(x, axis), 1);
+    return tg_build_take(b, repeated, axis, tg_fixed_size(b, 0), tg_dim_of(x, axis), 1);
 }
 
 static tg_node *as_attributes_say(tg_onnx_call *c, tg_node *parameter, const tg_node *x) {

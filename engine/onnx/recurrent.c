@@ -34,8 +34,8 @@ struct layer {
 
 static tg_node *gates_along(tg_builder *b, const layer *l, tg_node *x, int axis, int first, int count) {
     tg_sizes *sizes = &b->module->sizes;
-    return tg_compose_take(b, x, axis, tg_size_mul(sizes, l->width, tg_fixed_size(b, first)),
-                           tg_size_mul(sizes, l->width, tg_fixed_size(b, count)), 1);
+    return tg_build_take(b, x, axis, tg_size_mul(sizes, l->width, tg_fixed_size(b, first)),
+                         tg_size_mul(sizes, l->width, tg_fixed_size(b, count)), 1);
 }
 
 static tg_node *gate(tg_builder *b, const layer *l, tg_node *x, int number) {
@@ -122,7 +122,7 @@ static void run_layer(tg_builder *b, layer *l, tg_node *const *states, tg_node *
     tg_nodes results = tg_flow_while(b, &loop);
     tg_shape shape = {3, {tg_dim_of(l->inputs, 0), tg_dim_of(l->inputs, 1), l->width}};
     tg_node *outputs = tg_build_reshape(b, results.items[results.count - 1], &shape);
-    out_results[0] = l->is_reversed ? tg_compose_flip(b, outputs, 0) : outputs;
+    out_results[0] = l->is_reversed ? tg_build_flip(b, outputs, 0) : outputs;
     for (int i = 1; i <= l->cell->states; i++)
         out_results[i] = l->lengths ? or_zero(b, above_k(b, l->lengths, 0), results.items[i]) : results.items[i];
 }

@@ -87,7 +87,7 @@ static tg_node *arg_reduce(tg_onnx_call *c) {
     if (!tg_onnx_flag(c, "select_last_index", false))
         return tg_compose_reduce(b, c->op->primitive, x, 1U << along, keepdims);
 
-    tg_node *from_end = tg_compose_reduce(b, c->op->primitive, tg_compose_flip(b, x, along), 1U << along, keepdims);
+    tg_node *from_end = tg_compose_reduce(b, c->op->primitive, tg_build_flip(b, x, along), 1U << along, keepdims);
     tg_size last = tg_size_sub(c->sizes, x->type.shape.dims[along], tg_size_constant(c->sizes, 1));
     return tg_build_binary(b, TG_OP_SUB, tg_build_size(b, last), from_end);
 }

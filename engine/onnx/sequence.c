@@ -239,7 +239,7 @@ static tg_node *map(tg_onnx_call *c) {
     tg_node *const *pieces =
         tg_onnx_run_loop(c->model, &(tg_onnx_loop){.limit = count, .step = map_one, .user = &m}).pieces.items;
     for (int i = 0; i < c->output_count; i++, pieces += 2)
-        give(c, tg_onnx_packed(c->b, pieces[0], tg_compose_take(c->b, pieces[1], 0, tg_fixed_size(c->b, 0), count, 1),
+        give(c, tg_onnx_packed(c->b, pieces[0], tg_build_take(c->b, pieces[1], 0, tg_fixed_size(c->b, 0), count, 1),
                                m.common[i]));
     return NULL;
 }

@@ -132,7 +132,7 @@ static tg_node *mel_weight_matrix(tg_onnx_call *c) {
     tg_node *pitches = add(b, mul(b, counting_as(b, corner_count, TG_F64, 0), step), lowest);
     tg_node *hertz = mul_k(b, tg_build_unary(b, TG_OP_EXPM1, pitches), 700);
     tg_node *corners = floor_of(b, over(b, mul(b, add_k(b, size_as(b, length, TG_F64), 1), hertz), rate)), *at[3];
-    for (int i = 0; i < TG_COUNT(at); i++) at[i] = tg_compose_take(b, corners, 0, tg_fixed_size(b, i), count, 1);
+    for (int i = 0; i < TG_COUNT(at); i++) at[i] = tg_build_take(b, corners, 0, tg_fixed_size(b, i), count, 1);
     tg_size bin_count = tg_size_add(c->sizes, tg_size_div(c->sizes, length, two), tg_fixed_size(b, 1));
     tg_node *bins = counting_as(b, bin_count, TG_F64, 1);
     tg_node *foot = pick(b, is_less(b, bins, at[1]), at[0], at[2]);

@@ -16,7 +16,7 @@ static tg_node *causal_conv(tg_onnx_call *c) {
     if (!past) past = tg_compose_full(b, &history, x->type.dtype, 0);
     tg_require_shape(b, past, "past_state", &history);
     tg_node *samples = tg_build_concat(b, 2, (tg_node *[]){past, x}, 2);
-    if (c->output_count > 1) c->outputs[1] = tg_compose_take(b, samples, 2, length, history.dims[2], 1);
+    if (c->output_count > 1) c->outputs[1] = tg_build_take(b, samples, 2, length, history.dims[2], 1);
 
     tg_node *taps = tg_compose_widen(b, tg_build_window(b, samples, 2, length, w.width, 1, w.dilation));
     tg_node *sums = tg_build_reduce(b, TG_OP_REDUCE_SUM, mul(b, taps, tg_compose_widen(b, filter)), 1U << 3);

@@ -72,7 +72,7 @@ static tg_node *selected_rows(tg_builder *b, tg_node *choices, tg_node *order) {
     tg_node *coordinates = tg_compose_coordinates(b, positions, &choices->type.shape);
     tg_node *numbers =
         tg_build_gather(b, tg_compose_flatten(b, tg_build_gather(b, order, choices, 2, 2)), positions, 0, 0);
-    tg_node *parts[] = {tg_compose_take(b, coordinates, 1, tg_fixed_size(b, 0), tg_fixed_size(b, 2), 1),
+    tg_node *parts[] = {tg_build_take(b, coordinates, 1, tg_fixed_size(b, 0), tg_fixed_size(b, 2), 1),
                         tg_compose_align_first(b, numbers, 2)};
     return tg_build_concat(b, 2, parts, 1);
 }

@@ -112,7 +112,7 @@ static matrices matrices_of(tg_builder *b, tg_node *x, bool is_transposed, tg_si
 static tg_node *matrix_at(tg_builder *b, const matrices *m, tg_node *row, tg_size height, tg_size width) {
     tg_shape stored = {2, {m->is_transposed ? width : height, m->is_transposed ? height : width}};
     tg_size count = tg_rank_of(m->values) == 2 ? stored.dims[0] : tg_shape_elements(&b->module->sizes, &stored);
-    tg_node *part = m->starts ? tg_compose_take(b, m->values, 0, size_at(b, m->starts, row), count, 1) : m->values;
+    tg_node *part = m->starts ? tg_build_take(b, m->values, 0, size_at(b, m->starts, row), count, 1) : m->values;
     part = tg_build_reshape(b, part, &stored);
     return m->is_transposed ? tg_compose_matrix_transpose(b, part) : part;
 }
@@ -210,7 +210,7 @@ typedef struct attention {
 
 /* [length, d], or [heads, length, d]. */
 static tg_node *row_of(tg_builder *b, tg_node *values, tg_size start, tg_size end) {
-    tg_node *row = tg_compose_take(b, values, 0, start, tg_size_sub(&b->module->sizes, end, start), 1);
+    tg_node *row = tg_build_take(b, values, 0, start, tg_size_sub(&b->module->sizes, end, start), 1);
     return tg_compose_move_axis(b, tg_compose_widen(b, row), 0, tg_rank_of(row) - 2);
 }
 

@@ -109,12 +109,8 @@ tg_node *tg_compose_move_axis(tg_builder *b, tg_node *x, int from, int to) {
     return tg_build_transpose(b, x, perm);
 }
 
-tg_node *tg_compose_take(tg_builder *b, tg_node *x, int axis, tg_size start, tg_size count, int64_t step) {
-    return tg_build_take(b, x, axis, start, count, step);
-}
-
 tg_node *tg_compose_at(tg_builder *b, tg_node *x, int axis, int64_t position) {
-    tg_node *slab = tg_compose_take(b, x, axis, tg_fixed_size(b, position), tg_fixed_size(b, 1), 1);
+    tg_node *slab = tg_build_take(b, x, axis, tg_fixed_size(b, position), tg_fixed_size(b, 1), 1);
     return tg_compose_squeeze(b, slab, 1U << axis);
 }
 
@@ -124,14 +120,12 @@ tg_node *tg_compose_lengthen(tg_builder *b, tg_node *x, int axis, tg_size length
 
 tg_node *tg_compose_with_length(tg_builder *b, tg_node *x, int axis, tg_size length) {
     tg_size kept = tg_size_min(&b->module->sizes, tg_dim_of(x, axis), length);
-    return tg_compose_lengthen(b, tg_compose_take(b, x, axis, tg_fixed_size(b, 0), kept, 1), axis, length);
+    return tg_compose_lengthen(b, tg_build_take(b, x, axis, tg_fixed_size(b, 0), kept, 1), axis, length);
 }
-
-tg_node *tg_compose_flip(tg_builder *b, tg_node *x, int axis) { return tg_build_flip(b, x, axis); }
 
 tg_node *tg_compose_delay(tg_builder *b, tg_node *x, int axis, tg_node *first) {
     tg_size before[TG_MAX_RANK] = {0}, after[TG_MAX_RANK] = {0}, zero = tg_fixed_size(b, 0);
     for (int i = 0; i < tg_rank_of(x); i++) before[i] = after[i] = zero;
     before[axis] = tg_fixed_size(b, 1);
-    return tg_compose_take(b, tg_compose_pad(b, x, before, after, first), axis, zero, tg_dim_of(x, axis), 1);
+    return tg_build_take(b, tg_compose_pad(b, x, before, after, first), axis, zero, tg_dim_of(x, axis), 1);
 }

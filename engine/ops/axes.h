@@ -45,14 +45,11 @@ static inline tg_node *tg_compose_flatten(tg_builder *b, tg_node *x) {
 /* Appends axes of size 1 up to `rank`, so that `x` broadcasts along the first axes of another. */
 tg_node *tg_compose_align_first(tg_builder *b, tg_node *x, int rank);
 tg_node *tg_compose_move_axis(tg_builder *b, tg_node *x, int from, int to);
-/* `count` elements along an axis, which must all be in range. */
-tg_node *tg_compose_take(tg_builder *b, tg_node *x, int axis, tg_size start, tg_size count, int64_t step);
 /* One position along an axis, which must be in range. The result lacks that axis. */
 tg_node *tg_compose_at(tg_builder *b, tg_node *x, int axis, int64_t position);
 /* Appends zeros along an axis, up to a length that is no less than its own. The second also cuts. */
 tg_node *tg_compose_lengthen(tg_builder *b, tg_node *x, int axis, tg_size length);
 tg_node *tg_compose_with_length(tg_builder *b, tg_node *x, int axis, tg_size length);
-tg_node *tg_compose_flip(tg_builder *b, tg_node *x, int axis);
 /* Moves each element one place on along an axis. The last is lost, and the scalar `first` comes in. */
 tg_node *tg_compose_delay(tg_builder *b, tg_node *x, int axis, tg_node *first);
 

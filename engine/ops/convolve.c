@@ -53,7 +53,7 @@ static tg_node *contract_windows(tg_builder *b, tg_node *x, tg_node *filter, con
     /* A single feature would make this a reduction that gathers its windows, which is slower than a wasted column. */
     tg_node *wider =
         tg_build_contract(b, rows, tg_compose_lengthen(b, filter, shape.rank - 1, tg_fixed_size(b, 2)), batch_rank);
-    return tg_compose_take(b, wider, tg_rank_of(wider) - 1, tg_fixed_size(b, 0), tg_fixed_size(b, 1), 1);
+    return tg_build_take(b, wider, tg_rank_of(wider) - 1, tg_fixed_size(b, 0), tg_fixed_size(b, 1), 1);
 }
 
 tg_node *tg_compose_depthwise_convolution(tg_builder *b, tg_node *x, tg_node *filter, const tg_windows *windows) {
@@ -131,7 +131,7 @@ static tg_node *split_phases(tg_builder *b, tg_node *filter, int axis, const tg_
     tg_size width = filter->type.shape.dims[axis];
     tg_size phases = tg_fixed_size(b, tg_min(w->stride, width->highest)), taps = tg_size_ceil_div(sizes, width, phases);
     filter = split_axis(b, tg_compose_lengthen(b, filter, axis, tg_size_mul(sizes, taps, phases)), axis, taps, phases);
-    filter = tg_compose_flip(b, filter, axis);
+    filter = tg_build_flip(b, filter, axis);
     return tg_compose_move_axis(b, filter, axis + 1, tg_rank_of(filter) - 2);
 }
 
@@ -155,7 +155,7 @@ static tg_node *interleave_phases(tg_builder *b, tg_node *x, int axis, int phase
     tg_size stride = tg_fixed_size(b, w->stride);
     x = tg_compose_merge_axes(
         b, tg_compose_lengthen(b, tg_compose_move_axis(b, x, phase_axis, axis + 1), axis + 1, stride), axis, axis + 2);
-    return tg_compose_take(b, x, axis, tg_size_mod(&b->module->sizes, w->before, stride), length, 1);
+    return tg_build_take(b, x, axis, tg_size_mod(&b->module->sizes, w->before, stride), length, 1);
 }
 
 tg_node *tg_compose_convolution_input_gradient(tg_builder *b, const tg_shape *x_shape, tg_node *filter,

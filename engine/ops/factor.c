@@ -205,7 +205,7 @@ tg_qr tg_compose_qr(tg_builder *b, tg_node *x, bool full_matrices) {
     repeat(b, count, reflection_round, NULL, TG_COUNT(values), values);
     reflections all = {values, tg_compose_with_scalar(b, TG_OP_SUB, tg_build_size(b, count), 1)};
     repeat(b, count, accumulation_round, &all, 1, &q);
-    return (tg_qr){q, tg_compose_take(b, values[TRIANGLE], tg_rank_of(x) - 2, tg_fixed_size(b, 0), kept, 1)};
+    return (tg_qr){q, tg_build_take(b, values[TRIANGLE], tg_rank_of(x) - 2, tg_fixed_size(b, 0), kept, 1)};
 }
 
 /* ---- For the ops ---- */

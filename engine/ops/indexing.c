@@ -25,7 +25,7 @@ static tg_node *reverse(tg_builder *b, tg_op_call *c) {
     tg_node *x = c->in[0].node;
     uint32_t axes = tg_resolve_axes(b, c->in[1].count, c->in[1].integers, tg_rank_of(x));
     for (int axis = 0; axis < tg_rank_of(x); axis++)
-        if (axes >> axis & 1) x = tg_compose_flip(b, x, axis);
+        if (axes >> axis & 1) x = tg_build_flip(b, x, axis);
     return x;
 }
 
@@ -62,7 +62,7 @@ void tg_compose_split(tg_builder *b, tg_node *x, int64_t axis, int count, const 
     tg_size start = tg_fixed_size(b, 0);
     for (int i = 0; i < count; i++) {
         tg_size size = sizes ? tg_size_or_rest(b, sizes[i], share) : share;
-        out_parts[i] = tg_compose_take(b, x, cut, start, size, 1);
+        out_parts[i] = tg_build_take(b, x, cut, start, size, 1);
         start = tg_size_add(&b->module->sizes, start, size);
     }
 }

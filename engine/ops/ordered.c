@@ -10,10 +10,10 @@
 tg_node *tg_compose_cumulative(tg_builder *b, tg_primitive reduction, tg_node *x, int axis, bool exclusive,
                                bool reverse) {
     tg_dtype dtype = x->type.dtype;
-    if (reverse) x = tg_compose_flip(b, x, axis);
+    if (reverse) x = tg_build_flip(b, x, axis);
     if (exclusive) x = tg_compose_delay(b, x, axis, tg_build_number(b, dtype, tg_reduction_identity(reduction, dtype)));
     x = tg_build_scan(b, reduction, x, axis);
-    return reverse ? tg_compose_flip(b, x, axis) : x;
+    return reverse ? tg_build_flip(b, x, axis) : x;
 }
 
 static tg_node *cumulative(tg_builder *b, tg_op_call *c) {
@@ -64,10 +64,10 @@ tg_node *tg_compose_running_logsumexp(tg_builder *b, tg_node *x, int axis, tg_no
 static tg_node *cumulative_logsumexp(tg_builder *b, tg_op_call *c) {
     tg_node *x = tg_compose_widen(b, c->in[0].node);
     int axis = tg_resolve_axis(b, c->in[1].integer, tg_rank_of(x));
-    if (c->in[3].boolean) x = tg_compose_flip(b, x, axis);
+    if (c->in[3].boolean) x = tg_build_flip(b, x, axis);
     x = tg_compose_running_logsumexp(b, x, axis, tg_compose_counting(b, tg_dim_of(x, axis)));
     if (c->in[2].boolean) x = tg_compose_delay(b, x, axis, tg_build_scalar(b, x->type.dtype, -INFINITY));
-    return tg_build_cast(b, c->in[3].boolean ? tg_compose_flip(b, x, axis) : x, c->in[0].node->type.dtype);
+    return tg_build_cast(b, c->in[3].boolean ? tg_build_flip(b, x, axis) : x, c->in[0].node->type.dtype);
 }
 
 tg_sorted tg_compose_sort(tg_builder *b, tg_node *x, int axis, bool descending, tg_size count) {
@@ -135,7 +135,7 @@ static tg_node *searchsorted(tg_builder *b, tg_op_call *c) {
 static tg_node *is_ordered(tg_builder *b, tg_op_call *c) {
     tg_node *x = tg_compose_flatten(b, c->in[0].node);
     tg_node *earlier = tg_compose_slice(b, x, &(tg_slice_range){NULL, tg_fixed_size(b, -1), 1});
-    tg_node *later = tg_compose_take(b, x, 0, tg_fixed_size(b, 1), tg_dim_of(earlier, 0), 1);
+    tg_node *later = tg_build_take(b, x, 0, tg_fixed_size(b, 1), tg_dim_of(earlier, 0), 1);
     return tg_build_reduce(b, TG_OP_REDUCE_MIN, tg_build_binary(b, c->op->primitive, earlier, later), 1);
 }
 

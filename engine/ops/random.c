@@ -11,13 +11,13 @@ enum { LOW, HIGH, KEY, STATE_SIZE };
 enum { BLOCKS_PER_ELEMENT = 256 };
 
 /* Gives the stream at the present counter, and adds `blocks`, an i64 scalar, to that. */
-static tg_stream advance(tg_builder *b, tg_variable *variable, tg_node *blocks) {
+static tg_random_stream advance(tg_builder *b, tg_variable *variable, tg_node *blocks) {
     tg_node *state = tg_build_read(b, variable);
     if (state->type.dtype != TG_I64 || tg_rank_of(state) != 1 || !tg_size_is(state->type.shape.dims[0], STATE_SIZE))
         tg_fail(b, TG_INVALID_ARGUMENT, "'state' must be i64[3], not %s", tg_type_of(b, state));
     tg_node *parts[STATE_SIZE];
     for (int i = 0; i < STATE_SIZE; i++) parts[i] = tg_compose_at(b, state, 0, i);
-    tg_stream stream = {parts[KEY], parts[LOW], parts[HIGH]};
+    tg_random_stream stream = {parts[KEY], parts[LOW], parts[HIGH]};
     tg_node *before = tg_build_bitcast(b, stream.low, TG_U64);
     tg_node *after = tg_build_binary(b, TG_OP_ADD, before, tg_build_bitcast(b, blocks, TG_U64));
     parts[LOW] = tg_build_bitcast(b, after, TG_I64);
@@ -33,7 +33,7 @@ static void expect_i32_or_i64(tg_builder *b, tg_dtype dtype, const char *what) {
 }
 
 /* The seed is encrypted first, so that seeds that are alike give streams that are not. */
-static tg_stream stream_of_seed(tg_builder *b, tg_node *seed) {
+static tg_random_stream stream_of_seed(tg_builder *b, tg_node *seed) {
     expect_i32_or_i64(b, seed->type.dtype, "the seed");
     tg_require_shape(b, seed, "the seed", &(tg_shape){1, {tg_fixed_size(b, 2)}});
     seed = tg_build_cast(b, seed, TG_I64);
@@ -42,15 +42,15 @@ static tg_stream stream_of_seed(tg_builder *b, tg_node *seed) {
     for (int i = 0; i < 2; i++)
         halves[i] =
             tg_build_bitcast(b, tg_build_philox(b, TG_U64, key, low, high, tg_build_scalar(b, TG_I64, 2 * i)), TG_I64);
-    return (tg_stream){halves[0], tg_build_scalar(b, TG_I64, 0), halves[1]};
+    return (tg_random_stream){halves[0], tg_build_scalar(b, TG_I64, 0), halves[1]};
 }
 
-static tg_stream take_blocks(tg_builder *b, const tg_op_call *c, tg_size count) {
+static tg_random_stream take_blocks(tg_builder *b, const tg_op_call *c, tg_size count) {
     const tg_argument *source = &c->in[SOURCE];
     return source->variable ? advance(b, source->variable, tg_build_size(b, count)) : stream_of_seed(b, source->node);
 }
 
-static tg_stream take_elements(tg_builder *b, const tg_op_call *c, const tg_shape *shape) {
+static tg_random_stream take_elements(tg_builder *b, const tg_op_call *c, const tg_shape *shape) {
     tg_sizes *sizes = &b->module->sizes;
     return take_blocks(b, c, tg_size_mul(sizes, tg_shape_elements(sizes, shape), tg_fixed_size(b, BLOCKS_PER_ELEMENT)));
 }
@@ -100,7 +100,7 @@ static tg_node *uniform(tg_builder *b, tg_op_call *c) {
     return rescale(b, tg_sample_uniform(b, take_elements(b, c, &shape), &shape, c->in[DTYPE].dtype), range, lowest);
 }
 
-typedef tg_node *sampler(tg_builder *b, tg_stream stream, const tg_shape *shape, tg_dtype dtype);
+typedef tg_node *sampler(tg_builder *b, tg_random_stream stream, const tg_shape *shape, tg_dtype dtype);
 
 static tg_node *around_mean(tg_builder *b, const tg_op_call *c, sampler *sample) {
     tg_shape shape = tg_checked_shape(b, c->in[SHAPE].count, c->in[SHAPE].sizes);
@@ -121,7 +121,8 @@ static tg_node *shuffle(tg_builder *b, tg_op_call *c) {
     tg_size count = x->type.shape.dims[0], zero = tg_fixed_size(b, 0);
     /* One word for each row but the last. */
     tg_size blocks = tg_size_div(sizes, tg_size_add(sizes, count, tg_fixed_size(b, 2)), tg_fixed_size(b, 4));
-    tg_stream stream = take_blocks(b, c, tg_size_select(sizes, tg_shape_elements(sizes, &x->type.shape), zero, blocks));
+    tg_random_stream stream =
+        take_blocks(b, c, tg_size_select(sizes, tg_shape_elements(sizes, &x->type.shape), zero, blocks));
     return tg_build_gather(b, x, tg_sample_permutation(b, stream, count), 0, 0);
 }
 

@@ -29,9 +29,8 @@ tg_node *tg_compose_mirror_pad(tg_builder *b, tg_node *x, int axis, tg_size befo
     tg_size mirrored = tg_size_sub(sizes, tg_dim_of(x, axis), skipped);
     tg_require(b, tg_size_max(sizes, before, after), TG_AT_MOST, tg_size_max(sizes, mirrored, zero),
                "axis %d of %T is too short to mirror %S and %S elements", axis, &x->type, before, after);
-    tg_node *head =
-        tg_compose_take(b, x, axis, tg_size_sub(sizes, tg_size_add(sizes, before, skipped), one), before, -1);
-    tg_node *tail = tg_compose_take(b, x, axis, tg_size_sub(sizes, mirrored, one), after, -1);
+    tg_node *head = tg_build_take(b, x, axis, tg_size_sub(sizes, tg_size_add(sizes, before, skipped), one), before, -1);
+    tg_node *tail = tg_build_take(b, x, axis, tg_size_sub(sizes, mirrored, one), after, -1);
     return tg_build_concat(b, 3, (tg_node *[]){head, x, tail}, axis);
 }
 
@@ -52,8 +51,8 @@ static tg_node *roll_axis(tg_builder *b, tg_node *x, int axis, tg_size shift) {
     tg_size dim = tg_dim_of(x, axis), moved = tg_size_mod(sizes, shift, tg_size_max(sizes, dim, tg_fixed_size(b, 1)));
     if (tg_size_is(moved, 0)) return x;
     tg_size kept = tg_size_sub(sizes, dim, moved);
-    tg_node *tail = tg_compose_take(b, x, axis, kept, moved, 1);
-    tg_node *head = tg_compose_take(b, x, axis, tg_fixed_size(b, 0), kept, 1);
+    tg_node *tail = tg_build_take(b, x, axis, kept, moved, 1);
+    tg_node *head = tg_build_take(b, x, axis, tg_fixed_size(b, 0), kept, 1);
     return tg_build_concat(b, 2, (tg_node *[]){tail, head}, axis);
 }
 
@@ -183,7 +182,7 @@ static tg_node *batch_to_space(tg_builder *b, tg_op_call *c) {
         x = restore_block(b, x, axis, 0, block_along(c, axis));
         tg_size dim = tg_dim_of(x, axis), cropped = tg_size_add(sizes, m.before[axis], m.after[axis]);
         tg_require(b, cropped, TG_AT_MOST, dim, "cannot crop %S of %S elements along axis %d", cropped, dim, axis);
-        x = tg_compose_take(b, x, axis, m.before[axis], tg_size_sub(sizes, dim, cropped), 1);
+        x = tg_build_take(b, x, axis, m.before[axis], tg_size_sub(sizes, dim, cropped), 1);
     }
     return x;
 }

@@ -11,7 +11,7 @@ static tg_node *with_bits(tg_builder *b, tg_primitive op, tg_node *x, uint64_t b
     return tg_build_binary(b, op, x, tg_build_number(b, x->type.dtype, (tg_number){.u = bits}));
 }
 
-static tg_node *draw(tg_builder *b, tg_stream stream, tg_dtype dtype, tg_node *positions) {
+static tg_node *draw(tg_builder *b, tg_random_stream stream, tg_dtype dtype, tg_node *positions) {
     return tg_build_philox(b, dtype, stream.key, stream.low, stream.high, positions);
 }
 
@@ -25,7 +25,7 @@ static tg_node *positions_of(tg_builder *b, const tg_shape *shape, tg_dtype dtyp
     return tg_build_reshape(b, count_up(b, tg_shape_elements(&b->module->sizes, shape), words_of(dtype)), shape);
 }
 
-tg_node *tg_sample_bits(tg_builder *b, tg_stream stream, const tg_shape *shape, tg_dtype dtype) {
+tg_node *tg_sample_bits(tg_builder *b, tg_random_stream stream, const tg_shape *shape, tg_dtype dtype) {
     tg_node *bits = draw(b, stream, words_of(dtype) == 2 ? TG_U64 : TG_U32, positions_of(b, shape, dtype));
     return tg_build_bitcast(b, bits, dtype);
 }
@@ -44,12 +44,12 @@ static tg_node *to_unit_interval(tg_builder *b, tg_node *bits, tg_dtype dtype) {
     return tg_compose_with_scalar(b, TG_OP_SUB, tg_build_bitcast(b, bits, dtype), 1);
 }
 
-tg_node *tg_sample_uniform(tg_builder *b, tg_stream stream, const tg_shape *shape, tg_dtype dtype) {
+tg_node *tg_sample_uniform(tg_builder *b, tg_random_stream stream, const tg_shape *shape, tg_dtype dtype) {
     return to_unit_interval(b, tg_sample_bits(b, stream, shape, dtype == TG_F64 ? TG_U64 : TG_U32), dtype);
 }
 
 /* Box and Muller's transform, as f32 or f64. Two neighbours share a radius and an angle. */
-static tg_node *normal_at(tg_builder *b, tg_stream stream, tg_node *positions, bool is_wide) {
+static tg_node *normal_at(tg_builder *b, tg_random_stream stream, tg_node *positions, bool is_wide) {
     tg_node *first, *second;
     if (is_wide) {
         first = draw(b, stream, TG_U64, with_bits(b, TG_OP_AND, positions, ~UINT64_C(2)));
@@ -70,7 +70,7 @@ static tg_node *normal_at(tg_builder *b, tg_stream stream, tg_node *positions, b
     return tg_build_binary(b, TG_OP_MUL, tg_build_select(b, is_second, cosine, sine), radius);
 }
 
-tg_node *tg_sample_normal(tg_builder *b, tg_stream stream, const tg_shape *shape, tg_dtype dtype) {
+tg_node *tg_sample_normal(tg_builder *b, tg_random_stream stream, const tg_shape *shape, tg_dtype dtype) {
     return tg_build_cast(b, normal_at(b, stream, positions_of(b, shape, dtype), dtype == TG_F64), dtype);
 }
 
@@ -78,7 +78,7 @@ tg_node *tg_sample_normal(tg_builder *b, tg_stream stream, const tg_shape *shape
  * this many to spare, fewer than one group in 10^14 runs out, and it then gets zeros. */
 enum { WORDS_PER_RESULT = 256, SPARE_CANDIDATES = 12 };
 
-tg_node *tg_sample_truncated_normal(tg_builder *b, tg_stream stream, const tg_shape *shape, tg_dtype dtype) {
+tg_node *tg_sample_truncated_normal(tg_builder *b, tg_random_stream stream, const tg_shape *shape, tg_dtype dtype) {
     tg_sizes *sizes = &b->module->sizes;
     int group = 4 / words_of(dtype);
     tg_size count = tg_shape_elements(sizes, shape), groups = tg_size_ceil_div(sizes, count, tg_fixed_size(b, group));
@@ -95,7 +95,7 @@ tg_node *tg_sample_truncated_normal(tg_builder *b, tg_stream stream, const tg_sh
 }
 
 /* A logit that is not finite is never chosen. */
-tg_node *tg_sample_categorical(tg_builder *b, tg_stream stream, tg_node *logits, tg_size count) {
+tg_node *tg_sample_categorical(tg_builder *b, tg_random_stream stream, tg_node *logits, tg_size count) {
     logits = tg_build_cast(b, logits, TG_F64);
     tg_node *is_finite = tg_compose_with_scalar(b, TG_OP_LT, tg_build_unary(b, TG_OP_ABS, logits), INFINITY);
     tg_node *finite = tg_build_select(b, is_finite, logits, tg_build_scalar(b, TG_F64, -INFINITY));
@@ -108,7 +108,7 @@ tg_node *tg_sample_categorical(tg_builder *b, tg_stream stream, tg_node *logits,
     return tg_build_search(b, sums, levels, true);
 }
 
-tg_node *tg_sample_permutation(tg_builder *b, tg_stream stream, tg_size count) {
+tg_node *tg_sample_permutation(tg_builder *b, tg_random_stream stream, tg_size count) {
     tg_type order = {TG_I64, {1, {count}}};
     tg_node *words = tg_sample_bits(b, stream, &order.shape, TG_U32);
     return tg_build_call(

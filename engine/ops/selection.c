@@ -161,7 +161,7 @@ static tg_node *dynamic_partition(tg_builder *b, tg_op_call *c) {
     tg_node *rows = tg_compose_merge_axes(b, data, 0, tg_rank_of(partitions));
     for (int i = 0; i < count; i++) {
         tg_size end = tg_build_bind_count(b, tg_build_search(b, sorted, tg_build_scalar(b, TG_I64, i), true));
-        tg_node *positions = tg_compose_take(b, order, 0, start, tg_size_sub(&b->module->sizes, end, start), 1);
+        tg_node *positions = tg_build_take(b, order, 0, start, tg_size_sub(&b->module->sizes, end, start), 1);
         c->results.items[i] = tg_build_gather(b, rows, positions, 0, 0);
         start = end;
     }

@@ -146,7 +146,7 @@ static tg_node *eigh(tg_builder *b, tg_op_call *c) {
 }
 
 static tg_node *first_columns(tg_builder *b, tg_node *x, tg_size count) {
-    return tg_compose_take(b, x, tg_rank_of(x) - 1, tg_fixed_size(b, 0), count, 1);
+    return tg_build_take(b, x, tg_rank_of(x) - 1, tg_fixed_size(b, 0), count, 1);
 }
 
 /* A wide matrix has fewer columns to rotate as its adjoint. */

@@ -143,7 +143,7 @@ static tg_node *build_stack(tg_builder *b, tg_op_call *call) {
                    "the shape of the elements is not known: write one first, or give element_shape");
         return tg_build_reshape(b, array, &(tg_shape){1, {tg_fixed_size(b, 0)}});
     }
-    return tg_compose_take(b, array, 0, tg_fixed_size(b, 0), size, 1);
+    return tg_build_take(b, array, 0, tg_fixed_size(b, 0), size, 1);
 }
 
 static tg_node *build_concat(tg_builder *b, tg_op_call *call) {

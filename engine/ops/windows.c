@@ -56,7 +56,7 @@ static tg_node *pad_for_windows(tg_builder *b, tg_node *x, const tg_windows *win
     x = tg_compose_pad(b, x, before, after, fill);
     for (int i = 0, axis = windows->first_axis; i < windows->rank; i++, axis++) {
         tg_size cropped = tg_size_sub(sizes, before[axis], windows->along[i].before);
-        x = tg_compose_take(b, x, axis, cropped, tg_size_sub(sizes, x->type.shape.dims[axis], cropped), 1);
+        x = tg_build_take(b, x, axis, cropped, tg_size_sub(sizes, x->type.shape.dims[axis], cropped), 1);
     }
     return x;
 }

@@ -84,6 +84,6 @@ void tg_read_decoder(tg_field f) {
     for (int i = 0; i < l->entries.count; i++) by_id[l->entries.items[i]->id] = l->entries.items[i];
     tg_spelling *spellings = TG_NEW(l->arena, tg_spelling, count);
     for (int64_t id = 0; id < count; id++) spellings[id] = spell(&d, by_id[id]);
-    l->made.tables[TG_SPELLINGS] = (tg_table){spellings, count * (int64_t)sizeof *spellings};
-    l->made.tables[TG_SPELLED_BYTES] = (tg_table){d.bytes.chars, (int64_t)d.bytes.length};
+    l->made.tables[TG_SPELLINGS] = (tg_token_table){spellings, count * (int64_t)sizeof *spellings};
+    l->made.tables[TG_SPELLED_BYTES] = (tg_token_table){d.bytes.chars, (int64_t)d.bytes.length};
 }

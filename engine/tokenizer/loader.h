@@ -61,7 +61,7 @@ typedef struct tg_trie_key {
 typedef TG_LIST(tg_trie_key) tg_trie_keys;
 
 /* Sorts the keys. */
-tg_table tg_build_trie(tg_arena *arena, tg_trie_keys keys);
+tg_token_table tg_build_trie(tg_arena *arena, tg_trie_keys keys);
 
 /* ---- The parts of the file, in the order in which they must be read ---- */
 

@@ -52,7 +52,7 @@ static void read_word_piece(tg_field f) {
     TG_PUSH(l->arena, &keys, (tg_trie_key){prefix, TG_NO_ID, 1}); /* has its node exist */
     for (int i = 0; i < l->entries.count; i++)
         TG_PUSH(l->arena, &keys, (tg_trie_key){l->entries.items[i]->text, l->entries.items[i]->id, 0});
-    tg_table words = l->made.tables[TG_WORDS] = tg_build_trie(l->arena, keys);
+    tg_token_table words = l->made.tables[TG_WORDS] = tg_build_trie(l->arena, keys);
     for (int64_t at = 0; at < prefix.length; at++)
         settings->continuation = (int32_t)tg_trie_child(words, settings->continuation, prefix.data[at]);
 }
@@ -106,8 +106,8 @@ static void read_merges(tg_field list) {
     while (slot_count <= 2 * (int64_t)count) slot_count *= 2;
     uint64_t *slots = TG_NEW(l->arena, uint64_t, slot_count);
     int32_t *merged_ids = TG_NEW(l->arena, int32_t, count);
-    l->made.tables[TG_MERGES] = (tg_table){slots, slot_count * (int64_t)sizeof *slots};
-    l->made.tables[TG_MERGED_IDS] = (tg_table){merged_ids, count * (int64_t)sizeof *merged_ids};
+    l->made.tables[TG_MERGES] = (tg_token_table){slots, slot_count * (int64_t)sizeof *slots};
+    l->made.tables[TG_MERGED_IDS] = (tg_token_table){merged_ids, count * (int64_t)sizeof *merged_ids};
     tg_text joined = {.arena = l->arena};
     for (int rank = 0; rank < count; rank++) {
         tg_field merge = tg_field_item(list, rank);
@@ -162,7 +162,7 @@ static void index_bytes(tg_field unknown, tg_trie_keys words) {
         ids[(uint8_t)words.items[i].text.data[0]] = words.items[i].value;
         missing--;
     }
-    made->tables[TG_BYTE_IDS] = (tg_table){ids, BYTE_VALUES * sizeof *ids};
+    made->tables[TG_BYTE_IDS] = (tg_token_table){ids, BYTE_VALUES * sizeof *ids};
     made->settings.unknown_id = missing && unknown.json ? id_of(unknown, tg_field_string(unknown)) : TG_NO_ID;
 }
 

@@ -58,7 +58,7 @@ typedef TG_LIST(tg_template_item) template;
 
 static void set_template(tg_tokenizer_loader *l, tg_tokenizer_table which, const tg_template_item *items, int count) {
     size_t size_bytes = (size_t)count * sizeof *items;
-    l->made.tables[which] = (tg_table){tg_arena_copy(l->arena, items, size_bytes), (int64_t)size_bytes};
+    l->made.tables[which] = (tg_token_table){tg_arena_copy(l->arena, items, size_bytes), (int64_t)size_bytes};
 }
 
 static void read_template_piece(tg_field piece, tg_field special_tokens, bool is_pair, template *items) {

@@ -55,7 +55,7 @@ static void read_truncation(tg_field f) {
     settings->truncates_left = direction.json && tg_field_choice(direction, "Right|Left");
 }
 
-static int64_t words_in(tg_table table) { return (table.size_bytes + WORD_BYTES - 1) / WORD_BYTES; }
+static int64_t words_in(tg_token_table table) { return (table.size_bytes + WORD_BYTES - 1) / WORD_BYTES; }
 
 static tg_tensor *pack(tg_arena *arena, const tg_tokenizer *made) {
     int64_t count = sizeof(tg_tokenizer_header) / WORD_BYTES;

@@ -63,11 +63,11 @@ static void place_children(layout *l, branch b) {
     }
 }
 
-tg_table tg_build_trie(tg_arena *arena, tg_trie_keys keys) {
+tg_token_table tg_build_trie(tg_arena *arena, tg_trie_keys keys) {
     if (keys.count) qsort(keys.items, (size_t)keys.count, sizeof *keys.items, by_text);
     layout l = {.arena = arena, .keys = keys.items};
     TG_PUSH(arena, &l.nodes, (tg_trie_node){0, NO_PARENT, TG_NO_ID});
     TG_PUSH(arena, &l.pending, (branch){0, 0, keys.count, 0});
     while (l.pending.count) place_children(&l, l.pending.items[--l.pending.count]);
-    return (tg_table){l.nodes.items, l.nodes.count * (int64_t)sizeof(tg_trie_node)};
+    return (tg_token_table){l.nodes.items, l.nodes.count * (int64_t)sizeof(tg_trie_node)};
 }

@@ -91,6 +91,25 @@ START_TEST(only_the_same_compilation_is_reused) {
 }
 END_TEST
 
+START_TEST(a_routine_blames_the_file_that_was_compiled) {
+    const char *const files[] = {"first.tg", "second.tg"};
+    for (int i = 0; i < TG_COUNT(files); i++) {
+        tg_graph *graph = tg_graph_create(NULL);
+        tg_graph_parse(graph, files[i], "input text: string[]\noutput y = string_to_number(text)");
+        tg_program *program = tg_compile(graph, NULL);
+        tg_context *context = tg_context_create(program, NULL, NULL);
+        tg_tensor *text = tg_tensor_create_strings(0, NULL, (const char *[]){"many"}, NULL, NULL);
+        tg_context_set_input(context, "text", text);
+        ck_assert_int_eq(tg_context_run(context), TG_INVALID_ARGUMENT);
+        assert_contains(tg_context_error(context), files[i]);
+        tg_tensor_release(text);
+        tg_context_destroy(context);
+        tg_program_release(program);
+        tg_graph_destroy(graph);
+    }
+}
+END_TEST
+
 START_TEST(it_can_be_switched_off) {
     ck_assert(compiles(4, (tg_compile_options){.no_cache = true}));
     setenv("TENGRA_CACHE", "off", true);
@@ -237,6 +256,7 @@ void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, an_entry_serves_variables_of_any_value);
     tcase_add_test(tests, only_the_same_compilation_is_reused);
+    tcase_add_test(tests, a_routine_blames_the_file_that_was_compiled);
     tcase_add_test(tests, it_can_be_switched_off);
     tcase_add_loop_test(tests, a_damaged_entry_is_replaced, 0, 2);
     tcase_add_test(tests, an_entry_under_another_name_is_ignored);

@@ -206,10 +206,10 @@ static tg_node *coordinates_of(tg_builder *b, tg_node *x, tg_node *positions) {
     tg_node *inner = coordinates_of(b, x->in[TG_VALUES], positions);
     tg_size one = tg_fixed_size(b, 1), rest = tg_size_sub(&b->module->sizes, tg_dim_of(inner, 1), one);
     tg_partition p = tg_partition_of(b, x);
-    tg_node *values = tg_compose_take(b, inner, 1, tg_fixed_size(b, 0), one, 1);
+    tg_node *values = tg_build_take(b, inner, 1, tg_fixed_size(b, 0), one, 1);
     tg_node *rows = tg_build_gather(b, tg_partition_row_ids(b, p), values, 0, 0);
     tg_node *places = sub(b, values, tg_build_gather(b, p.splits, rows, 0, 0));
-    return tg_build_concat(b, 3, (tg_node *[]){rows, places, tg_compose_take(b, inner, 1, one, rest, 1)}, 1);
+    return tg_build_concat(b, 3, (tg_node *[]){rows, places, tg_build_take(b, inner, 1, one, rest, 1)}, 1);
 }
 
 static tg_node *where(tg_builder *b, tg_op_call *c) {

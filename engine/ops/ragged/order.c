@@ -32,8 +32,8 @@ static tg_node *run_forward(tg_builder *b, tg_primitive op, tg_node *x, tg_parti
 
 static tg_node *run_along_rows(tg_builder *b, const tg_op_call *c, tg_node *x, tg_partition p) {
     if (!c->in[3].boolean) return run_forward(b, c->op->primitive, x, p, c->in[2].boolean);
-    p.splits = sub(b, tg_build_size(b, p.total), tg_compose_flip(b, p.splits, 0));
-    return tg_compose_flip(b, run_forward(b, c->op->primitive, tg_compose_flip(b, x, 0), p, c->in[2].boolean), 0);
+    p.splits = sub(b, tg_build_size(b, p.total), tg_build_flip(b, p.splits, 0));
+    return tg_build_flip(b, run_forward(b, c->op->primitive, tg_build_flip(b, x, 0), p, c->in[2].boolean), 0);
 }
 
 static tg_node *cumulative(tg_builder *b, tg_op_call *c) {

@@ -30,11 +30,11 @@ tg_size tg_partition_rows(tg_builder *b, tg_partition p) {
 }
 
 tg_node *tg_partition_starts(tg_builder *b, tg_partition p) {
-    return tg_compose_take(b, p.splits, 0, tg_fixed_size(b, 0), tg_partition_rows(b, p), 1);
+    return tg_build_take(b, p.splits, 0, tg_fixed_size(b, 0), tg_partition_rows(b, p), 1);
 }
 
 tg_node *tg_partition_limits(tg_builder *b, tg_partition p) {
-    return tg_compose_take(b, p.splits, 0, tg_fixed_size(b, 1), tg_partition_rows(b, p), 1);
+    return tg_build_take(b, p.splits, 0, tg_fixed_size(b, 1), tg_partition_rows(b, p), 1);
 }
 
 tg_node *tg_partition_lengths(tg_builder *b, tg_partition p) {

@@ -49,7 +49,7 @@ static tg_nodes multiply_in_any_order(tg_builder *b, void *user, tg_node *const 
 
 static tg_node *indices_from(tg_builder *b, const product *p, tg_size start, const tg_shape *blocks) {
     tg_size count = tg_shape_elements(&b->module->sizes, blocks);
-    return tg_build_reshape(b, tg_compose_take(b, tg_compose_flatten(b, p->indices), 0, start, count, 1), blocks);
+    return tg_build_reshape(b, tg_build_take(b, tg_compose_flatten(b, p->indices), 0, start, count, 1), blocks);
 }
 
 /* Whether some blocks of the indices, in which rows and columns take turns, are in range, with no row below the one
@@ -204,7 +204,7 @@ static tg_node *lookup(tg_builder *b, tg_op_call *c) {
         tg_node *splits = ids->in[TG_ROW_SPLITS], *total = tg_build_size(b, tg_dim_of(g.ids, 0));
         tg_size count = tg_build_bind_count(b, add_k(b, tg_build_search(b, splits, total, false), 1));
         g.partition =
-            (tg_partition){tg_compose_take(b, splits, 0, tg_fixed_size(b, 0), count, 1), tg_dim_of(g.ids, 0), NULL};
+            (tg_partition){tg_build_take(b, splits, 0, tg_fixed_size(b, 0), count, 1), tg_dim_of(g.ids, 0), NULL};
     } else {
         tg_entries e = tg_unchecked_entries(b, ids, "the ids");
         if (e.shape.rank == 0) tg_reject(b, "the ids have no axes");

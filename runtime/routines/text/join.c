@@ -15,7 +15,7 @@ static bool join(const tg_routine_call *call, int64_t element, tg_sink *sink) {
 bool tg_routine_join(tg_routine_call *call) { return tg_map_text(call, join, call->outputs[0].count); }
 
 /* Joins `width` values from `first`, with pads for those outside the row. */
-static bool emit_window(const tg_routine_call *call, tg_row row, int64_t first, int64_t width, tg_sink *sink) {
+static bool emit_window(const tg_routine_call *call, tg_row_range row, int64_t first, int64_t width, tg_sink *sink) {
     if (width == 1) return tg_emit_string(sink, tg_input_string(call, 0, first));
     for (int64_t at = first; at < first + width; at++) {
         if (at > first) tg_write(sink, tg_attribute(call, SEPARATOR));
@@ -27,7 +27,7 @@ static bool emit_window(const tg_routine_call *call, tg_row row, int64_t first, 
 }
 
 static bool join_row(const tg_routine_call *call, int64_t element, tg_sink *sink) {
-    tg_row row = tg_input_row(call, element);
+    tg_row_range row = tg_input_row(call, element);
     return emit_window(call, row, row.begin, row.end - row.begin, sink);
 }
 
@@ -35,7 +35,7 @@ bool tg_routine_join_rows(tg_routine_call *call) { return tg_map_text(call, join
 
 static bool ngrams(const tg_routine_call *call, int64_t element, tg_sink *sink) {
     if (!call->inputs[0].count) return true; /* as in TensorFlow, where pads alone make n-grams only beside data */
-    tg_row row = tg_input_row(call, element);
+    tg_row_range row = tg_input_row(call, element);
     int64_t padding = call->integers[PADDING], count_before = sink->count;
     for (int64_t i = FIRST_WIDTH; i < call->integer_count; i++) {
         int64_t width = call->integers[i], pads = tg_min(padding, width - 1);

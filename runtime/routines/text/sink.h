@@ -79,15 +79,15 @@ static inline tg_string tg_attribute(const tg_routine_call *call, int index) {
     return (tg_string){call->strings[index].data, call->strings[index].length};
 }
 
-typedef struct tg_row {
+typedef struct tg_row_range {
     int64_t begin, end;
-} tg_row;
+} tg_row_range;
 
 /* A row of input 0, by the splits in input 1. It is in range whatever they hold. */
-static inline tg_row tg_input_row(const tg_routine_call *call, int64_t row) {
+static inline tg_row_range tg_input_row(const tg_routine_call *call, int64_t row) {
     const int64_t *splits = call->inputs[1].data;
     int64_t end = tg_max(tg_min(splits[row + 1], call->inputs[0].count), 0);
-    return (tg_row){tg_max(tg_min(splits[row], end), 0), end};
+    return (tg_row_range){tg_max(tg_min(splits[row], end), 0), end};
 }
 
 static inline bool tg_is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }

@@ -86,7 +86,7 @@ bool tg_routine_unicode_transcode(tg_routine_call *call) {
 static bool encode(const tg_routine_call *call, int64_t element, tg_sink *sink) {
     const int32_t *code_points = call->inputs[0].data;
     int64_t policy = call->integers[TG_ON_MALFORMED];
-    tg_row row = tg_input_row(call, element);
+    tg_row_range row = tg_input_row(call, element);
     for (int64_t at = row.begin; at < row.end; at++) {
         int32_t c = code_points[at];
         bool is_valid = tg_is_scalar_value(c) && !is_noncharacter(c);

@@ -31,7 +31,7 @@ static void write_token(tg_sink *sink, pending *p, tg_string s, bool is_whole) {
     }
 }
 
-static tg_string spell(tg_table bytes, const tg_spelling *token, bool is_first) {
+static tg_string spell(tg_token_table bytes, const tg_spelling *token, bool is_first) {
     is_first |= (token->flags & TG_ALWAYS_AS_FIRST) != 0;
     int64_t end = tg_max(tg_min(is_first ? token->later : token[1].start, bytes.size_bytes), 0);
     int64_t begin = tg_max(tg_min(is_first ? token->start : token->later, end), 0);
@@ -39,11 +39,11 @@ static tg_string spell(tg_table bytes, const tg_spelling *token, bool is_first) 
 }
 
 static bool decode_row(const tg_routine_call *call, int64_t element, tg_sink *sink) {
-    tg_table tables[TG_TOKENIZER_TABLE_COUNT];
+    tg_token_table tables[TG_TOKENIZER_TABLE_COUNT];
     tg_find_tokenizer_tables(&call->inputs[2], tables);
     const tg_spelling *spellings = tables[TG_SPELLINGS].items;
     const int64_t *ids = call->inputs[0].data, id_count = TG_ITEMS_IN(tables[TG_SPELLINGS], tg_spelling) - 1;
-    tg_row row = tg_input_row(call, element);
+    tg_row_range row = tg_input_row(call, element);
     pending p = {0};
     bool is_first = true;
     for (int64_t i = row.begin; i < row.end; i++) {

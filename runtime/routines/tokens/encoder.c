@@ -79,7 +79,7 @@ static bool touches_word(tg_string s, match m) {
 }
 
 /* The longest of those that begin first. Its value is negative if there is none. */
-static match find_added(tg_table trie, tg_string s, int64_t at) {
+static match find_added(tg_token_table trie, tg_string s, int64_t at) {
     for (; TG_ITEMS_IN(trie, tg_trie_node) > 1 && at < s.length; at++) {
         if (tg_trie_child(trie, 0, s.data[at]) < 0) continue;
         match m = {at, at, 0};

@@ -32,7 +32,7 @@ typedef struct symbol {
 /* A tournament finds the next merge, so a word takes n log n. Entry `count + i` is the rank of merging symbol i with
  * the next, above i; and entry j before those is the lesser of entries 2j and 2j + 1. */
 typedef struct merging {
-    tg_table merges;
+    tg_token_table merges;
     int64_t rank_count;
     uint64_t *tournament;
     symbol *symbols;
@@ -94,7 +94,7 @@ static void list_bytes(merging *m, const tg_tokenizer *t, tg_string word) {
 
 bool tg_merge_bytes(tg_encoder *e, tg_string word) {
     if (word.length > tg_min(e->longest_word, INT32_MAX)) return tg_run_out_of_room(e);
-    const tg_table *tables = e->tokenizer->tables;
+    const tg_token_table *tables = e->tokenizer->tables;
     uint64_t *tournament = e->merging;
     merging m = {tables[TG_MERGES], TG_ITEMS_IN(tables[TG_MERGED_IDS], int32_t), tournament,
                  (symbol *)(tournament + 2 * word.length), 0};

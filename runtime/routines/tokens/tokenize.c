@@ -164,7 +164,7 @@ static void fill_rows(const void *argument, int64_t begin, int64_t end, void *sc
 }
 
 static bool plan(tg_routine_call *call, job *j) {
-    tg_table template = j->tokenizer.tables[j->sides > 1 ? TG_PAIR_TEMPLATE : TG_SINGLE_TEMPLATE];
+    tg_token_table template = j->tokenizer.tables[j->sides > 1 ? TG_PAIR_TEMPLATE : TG_SINGLE_TEMPLATE];
     j->items = template.items;
     j->items_end = j->items + TG_ITEMS_IN(template, tg_template_item);
     j->adds_special_tokens = call->integers[TG_ADDS_SPECIAL_TOKENS];

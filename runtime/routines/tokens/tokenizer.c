@@ -7,20 +7,20 @@ static bool are_known(const tg_steps *steps, int kind_count) {
     return true;
 }
 
-bool tg_find_tokenizer_tables(const tg_view *vector, tg_table *out_tables) {
+bool tg_find_tokenizer_tables(const tg_view *vector, tg_token_table *out_tables) {
     enum { WORD_BYTES = sizeof(int64_t) };
     const tg_tokenizer_header *header = vector->data;
     int64_t word = sizeof *header / WORD_BYTES;
     for (int i = 0; i < TG_TOKENIZER_TABLE_COUNT; i++) {
         int64_t size_bytes = header->size_bytes[i];
         if (size_bytes < 0 || size_bytes > (vector->count - word) * WORD_BYTES) return false;
-        out_tables[i] = (tg_table){(const int64_t *)vector->data + word, size_bytes};
+        out_tables[i] = (tg_token_table){(const int64_t *)vector->data + word, size_bytes};
         word += (size_bytes + WORD_BYTES - 1) / WORD_BYTES;
     }
     return true;
 }
 
-static bool has_node(tg_table trie, int64_t node) { return node >= 0 && node < TG_ITEMS_IN(trie, tg_trie_node); }
+static bool has_node(tg_token_table trie, int64_t node) { return node >= 0 && node < TG_ITEMS_IN(trie, tg_trie_node); }
 
 static bool is_sound(const tg_tokenizer *t) {
     return t->settings.format == TG_TOKENIZER_FORMAT && are_known(&t->settings.normalizers, TG_NORMALIZER_COUNT) &&

@@ -107,24 +107,24 @@ enum { TG_MAX_LENGTH, TG_ADDS_SPECIAL_TOKENS, TG_TOKENIZE_OPTION_COUNT };
 /* The runtime of a compiled library is built for size, and would call these small functions. */
 #define TG_HOT static inline __attribute__((always_inline))
 
-typedef struct tg_table {
+typedef struct tg_token_table {
     const void *items;
     int64_t size_bytes;
-} tg_table;
+} tg_token_table;
 #define TG_ITEMS_IN(table, type) ((int64_t)((uint64_t)(table).size_bytes / sizeof(type)))
 
 typedef struct tg_tokenizer {
     tg_tokenizer_settings settings;
-    tg_table tables[TG_TOKENIZER_TABLE_COUNT];
+    tg_token_table tables[TG_TOKENIZER_TABLE_COUNT];
 } tg_tokenizer;
 
 /* Fails the call unless the steps are known and the tables lie within the vector. It reads only the header. */
 bool tg_open_tokenizer(tg_routine_call *call, const tg_view *vector, tg_tokenizer *out_tokenizer);
 /* The part of that which a task can repeat. */
-bool tg_find_tokenizer_tables(const tg_view *vector, tg_table *out_tables);
+bool tg_find_tokenizer_tables(const tg_view *vector, tg_token_table *out_tables);
 
 /* The node that the byte leads to from one of the trie's, or -1. */
-TG_HOT int64_t tg_trie_child(tg_table trie, int64_t node, char byte) {
+TG_HOT int64_t tg_trie_child(tg_token_table trie, int64_t node, char byte) {
     const tg_trie_node *nodes = trie.items;
     uint64_t child = (uint32_t)nodes[node].base + (uint32_t)(uint8_t)byte;
     return (child + 1) * sizeof *nodes <= (uint64_t)trie.size_bytes && nodes[child].parent == node ? (int64_t)child
@@ -132,7 +132,7 @@ TG_HOT int64_t tg_trie_child(tg_table trie, int64_t node, char byte) {
 }
 
 /* The value of the longest key that leads on from `node` along the text at `*at`, and moves past it. Or negative. */
-TG_HOT int32_t tg_take_longest(tg_table trie, int64_t node, tg_string s, int64_t *at) {
+TG_HOT int32_t tg_take_longest(tg_token_table trie, int64_t node, tg_string s, int64_t *at) {
     const tg_trie_node *nodes = trie.items;
     int32_t value = TG_NO_ID;
     int64_t end = *at;
@@ -151,7 +151,7 @@ static inline uint64_t tg_merge_key(int32_t left, int32_t right) {
 }
 
 /* The slot that has the key, or else the empty one where it belongs; or -1 if there is neither. */
-TG_HOT int64_t tg_find_merge(tg_table merges, uint64_t key) {
+TG_HOT int64_t tg_find_merge(tg_token_table merges, uint64_t key) {
     const uint64_t *slots = merges.items, hash = (key >> TG_RANK_BITS) * UINT64_C(0x9E3779B97F4A7C15) >> 40;
     int64_t count = TG_ITEMS_IN(merges, uint64_t);
     for (int64_t probe = 0; probe < count; probe++) {
