@@ -5,6 +5,7 @@
 
 #include "engine/graph.h"
 #include "engine/onnx/onnx.h"
+#include "engine/ops/io.h"
 #include "engine/registry.h"
 #include "ir/support/mapping.h"
 #include "ir/text/tg.h"
@@ -48,7 +49,7 @@ static tg_builder file_builder(tg_graph *graph) {
 
 static void parse(source *s, const char *text, size_t length) {
     tg_builder b = file_builder(s->graph);
-    tg_parse(&b, s->path, text, length, &(tg_parse_hooks){apply_op, load_constant, s});
+    tg_parse(&b, s->path, text, length, &(tg_parse_hooks){apply_op, load_constant, s, tg_resolve_engine_call});
 }
 
 static void parse_text(void *argument) {

@@ -1,26 +1,11 @@
 /* ImageDecoder, for PNG and JPEG, with the pixels that Pillow gives. */
-#include <string.h>
-
 #include "engine/onnx/network.h"
-
-static bool run_join_bytes(tg_routine_call *call) {
-    const tg_view *bytes = &call->inputs[0];
-    char *text = call->text(call, bytes->count);
-    if (!text) return false;
-    if (bytes->count) memcpy(text, bytes->data, (size_t)bytes->count);
-    *(tg_string *)call->outputs[0].data = (tg_string){text, bytes->count};
-    return true;
-}
+#include "engine/ops/io.h"
 
 static tg_node *as_string(tg_builder *b, tg_node *bytes) {
     tg_expect_exact_dtype(b, bytes, TG_U8);
     tg_expect_rank(b, bytes, "encoded_stream", 1);
-    return tg_build_call(b, &(tg_call_arguments){.routine = "tg_join_bytes",
-                                                 .in_engine = {run_join_bytes, .has_effect = false},
-                                                 .inputs = &bytes,
-                                                 .results = &(tg_type){.dtype = TG_STRING},
-                                                 .input_count = 1,
-                                                 .result_count = 1})[0];
+    return tg_compose_join_bytes(b, bytes);
 }
 
 /* The luma of ITU-R 601, in 16-bit fixed point. */

@@ -1,5 +1,7 @@
 /* Reading files and decoding images while a program runs. Their routines are here and not in runtime/, which links no
  * libpng or libjpeg, so a compiled library cannot call them. */
+#include "engine/ops/io.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -85,21 +87,90 @@ static bool run_read_file(tg_routine_call *call) {
     return has_read;
 }
 
+static bool run_join_bytes(tg_routine_call *call) {
+    const tg_view *bytes = &call->inputs[0];
+    char *text = call->text(call, bytes->count);
+    if (!text) return false;
+    if (bytes->count) memcpy(text, bytes->data, (size_t)bytes->count);
+    *(tg_string *)call->outputs[0].data = (tg_string){text, bytes->count};
+    return true;
+}
+
+static bool has_types(const tg_node *call, tg_dtype dtype, int rank, int result_rank) {
+    return call->in_count == 1 && call->in[0]->type.dtype == dtype && call->in[0]->type.shape.rank == rank &&
+           call->result_count == 1 && call->results->shape.rank == result_rank;
+}
+
+static bool is_one_of(tg_size size, unsigned set) {
+    return tg_size_is_constant(size) && (uint64_t)size->value < 32 && (set >> size->value & 1);
+}
+
+static bool suits_decode_image(const tg_node *call) {
+    enum {
+        CHANNEL_COUNTS = 1 << 0 | 1 << TG_GRAY | 1 << TG_RGB | 1 << TG_RGBA,
+        RATIOS = 1 << 1 | 1 << 2 | 1 << 4 | 1 << 8
+    };
+    if (!has_types(call, TG_STRING, 0, TG_IMAGE_RANK) || call->size_count != IS_ACCURATE + 1) return false;
+    tg_dtype dtype = call->results->dtype;
+    return (dtype == TG_U8 || dtype == TG_U16 || dtype == TG_F32) && is_one_of(call->sizes[CHANNELS], CHANNEL_COUNTS) &&
+           is_one_of(call->sizes[RATIO], RATIOS);
+}
+
+static bool suits_read_file(const tg_node *call) {
+    return has_types(call, TG_STRING, 0, 0) && call->results->dtype == TG_STRING;
+}
+
+static bool suits_join_bytes(const tg_node *call) {
+    return has_types(call, TG_U8, 1, 0) && call->results->dtype == TG_STRING;
+}
+
+enum { DECODE_IMAGE, READ_FILE, JOIN_BYTES };
+
+static const struct {
+    const char *name;
+    tg_routine_info info;
+    bool (*suits)(const tg_node *call);
+} routines[] = {
+    [DECODE_IMAGE] = {"tg_decode_image", {run_decode_image, .has_effect = false}, suits_decode_image},
+    /* As an effect, it reads the file on every run. */
+    [READ_FILE] = {"tg_read_file", {run_read_file, .has_effect = true}, suits_read_file},
+    [JOIN_BYTES] = {"tg_join_bytes", {run_join_bytes, .has_effect = false}, suits_join_bytes},
+};
+
+void tg_resolve_engine_call(tg_builder *b, tg_node *call) {
+    static const int64_t yes = 1;
+    for (int i = 0; call->text && i < TG_COUNT(routines); i++) {
+        if (strcmp(call->text, routines[i].name) != 0) continue;
+        if (!routines[i].suits(call)) tg_reject(b, "%s cannot have these operands, integers and results", call->text);
+        call->routine = routines[i].info.routine;
+        call->ints = &yes;
+        call->int_count = routines[i].info.has_effect;
+    }
+}
+
 /* ---- Builders ---- */
 
-static tg_node *call_on_scalar(tg_builder *b, const tg_op_call *c, tg_call_arguments call, const tg_type *result) {
-    tg_node *x = c->in[0].node;
-    if (x->type.shape.rank) tg_reject(b, "'%s' must be one string, not %T", c->op->parameters[0].name, &x->type);
+static tg_node *call_routine(tg_builder *b, int routine, tg_node *x, tg_call_arguments call, const tg_type *result) {
+    call.routine = routines[routine].name;
+    call.in_engine = routines[routine].info;
     call.inputs = &x;
     call.results = result;
     call.input_count = call.result_count = 1;
     return tg_build_call(b, &call)[0];
 }
 
+tg_node *tg_compose_join_bytes(tg_builder *b, tg_node *bytes) {
+    return call_routine(b, JOIN_BYTES, bytes, (tg_call_arguments){0}, &(tg_type){.dtype = TG_STRING});
+}
+
+static tg_node *one_string(tg_builder *b, const tg_op_call *c) {
+    tg_node *x = c->in[0].node;
+    if (x->type.shape.rank) tg_reject(b, "'%s' must be one string, not %T", c->op->parameters[0].name, &x->type);
+    return x;
+}
+
 static tg_node *read_file(tg_builder *b, tg_op_call *c) {
-    /* As an effect, it reads the file on every run. */
-    tg_call_arguments call = {.routine = "tg_read_file", .in_engine = {run_read_file, .has_effect = true}};
-    return call_on_scalar(b, c, call, &(tg_type){.dtype = TG_STRING});
+    return call_routine(b, READ_FILE, one_string(b, c), (tg_call_arguments){0}, &(tg_type){.dtype = TG_STRING});
 }
 
 static tg_node *decode(tg_builder *b, tg_op_call *c, tg_dtype dtype, int64_t ratio, bool is_fancy, bool is_accurate) {
@@ -111,10 +182,8 @@ static tg_node *decode(tg_builder *b, tg_op_call *c, tg_dtype dtype, int64_t rat
     for (int axis = 0; axis < TG_IMAGE_RANK; axis++)
         image.shape.dims[axis] =
             axis == TG_CHANNELS && channels ? tg_fixed_size(b, channels) : tg_size_symbol(sizes, NULL);
-    tg_call_arguments call = {.routine = "tg_decode_image",
-                              .in_engine = {run_decode_image, .has_effect = false},
-                              TG_CALL_INTEGERS(b, channels, ratio, is_fancy, is_accurate)};
-    return call_on_scalar(b, c, call, &image);
+    tg_call_arguments call = {TG_CALL_INTEGERS(b, channels, ratio, is_fancy, is_accurate)};
+    return call_routine(b, DECODE_IMAGE, one_string(b, c), call, &image);
 }
 
 static tg_node *decode_image(tg_builder *b, tg_op_call *c) {

@@ -36,25 +36,28 @@ static const char *join_args(tg_arena *arena, tg_size size, const char *(*string
     return join_sorted(arena, parts, size->count, separator);
 }
 
+/* The magnitude of the lowest integer is no size, so that one is added with its sign. */
+static bool is_subtracted(int64_t scale) { return scale < 0 && scale != INT64_MIN; }
+
 /* As " + 2*n". A `leading` minus binds tighter than a division. */
 static const char *term_string(tg_arena *arena, tg_size_term term, bool leading) {
-    char sign = term.scale < 0 ? '-' : '+';
-    uint64_t magnitude = term.scale < 0 ? -(uint64_t)term.scale : (uint64_t)term.scale;
-    if (!term.product) return tg_arena_printf(arena, " %c %" PRIu64, sign, magnitude);
-    bool needs_brackets = term.product->kind == TG_SIZE_DIV && (magnitude != 1 || (leading && term.scale < 0));
+    char sign = is_subtracted(term.scale) ? '-' : '+';
+    int64_t factor = sign == '-' ? -term.scale : term.scale;
+    if (!term.product) return tg_arena_printf(arena, " %c %" PRId64, sign, factor);
+    bool needs_brackets = term.product->kind == TG_SIZE_DIV && (factor != 1 || (leading && term.scale < 0));
     const char *product = (needs_brackets ? operand_string : tg_size_string)(arena, term.product);
-    if (magnitude == 1) return tg_arena_printf(arena, " %c %s", sign, product);
-    return tg_arena_printf(arena, " %c %" PRIu64 "*%s", sign, magnitude, product);
+    if (factor == 1) return tg_arena_printf(arena, " %c %s", sign, product);
+    return tg_arena_printf(arena, " %c %" PRId64 "*%s", sign, factor, product);
 }
 
 static const char *sum_string(tg_arena *arena, tg_size sum) {
     int count = tg_size_term_count(sum);
     bool starts_negative = true;
-    for (int i = 0; i < sum->count; i++) starts_negative &= sum->scales[i] < 0;
+    for (int i = 0; i < sum->count; i++) starts_negative &= is_subtracted(sum->scales[i]);
     part *parts = TG_NEW(arena, part, count);
     for (int i = 0; i < count; i++) {
         tg_size_term term = tg_size_term_at(sum, i);
-        parts[i] = (part){term.product ? term.scale < 0 : 2, term_string(arena, term, starts_negative)};
+        parts[i] = (part){term.product ? is_subtracted(term.scale) : 2, term_string(arena, term, starts_negative)};
     }
     const char *after_first_sign = join_sorted(arena, parts, count, "") + strlen(" + ");
     return starts_negative ? tg_arena_printf(arena, "-%s", after_first_sign) : after_first_sign;

@@ -111,6 +111,17 @@ static bool at_call(const tg_parser *p) {
     return p->lexer.token.kind == TG_TOKEN_NAME && tg_token_is(tg_parser_peek(p), "(");
 }
 
+/* "constant (1.0, 2.0) : c64[]" begins as a call of the public op does. */
+static bool at_primitive(const tg_parser *p) {
+    if (!at_call(p)) return p->lexer.token.kind == TG_TOKEN_NAME;
+    if (!tg_parser_at(p, "constant")) return false;
+    tg_lexer ahead = p->lexer;
+    do tg_lexer_advance(&ahead);
+    while (ahead.open_brackets && ahead.token.kind != TG_TOKEN_END && ahead.token.kind != TG_TOKEN_BAD);
+    tg_lexer_advance(&ahead);
+    return tg_token_is(ahead.token, ":");
+}
+
 static void parse_assignment(tg_parser *p) {
     tg_tokens names = parse_targets(p);
     tg_token at = p->lexer.token;
@@ -125,7 +136,7 @@ static void parse_assignment(tg_parser *p) {
         for (int i = 0; i < count; i++) tg_parser_bind(p, names.items[i], list.items[i]);
     } else if (tg_parser_at(p, "var") && tg_parser_peek(p).kind == TG_TOKEN_STRING) {
         tg_parser_bind(p, names.items[0], tg_value_term(tg_build_read(p->b, tg_parse_printed_variable(p))));
-    } else if (names.items[0].kind == TG_TOKEN_NODE && at.kind == TG_TOKEN_NAME && !at_call(p)) {
+    } else if (names.items[0].kind == TG_TOKEN_NODE && at_primitive(p)) {
         tg_node *node = tg_parse_primitive(p);
         if (tg_node_is(node, TG_EFFECT)) tg_parser_fail(p, at, "%s has no result", tg_primitives[node->op].name);
         tg_parser_bind(p, names.items[0], tg_value_term(node));

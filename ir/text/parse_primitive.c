@@ -188,6 +188,7 @@ tg_node *tg_parse_primitive(tg_parser *p) {
     if (has_type) proto.type = tg_parse_sized_type(p, proto.op == TG_OP_INPUT ? of_inputs : TG_READ_SIZES);
 
     tg_parser_blame(p, at, name);
+    if (proto.op == TG_OP_CALL && p->hooks && p->hooks->resolve_call) p->hooks->resolve_call(p->b, &proto);
     tg_node *node = tg_node_add(p->b, &proto);
     if (has_type) tg_parser_check_type(p, type_at, node, &proto.type);
     for (int i = 0; i < proto.result_count; i++) check_type(p, at, &node->results[i], &proto.results[i]);

@@ -13,13 +13,15 @@ void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements);
 /* What follows the regions of a node that has several results: their types, unless the regions say it all. */
 void tg_node_print_results(tg_text *text, const tg_node *node);
 
-/* What the parser needs from the layer above. Both functions throw on failure, blaming b->origin. */
+/* What the parser needs from the layer above. The functions throw on failure, blaming b->origin. */
 typedef struct tg_parse_hooks {
     /* Builds a public op, and returns its results. */
     tg_nodes (*apply)(void *user, tg_builder *b, const char *op, const tg_term *arguments, int count);
     /* Reads a constant, which the module's arena then owns. `path` is as it was written. */
     tg_tensor *(*load)(void *user, tg_builder *b, const char *path);
     void *user;
+    /* Gives a `call` its routine, if that is one of the layer above. This may be NULL. */
+    void (*resolve_call)(tg_builder *b, tg_node *call);
 } tg_parse_hooks;
 
 /* Adds the text's inputs, nodes and outputs to b->region. Errors start "NAME:LINE:COLUMN: ". Without hooks it accepts

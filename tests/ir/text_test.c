@@ -142,7 +142,7 @@ static tg_tensor *load_pair(void *user, tg_builder *b, const char *path) {
 
 static tg_status parse_by_hand(parsed *out, const char *text, size_t length, tg_text *calls,
                                const tg_allocator *allocator) {
-    tg_parse_hooks hooks = {record_call, load_pair, calls};
+    tg_parse_hooks hooks = {record_call, load_pair, calls, NULL};
     return parse_and_print(out, text, length, (parse_settings){.allocator = allocator, .hooks = &hooks});
 }
 
