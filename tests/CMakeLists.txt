@@ -56,6 +56,7 @@ tengra_test_folder(codegen tengra_engine_layer tengra_llvm tengra_mpfr)
 tengra_test_folder(engine tengra_engine_layer)
 tengra_test_folder(cuda tengra_test_codegen tengra_test_engine ${CMAKE_DL_LIBS})
 tengra_test_folder(tools tengra_engine_layer)
+add_subdirectory(fuzz)
 
 add_test(NAME interface_headers COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/interface/headers.sh ${TENGRA_CLANG})
 add_test(NAME interface_exports COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/interface/exports.sh
@@ -87,14 +88,9 @@ if(TENGRA_PYTHON)
   set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python TENGRA=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tengra
                   TENGRA_CLANG=${TENGRA_CLANG})
   set(selection "")
-  if(TENGRA_SANITIZE) # these reach all of the extension. Python itself leaks, and only GCC's runtime can be preloaded.
+  if(TENGRA_SANITIZE) # these reach all of the extension. Python itself leaks.
     list(FILTER scripts INCLUDE REGEX "/(tensor|exchange|columns|function)_test")
-    if(NOT CMAKE_C_COMPILER_ID STREQUAL GNU)
-      set(scripts "")
-    endif()
-    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan
-                    OUTPUT_STRIP_TRAILING_WHITESPACE)
-    list(APPEND environment LD_PRELOAD=${asan}:libstdc++.so.6 ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc)
+    list(APPEND environment LD_PRELOAD=${asan_runtime}:libstdc++.so.6 ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc)
     set(selection -k "not torch and not jax")
   endif()
   foreach(script ${scripts})
@@ -104,4 +100,8 @@ if(TENGRA_PYTHON)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
     tengra_use_standin(${name})
   endforeach()
+endif()
+
+if(TENGRA_SANITIZE)
+  include(sanitized.cmake)
 endif()

@@ -13,13 +13,6 @@
 #include "ir/support/mapping.h"
 #include "runtime/fork.h"
 
-enum { HASH_CHARS = 32 };
-
-typedef struct header {
-    char key[HASH_CHARS], checksum[HASH_CHARS]; /* the second is of the manifest and the object */
-    uint64_t manifest_bytes, object_bytes;
-} header;
-
 struct tg_cache_entry {
     tg_arena *arena;
     const tg_module *source;
@@ -124,7 +117,7 @@ static void attempt(void (*body)(void *), transfer *t) {
 static void destroy_manifest(void *manifest) { tg_manifest_destroy(manifest); }
 
 static bool has_hash(tg_arena *arena, const void *bytes, size_t size_bytes, const char *hash) {
-    return strncmp(tg_bytes_hash(arena, bytes, size_bytes), hash, HASH_CHARS) == 0;
+    return strncmp(tg_bytes_hash(arena, bytes, size_bytes), hash, TG_CACHE_HASH_CHARS) == 0;
 }
 
 static void read_entry(void *argument) {
@@ -132,8 +125,8 @@ static void read_entry(void *argument) {
     tg_package *package = tg_package_create(t->scratch);
     tg_arena *arena = &package->arena;
     const tg_mapping *file = tg_mapping_open(arena, t->entry->path);
-    const header *head = (const void *)file->bytes;
-    if (file->size_bytes < sizeof *head || memcmp(head->key, t->entry->key, HASH_CHARS) != 0) return;
+    const tg_cache_header *head = (const void *)file->bytes;
+    if (file->size_bytes < sizeof *head || memcmp(head->key, t->entry->key, TG_CACHE_HASH_CHARS) != 0) return;
     size_t room = file->size_bytes - sizeof *head;
     if (head->manifest_bytes > room || head->object_bytes > room - head->manifest_bytes) return;
     size_t described_bytes = head->manifest_bytes + head->object_bytes;
@@ -169,10 +162,10 @@ static void write_entry(void *argument) {
     tg_bundle_add(&bundle, "run", entry->source, &t->lowered->parts);
     tg_manifest manifest = tg_bundle_manifest(&bundle, "");
     tg_text described = tg_manifest_encode(t->scratch, &manifest);
-    header head = {.manifest_bytes = described.length, .object_bytes = t->lowered->object.size_bytes};
+    tg_cache_header head = {.manifest_bytes = described.length, .object_bytes = t->lowered->object.size_bytes};
     tg_text_append(&described, t->lowered->object.bytes, head.object_bytes);
-    memcpy(head.key, entry->key, HASH_CHARS);
-    memcpy(head.checksum, tg_bytes_hash(t->scratch, described.chars, described.length), HASH_CHARS);
+    memcpy(head.key, entry->key, TG_CACHE_HASH_CHARS);
+    memcpy(head.checksum, tg_bytes_hash(t->scratch, described.chars, described.length), TG_CACHE_HASH_CHARS);
 
     int64_t size_bytes = (int64_t)padded(sizeof head + described.length, TG_WEIGHT_ALIGNMENT) + bundle.weights_bytes;
     if (!tg_cache_make_room(t->scratch, &entry->folder, size_bytes)) return;

@@ -5,6 +5,14 @@
 
 #include "codegen/pipeline.h"
 
+enum { TG_CACHE_HASH_CHARS = 32 };
+
+/* How an entry's file begins. */
+typedef struct tg_cache_header {
+    char key[TG_CACHE_HASH_CHARS], checksum[TG_CACHE_HASH_CHARS]; /* the second is of the manifest and the object */
+    uint64_t manifest_bytes, object_bytes;
+} tg_cache_header;
+
 typedef struct tg_cache_entry tg_cache_entry;
 
 /* Where this compilation's result is kept, or NULL if there is no cache to use. */

@@ -6,6 +6,21 @@
 #include <stdio.h>
 #include <string.h>
 
+/* AddressSanitizer is told which bytes of a block have been given out, and there is a gap after each allocation. */
+#if defined(__has_feature) && !defined(__SANITIZE_ADDRESS__)
+#if __has_feature(address_sanitizer)
+#define IS_SANITIZED
+#endif
+#endif
+#if defined(IS_SANITIZED) || defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 1 };
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, size_bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(memory, size_bytes) ((void)0)
+enum { GAP_BYTES = 0 };
+#endif
+
 enum { FIRST_BLOCK_BYTES = 8 << 10, LARGEST_BLOCK_BYTES = 1 << 20, ALIGNMENT = alignof(max_align_t) };
 
 typedef struct tg_arena_block {
@@ -57,14 +72,15 @@ void tg_arena_deinit(tg_arena *arena) {
     while (arena->blocks) {
         block *last = arena->blocks;
         arena->blocks = last->previous;
+        ASAN_UNPOISON_MEMORY_REGION(last, last->size_bytes);
         tg_deallocate(&arena->allocator, last, last->size_bytes);
     }
     *arena = (tg_arena){.allocator = arena->allocator, .trap = arena->trap};
 }
 
 /* NULL on failure, with the reason in the trap. */
-static void *try_allocate(tg_arena *arena, size_t size_bytes) {
-    size_bytes = (size_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+static void *try_allocate(tg_arena *arena, size_t wanted_bytes) {
+    size_t size_bytes = (wanted_bytes + GAP_BYTES + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (!arena->next || size_bytes > (size_t)(arena->end - arena->next)) {
         size_t block_bytes = arena->blocks ? 2 * arena->blocks->size_bytes : FIRST_BLOCK_BYTES;
         if (block_bytes > LARGEST_BLOCK_BYTES) block_bytes = LARGEST_BLOCK_BYTES;
@@ -75,10 +91,12 @@ static void *try_allocate(tg_arena *arena, size_t size_bytes) {
         arena->blocks = fresh;
         arena->next = (char *)(fresh + 1);
         arena->end = (char *)fresh + block_bytes;
+        ASAN_POISON_MEMORY_REGION(arena->next, block_bytes - sizeof(block));
     }
     void *memory = arena->next;
     arena->next += size_bytes;
-    return memset(memory, 0, size_bytes);
+    ASAN_UNPOISON_MEMORY_REGION(memory, wanted_bytes);
+    return memset(memory, 0, GAP_BYTES ? wanted_bytes : size_bytes);
 }
 
 void *tg_arena_array(tg_arena *arena, size_t count, size_t element_bytes) {

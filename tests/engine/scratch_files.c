@@ -1,5 +1,6 @@
 #include "tests/engine/scratch_files.h"
 
+#include <ftw.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
@@ -13,12 +14,14 @@ static void enter(void) {
     ck_assert(mkdtemp(folder) && chdir(folder) == 0);
 }
 
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
+    (void)facts, (void)kind, (void)place;
+    return remove(path);
+}
+
 static void leave(void) {
-    glob_t files = {0};
-    glob("*", 0, NULL, &files);
-    for (size_t i = 0; i < files.gl_pathc; i++) remove(files.gl_pathv[i]);
-    globfree(&files);
-    ck_assert(chdir("..") == 0 && rmdir(folder) == 0);
+    enum { MOST_OPEN_FOLDERS = 8 };
+    ck_assert(chdir("..") == 0 && nftw(folder, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0);
 }
 
 void run_in_scratch_folders(TCase *tests) { tcase_add_checked_fixture(tests, enter, leave); }

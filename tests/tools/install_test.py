@@ -19,8 +19,6 @@ from harness import IN_FULL, SOURCE, TENGRA, run_model
 BUILD = TENGRA.parents[1]
 CACHE = dict(re.findall(r"^(\w+):\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
 CMAKE, CC = CACHE["CMAKE_COMMAND"], CACHE["CMAKE_C_COMPILER"]
-# A program that links a sanitized Tengra must be sanitized too. One that links only a model need not be.
-SANITIZE = ["-fsanitize=address,undefined"] if CACHE["TENGRA_SANITIZE"] == "ON" else []
 AFFINE, RUNTIME_ALONE = SOURCE / "tests/interface/affine.tg", SOURCE / "tests/interface/runtime_alone.c"
 SYSTEM_LIBRARY = r"linux-vdso|ld-linux|libc\.|libm\.|libpthread\.|libdl\."
 
@@ -148,7 +146,7 @@ def check_every_target(folder: Path) -> None:
 def test_the_package(prefix: Path, tmp_path: Path) -> None:
     write_project(tmp_path, f"find_package(Tengra REQUIRED)\n{EVERY_TARGET}")
     folder = tmp_path / "build"
-    run(*configuring(tmp_path, folder, f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_C_FLAGS={' '.join(SANITIZE)}"))
+    run(*configuring(tmp_path, folder, f"-DCMAKE_PREFIX_PATH={prefix}"))
     build(folder)
     check_every_target(folder)
 
@@ -246,7 +244,7 @@ def test_pkg_config(package: str, static: bool, prefix: Path, tmp_path: Path) ->
     if package == "tengra_runtime":
         run(prefix / "bin/tengra", "compile", AFFINE, "--shared", "-o", tmp_path / "affine")
         source, arguments = RUNTIME_ALONE, [tmp_path / "libaffine.so"]
-    run(CC, *SANITIZE, source, *flags, "-lm", "-o", tmp_path / "user")
+    run(CC, source, *flags, "-lm", "-o", tmp_path / "user")
     run(tmp_path / "user", *arguments, LD_LIBRARY_PATH="" if static else libraries)
 
 
