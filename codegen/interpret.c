@@ -28,6 +28,15 @@ static void release_results(void *argument) {
     for (int i = 0; i < all->count; i++) tg_tensor_release(all->tensors[i]);
 }
 
+/* Before all else, as compiled code does, so that the two report the same one of several mistakes. */
+static void test_input_sizes(const tg_evaluator *evaluator, const tg_region *region) {
+    for (int i = 0; i < region->requirements.count; i++) {
+        const tg_node *require = region->requirements.items[i];
+        if (tg_follows_from_inputs(region, require->sizes, require->size_count))
+            tg_eval_node(evaluator, require, NULL, &(tg_tensor *){NULL});
+    }
+}
+
 static void evaluate(void *argument) {
     run *r = argument;
     tg_call *call = r->call;
@@ -42,10 +51,10 @@ static void evaluate(void *argument) {
     results *outputs = TG_NEW(&r->arena, results, 1);
     outputs->tensors = TG_NEW(&r->arena, tg_tensor *, region->outputs.count);
     tg_arena_defer(&r->arena, release_results, outputs);
-    tg_eval_region(
-        &(tg_evaluator){
-            .trap = r->arena.trap, .allocator = &r->arena.allocator, .symbols = symbols, .watch = tg_call_watch(call)},
-        region, inputs, outputs->tensors);
+    tg_evaluator evaluator = {
+        .trap = r->arena.trap, .allocator = &r->arena.allocator, .symbols = symbols, .watch = tg_call_watch(call)};
+    test_input_sizes(&evaluator, region);
+    tg_eval_region(&evaluator, region, inputs, outputs->tensors);
     outputs->count = region->outputs.count;
 
     for (int i = 0; i < outputs->count; i++) {
