@@ -68,6 +68,9 @@ tg_node *tg_build_igamma(tg_builder *b, tg_node *a, tg_node *x, bool upper) {
     tg_shape shape = tg_broadcast_shapes(b, &a->type, &x->type);
     a = tg_build_broadcast(b, tg_build_cast(b, a, TG_F64), &shape);
     x = tg_build_broadcast(b, tg_build_cast(b, x, TG_F64), &shape);
+    /* Outside the domain the sums may never settle. A NaN holds up no round. */
+    a = pick(b, above_k(b, a, 0), a, like(b, a, NAN));
+    x = unless_k(b, x, below_k(b, x, 0), NAN);
     tg_node *is_near = is_less(b, x, add_k(b, a, 1));
     tg_node *operands[1 + LOOP_INPUTS] = {tg_build_scalar(b, TG_BOOL, true)}, **v = operands + 1;
     v[ROUND] = like(b, a, 0);
