@@ -199,6 +199,7 @@ static void run_node(frame *f, const tg_node *node) {
         for (int i = 0; i < node->in_count; i++) f->operands[i] = f->slots[node->in[i]->id].results[0];
         if (f->evaluator->watch) count_work(f->evaluator, node, f->operands);
         tg_eval_node(f->evaluator, node, f->operands, own->results);
+        if (f->evaluator->on_node) f->evaluator->on_node(f->evaluator->on_node_user, node, f->operands, own->results);
     }
     for (int i = 0; i < node->in_count; i++)
         if (f->slots[node->in[i]->id].last_use == node->id) empty_slot(&f->slots[node->in[i]->id]);

@@ -11,6 +11,9 @@ typedef struct tg_evaluator {
     const tg_allocator *allocator;
     int64_t *symbols; /* by number. The caller sets those of the main region's inputs, and nodes set the rest. */
     tg_watch *watch;  /* asked between nodes and between rounds; may be NULL */
+    /* Called with the results of each node that a region computes, before anything uses them. May be NULL. */
+    void (*on_node)(void *user, const tg_node *node, tg_tensor *const *operands, tg_tensor *const *results);
+    void *on_node_user;
 } tg_evaluator;
 
 /* Computes any node but an input or a `result`, and gives the caller one reference to each of its results: none for

@@ -12,15 +12,6 @@ void add_compiling_loop_test(TCase *tests, const TTest *test, int begin, int end
     for (int i = begin; i < end; i += step) tcase_add_loop_test(tests, test, i, i + 1);
 }
 
-static const char *setting(const char *name, const char *otherwise) {
-    const char *value = getenv(name);
-    return value ? value : otherwise;
-}
-
-const char *source_folder(void) { return setting("TENGRA_SOURCE_DIR", TG_SOURCE_DIR); }
-
-const char *binary_folder(void) { return setting("TENGRA_BINARY_DIR", TG_BINARY_DIR); }
-
 int main(int argc, char **argv) {
     setenv("TENGRA_CACHE", "off", true);
     Suite *suite = suite_create(argc ? argv[0] : "tests");
