@@ -83,6 +83,14 @@ int choose_op(dice *d) {
     return index;
 }
 
+int choose_fusing_op(dice *d) {
+    static const char *const names[] = {"transpose",    "transpose", "reshape",    "reshape",   "index",    "index",
+                                        "reverse",      "pad",       "concat",     "stack",     "tile",     "roll",
+                                        "broadcast_to", "split",     "gather",     "add",       "multiply", "maximum",
+                                        "where",        "cast",      "reduce_sum", "reduce_max"};
+    return op_index(ROLL_ITEM(d, names));
+}
+
 static bool lists(const char *names, const char *name) {
     size_t length = strlen(name);
     for (const char *at = names; (at = strstr(at, name)); at += length)

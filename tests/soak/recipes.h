@@ -18,6 +18,8 @@ int op_index(const char *name);
 const char *reason_to_leave_out(const tg_op *op);
 /* With a liking for the ops that have schedules of their own. */
 int choose_op(dice *d);
+/* Mostly views, which leave their index arithmetic in another op's kernel. */
+int choose_fusing_op(dice *d);
 const recipe *choose_recipe(dice *d, const tg_op *op);
 /* Text for an argument, or NULL if its descriptor does not say enough. */
 const char *recipe_for_parameter(const tg_parameter *parameter, bool is_first);

@@ -5,7 +5,14 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { ATTEMPTS = 4, FEATURED_ATTEMPTS = 40, MOST_STEPS_AROUND = 3, DTYPES_PER_SEED = 3, NOT_FEATURED = -1 };
+enum {
+    ATTEMPTS = 4,
+    FEATURED_ATTEMPTS = 40,
+    MOST_STEPS_AROUND = 3,
+    MOST_FUSING_STEPS = 8,
+    DTYPES_PER_SEED = 3,
+    NOT_FEATURED = -1
+};
 
 /* What a recipe asks of its subject. */
 typedef struct wish {
@@ -197,9 +204,14 @@ static void write_header(writer *w) {
     script_printf(s, "\n");
 }
 
+/* Any ops, or now and then a long run of those that fuse. */
 static void take_steps_around(writer *w, writing *out) {
-    for (int left = roll_below(&w->dice, MOST_STEPS_AROUND + 1); left > 0; left--)
-        take_step(w, out, choose_op(&w->dice), NOT_FEATURED);
+    bool fuses = one_in(&w->dice, 3);
+    for (int left = fuses ? 3 + roll_below(&w->dice, MOST_FUSING_STEPS - 2)
+                          : roll_below(&w->dice, MOST_STEPS_AROUND + 1);
+         left > 0; left--)
+        take_step(w, out, fuses && !one_in(&w->dice, 4) ? choose_fusing_op(&w->dice) : choose_op(&w->dice),
+                  NOT_FEATURED);
 }
 
 static void take_steps(writer *w, writing *out) {

@@ -5,7 +5,7 @@
 
 #include "tests/soak/draft.h"
 
-enum { MOST_STEPS = 16 };
+enum { MOST_STEPS = 24 };
 
 typedef struct step {
     int op;
