@@ -62,6 +62,7 @@ tengra_layer(engine PUBLIC tengra_codegen_layer PRIVATE tengra_json-c tengra_min
 target_compile_definitions(tengra_runtime_layer PRIVATE TG_VERSION="${PROJECT_VERSION}")
 include(tools/cmake/tables.cmake)
 include(tools/cmake/bitcode.cmake)
+include(tools/cmake/report_page.cmake)
 
 # What a layer links beside other layers, as names and paths that mean the same outside this build.
 function(tengra_system_libraries layer out_libraries)

@@ -3,6 +3,7 @@
 #include "codegen/package.h"
 #include "codegen/pipeline.h"
 #include "codegen/profile/recorder.h"
+#include "codegen/snapshot.h"
 #include "codegen/store/cache.h"
 
 typedef struct request {
@@ -49,7 +50,8 @@ static void compile(void *argument) {
 
 static void dump(void *argument) {
     request *r = argument;
-    tg_dump_stage(&r->arena, r->dump, r->source, r->settings, r->stage);
+    tg_snapshot snapshot = tg_snapshot_at(&r->arena, r->source, r->settings, r->stage);
+    tg_snapshot_print(r->dump, &snapshot, NULL);
 }
 
 static void serve(request *r, void (*body)(void *)) {

@@ -8,7 +8,7 @@
 
 /* As the fields of tg_compile_options. */
 typedef struct tg_compile_settings {
-    bool eager, verify, tf32, no_cache;
+    bool eager, verify, tf32, no_cache, check_numerics;
     const char *const *shapes;
     int shape_count;
     const char *disable, *cpu, *device, *arch;
@@ -18,6 +18,10 @@ typedef struct tg_compile_settings {
 } tg_compile_settings;
 
 tg_program *tg_module_compile(const tg_module *module, const tg_compile_settings *settings);
+/* As tg_dump(), as text. */
 void tg_module_dump(tg_text *text, const tg_module *module, const char *stage, const tg_compile_settings *settings);
+
+/* From a monotonic clock. */
+double tg_now_seconds(void);
 
 #endif

@@ -4,6 +4,7 @@
 #include "codegen/package.h"
 #include "codegen/signature.h"
 #include "ir/eval/eval.h"
+#include "ir/passes/passes.h"
 
 typedef struct run {
     tg_call *call;
@@ -81,6 +82,8 @@ static bool interpret(tg_call *call) {
 }
 
 tg_program *tg_package_interpret(tg_package *package, const tg_module *module, const tg_compile_settings *settings) {
-    package->interpreted = tg_clone_with_shapes(&package->arena, module, settings);
+    tg_module *copy = tg_clone_with_shapes(&package->arena, module, settings);
+    if (settings->check_numerics) tg_add_numeric_checks(copy);
+    package->interpreted = copy;
     return tg_package_finish(package, package->interpreted, &(tg_program_parts){0}, interpret);
 }

@@ -8,18 +8,15 @@
 #include "codegen/cuda/launch.h"
 #include "codegen/llvm/object.h"
 #include "codegen/signature.h"
+#include "codegen/snapshot.h"
 #include "ir/fuse/plan.h"
 #include "ir/passes/passes.h"
-#include "ir/text/tg.h"
-
-/* Larger constants are dumped without their values. */
-enum { DUMPED_ELEMENTS = 1024 };
 
 typedef struct compilation {
     tg_arena *arena;
     const tg_module *source;
     const tg_compile_settings *settings;
-    tg_text *dump; /* NULL when making a program */
+    bool is_inspected; /* it makes text, and no program */
 
     tg_placement placement;
     tg_module *module;
@@ -28,12 +25,16 @@ typedef struct compilation {
     tg_kernels *kernels;
     tg_emitter *emitter;
     tg_host *host;
-    tg_cuda_emitter *cuda; /* NULL for the CPU */
-    const char *ptx;
+    tg_cuda_emitter *cuda;  /* NULL for the CPU */
+    const char *llvm, *ptx; /* the first only if it is inspected */
     tg_object object;
 } compilation;
 
 static bool is_disabled(const compilation *c, const char *name);
+
+static void check_numerics(compilation *c) {
+    if (c->settings->check_numerics) tg_add_numeric_checks(c->module);
+}
 
 static void sink_transposes(compilation *c) {
     if (!is_disabled(c, "sink-transposes")) tg_sink_transposes(c->module);
@@ -71,7 +72,7 @@ static void emit_llvm(compilation *c) {
     c->emitter = tg_emitter_create(c->arena, c->placement.cpu);
     if (c->placement.gpu) c->cuda = tg_cuda_emitter_create(c->arena, c->placement.gpu);
     c->host = tg_emit_host(c->emitter, c->kernels, c->stage, c->cuda ? &c->cuda->backend : &tg_cpu_backend,
-                           c->dump ? NULL : c->settings->recorder);
+                           c->is_inspected ? NULL : c->settings->recorder);
 }
 
 static void optimize_llvm(compilation *c) {
@@ -87,50 +88,37 @@ static void generate_ptx(compilation *c) {
 }
 
 static void generate_code(compilation *c) {
-    c->object = tg_emitter_generate(c->emitter, c->dump ? LLVMAssemblyFile : LLVMObjectFile);
-}
-
-static void print_graph(compilation *c) { tg_module_print(c->dump, c->module, DUMPED_ELEMENTS); }
-static void print_stage(compilation *c) { tg_stage_print(c->dump, c->stage); }
-static void print_ptx(compilation *c) { tg_text_printf(c->dump, "%s", c->ptx); }
-static void print_assembly(compilation *c) { tg_text_append(c->dump, c->object.bytes, c->object.size_bytes); }
-
-static void print_llvm(compilation *c) {
-    tg_text_printf(c->dump, "%s", tg_emitter_print(c->emitter));
-    if (c->cuda) tg_text_printf(c->dump, "\n%s", tg_emitter_print(c->cuda->device));
-}
-
-static void print_kernels(compilation *c) {
-    for (int i = 0; i < c->kernels->all.count; i++) tg_kernel_print(c->dump, c->kernels->all.items[i]);
+    c->object = tg_emitter_generate(c->emitter, c->is_inspected ? LLVMAssemblyFile : LLVMObjectFile);
 }
 
 typedef struct pass {
-    const char *name;
-    const char *stage; /* what users call the state after it */
+    tg_pass_info info;
     void (*run)(compilation *);
-    void (*print)(compilation *);
-    bool optional;
 } pass;
 
+#define PASS(name, stage, run, product, is_optional) {{name, stage, TG_GIVES_##product, is_optional}, run}
 /* clang-format off */
 static const pass pipeline[] = {
-    {"copy",             "graph",     copy,             print_graph,    false},
-    {"split-pairs",      NULL,        split_pairs,      print_graph,    false}, /* no later pass knows complex numbers */
-    {"sink-transposes",  NULL,        sink_transposes,  print_graph,    true},  /* while small operands are small */
-    {"broadcast",        NULL,        broadcast,        print_graph,    true},
-    {"simplify",         "optimized", simplify,         print_graph,    true},  /* so dead uses cannot block a fusion */
-    {"expand",           NULL,        expand,           print_graph,    false}, /* makes reductions of its own */
-    {"split-reductions", NULL,        split_reductions, print_graph,    false}, /* leaves one axis for fusion to sweep */
-    {"fuse",             "fused",     fuse,             print_stage,    true},
-    {"chain",            NULL,        chain,            print_stage,    true},  /* only the CPU has a schedule for one */
-    {"plan-memory",      NULL,        plan_memory,      print_stage,    true},  /* fusion decides what needs memory */
-    {"lower",            "kernels",   lower,            print_kernels,  false},
-    {"emit-llvm",        NULL,        emit_llvm,        print_llvm,     false}, /* also packs constant weights */
-    {"optimize-llvm",    "llvm",      optimize_llvm,    print_llvm,     false},
-    {"generate-ptx",     "ptx",       generate_ptx,     print_ptx,      false},
-    {"generate-code",    "asm",       generate_code,    print_assembly, false},
+    PASS("copy",             "graph",     copy,             GRAPH,    false),
+    PASS("check-numerics",   NULL,        check_numerics,   GRAPH,    false), /* while the user's ops are apart */
+    PASS("split-pairs",      NULL,        split_pairs,      GRAPH,    false), /* no later pass knows complex numbers */
+    PASS("sink-transposes",  NULL,        sink_transposes,  GRAPH,    true),  /* while small operands are small */
+    PASS("broadcast",        NULL,        broadcast,        GRAPH,    true),
+    PASS("simplify",         "optimized", simplify,         GRAPH,    true),  /* so dead uses cannot block a fusion */
+    PASS("expand",           NULL,        expand,           GRAPH,    false), /* makes reductions of its own */
+    PASS("split-reductions", NULL,        split_reductions, GRAPH,    false), /* leaves one axis for fusion to sweep */
+    PASS("fuse",             "fused",     fuse,             STAGE,    true),
+    PASS("chain",            NULL,        chain,            STAGE,    true),  /* only the CPU has a schedule for one */
+    PASS("plan-memory",      NULL,        plan_memory,      STAGE,    true),  /* fusion decides what needs memory */
+    PASS("lower",            "kernels",   lower,            KERNELS,  false),
+    PASS("emit-llvm",        NULL,        emit_llvm,        LLVM,     false), /* also packs constant weights */
+    PASS("optimize-llvm",    "llvm",      optimize_llvm,    LLVM,     false),
+    PASS("generate-ptx",     "ptx",       generate_ptx,     PTX,      false),
+    PASS("generate-code",    "asm",       generate_code,    ASSEMBLY, false),
 };
 /* clang-format on */
+
+const tg_pass_info *tg_pass_at(int index) { return index < TG_COUNT(pipeline) ? &pipeline[index].info : NULL; }
 
 /* Steps through a list of names separated by commas. Returns the next one's length, or 0 at the end. */
 static size_t next_name(const char **list, size_t previous_length) {
@@ -150,17 +138,25 @@ static bool is_disabled(const compilation *c, const char *name) {
     return false;
 }
 
-/* Finds a pass that can be dumped, or one that can be disabled. */
-static const pass *find_pass(compilation *c, const char *name, size_t length, bool to_dump) {
+typedef enum purpose { TO_DUMP, TO_DISABLE, TO_RUN } purpose;
+
+static bool serves(const pass *p, purpose wanted) {
+    if (wanted == TO_RUN) return p->info.product == TG_GIVES_GRAPH && p->run != copy;
+    return wanted == TO_DUMP || p->info.is_optional;
+}
+
+static const pass *find_pass(compilation *c, const char *name, size_t length, purpose wanted) {
+    static const char *const verbs[] = {[TO_DUMP] = "dump", [TO_DISABLE] = "disable", [TO_RUN] = "run the pass"};
     tg_text choices = {.arena = c->arena};
     for (const pass *p = pipeline; p < pipeline + TG_COUNT(pipeline); p++) {
-        if (!to_dump && !p->optional) continue;
-        const char *stage = to_dump ? p->stage : NULL;
-        if (names_equal(p->name, name, length) || names_equal(stage, name, length)) return p;
-        tg_text_printf(&choices, "%s%s", choices.length ? ", " : "", stage ? stage : p->name);
+        if (!serves(p, wanted)) continue;
+        const char *stage = wanted == TO_DUMP ? p->info.stage : NULL;
+        if (names_equal(p->info.name, name, length) || names_equal(stage, name, length)) return p;
+        tg_text_printf(&choices, "%s%s", choices.length ? ", " : "", p->info.name);
+        if (stage) tg_text_printf(&choices, " (%s)", stage);
     }
-    tg_throw(c->arena->trap, TG_INVALID_ARGUMENT, "cannot %s \"%.*s\": choose from %s", to_dump ? "dump" : "disable",
-             (int)length, name, tg_text_string(&choices));
+    tg_throw(c->arena->trap, TG_INVALID_ARGUMENT, "cannot %s \"%.*s\": choose from %s", verbs[wanted], (int)length,
+             name, tg_text_string(&choices));
 }
 
 double tg_now_seconds(void) {
@@ -173,20 +169,32 @@ void tg_report_pass(const tg_compile_settings *settings, const char *name, doubl
     if (settings->on_pass) settings->on_pass(settings->user, name, tg_now_seconds() - start_seconds);
 }
 
+static void run_pass(compilation *c, const pass *p) {
+    double start_seconds = tg_now_seconds();
+    p->run(c);
+    tg_report_pass(c->settings, p->info.name, start_seconds);
+    if (c->settings->verify && p->info.product == TG_GIVES_GRAPH) tg_verify(c->module);
+}
+
+static const char *print_llvm(const compilation *c) {
+    const char *host = tg_emitter_print(c->emitter);
+    return c->cuda ? tg_arena_printf(c->arena, "%s\n%s", host, tg_emitter_print(c->cuda->device)) : host;
+}
+
 static void run_passes(compilation *c, const pass *last) {
     const char *disabled = c->settings->disable ? c->settings->disable : "";
     for (size_t length = next_name(&disabled, 0); length; length = next_name(&disabled, length))
-        find_pass(c, disabled, length, false);
+        find_pass(c, disabled, length, TO_DISABLE);
     for (const pass *p = pipeline; p <= last; p++) {
-        double start_seconds = tg_now_seconds();
-        p->run(c);
-        tg_report_pass(c->settings, p->name, start_seconds);
-        if (c->settings->verify && p->print == print_graph) tg_verify(c->module);
+        run_pass(c, p);
+        /* Generating code uses the module up. */
+        bool is_last_llvm = p->info.product == TG_GIVES_LLVM && (p == last || p[1].info.product != TG_GIVES_LLVM);
+        if (c->is_inspected && is_last_llvm) c->llvm = print_llvm(c);
     }
 }
 
 static tg_lowered lower_through(compilation *c, const char *last) {
-    run_passes(c, find_pass(c, last, strlen(last), true));
+    run_passes(c, find_pass(c, last, strlen(last), TO_DUMP));
     tg_lowered lowered = {c->module, c->stage, c->emitter, tg_describe_signature(c->arena, c->module), c->object};
     lowered.parts.constants = c->host->constants.items;
     lowered.parts.constant_count = c->host->constants.count;
@@ -208,11 +216,44 @@ tg_lowered tg_lower_to_object(tg_arena *arena, const tg_module *source, const tg
     return lower_through(&(compilation){arena, source, settings, .placement = placement}, "generate-code");
 }
 
-void tg_dump_stage(tg_arena *arena, tg_text *text, const tg_module *source, const tg_compile_settings *settings,
-                   const char *stage) {
-    compilation c = {arena, source, settings, .dump = text};
-    const pass *last = find_pass(&c, stage, strlen(stage), true);
-    c.placement = tg_place_for_dump(arena, settings, last->print == print_ptx);
+static tg_snapshot take_snapshot(const compilation *c, const pass *last) {
+    const tg_target *gpu = c->placement.gpu;
+    const char *cpu =
+        strcmp(c->placement.cpu->name, "native") == 0 ? tg_native_level(c->arena) : c->placement.cpu->name;
+    return (tg_snapshot){.pass = &last->info,
+                         .module = c->module,
+                         .can_be_evaluated = last->info.product == TG_GIVES_GRAPH && tg_join_ports(c->module),
+                         .stage = c->stage,
+                         .kernels = c->kernels,
+                         .llvm = c->llvm,
+                         .ptx = c->ptx,
+                         .assembly = c->object.bytes,
+                         .target = gpu ? tg_arena_printf(c->arena, "sm_%d", gpu->sm) : cpu,
+                         .runs_here = c->placement.cpu->runs_here};
+}
+
+tg_snapshot tg_snapshot_at(tg_arena *arena, const tg_module *source, const tg_compile_settings *settings,
+                           const char *stage) {
+    compilation c = {arena, source, settings, .is_inspected = true};
+    const pass *last = find_pass(&c, stage, strlen(stage), TO_DUMP);
+    c.placement = tg_place_for_dump(arena, settings, last->info.product == TG_GIVES_PTX);
     run_passes(&c, last);
-    last->print(&c);
+    return take_snapshot(&c, last);
+}
+
+tg_snapshot tg_snapshot_after(tg_arena *arena, const tg_module *source, const tg_compile_settings *settings,
+                              const char *passes) {
+    tg_compile_settings all_enabled = *settings;
+    all_enabled.disable = NULL;
+    all_enabled.check_numerics = true;
+    compilation c = {arena, source, &all_enabled, .is_inspected = true};
+    c.placement = tg_place_for_dump(arena, settings, false);
+    const pass *last = pipeline;
+    run_pass(&c, last);
+    for (size_t length = next_name(&passes, 0); length; length = next_name(&passes, length)) {
+        last = find_pass(&c, passes, length, TO_RUN);
+        if (last->run != check_numerics && last->run != split_pairs) split_pairs(&c); /* which it relies on */
+        run_pass(&c, last);
+    }
+    return take_snapshot(&c, last);
 }

@@ -21,12 +21,7 @@ tg_lowered tg_lower_to_llvm(tg_arena *arena, const tg_module *source, const tg_c
 tg_lowered tg_lower_to_object(tg_arena *arena, const tg_module *source, const tg_compile_settings *settings,
                               tg_placement placement);
 
-/* The text of a stage or a pass, as tg_dump() names them. */
-void tg_dump_stage(tg_arena *arena, tg_text *text, const tg_module *source, const tg_compile_settings *settings,
-                   const char *stage);
-
 /* For steps around the pipeline that should be timed like its passes. */
-double tg_now_seconds(void);
 void tg_report_pass(const tg_compile_settings *settings, const char *name, double start_seconds);
 
 #endif

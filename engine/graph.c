@@ -116,7 +116,7 @@ typedef struct public_call {
 static void run_call(void *argument) {
     const public_call *call = argument;
     tg_graph *graph = call->graph;
-    graph->builder.origin = (tg_origin){intern_place(graph, call->where), call->op};
+    graph->builder.origin = (tg_origin){intern_place(graph, call->where), .op = call->op};
     if (graph->eager && !graph->builder.region->parent) tg_eager_refresh(graph->eager);
     call->body(call->argument);
     wrap_new_ports(graph);

@@ -14,6 +14,10 @@
 typedef struct source {
     tg_graph *graph;
     const char *path, *text;
+    /* The last file of constants, which stays open since a dump loads all of its own from one. */
+    tg_arena *reading;
+    const char *open_path;
+    tg_tensor_file *open_file;
 } source;
 
 /* The files that a text names are found beside it. */
@@ -31,10 +35,25 @@ static tg_nodes apply_op(void *user, tg_builder *b, const char *op, const tg_ter
     return tg_op_expand(b, &call);
 }
 
-static tg_tensor *load_constant(void *user, tg_builder *b, const char *path) {
+static void close_file(void *file) { tg_tensor_file_close(file); }
+
+static tg_tensor_file *open_constants(source *s, tg_builder *b, const char *path) {
+    if (s->open_path && !strcmp(s->open_path, path)) return s->open_file;
+    tg_arena_deinit(s->reading);
+    s->open_path = tg_arena_printf(s->reading, "%s", path);
+    tg_error error;
+    s->open_file = tg_tensor_file_open(beside(s, s->reading, path),
+                                       TG_OPTIONS(tg_file_options, .allocator = &s->reading->allocator), &error);
+    if (!s->open_file) tg_fail(b, error.status, "%s", error.message);
+    tg_arena_defer(s->reading, close_file, s->open_file);
+    return s->open_file;
+}
+
+static tg_tensor *load_constant(void *user, tg_builder *b, const char *path, const char *name) {
     tg_arena *arena = &b->module->arena;
     tg_error error;
-    tg_tensor *tensor = tg_tensor_load(beside(user, arena, path), &arena->allocator, &error);
+    tg_tensor *tensor =
+        tg_tensor_file_read(open_constants(user, b, path), TG_OPTIONS(tg_read_options, .name = name), &error);
     if (!tensor) tg_fail(b, error.status, "%s", error.message);
     tg_arena_own_tensor(arena, tensor);
     if (!tg_tensor_expect_dense(tensor, path, &error)) tg_fail(b, error.status, "%s", error.message);
@@ -49,7 +68,9 @@ static tg_builder file_builder(tg_graph *graph) {
 
 static void parse(source *s, const char *text, size_t length) {
     tg_builder b = file_builder(s->graph);
+    s->reading = tg_arena_child(&b.module->arena);
     tg_parse(&b, s->path, text, length, &(tg_parse_hooks){apply_op, load_constant, s, tg_resolve_engine_call});
+    tg_arena_deinit(s->reading);
 }
 
 static void parse_text(void *argument) {
@@ -60,7 +81,7 @@ static void parse_text(void *argument) {
 }
 
 tg_status tg_graph_parse(tg_graph *graph, const char *name, const char *text) {
-    tg_graph_run(graph, TG_NOWHERE, "parse", parse_text, &(source){graph, name, text});
+    tg_graph_run(graph, TG_NOWHERE, "parse", parse_text, &(source){graph, name, .text = text});
     return tg_graph_status(graph);
 }
 
@@ -82,6 +103,6 @@ static void load_file(void *argument) {
 }
 
 tg_status tg_graph_load(tg_graph *graph, const char *path) {
-    tg_graph_run(graph, TG_NOWHERE, "load", load_file, &(source){graph, path, NULL});
+    tg_graph_run(graph, TG_NOWHERE, "load", load_file, &(source){graph, .path = path});
     return tg_graph_status(graph);
 }

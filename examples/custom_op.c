@@ -1,5 +1,5 @@
 /* Two custom ops: a composite, which fuses like a built-in op, and a C kernel whose result's length depends on the
- * data. Built with -shared, this file also serves `tengra --ops` and tf.load_op_library(). */
+ * data. Built with -shared, this file also serves `tengra --custom-ops` and tf.load_op_library(). */
 #include <stdio.h>
 #include <stdlib.h>
 #include <tengra/tengra.h>

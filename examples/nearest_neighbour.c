@@ -74,7 +74,7 @@ static tg_program *compile(tg_graph *g, const char *device) {
     double start_ms = now_ms();
     tg_program *program = tg_compile(g, options);
     double compile_ms = now_ms() - start_ms;
-    const char *kernels = tg_dump(g, "fused", options);
+    const char *kernels = tg_dump(g, "fused", TG_OPTIONS(tg_dump_options, .compile = options));
     if (!program || !kernels) fail(tg_graph_error(g)); /* the first error sticks, so one check is enough */
     printf("The graph after fusion:\n\n%s\nCompiled in %.0f ms, for any number of images.\n", kernels, compile_ms);
     return program;

@@ -273,8 +273,7 @@ tg_node *tg_build_contract(tg_builder *b, tg_node *x, tg_node *y, int batch_rank
         b, &(tg_node){.op = TG_OP_CONTRACT, .in = in, .in_count = 2, .int_count = 1, .ints = &(int64_t){batch_rank}});
 }
 
-/* The row-major position of the first element that is false, or INT64_MAX. */
-static tg_node *first_failure(tg_builder *b, tg_node *ok) {
+tg_node *tg_build_first_failure(tg_builder *b, tg_node *ok) {
     const tg_shape *shape = &ok->type.shape;
     tg_shape flat = {1, {tg_shape_elements(&b->module->sizes, shape)}};
     tg_node *positions = tg_build_reshape(b, tg_build_iota(b, &flat, 0), shape);
@@ -284,7 +283,7 @@ static tg_node *first_failure(tg_builder *b, tg_node *ok) {
 
 void tg_build_check(tg_builder *b, tg_node *ok, tg_node *values, const char *message, int size_count,
                     const tg_size *sizes) {
-    tg_build_check_at(b, first_failure(b, ok), values, message, size_count, sizes);
+    tg_build_check_at(b, tg_build_first_failure(b, ok), values, message, size_count, sizes);
 }
 
 void tg_build_check_at(tg_builder *b, tg_node *position, tg_node *values, const char *message, int size_count,

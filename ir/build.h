@@ -84,6 +84,8 @@ tg_size tg_build_bind_element(tg_builder *b, tg_node *x, int64_t position);
 /* The bare primitive, for a symbol that is not yet bound. */
 void tg_bind_symbol(tg_builder *b, tg_size symbol, tg_node *x, int64_t position);
 
+/* As i64, the row-major position of the first element that is false, or INT64_MAX. */
+tg_node *tg_build_first_failure(tg_builder *b, tg_node *ok);
 /* Fails at run time unless every element of `ok` is true. `values`, an integer tensor of that shape, may be NULL. The
  * message is as the check primitive's, and gets the origin in front. */
 void tg_build_check(tg_builder *b, tg_node *ok, tg_node *values, const char *message, int size_count,

@@ -29,6 +29,12 @@ tg_region *tg_region_create(tg_module *module, const tg_region *parent) {
     return region;
 }
 
+static bool is_same_text(const char *a, const char *b) { return a == b || (a && b && !strcmp(a, b)); }
+
+bool tg_is_same_op(const tg_origin *a, const tg_origin *b) {
+    return is_same_text(a->place, b->place) && is_same_text(a->op, b->op);
+}
+
 bool tg_node_has_effect(const tg_node *node) {
     for (int i = 0; i < node->region_count; i++)
         if (node->regions[i]->has_effect) return true;

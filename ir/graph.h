@@ -67,7 +67,11 @@ typedef enum tg_relation {
 typedef struct tg_origin {
     const char *place; /* "mlp.c:12", "model.tg:3:9" or "model.onnx: node 'dense/MatMul'" */
     const char *op;    /* the public op */
+    bool is_gradient;  /* of that op */
 } tg_origin;
+
+/* An op and its gradient count as one. */
+bool tg_is_same_op(const tg_origin *a, const tg_origin *b);
 
 typedef struct tg_node tg_node;
 typedef struct tg_region tg_region;

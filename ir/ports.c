@@ -33,6 +33,16 @@ const tg_region *tg_main_with_variables(tg_arena *arena, const tg_module *module
     return region;
 }
 
+tg_variable *tg_variable_at_input(const tg_module *module, int input) {
+    int first = module->main->inputs.count - module->variable_ports.count;
+    return input < first ? NULL : module->variable_ports.variables[input - first];
+}
+
+tg_variable *tg_variable_at_output(const tg_module *module, int output) {
+    int first = module->main->outputs.count - module->variable_ports.assigned_count;
+    return output < first ? NULL : module->variable_ports.variables[output - first];
+}
+
 static tg_node *freeze(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     tg_variable *const *by_id = r->rules->user;
     if (r->b.region->parent || !by_id[old->id]) return tg_rewrite_keep(r, proto);

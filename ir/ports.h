@@ -7,6 +7,10 @@
 /* The main region in that form, which shares the module's nodes. */
 const tg_region *tg_main_with_variables(tg_arena *arena, const tg_module *module, tg_variable_ports *out_ports);
 
+/* In a copy, the variable that one of the main region's inputs or outputs stands for; or NULL. */
+tg_variable *tg_variable_at_input(const tg_module *module, int input);
+tg_variable *tg_variable_at_output(const tg_module *module, int output);
+
 /* In a copy that assigns to none, turns each variable into a constant with its present value. */
 void tg_freeze_variables(tg_module *module);
 

@@ -56,7 +56,6 @@ void tg_ease_long_host(tg_emitter *e);
 
 void tg_host_launch(tg_host *host, const tg_launch *launch);
 int tg_launch_argument_count(const tg_launch *launch);
-const char *tg_launch_name(tg_arena *arena, const tg_launch *launch);
 tg_frame tg_read_kernel_frame(const tg_host *host, const tg_kernel *kernel, LLVMValueRef words);
 LLVMValueRef tg_host_size(tg_host *host, tg_size size);
 /* Of a value that the current stage has in memory. */

@@ -16,18 +16,6 @@ int tg_launch_argument_count(const tg_launch *launch) {
     return count;
 }
 
-/* Tells apart chains that hand on different buffers of the same kernels. */
-const char *tg_launch_name(tg_arena *arena, const tg_launch *launch) {
-    if (!launch->next) return launch->kernel->name;
-    tg_text name = {.arena = arena};
-    tg_text_printf(&name, "chain_%d", launch->kernel->number);
-    while ((launch = launch->next)) {
-        tg_text_printf(&name, "_%d", launch->kernel->number);
-        if (launch->taken) tg_text_printf(&name, "b%d", launch->taken);
-    }
-    return tg_text_string(&name);
-}
-
 static LLVMValueRef launcher_of(tg_host *host, const tg_launch *launch) {
     tg_emitter *e = host->e;
     const char *name = tg_arena_printf(e->arena, "launch_%s", tg_launch_name(e->arena, launch));

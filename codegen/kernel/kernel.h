@@ -113,6 +113,7 @@ tg_expr_list tg_kernel_exprs(tg_arena *arena, const tg_kernel *kernel);
 tg_expr_list tg_exprs_within(tg_arena *arena, tg_expr expr);
 void tg_kernel_analyze(tg_sizes *sizes, tg_kernel *kernel);
 void tg_kernel_print(tg_text *text, const tg_kernel *kernel);
+const char *tg_launch_name(tg_arena *arena, const tg_launch *launch);
 
 static inline int tg_sweep_axis(const tg_kernel *kernel) { return kernel->parallel_count; }
 /* The axis along the rows that a link of a chain hands on. */

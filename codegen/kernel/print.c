@@ -85,3 +85,15 @@ void tg_kernel_print(tg_text *text, const tg_kernel *kernel) {
     }
     tg_text_printf(text, "}\n");
 }
+
+/* Tells apart chains that hand on different buffers of the same kernels. */
+const char *tg_launch_name(tg_arena *arena, const tg_launch *launch) {
+    if (!launch->next) return launch->kernel->name;
+    tg_text name = {.arena = arena};
+    tg_text_printf(&name, "chain_%d", launch->kernel->number);
+    while ((launch = launch->next)) {
+        tg_text_printf(&name, "_%d", launch->kernel->number);
+        if (launch->taken) tg_text_printf(&name, "b%d", launch->taken);
+    }
+    return tg_text_string(&name);
+}

@@ -89,8 +89,9 @@ static const char *make_key(tg_arena *arena, const tg_module *source, const tg_c
 const tg_cache_entry *tg_cache_entry_for(tg_arena *arena, const tg_module *source, const tg_compile_settings *settings,
                                          tg_placement placement) {
     tg_cache_folder folder;
-    if (settings->no_cache || settings->verify || settings->recorder || !tg_cache_folder_open(arena, &folder))
-        return NULL;
+    /* Numeric checks name source lines, which are no part of the key. */
+    bool is_debugged = settings->verify || settings->recorder || settings->check_numerics;
+    if (settings->no_cache || is_debugged || !tg_cache_folder_open(arena, &folder)) return NULL;
     const char *key = make_key(arena, source, settings, placement);
     tg_cache_entry entry = {arena, source, folder, key, tg_cache_path(arena, &folder, key), placement.ordinal};
     return tg_arena_copy(arena, &entry, sizeof entry);

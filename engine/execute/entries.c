@@ -1,6 +1,7 @@
 /* The graphs that an executor keeps, and the choice between evaluating and compiling. */
 #include "engine/execute/executor.h"
 #include "engine/graph.h"
+#include "ir/passes/passes.h"
 
 /* In elements. Up to SMALL_WORK, evaluating costs about what finding and calling a program does. */
 enum { SMALL_WORK = 2048, MOST_ENTRIES = 1024 };
@@ -70,6 +71,13 @@ static double work_of(const tg_region *region, const int64_t *symbols) {
 
 bool tg_is_small_work(const tg_region *region, const int64_t *symbols) {
     return work_of(region, symbols) <= SMALL_WORK;
+}
+
+const tg_module *tg_executor_module(const tg_executor *executor, tg_arena *arena, const tg_module *module) {
+    if (!executor->options.check_numerics) return module;
+    tg_module *copy = tg_module_clone(arena, module, NULL);
+    tg_add_numeric_checks(copy);
+    return copy;
 }
 
 tg_evaluator tg_executor_evaluator(tg_executor *executor, tg_arena *arena, const tg_module *module) {

@@ -99,8 +99,12 @@ tg_tensor *tg_execution_tensor(tg_execution *e, const tg_node *node) {
 
 static void evaluate(tg_execution *e, tg_nodes results) {
     tg_region *region = e->b.region;
-    for (int i = 0; i < results.count; i++)
-        TG_PUSH(&e->b.module->arena, &region->outputs, (tg_region_output){"", results.items[i]});
+    tg_arena *arena = &e->b.module->arena;
+    for (int i = 0; i < results.count; i++) {
+        const char *name =
+            e->executor->options.check_numerics ? tg_arena_printf(arena, "%d", i) : ""; /* for the copy */
+        TG_PUSH(arena, &region->outputs, (tg_region_output){name, results.items[i]});
+    }
     for (int i = 0; i < e->inputs.count; i++)
         e->inputs.items[i] = tg_tensor_on_host(&e->b.module->arena, e->inputs.items[i]);
     tg_evaluator evaluator = tg_executor_evaluator(e->executor, &e->b.module->arena, e->b.module);
@@ -108,7 +112,7 @@ static void evaluate(tg_execution *e, tg_nodes results) {
     if (e->b.module->variables.count)
         tg_evaluate_with_variables(e, &evaluator, outputs);
     else
-        tg_eval_region(&evaluator, region, e->inputs.items, outputs);
+        tg_eval_region(&evaluator, tg_executor_module(e->executor, arena, e->b.module)->main, e->inputs.items, outputs);
 }
 
 static void prepare(request *r, int64_t small_operand) {

@@ -112,7 +112,9 @@ void tg_executor_wait(tg_executor *executor, bool begins) {
 }
 
 tg_compile_settings tg_executor_settings(const tg_executor *executor) {
-    return (tg_compile_settings){.eager = executor->options.reference, .device = tg_device_name(executor->device)};
+    return (tg_compile_settings){.eager = executor->options.reference,
+                                 .check_numerics = executor->options.check_numerics,
+                                 .device = tg_device_name(executor->device)};
 }
 
 tg_tensor *tg_executor_reach(const tg_executor *executor, tg_arena *arena, tg_tensor *tensor) {

@@ -89,6 +89,8 @@ tg_graph *tg_executor_keep(tg_executor *executor, tg_graph *graph);
 tg_context *tg_executor_context(tg_executor *executor, tg_kernel_entry *entry);
 /* Whether the reference evaluator would take little time. `symbols` may be NULL. */
 bool tg_is_small_work(const tg_region *region, const int64_t *symbols);
+/* The module to evaluate: that one, or if the executor checks numerics, a copy that does, which the arena owns. */
+const tg_module *tg_executor_module(const tg_executor *executor, tg_arena *arena, const tg_module *module);
 tg_evaluator tg_executor_evaluator(tg_executor *executor, tg_arena *arena, const tg_module *module);
 /* Replaces each result that something else holds too by a view of it, so that a tape can tell the two apart. */
 void tg_executor_separate_results(tg_executor *executor);

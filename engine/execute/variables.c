@@ -73,7 +73,7 @@ static void evaluate_locked(void *argument) {
 void tg_evaluate_with_variables(tg_execution *e, const tg_evaluator *evaluator, tg_tensor **out_results) {
     tg_arena *arena = &e->b.module->arena;
     evaluation v = {.e = e, .evaluator = evaluator};
-    v.region = tg_main_with_variables(arena, e->b.module, &v.ports);
+    v.region = tg_main_with_variables(arena, tg_executor_module(e->executor, arena, e->b.module), &v.ports);
     v.inputs = TG_NEW(arena, tg_tensor *, v.region->inputs.count);
     v.outputs = TG_NEW(arena, tg_tensor *, v.region->outputs.count);
     v.locks = TG_NEW(arena, locked, v.ports.count);

@@ -117,6 +117,7 @@ void tg_npy_emit(const tg_npy_plan *plan, void (*write)(void *sink, const void *
 
 /* All of its tensors, whatever the extension. */
 tg_named_tensors tg_safetensors_parse(tg_arena *arena, const char *path);
+bool tg_safetensors_holds(tg_dtype dtype);
 
 /* ---- save.c ---- */
 

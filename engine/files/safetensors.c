@@ -15,6 +15,8 @@ static const char *const dtype_names[TG_DTYPE_COUNT] = {
     [TG_BF16] = "BF16", [TG_F32] = "F32", [TG_F64] = "F64", [TG_C64] = "C64",
 };
 
+bool tg_safetensors_holds(tg_dtype dtype) { return dtype_names[dtype]; }
+
 static void release_json(void *json) { json_object_put(json); }
 static void release_parser(void *parser) { json_tokener_free(parser); }
 

@@ -12,7 +12,7 @@
 /* A variant, compiled for one device. */
 typedef struct tg_build {
     int ordinal;
-    bool reference;
+    bool reference, checks_numerics;
     tg_program *program;
     tg_context *_Atomic idle; /* a call that finds none makes its own */
     struct tg_build *next;
@@ -114,9 +114,12 @@ typedef struct call {
 static build *find_build(call *c) {
     tg_executor *executor = c->executor;
     build wanted = {.ordinal = executor->device ? executor->device->ordinal : TG_HOST,
-                    .reference = executor->options.reference};
+                    .reference = executor->options.reference,
+                    .checks_numerics = executor->options.check_numerics};
     for (build *b = c->variant->builds; b; b = b->next)
-        if (b->ordinal == wanted.ordinal && b->reference == wanted.reference) return b;
+        if (b->ordinal == wanted.ordinal && b->reference == wanted.reference &&
+            b->checks_numerics == wanted.checks_numerics)
+            return b;
 
     /* Other threads may be reading the graph, so this one throws through a trap of its own. */
     tg_module module = c->variant->graph->module;

@@ -28,9 +28,12 @@ const char *tg_onnx_node_name(tg_wire node) {
 }
 
 void tg_onnx_blame(tg_onnx_model *model, const char *kind, const char *name) {
+    enum { LONGEST_SHOWN_NAME = 200 };
     const char *path = model->file.path;
-    model->b->origin = (tg_origin){
-        .place = kind ? tg_arena_printf(&model->b->module->arena, "%s: %s '%.200s'", path, kind, name) : path};
+    char shown[LONGEST_SHOWN_NAME + 1];
+    tg_escape(name, shown, sizeof shown);
+    model->b->origin =
+        (tg_origin){.place = kind ? tg_arena_printf(&model->b->module->arena, "%s: %s '%s'", path, kind, shown) : path};
 }
 
 static named_value *find_own(const scope *s, const char *name) { return tg_map_get(&s->values, name, strlen(name)); }

@@ -23,6 +23,7 @@ struct tg_profile {
     tg_trap trap;
     tg_arena arena; /* for the last summary */
     tg_profile_summary summary;
+    const tg_profile_site **every_site;
 };
 
 tg_profile *tg_profile_create(const tg_profile_options *options, tg_error *error) {
@@ -151,13 +152,17 @@ static void summarize(void *argument) {
     const tg_profile_site **sites = TG_NEW(&profile->arena, const tg_profile_site *, records.site_count);
     tg_profile_summary *summary = &profile->summary;
     *summary = (tg_profile_summary){.sites = sites};
+    const tg_profile_site **next = profile->every_site =
+        TG_NEW(&profile->arena, const tg_profile_site *, records.site_count + 1);
     for (const tg_site *site = records.sites; site < records.sites + records.site_count; site++) {
         if (site->is_run) {
             summary->runs += site->tally.calls;
             summary->seconds += site->tally.seconds;
-        } else if (site->tally.calls) {
-            sites[summary->site_count++] = describe(profile, site);
+            continue;
         }
+        *next = describe(profile, site);
+        if (site->tally.calls) sites[summary->site_count++] = *next;
+        next++;
     }
     summary->table = tg_profile_table(&profile->arena, summary, profile->limits.flops);
 }
@@ -184,6 +189,8 @@ static tg_status serve(request r, void (*body)(void *), tg_error *error) {
 const tg_profile_summary *tg_profile_read(tg_profile *profile, tg_error *error) {
     return serve((request){.profile = profile}, summarize, error) == TG_OK ? &profile->summary : NULL;
 }
+
+const tg_profile_site *const *tg_profile_every_site(const tg_profile *profile) { return profile->every_site; }
 
 tg_status tg_profile_save_trace(tg_profile *profile, const char *path, tg_error *error) {
     return serve((request){profile, path}, save_trace, error);

@@ -47,7 +47,8 @@ static double ratio(double amount, double whole) { return whole > 0 ? amount / w
 
 /* Names come from model files, which must not be able to steer a terminal. */
 static void print_first_line(tg_text *text, const char *lines) {
-    for (const char *c = lines; *c && *c != '\n'; c++) tg_text_append(text, (unsigned char)*c < ' ' ? "?" : c, 1);
+    const char *line = tg_arena_printf(text->arena, "%.*s", (int)strcspn(lines, "\n"), lines);
+    tg_text_printf(text, "%s", tg_escaped(text->arena, line));
 }
 
 static void print_row(tg_text *text, const row *r, const tg_profile_summary *summary, int width) {

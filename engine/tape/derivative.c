@@ -116,7 +116,7 @@ static void run_entry(derivation *d, tg_kernel_entry *entry, const tg_tensors *g
     }
     tg_tensor **outputs = tg_executor_add_results(executor, module->main->outputs.count);
     if (!executor->device && (executor->options.reference || tg_is_small_work(module->main, evaluator.symbols)))
-        tg_eval_region(&evaluator, module->main, inputs, outputs);
+        tg_eval_region(&evaluator, tg_executor_module(executor, &d->scratch, module)->main, inputs, outputs);
     else if (!tg_executor_run(executor, tg_executor_context(executor, entry), inputs, outputs))
         tg_rethrow(&executor->trap);
 }

@@ -67,8 +67,8 @@ static void print_stage(tg_text *text, const tg_stage *stage, int indent, int *k
     for (int i = 0; i < region->outputs.count; i++) {
         const tg_region_output *output = &region->outputs.items[i];
         tg_text_printf(text, "%*soutput ", indent, "");
-        if (output->name) tg_text_printf(text, "\"%s\" ", output->name);
-        tg_text_printf(text, "%%%d\n", output->value->id);
+        if (output->name) tg_text_quote(text, output->name);
+        tg_text_printf(text, "%s%%%d\n", output->name ? " " : "", output->value->id);
     }
 }
 

@@ -185,6 +185,7 @@ static void pull_through(sweep *s, tg_node *node) {
     if (gradient) pass_to_source(s, find_source(&s->index, key_of_node(node)), gradient);
     if (!s->is_spanned[node->id] || node->in_count == 0 || !(gradient || s->seeds[node->id])) return;
     s->b.origin = node->origin;
+    s->b.origin.is_gradient = true;
     if (node->op == TG_OP_RESULT) {
         if (s->is_active[node->in[0]->id]) pull_through_result(s, node);
     } else if (node->op == TG_OP_MARK) {

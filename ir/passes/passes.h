@@ -11,8 +11,14 @@
  * NULL. */
 tg_module *tg_module_clone(tg_arena *owner, const tg_module *from, const int64_t *fixed);
 
+/* Has a run fail at the first op whose result holds a NaN, or an infinity that it was not given. Expects a copy. */
+void tg_add_numeric_checks(tg_module *module);
+
 /* Leaves no value of a paired dtype. Inputs and outputs of one become plain, with a last axis of size 2. */
 void tg_split_pairs(tg_module *module);
+/* Gives complex inputs and outputs their dtypes back, so that the module can be evaluated or read again. Returns false,
+ * and changes nothing, if that would not be enough: a port holds strings, or a routine takes or gives pairs. */
+bool tg_join_ports(tg_module *module);
 
 /* Moves transposes down to where they cancel, so that a chain of convolutions keeps one layout. */
 void tg_sink_transposes(tg_module *module);

@@ -21,8 +21,7 @@ static void **interleaved_form(tg_rewriter *r, const tg_node *pair) {
     return tg_map_at(r->scratch, r->state, &pair->id, sizeof pair->id);
 }
 
-static tg_node *take_apart(tg_rewriter *r, tg_node *interleaved, tg_dtype dtype) {
-    tg_builder *b = &r->b;
+static tg_node *pair_of(tg_builder *b, tg_node *interleaved, tg_dtype dtype) {
     tg_shape shape = interleaved->type.shape;
     shape.rank--;
     tg_node *parts[2];
@@ -30,7 +29,11 @@ static tg_node *take_apart(tg_rewriter *r, tg_node *interleaved, tg_dtype dtype)
         tg_node *column = tg_build_take(b, interleaved, shape.rank, tg_fixed_size(b, which), tg_fixed_size(b, 1), 1);
         parts[which] = tg_build_reshape(b, column, &shape);
     }
-    tg_node *pair = tg_build_pair(b, dtype, parts[0], parts[1]);
+    return tg_build_pair(b, dtype, parts[0], parts[1]);
+}
+
+static tg_node *take_apart(tg_rewriter *r, tg_node *interleaved, tg_dtype dtype) {
+    tg_node *pair = pair_of(&r->b, interleaved, dtype);
     *interleaved_form(r, pair) = interleaved;
     return pair;
 }
@@ -152,4 +155,50 @@ void tg_split_pairs(tg_module *module) {
     const tg_rewrite_rules rules = {.prepare = start_map, .rewrite = split, .output = interleave};
     tg_region *plain = tg_rewrite(module, module->main, &rules);
     module->main = tg_rewrite(module, plain, &(tg_rewrite_rules){.drops_unused = true});
+}
+
+static bool passes_pairs(const tg_node *node) {
+    for (int i = 0; node->seen_as && i < node->in_count + node->result_count; i++)
+        if (tg_dtype_is(node->seen_as[i], TG_PAIRED)) return true;
+    return false;
+}
+
+static bool has_string_port(const tg_region *region) {
+    for (int i = 0; i < region->inputs.count; i++)
+        if (region->inputs.items[i]->type.dtype == TG_STRING) return true;
+    for (int i = 0; i < region->outputs.count; i++)
+        if (region->outputs.items[i].value->type.dtype == TG_STRING) return true;
+    return false;
+}
+
+static tg_node *join_input(tg_rewriter *r, const tg_node *old, tg_node *proto) {
+    tg_builder *b = &r->b;
+    const tg_node *const *originals = r->rules->user;
+    if (b->region->parent || !originals[old->id] || !is_paired(originals[old->id])) return tg_rewrite_keep(r, proto);
+    proto->type.dtype = originals[old->id]->type.dtype;
+    proto->type.shape.rank--;
+    tg_shape column = with_last_axis(b, proto->type.shape, 1);
+    tg_node *input = tg_rewrite_keep(r, proto), *parts[2];
+    parts[0] = tg_build_reshape(b, tg_build_first(b, input), &column);
+    parts[1] = tg_build_reshape(b, tg_build_second(b, input), &column);
+    return tg_build_concat(b, 2, parts, input->type.shape.rank);
+}
+
+bool tg_join_ports(tg_module *module) {
+    const tg_region *unsplit = module->unsplit, *split_main = module->main;
+    if (!unsplit) return true;
+    if (has_string_port(unsplit) || tg_region_has(split_main, passes_pairs)) return false;
+    const tg_node **originals = TG_NEW(&module->arena, const tg_node *, split_main->nodes.count);
+    for (int i = 0; i < split_main->inputs.count; i++)
+        originals[split_main->inputs.items[i]->id] = unsplit->inputs.items[i];
+    module->main =
+        tg_rewrite(module, split_main, &(tg_rewrite_rules){.rewrite = join_input, .user = (void *)originals});
+    module->unsplit = NULL;
+    for (int i = 0; i < unsplit->outputs.count; i++) {
+        const tg_node *original = unsplit->outputs.items[i].value;
+        tg_node **value = &module->main->outputs.items[i].value;
+        tg_builder b = {module, module->main, original->origin};
+        if (is_paired(original)) *value = pair_of(&b, *value, original->type.dtype);
+    }
+    return true;
 }

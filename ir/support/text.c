@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "runtime/hosted/escape.h"
+
 /* Lengthens the text, and returns where the new characters go. Arena memory is zeroed, so it stays terminated. */
 static char *extend(tg_text *text, size_t added) {
     if (!text->chars || text->length + added >= text->capacity) {
@@ -33,13 +35,21 @@ void tg_text_quote(tg_text *text, const char *string) { tg_text_quote_bytes(text
 
 void tg_text_quote_bytes(tg_text *text, const char *bytes, size_t length) {
     tg_text_append(text, "\"", 1);
-    for (const char *c = bytes; c < bytes + length; c++) {
-        if (*c == '"' || *c == '\\')
-            tg_text_printf(text, "\\%c", *c);
-        else if ((unsigned char)*c < ' ' || *c == '\x7f')
-            tg_text_printf(text, "\\x%02x", (unsigned)*c);
+    for (size_t at = 0; at < length;) {
+        size_t plain = tg_plain_character_bytes(bytes + at, length - at);
+        if (bytes[at] == '"' || bytes[at] == '\\') tg_text_append(text, "\\", 1);
+        if (plain)
+            tg_text_append(text, bytes + at, plain);
         else
-            tg_text_append(text, c, 1);
+            tg_text_printf(text, "\\x%02x", (unsigned char)bytes[at]);
+        at += plain ? plain : 1;
     }
     tg_text_append(text, "\"", 1);
+}
+
+const char *tg_escaped(tg_arena *arena, const char *string) {
+    size_t capacity = tg_escape(string, NULL, 0) + 1;
+    char *escaped = TG_NEW(arena, char, capacity);
+    tg_escape(string, escaped, capacity);
+    return escaped;
 }

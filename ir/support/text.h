@@ -16,6 +16,8 @@ void tg_text_printf(tg_text *text, const char *format, ...) TG_PRINTF(2);
 /* In double quotes, with the escapes of .tg text. */
 void tg_text_quote(tg_text *text, const char *string);
 void tg_text_quote_bytes(tg_text *text, const char *bytes, size_t length);
+/* As tg_escape(), in the arena. */
+const char *tg_escaped(tg_arena *arena, const char *string);
 static inline const char *tg_text_string(const tg_text *text) { return text->chars ? text->chars : ""; }
 
 /* A word is made of these, whatever the locale, and does not start with a digit. */

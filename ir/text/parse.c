@@ -33,16 +33,6 @@ static void parse_input(tg_parser *p) {
     tg_parser_bind(p, name, tg_value_term(tg_build_port_input(p->b, tg_token_text(p->scratch, name), &form)));
 }
 
-static tg_tensor *parse_load(tg_parser *p) {
-    tg_token at = tg_parser_take(p);
-    tg_parser_expect(p, "(");
-    const char *path = tg_token_text(p->scratch, tg_parser_expect_kind(p, TG_TOKEN_STRING, "a file's name in quotes"));
-    tg_parser_expect(p, ")");
-    if (!p->hooks) tg_parser_fail(p, at, "files cannot be loaded here");
-    tg_parser_blame(p, at, "load");
-    return p->hooks->load(p->hooks->user, p->b, path);
-}
-
 /* A `const` or a `var`. */
 static void parse_declaration(tg_parser *p) {
     tg_token at = tg_parser_take(p), name = tg_parser_expect_kind(p, TG_TOKEN_NAME, "a name");
@@ -52,7 +42,7 @@ static void parse_declaration(tg_parser *p) {
     tg_parser_expect(p, "=");
     if (!has_type && !tg_parser_at(p, "load"))
         tg_parser_fail(p, type_at, "these values need a type, as in: const b: f32[3] = [1, 2, 3]");
-    tg_tensor *tensor = tg_parser_at(p, "load") ? parse_load(p) : tg_parse_values(p, &type);
+    tg_tensor *tensor = tg_parser_at(p, "load") ? tg_parse_load(p) : tg_parse_values(p, &type);
     tg_parser_blame(p, at, "const");
     tg_term term = {.kind = TG_TERM_VARIABLE};
     if (tg_token_is(at, "var"))

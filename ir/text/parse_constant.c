@@ -105,7 +105,8 @@ static void parse_repeated(tg_parser *p, tg_tensor *tensor) {
 }
 
 tg_tensor *tg_parse_values(tg_parser *p, const tg_type *type) {
-    if (tg_parser_at(p, "...")) tg_parser_fail(p, p->lexer.token, "this constant was printed without its values");
+    if (tg_parser_at(p, "..."))
+        tg_parser_fail(p, p->lexer.token, "this constant was printed without its values, which a dump to a file keeps");
     int rank = type->shape.rank;
     int64_t dims[TG_MAX_RANK] = {0};
     for (int axis = 0; axis < rank; axis++) {
@@ -123,6 +124,21 @@ tg_tensor *tg_parse_values(tg_parser *p, const tg_type *type) {
         parse_nested(p, tensor, rank, dims, &position);
     if (!tg_tensor_keep_text(tensor, &p->scratch->trap->error)) tg_rethrow(p->scratch->trap);
     return tensor;
+}
+
+static const char *expect_text(tg_parser *p, const char *what) {
+    return tg_token_text(p->scratch, tg_parser_expect_kind(p, TG_TOKEN_STRING, what));
+}
+
+tg_tensor *tg_parse_load(tg_parser *p) {
+    tg_token at = tg_parser_take(p);
+    tg_parser_expect(p, "(");
+    const char *path = expect_text(p, "a file's name in quotes");
+    const char *name = tg_parser_accept(p, ",") ? expect_text(p, "a tensor's name in quotes") : NULL;
+    tg_parser_expect(p, ")");
+    if (!p->hooks) tg_parser_fail(p, at, "files cannot be loaded here");
+    tg_parser_blame(p, at, "load");
+    return p->hooks->load(p->hooks->user, p->b, path, name);
 }
 
 void tg_parser_skip_values(tg_parser *p) {

@@ -145,6 +145,7 @@ static void parse_results(tg_parser *p, tg_node *proto) {
 
 /* The values come before the type that says how to read them. */
 tg_tensor *tg_parse_typed_values(tg_parser *p) {
+    if (tg_parser_at(p, "load")) return tg_parse_load(p);
     tg_lexer at_values = p->lexer;
     tg_parser_skip_values(p);
     tg_parser_expect(p, ":");

@@ -15,8 +15,11 @@ tg_variable *tg_parse_printed_variable(tg_parser *p) {
     tg_token at = tg_parser_take(p), name = tg_parser_expect_kind(p, TG_TOKEN_STRING, "the variable's name in quotes");
     tg_tensor *initial = tg_parse_typed_values(p);
     tg_parser_expect(p, ":");
-    tg_parse_sized_type(p, TG_READ_SIZES);
-    return tg_parser_add_variable(p, at, tg_token_text(p->scratch, name), initial);
+    tg_token type_at = p->lexer.token;
+    tg_type type = tg_parse_sized_type(p, TG_READ_SIZES);
+    tg_variable *variable = tg_parser_add_variable(p, at, tg_token_text(p->scratch, name), initial);
+    tg_parser_check_type(p, type_at, tg_build_read(p->b, variable), &type);
+    return variable;
 }
 
 void tg_parse_store(tg_parser *p) {

@@ -20,7 +20,8 @@ void tg_parser_unexpected(tg_parser *p, const char *what) {
 }
 
 void tg_parser_blame(tg_parser *p, tg_token at, const char *op) {
-    p->b->origin = (tg_origin){tg_arena_printf(&p->b->module->arena, "%s:%zu:%zu", p->name, at.line, at.column), op};
+    p->b->origin =
+        (tg_origin){tg_arena_printf(&p->b->module->arena, "%s:%zu:%zu", p->name, at.line, at.column), .op = op};
 }
 
 tg_token tg_parser_peek(const tg_parser *p) {

@@ -86,6 +86,8 @@ tg_form tg_parse_input_form(tg_parser *p);
 
 /* Reads the values of a constant of that type, which the module then owns. */
 tg_tensor *tg_parse_values(tg_parser *p, const tg_type *type);
+/* Reads load("FILE") or load("FILE", "NAME"). */
+tg_tensor *tg_parse_load(tg_parser *p);
 void tg_parser_skip_values(tg_parser *p);
 /* A string that may hold any bytes. They are in the scratch arena. */
 tg_bytes tg_parser_expect_bytes(tg_parser *p);

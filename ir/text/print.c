@@ -48,13 +48,29 @@ static void print_values(tg_text *text, const tg_tensor *tensor, int axis, int64
     tg_text_printf(text, "]");
 }
 
-static bool is_shown(const tg_tensor *tensor, int64_t max_elements) {
-    return max_elements == 0 || tg_tensor_element_count(tensor) <= max_elements;
+/* What becomes of constants. */
+typedef struct policy {
+    int64_t max_elements;
+    tg_constant_store *aside;
+} policy;
+
+static bool is_small(const tg_tensor *tensor, policy constants) {
+    return constants.max_elements == 0 || tg_tensor_element_count(tensor) <= constants.max_elements;
 }
 
-static void print_tensor(tg_text *text, const tg_tensor *tensor, int64_t max_elements) {
-    tg_text_printf(text, "%s", is_shown(tensor, max_elements) ? " " : " ...");
-    if (is_shown(tensor, max_elements)) print_values(text, tensor, 0, &(int64_t){0});
+static void print_tensor(tg_text *text, tg_tensor *tensor, policy constants) {
+    bool fits = is_small(tensor, constants);
+    const char *name = !fits && constants.aside ? constants.aside->add(constants.aside, tensor) : NULL;
+    if (name) {
+        tg_text_printf(text, " load(");
+        tg_text_quote(text, constants.aside->file);
+        tg_text_printf(text, ", \"%s\")", name);
+    } else if (fits || constants.aside) {
+        tg_text_printf(text, " ");
+        print_values(text, tensor, 0, &(int64_t){0});
+    } else {
+        tg_text_printf(text, " ...");
+    }
 }
 
 static void print_ints(tg_text *text, const tg_node *node) {
@@ -80,12 +96,12 @@ static void print_sizes(tg_text *text, const tg_node *node) {
     tg_text_printf(text, "]");
 }
 
-void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements) {
+static void print_node(tg_text *text, const tg_node *node, policy constants) {
     if (!tg_node_is(node, TG_EFFECT) && node->op != TG_OP_BIND) tg_text_printf(text, "%%%d = ", node->id);
     tg_text_printf(text, "%s", tg_primitives[node->op].name);
     if (tg_node_is(node, TG_COMBINES)) tg_text_printf(text, " %s", tg_combiner_name((tg_primitive)node->ints[0]));
     for (int i = 0; i < node->in_count; i++) tg_text_printf(text, "%s %%%d", i ? "," : "", node->in[i]->id);
-    if (node->tensor) print_tensor(text, node->tensor, max_elements);
+    if (node->tensor) print_tensor(text, node->tensor, constants);
     if (node->text) {
         tg_text_printf(text, " ");
         tg_text_quote(text, node->text);
@@ -107,6 +123,10 @@ void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements) {
     tg_type_print(text, &node->type);
 }
 
+void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements) {
+    print_node(text, node, (policy){max_elements, NULL});
+}
+
 void tg_node_print_results(tg_text *text, const tg_node *node) {
     for (int i = 0; (node->binding_count || !node->region_count) && i < node->result_count; i++) {
         tg_text_printf(text, "%s", i ? ", " : " : ");
@@ -114,12 +134,13 @@ void tg_node_print_results(tg_text *text, const tg_node *node) {
     }
 }
 
-static void print_variable(tg_text *text, tg_variable *variable, const tg_node *input, int64_t max_elements) {
+static void print_variable(tg_text *text, tg_variable *variable, const tg_node *input, policy constants) {
     tg_arena *scratch = tg_arena_child(text->arena);
     tg_tensor *tensor = tg_arena_own_tensor(scratch, tg_variable_get(variable));
     tg_text_printf(text, "%%%d = var ", input->id);
     tg_text_quote(text, tg_variable_name(variable));
-    print_tensor(text, is_shown(tensor, max_elements) ? tg_variable_on_host(scratch, variable) : tensor, max_elements);
+    bool is_read = is_small(tensor, constants) || constants.aside;
+    print_tensor(text, is_read ? tg_variable_on_host(scratch, variable) : tensor, constants);
     tg_text_printf(text, " : ");
     tg_type_print(text, &input->type);
     tg_arena_deinit(scratch);
@@ -127,17 +148,17 @@ static void print_variable(tg_text *text, tg_variable *variable, const tg_node *
 
 /* `variables` is by id, and may be NULL. */
 static void print_region(tg_text *text, const tg_region *region, tg_variable *const *variables, int indent,
-                         int64_t max_elements) {
+                         policy constants) {
     for (int id = 0; id < region->nodes.count; id++) {
         const tg_node *node = region->nodes.items[id];
         tg_text_printf(text, "%*s", indent, "");
         if (variables && variables[id])
-            print_variable(text, variables[id], node, max_elements);
+            print_variable(text, variables[id], node, constants);
         else
-            tg_node_print(text, node, max_elements);
+            print_node(text, node, constants);
         for (int i = 0; i < node->region_count; i++) {
             tg_text_printf(text, "%s {\n", i ? " else" : "");
-            print_region(text, node->regions[i], NULL, indent + 4, max_elements);
+            print_region(text, node->regions[i], NULL, indent + 4, constants);
             tg_text_printf(text, "%*s}", indent, "");
         }
         tg_node_print_results(text, node);
@@ -152,6 +173,10 @@ static void print_region(tg_text *text, const tg_region *region, tg_variable *co
 }
 
 void tg_module_print(tg_text *text, const tg_module *module, int64_t max_elements) {
+    tg_module_print_with(text, module, max_elements, NULL);
+}
+
+void tg_module_print_with(tg_text *text, const tg_module *module, int64_t max_elements, tg_constant_store *aside) {
     tg_text_printf(text, "tengra %d\n", TG_TEXT_VERSION);
     tg_variable_ports ports;
     tg_region main = *tg_main_with_variables(text->arena, module, &ports);
@@ -159,7 +184,7 @@ void tg_module_print(tg_text *text, const tg_module *module, int64_t max_element
     main.outputs.count -= ports.assigned_count;
     tg_variable **variables = ports.count ? TG_NEW(text->arena, tg_variable *, main.nodes.count) : NULL;
     for (int i = 0; i < ports.count; i++) variables[main.inputs.items[main.inputs.count + i]->id] = ports.variables[i];
-    print_region(text, &main, variables, 0, max_elements);
+    print_region(text, &main, variables, 0, (policy){max_elements, aside});
     for (int i = 0; i < ports.assigned_count; i++)
         tg_text_printf(text, "store %%%d, %%%d\n", main.inputs.items[main.inputs.count + i]->id,
                        main.outputs.items[main.outputs.count + i].value->id);

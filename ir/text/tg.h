@@ -8,6 +8,14 @@
  * and the parser then refuses it; 0 prints every value. A node is called "%" and its id. */
 enum { TG_NO_VALUES = -1 };
 void tg_module_print(tg_text *text, const tg_module *module, int64_t max_elements);
+/* A file beside the text, for its large constants. */
+typedef struct tg_constant_store {
+    const char *file; /* as the text names it */
+    /* Returns the name that the tensor has there, or NULL if the file cannot hold it. */
+    const char *(*add)(struct tg_constant_store *self, tg_tensor *tensor);
+} tg_constant_store;
+/* With a store, the text always parses: it loads what is too large to show, or else spells it out. */
+void tg_module_print_with(tg_text *text, const tg_module *module, int64_t max_elements, tg_constant_store *aside);
 /* One node's line, without the indentation, the newline or the bodies of its regions. */
 void tg_node_print(tg_text *text, const tg_node *node, int64_t max_elements);
 /* What follows the regions of a node that has several results: their types, unless the regions say it all. */
@@ -17,8 +25,9 @@ void tg_node_print_results(tg_text *text, const tg_node *node);
 typedef struct tg_parse_hooks {
     /* Builds a public op, and returns its results. */
     tg_nodes (*apply)(void *user, tg_builder *b, const char *op, const tg_term *arguments, int count);
-    /* Reads a constant, which the module's arena then owns. `path` is as it was written. */
-    tg_tensor *(*load)(void *user, tg_builder *b, const char *path);
+    /* Reads a constant, which the module's arena then owns. `path` is as it was written. `name` picks one of
+     * the file's tensors, and may be NULL. */
+    tg_tensor *(*load)(void *user, tg_builder *b, const char *path, const char *name);
     void *user;
     /* Gives a `call` its routine, if that is one of the layer above. This may be NULL. */
     void (*resolve_call)(tg_builder *b, tg_node *call);

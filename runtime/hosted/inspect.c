@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "runtime/hosted/escape.h"
 #include "runtime/irregular.h"
 #include "runtime/tensor.h"
 
@@ -36,14 +37,16 @@ static void put_number(printer *out, tg_dtype dtype, tg_number number) {
 
 static void put_string(printer *out, tg_string string) {
     put(out, "\"");
-    for (int64_t i = 0; i < string.length; i++) {
-        unsigned char byte = (unsigned char)string.data[i];
-        char text[sizeof "\\xff"];
-        if (byte < ' ' || byte == '\x7f')
-            snprintf(text, sizeof text, "\\x%02x", byte);
+    for (int64_t i = 0; i < string.length;) {
+        const char *next = string.data + i;
+        int plain = (int)tg_plain_character_bytes(next, (size_t)(string.length - i));
+        char text[sizeof "\\xff" + 1];
+        if (plain)
+            snprintf(text, sizeof text, "%s%.*s", *next == '"' || *next == '\\' ? "\\" : "", plain, next);
         else
-            snprintf(text, sizeof text, "%s%c", byte == '"' || byte == '\\' ? "\\" : "", byte);
+            snprintf(text, sizeof text, "\\x%02x", (unsigned char)*next);
         put(out, text);
+        i += plain ? plain : 1;
     }
     put(out, "\"");
 }

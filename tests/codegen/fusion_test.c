@@ -9,7 +9,9 @@ static const char folder[] = "tests/codegen/stages";
 
 static const char *dump(tg_graph *graph, const char *name, const char *text, const char *stage, const char *disable) {
     tg_graph_parse(graph, name, text);
-    const char *dumped = tg_dump(graph, stage, TG_OPTIONS(tg_compile_options, .verify = true, .disable = disable));
+    const char *dumped = tg_dump(
+        graph, stage,
+        TG_OPTIONS(tg_dump_options, .compile = TG_OPTIONS(tg_compile_options, .verify = true, .disable = disable)));
     ck_assert_msg(dumped, "%s", tg_graph_error(graph));
     return dumped;
 }
@@ -89,7 +91,8 @@ static const struct {
 START_TEST(each_target_gets_its_own_vectors) {
     tg_graph *graph = tg_graph_create(NULL);
     tg_graph_parse(graph, "case.tg", "input x: f32[m, n]\ninput t: f32[k, n]\noutput y = softmax(x @ transpose(t))");
-    const char *assembly = tg_dump(graph, "asm", TG_OPTIONS(tg_compile_options, .cpu = targets[_i].cpu));
+    const char *assembly = tg_dump(
+        graph, "asm", TG_OPTIONS(tg_dump_options, .compile = TG_OPTIONS(tg_compile_options, .cpu = targets[_i].cpu)));
     ck_assert_msg(assembly, "%s", tg_graph_error(graph));
     ck_assert_ptr_nonnull(strstr(assembly, targets[_i].instruction));
     tg_graph_destroy(graph);

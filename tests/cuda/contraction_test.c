@@ -41,7 +41,9 @@ static const struct {
 START_TEST(uses_the_fastest_instructions_that_it_may) {
     tg_graph *graph = make_graph(listings[_i].type, listings[_i].type, listings[_i].formula);
     const char *ptx =
-        tg_dump(graph, "ptx", TG_OPTIONS(tg_compile_options, .arch = listings[_i].arch, .tf32 = listings[_i].tf32));
+        tg_dump(graph, "ptx",
+                TG_OPTIONS(tg_dump_options, .compile = TG_OPTIONS(tg_compile_options, .arch = listings[_i].arch,
+                                                                  .tf32 = listings[_i].tf32)));
     ck_assert_msg(ptx, "%s", tg_graph_error(graph));
     for (int i = 0; i < TG_COUNT(listings[_i].present) && listings[_i].present[i]; i++)
         ck_assert_msg(strstr(ptx, listings[_i].present[i]), "no %s", listings[_i].present[i]);

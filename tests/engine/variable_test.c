@@ -114,8 +114,10 @@ START_TEST(the_plan_shows_what_is_written_over) {
     tg_graph *g = parse_graph(plans[_i].text);
     const char *plan = tg_dump(g, "plan-memory", NULL);
     assert_contains(plan, plans[_i].plan);
-    ck_assert_ptr_null(
-        strstr(tg_dump(g, "plan-memory", TG_OPTIONS(tg_compile_options, .disable = "plan-memory")), ", over"));
+    ck_assert_ptr_null(strstr(
+        tg_dump(g, "plan-memory",
+                TG_OPTIONS(tg_dump_options, .compile = TG_OPTIONS(tg_compile_options, .disable = "plan-memory"))),
+        ", over"));
     tg_graph_destroy(g);
 }
 END_TEST

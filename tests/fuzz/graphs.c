@@ -117,6 +117,6 @@ void exercise_graph(tg_graph *graph) {
     if (!is_small(&graph->module)) return;
     attempt(print_and_parse, graph, NULL);
     evaluate_graph(graph, NULL);
-    tg_dump(graph, "kernels", TG_OPTIONS(tg_compile_options, .verify = true));
+    tg_dump(graph, "kernels", TG_OPTIONS(tg_dump_options, .compile = TG_OPTIONS(tg_compile_options, .verify = true)));
     graph_succeeded(graph);
 }

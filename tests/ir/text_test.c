@@ -132,7 +132,8 @@ static tg_nodes record_call(void *user, tg_builder *b, const char *op, const tg_
     return results;
 }
 
-static tg_tensor *load_pair(void *user, tg_builder *b, const char *path) {
+static tg_tensor *load_pair(void *user, tg_builder *b, const char *path, const char *name) {
+    ck_assert_ptr_null(name);
     (void)user;
     if (strcmp(path, "w.npy") != 0) tg_fail(b, TG_IO_ERROR, "cannot open %s", path);
     tg_arena *arena = &b->module->arena;

@@ -106,7 +106,7 @@ def test_threads_share_a_function():
 
 def test_dump_and_export_take_the_names_of_tf_device(tmp_path):
     f = tf.function(lambda x: x + 1, [tf.TensorSpec([2])])
-    assert f.dump("kernels", "GPU:0") == f.dump("kernels", "cuda")
+    assert f.dump("kernels", device="GPU:0") == f.dump("kernels", device="cuda")
     f.export(tmp_path / "plus", device="GPU")
     assert b".entry" in (tmp_path / "libplus.a").read_bytes()
 

@@ -202,7 +202,8 @@ def test_c(page):
     libraries = TENGRA.parents[1] / "lib"
     headers = [f"-I{SOURCE}/{layer}/include" for layer in ("runtime", "engine")]
     run(TENGRA, "compile", "encode=mlp.tg", "decode=mlp.tg", "-o", "out/codec", "--shared", "--cpu", "native")
-    build_and_run("api.c", *headers, f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-ltengra")
+    for source in "api.c", "inspecting.c":
+        build_and_run(source, *headers, f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-ltengra")
     for model, name, flags in [
         ("mlp", "mlp", []),
         ("m", "pool", []),

@@ -10,7 +10,7 @@ import pytest
 from harness import MODES, RefusalError, assert_same, invoke, tengra
 
 X = np.array([[1, -2, 3], [-4, 5, -6]], np.float32)
-COMMANDS = ["run", "bench", "dump", "info"]
+COMMANDS = ["run", "bench", "compile", "info", "explain", "check", "dump", "opt", "ops", "devices"]
 
 
 @pytest.fixture(autouse=True)
@@ -79,6 +79,14 @@ def test_numpy_round_trip(dtype: str, shape: tuple[int, ...], version: int) -> N
         ("run one.tg -i x.npy --disable magic", "magic"),
         ("dump one.tg --stage magic", "magic"),
         ("dump one.tg --stage asm --cpu z80", "z80"),
+        ("dump one.tg --format xml", "choose from text, dot, json"),
+        ("dump one.tg --stage asm --format dot", "dot draws only"),
+        ("dump one.tg -o absent/a.tg", "cannot write"),
+        ("opt one.tg --passes simplify,fuse -o a.tg", 'cannot run the pass "fuse": choose from .*simplify'),
+        ("explain one.tg -o absent/a.html", "cannot write"),
+        ("check one.tg --disable magic", "magic"),
+        ("ops softmx", "did you mean 'softmax'"),
+        ("bench one.tg --size n=1000000 --memory-limit 1M", "limit"),
         ("bench one.tg --size k=3", "no input has a size called 'k'"),
         ("bench one.tg --shape x=4x4", r"does not fit its type, f32\[n, 3\]"),
         ("bench two.tg -i a=x.npy --size n=5", "'n' cannot be both 2 and 5"),
@@ -105,6 +113,17 @@ def test_failure(line: str, message: str) -> None:
         ("run one.tg -o a.npy -o b.npy", "--output is given twice"),
         ("info one.tg --eager", "--eager does not apply to 'info'"),
         ("run one.tg -i x.npy --threads 0", "--threads needs a positive whole number"),
+        ("run one.tg --eag", "unknown option '--eag': did you mean '--eager'"),
+        ("run one.tg --compress", "--compress needs -o"),
+        ("run one.tg -i x.npy --memory-limit 2X", "--memory-limit needs a size"),
+        ("--eager run one.tg", "a command comes first"),
+        ("compile one.tg", "'compile' needs -o DIR/NAME"),
+        ("explain one.tg", "'explain' needs -o FILE"),
+        ("explain one.tg -o one.tg", "'one.tg' is the model"),
+        ("dump one.tg -o ./one.tg", "'./one.tg' is the model"),
+        ("opt one.tg", "'opt' needs --passes"),
+        ("check one.tg --rtol -1", "--rtol needs a number"),
+        ("ops add relu", "unexpected argument 'relu'"),
         ("bench one.tg --shape x=4x", "--shape needs sizes"),
         ("bench one.tg --size n", "--size needs SYMBOL=N"),
     ],
@@ -124,10 +143,11 @@ def test_failed_write_to_standard_output() -> None:
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help(command: str) -> None:
-    assert f"  tengra {command} " in tengra("--help").split("Examples:")[1]
+    assert f"  tengra {command}" in tengra("--help").split("Examples:")[1]
     options, examples = tengra(command, "--help").split("Examples:")
-    assert f"  tengra {command} " in examples
+    assert f"  tengra {command}" in examples
     assert ("--stage" in options) == (command == "dump")
+    assert tengra("help", command) == tengra(command, "--help")
 
 
 def test_version() -> None:
@@ -147,6 +167,26 @@ def test_dump() -> None:
     assert ".4s" in tengra("dump", "two.tg", "--stage", "asm", "--cpu", "aarch64")
     Path("again.tg").write_text(texts["graph"])
     assert tengra("info", "again.tg") == tengra("info", "two.tg")
+
+
+def test_shapes_can_be_fixed() -> None:
+    assert tengra("dump", "one.tg", "--shape", "5x3") == tengra("dump", "one.tg", "--shape", "x=5x3")
+    assert tengra("run", "one.tg", "-i", "x.npy", "--fix-shapes") == tengra("run", "one.tg", "-i", "x.npy")
+    Path("sum.tg").write_text("input x: f32[n]\noutput y = reduce_sum(x)\n")
+    flags = ["bench", "sum.tg", "--size", "n=8", "--runs", 1, "--trace", "trace.json"]
+    tengra(*flags)
+    launches = Path("trace.json").read_text().count("reduce_sum")
+    tengra(*flags, "--fix-shapes")
+    assert Path("trace.json").read_text().count("reduce_sum") == 1 < launches
+
+
+def test_ops() -> None:
+    listed = tengra("ops").splitlines()
+    assert "softmax(logits, axis=-1)" in listed
+    assert listed == sorted(listed, key=lambda line: line.partition("(")[0])
+    assert (
+        tengra("ops", "softmax") == "softmax(logits, axis=-1)\n    logits: a tensor of floats\n    axis: an integer\n"
+    )
 
 
 def test_time_passes() -> None:

@@ -41,7 +41,7 @@ def model(tmp_path):
 
 @pytest.mark.parametrize("mode", EVERY_MODE)
 def test_run(ops, model, tmp_path, mode):
-    flags = ["--ops", ops, *EVERY_MODE[mode]]
+    flags = ["--custom-ops", ops, *EVERY_MODE[mode]]
     assert_same(run_model(model, X, tmp_path, *flags)["y"], Y)
     assert_same(run_model(model, {"x": X["x"][:0]}, tmp_path, *flags)["y"], Y[:0])
     with pytest.raises(RefusalError, match=r"runs.tg:2:\d+: run_lengths: element 1 is NaN"):
@@ -52,29 +52,30 @@ def test_cache_finds_the_kernel_again(ops, model, tmp_path):
     np.save(tmp_path / "x.npy", X["x"])
     cached = {**os.environ, "TENGRA_CACHE": "100", "XDG_CACHE_HOME": str(tmp_path)}
     first, second = (
-        invoke("run", model, "-i", tmp_path / "x.npy", "--ops", ops, "--time-passes", env=cached) for _ in range(2)
+        invoke("run", model, "-i", tmp_path / "x.npy", "--custom-ops", ops, "--time-passes", env=cached)
+        for _ in range(2)
     )
     assert first.stdout == second.stdout == "y: f32[2] [18.0, 14.0]\n"
     assert "emit-llvm" in first.stderr and "emit-llvm" not in second.stderr
 
 
 def test_dump_parses_back_with_the_same_ops(ops, model, tmp_path):
-    dumped = write(tmp_path / "dumped.tg", tengra("dump", model, "--ops", ops))
-    assert_same(run_model(dumped, X, tmp_path, "--ops", ops)["y"], Y)
+    dumped = write(tmp_path / "dumped.tg", tengra("dump", model, "--custom-ops", ops))
+    assert_same(run_model(dumped, X, tmp_path, "--custom-ops", ops)["y"], Y)
     with pytest.raises(RefusalError, match='there is no kernel "run_lengths_kernel"'):
         tengra("info", dumped)
     with pytest.raises(RefusalError, match="cannot load custom ops"):
-        tengra("info", model, "--ops", tmp_path / "missing.so")
+        tengra("info", model, "--custom-ops", tmp_path / "missing.so")
 
 
 def test_a_composite_fuses(ops, tmp_path):
     path = write(tmp_path / "fused.tg", "input x: f32[n]\noutput y = tanh(lerp(x, x * x, 0.25))")
-    assert tengra("dump", path, "--ops", ops, "--stage", "fused").count("kernel ") == 1
+    assert tengra("dump", path, "--custom-ops", ops, "--stage", "fused").count("kernel ") == 1
 
 
 @pytest.mark.parametrize("shared", [False, True])
 def test_library_calls_the_kernel_by_name(ops, model, tmp_path, shared):
-    tengra("compile", model, "--ops", ops, "-o", tmp_path / "runs", *["--shared"] * shared)
+    tengra("compile", model, "--custom-ops", ops, "-o", tmp_path / "runs", *["--shared"] * shared)
     library = tmp_path / ("libruns.so" if shared else "libruns.a")
     assert b"fwrite" not in library.read_bytes()
     kernel = tmp_path / "kernel.o"

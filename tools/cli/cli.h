@@ -7,7 +7,7 @@
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, EXIT_DIFFERENCE = 3 };
 
 typedef enum flag_id {
     FLAG_INPUT,
@@ -15,26 +15,34 @@ typedef enum flag_id {
     FLAG_READ,
     FLAG_OUTPUT,
     FLAG_COMPRESS,
+    FLAG_STAGE,
+    FLAG_PASSES,
+    FLAG_FORMAT,
     FLAG_SHAPE,
     FLAG_SIZE,
+    FLAG_FIX_SHAPES,
+    FLAG_RTOL,
+    FLAG_ATOL,
     FLAG_FUNCTION,
     FLAG_WEIGHTS,
-    FLAG_OPS,
+    FLAG_CUSTOM_OPS,
     FLAG_RUNS,
     FLAG_PROFILE,
+    FLAG_NO_PROFILE,
     FLAG_TRACE,
-    FLAG_STAGE,
     FLAG_SHARED,
     FLAG_FREESTANDING,
     FLAG_TARGET,
     FLAG_EAGER,
     FLAG_THREADS,
+    FLAG_MEMORY_LIMIT,
     FLAG_CPU,
     FLAG_DEVICE,
     FLAG_ARCH,
     FLAG_TF32,
     FLAG_DISABLE,
     FLAG_NO_CACHE,
+    FLAG_CHECK_NUMERICS,
     FLAG_VERIFY,
     FLAG_TIME_PASSES,
     FLAG_HELP,
@@ -43,14 +51,19 @@ typedef enum flag_id {
 
 typedef struct session session;
 
-typedef enum model_count { ONE_MODEL, NO_MODEL, SEVERAL_MODELS } model_count;
+typedef uint64_t flag_set; /* bit i stands for flag i */
+typedef enum operand_kind { ONE_MODEL, SEVERAL_MODELS, OPTIONAL_NAME, NO_OPERAND } operand_kind;
 
 typedef struct command {
     const char *name, *summary, *details, *examples;
-    unsigned flags; /* bit i stands for flag i */
     void (*run)(session *s);
-    model_count models;
+    flag_set flags, needed_flags;
+    operand_kind operands;
 } command;
+
+static inline bool takes_flag(const command *c, int flag) { return flag == FLAG_HELP || c->flags >> flag & 1; }
+static inline bool needs_flag(const command *c, int flag) { return c->needed_flags >> flag & 1; }
+static inline bool takes_model(const command *c) { return c->operands == ONE_MODEL || c->operands == SEVERAL_MODELS; }
 
 typedef struct flag_uses {
     int count;
@@ -61,7 +74,7 @@ typedef struct flag_uses {
 struct session {
     const command *command;
     const char *model; /* of a command that takes one */
-    flag_uses models;
+    flag_uses operands;
     flag_uses flags[FLAG_COUNT];
 
     tg_op_set *custom_ops;
@@ -70,6 +83,7 @@ struct session {
     int *onnx_inputs;         /* which of its inputs each of the session's is */
     tg_library_info *library; /* in place of the graph, if the model is already compiled */
     double load_ms;
+    flag_uses fixed_shapes; /* as the compile option */
     tg_profile *profile;
     tg_program *program;
     tg_context *context;
@@ -92,9 +106,14 @@ _Noreturn void fail(session *s, const char *format, ...) __attribute__((format(p
 _Noreturn void fail_usage(session *s, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Zeroed, and freed with the session. */
 void *allocate(session *s, size_t count, size_t element_bytes);
+/* A name from a model, made safe for a terminal. */
+const char *shown(session *s, const char *text);
+void print_port(session *s, const char *direction, const char *name, const char *type);
+bool is_same_file(const char *a, const char *b);
 double milliseconds_of(void (*step)(session *), session *s);
 
 bool runs_model(const session *s);
+void load_custom_ops(session *s);
 /* `out_graph` is somewhere that the session frees. */
 void load_graph(session *s, const char *path, tg_graph **out_graph);
 void load_model(session *s);
@@ -103,16 +122,30 @@ void compile_model(session *s);
 void bind_inputs(session *s);
 void run_model(session *s);
 
+/* ---- help.c ---- */
+
+typedef struct flag_info {
+    const char *name;
+    const char *value; /* NULL if it takes none */
+    const char *help;
+    char letter;
+    bool repeats;
+} flag_info;
+
+flag_info describe_flag(const command *c, int flag);
+const char *flag_name(flag_id flag);
+void print_help(const command *c);
+
 /* ---- flags.c ---- */
 
 /* `argv[0]` is the command's name. Shows the command's help and finishes, if that is asked for. */
 void parse_arguments(session *s, int argc, char **argv);
-bool takes_flag(const command *c, int flag);
-const char *flag_name(flag_id flag);
 /* NULL if the flag is not given. */
 const char *flag_value(const session *s, flag_id flag);
-/* A flag's positive value, or 0 if it is not given. */
+/* Each is 0 if the flag is not given. The first and the last are otherwise positive. */
 int flag_number(session *s, flag_id flag);
+double flag_real(session *s, flag_id flag);
+size_t flag_bytes(session *s, flag_id flag);
 /* Reads decimal digits and moves past them. Returns -1 if there are none, or too many. */
 int64_t parse_number(const char **text);
 /* What follows "NAME=" at the start of `argument`, or NULL. */
@@ -179,11 +212,17 @@ type_sizes sizes_of_type(session *s, const char *type);
 int64_t value_of(axis_size size);
 /* The size's value. A symbol that is open becomes `otherwise`. */
 int64_t settle_size(session *s, axis_size size, int64_t otherwise);
+/* Both set s->fixed_shapes: from --shape, for a command that runs nothing; and from the inputs, under --fix-shapes.
+ * `graph` is the only model, or NULL. */
+void take_shapes(session *s, tg_graph *graph);
+void fix_input_shapes(session *s);
 
 /* ---- invent.c ---- */
 
 /* Makes random tensors for the inputs that are left, once the model is compiled. */
 void invent_inputs(session *s);
+/* The same before it is, and then fix_input_shapes(). */
+void invent_inputs_early(session *s);
 
 /* ---- library.c ---- */
 
@@ -198,9 +237,16 @@ void describe_library(session *s);
 
 void run_command(session *s);
 void bench_command(session *s);
-void dump_command(session *s);
 void info_command(session *s);
 void devices_command(session *s);
+
+/* ---- inspect.c ---- */
+
+void dump_command(session *s);
+void opt_command(session *s);
+void explain_command(session *s);
+void check_command(session *s);
+void ops_command(session *s);
 
 /* ---- compile.c ---- */
 

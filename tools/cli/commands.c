@@ -1,4 +1,4 @@
-/* What each command does with the loaded model. */
+/* The commands that run a model, or say what it and the machine have. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,7 +32,7 @@ static void print_outputs(session *s) {
         size_t capacity = tg_tensor_format(all.tensors[i], MOST_ELEMENTS, NULL, 0) + 1;
         char *text = allocate(s, capacity, 1);
         tg_tensor_format(all.tensors[i], MOST_ELEMENTS, text, capacity);
-        printf("%s: %s\n", all.names[i], text);
+        printf("%s: %s\n", shown(s, all.names[i]), text);
     }
 }
 
@@ -48,6 +48,7 @@ void run_command(session *s) {
     load_inputs(s);
     for (int i = 0; i < s->input_count; i++)
         if (!s->inputs[i]) refuse_missing_input(s, i);
+    fix_input_shapes(s);
     compile_model(s);
     bind_inputs(s);
     run_model(s);
@@ -63,10 +64,10 @@ static int compare_times(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-static void print_input_shapes(const session *s) {
+static void print_input_shapes(session *s) {
     for (int i = 0; i < s->input_count; i++) {
         const tg_tensor *tensor = s->inputs[i];
-        printf("input       %s: %s[", input_name(s, i), tg_dtype_name(tg_tensor_dtype(tensor)));
+        printf("input       %s: %s[", shown(s, input_name(s, i)), tg_dtype_name(tg_tensor_dtype(tensor)));
         for (int axis = 0; axis < tg_tensor_rank(tensor); axis++)
             printf("%s%lld", axis ? ", " : "", (long long)tg_tensor_dims(tensor)[axis]);
         puts("]");
@@ -111,8 +112,9 @@ void bench_command(session *s) {
     s->stays_on_device = true;
     start_profile(s);
     load_inputs(s);
+    if (flag_value(s, FLAG_FIX_SHAPES)) invent_inputs_early(s);
     double compile_ms = milliseconds_of(compile_model, s), peak_mb = peak_megabytes();
-    invent_inputs(s);
+    if (!flag_value(s, FLAG_FIX_SHAPES)) invent_inputs(s);
     bind_inputs(s);
     double first_ms = milliseconds_of(run_model, s);
     tg_profile_reset(s->profile);
@@ -134,22 +136,12 @@ void bench_command(session *s) {
     report_profile(s);
 }
 
-void dump_command(session *s) {
-    const char *stage = flag_value(s, FLAG_STAGE);
-    tg_compile_options options = compile_options(s);
-    options.shapes = s->flags[FLAG_SHAPE].values;
-    options.shape_count = s->flags[FLAG_SHAPE].count;
-    const char *text = tg_dump(s->graph, stage ? stage : "graph", &options);
-    if (!text) fail(s, "%s", tg_graph_error(s->graph));
-    fputs(text, stdout);
-}
-
-static void describe_graph(const session *s) {
+static void describe_graph(session *s) {
     const char *name;
-    for (int i = 0; i < s->input_count; i++) printf("input  %s: %s\n", input_name(s, i), input_type(s, i));
+    for (int i = 0; i < s->input_count; i++) print_port(s, "input", input_name(s, i), input_type(s, i));
     for (int i = 0; i < tg_graph_output_count(s->graph); i++) {
         const char *type = tg_value_type(tg_graph_output(s->graph, i, &name));
-        printf("output %s: %s\n", name, type);
+        print_port(s, "output", name, type);
     }
 }
 

@@ -1,6 +1,5 @@
 /* `tengra compile`: from models to a header and a library. */
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cli.h"
 
@@ -19,17 +18,16 @@ static const char *function_name(session *s, const char *argument, const char **
 
 static void protect_model(session *s, const char *model) {
     const char *weights = flag_value(s, FLAG_WEIGHTS);
-    struct stat a, b;
-    if (weights && stat(weights, &a) == 0 && stat(model, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino)
+    if (weights && is_same_file(weights, model))
         fail_usage(s, "--weights names a file to write, and '%s' is the model", weights);
 }
 
 static void load_functions(session *s) {
-    s->functions = allocate(s, (size_t)s->models.count, sizeof *s->functions);
-    s->function_count = s->models.count;
+    s->functions = allocate(s, (size_t)s->operands.count, sizeof *s->functions);
+    s->function_count = s->operands.count;
     for (int i = 0; i < s->function_count; i++) {
         const char *model;
-        s->functions[i].name = function_name(s, s->models.values[i], &model);
+        s->functions[i].name = function_name(s, s->operands.values[i], &model);
         protect_model(s, model);
         load_graph(s, model, &s->functions[i].graph);
     }
@@ -37,8 +35,8 @@ static void load_functions(session *s) {
 
 void compile_command(session *s) {
     const char *path = flag_value(s, FLAG_OUTPUT);
-    if (!path) fail_usage(s, "'compile' needs -o FOLDER/NAME");
     load_functions(s);
+    take_shapes(s, s->function_count == 1 ? s->functions[0].graph : NULL);
     tg_export_options options = {
         .size = sizeof options,
         .shared = flag_value(s, FLAG_SHARED) != NULL,
@@ -49,8 +47,8 @@ void compile_command(session *s) {
         .device = flag_value(s, FLAG_DEVICE),
         .arch = flag_value(s, FLAG_ARCH),
         .tf32 = flag_value(s, FLAG_TF32) != NULL,
-        .shapes = s->flags[FLAG_SHAPE].values,
-        .shape_count = s->flags[FLAG_SHAPE].count,
+        .shapes = s->fixed_shapes.values,
+        .shape_count = s->fixed_shapes.count,
     };
     tg_error error;
     if (tg_export_functions(s->function_count, s->functions, path, &options, &error) != TG_OK)

@@ -1,118 +1,38 @@
-/* One table says what the flags are, for the parser and for --help. */
+/* Reading the command line. */
 #include <getopt.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli.h"
 
-static const struct {
-    const char *name;
-    const char *value; /* NULL if it takes none */
-    const char *help;
-    char letter;
-    bool repeats;
-} flags[FLAG_COUNT] = {
-    [FLAG_INPUT] = {"input", "NAME=FILE",
-                    "an input, from a file or a literal; FILE alone feeds the inputs that it names", 'i', true},
-    [FLAG_BLANK] = {"blank", "NAME=VALUE", "what an input's empty cells mean; VALUE alone is for all inputs", 0, true},
-    [FLAG_READ] = {"read", "OPTION=VALUE",
-                   "how to read text: format, encoding, delimiter, decimal, header, skip_lines, "
-                   "max_rows, ignore_quotes or time_unit",
-                   0, true},
-    [FLAG_OUTPUT] = {"output", "FILE",
-                     "write the outputs as .npz, .safetensors, .json, .csv or .tsv, or one as .npy, .pb, .txt or .png",
-                     'o', false},
-    [FLAG_COMPRESS] = {"compress", NULL, "compress the entries of an .npz", 0, false},
-    [FLAG_SHAPE] = {"shape", "NAME=1x128",
-                    "an input's shape: a random one's for bench, and otherwise the only one to compile for", 0, true},
-    [FLAG_SIZE] = {"size", "SYMBOL=N", "a named size of the random inputs", 0, true},
-    [FLAG_FUNCTION] = {"function", "NAME", "which of a compiled library's functions to use", 0, false},
-    [FLAG_WEIGHTS] = {"weights", "FILE", "the file that holds a compiled library's weights", 0, false},
-    [FLAG_OPS] = {"ops", "FILE", "a shared object with custom ops for the model to use", 0, true},
-    [FLAG_RUNS] = {"runs", "N", "calls to time (default: enough for a second, and at least 5)", 0, false},
-    [FLAG_PROFILE] = {"profile", NULL, "show each kernel's time and speed, and its share of the machine's limit", 0,
-                      false},
-    [FLAG_TRACE] = {"trace", "FILE", "write the first calls' kernels as JSON, for Perfetto", 0, false},
-    [FLAG_STAGE] = {"stage", "STAGE", "graph (the default), optimized, fused, kernels, llvm, asm or ptx", 0, false},
-    [FLAG_SHARED] = {"shared", NULL, "write libNAME.so, linked by $CC or cc", 0, false},
-    [FLAG_FREESTANDING] = {"freestanding", NULL, "write NAME.o, for static shapes and no operating system", 0, false},
-    [FLAG_TARGET] = {"target", "TRIPLE", "x86_64 or aarch64, then -linux-gnu or -linux-musl (default: this machine)", 0,
-                     false},
-    [FLAG_EAGER] = {"eager", NULL, "generate no code: run op by op with the reference evaluator", 0, false},
-    [FLAG_THREADS] = {"threads", "N", "threads to use (default: one per core)", 0, false},
-    [FLAG_CPU] = {"cpu", "CPU", "native (the default), x86-64, x86-64-v2, -v3, -v4 or aarch64", 0, false},
-    [FLAG_DEVICE] = {"device", "DEVICE", "cpu (the default), cuda or cuda:N", 0, false},
-    [FLAG_ARCH] = {"arch", "ARCH", "the GPU to generate code for, from sm_75 up (default: sm_80)", 0, false},
-    [FLAG_TF32] = {"tf32", NULL, "let f32 matrix products on a GPU round their operands to TF32", 0, false},
-    [FLAG_DISABLE] = {"disable", "PASSES", "skip any of sink-transposes,broadcast,simplify,fuse,chain,plan-memory", 0,
-                      false},
-    [FLAG_NO_CACHE] = {"no-cache", NULL, "neither read nor write the compile cache", 0, false},
-    [FLAG_VERIFY] = {"verify", NULL, "verify the graph after each pass", 0, false},
-    [FLAG_TIME_PASSES] = {"time-passes", NULL, "print each pass's time to standard error", 0, false},
-    [FLAG_HELP] = {"help", NULL, "show this text", 'h', false},
-};
-
-/* What some flags mean to the command that makes a library. */
-static const struct {
-    const char *value, *help;
-} library_flags[FLAG_COUNT] = {
-    [FLAG_INPUT] = {"NAME=VALUE", "make an ONNX model's input a constant, from a file or a literal"},
-    [FLAG_OUTPUT] = {"DIR/NAME", "write DIR/NAME.h and DIR/libNAME.a"},
-    [FLAG_SHAPE] = {"NAME=1x128", "fix an input's shape"},
-    [FLAG_WEIGHTS] = {"FILE", "write the weights to a file of their own (required above 1 GB)"},
-    [FLAG_CPU] = {"CPU", "only native, x86-64, x86-64-v2, -v3, -v4 or aarch64 (default: chosen at load)"},
-    [FLAG_DEVICE] = {"DEVICE", "cpu (the default) or cuda"},
-    [FLAG_ARCH] = {"ARCH", "the oldest GPU to run on (default: sm_75, or sm_80 with --tf32)"},
-};
-
-static bool is_for_library(const command *c, int flag) { return c->run == compile_command && library_flags[flag].help; }
-
-static const char *value_name(const command *c, int flag) {
-    return is_for_library(c, flag) ? library_flags[flag].value : flags[flag].value;
-}
-
-bool takes_flag(const command *c, int flag) { return flag == FLAG_HELP || c->flags >> flag & 1; }
-
-const char *flag_name(flag_id flag) { return flags[flag].name; }
-
-static void print_help(const command *c) {
-    enum { HELP_COLUMN = 27 };
-    if (c->models == NO_MODEL)
-        printf("Usage: tengra %s\n\n%s.\n", c->name, c->summary);
-    else
-        printf("Usage: tengra %s MODEL [OPTION]...\n\n%s. MODEL is a .tg or .onnx file%s.\n", c->name, c->summary,
-               takes_flag(c, FLAG_FUNCTION) ? ", or a compiled libNAME.so" : "");
-    printf("%s\n\nOptions:\n", c->details);
-    for (int i = 0; i < FLAG_COUNT; i++) {
-        if (!takes_flag(c, i)) continue;
-        int width = flags[i].letter ? printf("  -%c, ", flags[i].letter) : printf("      ");
-        width += printf("--%s %s", flags[i].name, flags[i].value ? value_name(c, i) : "");
-        printf("%*s%s\n", HELP_COLUMN - width, "", is_for_library(c, i) ? library_flags[i].help : flags[i].help);
-    }
-    printf("\nExamples:\n%s", c->examples);
-}
-
 /* What getopt_long() returns for a flag. */
-static int code_of(int flag) { return flags[flag].letter ? flags[flag].letter : UCHAR_MAX + 1 + flag; }
+static int code_of(const session *s, int flag) {
+    char letter = describe_flag(s->command, flag).letter;
+    return letter ? letter : UCHAR_MAX + 1 + flag;
+}
 
-static int flag_of(int code) {
+static int flag_of(const session *s, int code) {
     int flag = 0;
-    while (flag < FLAG_COUNT && code_of(flag) != code) flag++;
+    while (flag < FLAG_COUNT && code_of(s, flag) != code) flag++;
     return flag;
 }
 
-static void take_model(session *s, const char *argument) {
-    if (s->command->models == NO_MODEL) fail_usage(s, "unexpected argument '%s'", argument);
-    if (s->model) fail_usage(s, "unexpected argument '%s' after the model '%s'", argument, s->model);
-    if (s->command->models == ONE_MODEL) s->model = argument;
-    s->models.values[s->models.count++] = argument;
+static void take_operand(session *s, const char *argument) {
+    operand_kind kind = s->command->operands;
+    if (kind == NO_OPERAND) fail_usage(s, "unexpected argument '%s'", argument);
+    if (kind != SEVERAL_MODELS && s->operands.count)
+        fail_usage(s, "unexpected argument '%s' after '%s'", argument, s->operands.values[0]);
+    if (kind == ONE_MODEL) s->model = argument;
+    s->operands.values[s->operands.count++] = argument;
 }
 
 static void take_flag(session *s, int flag, const char *value) {
     flag_uses *uses = &s->flags[flag];
-    if (!takes_flag(s->command, flag)) fail_usage(s, "--%s does not apply to '%s'", flags[flag].name, s->command->name);
-    if (uses->count && value && !flags[flag].repeats) fail_usage(s, "--%s is given twice", flags[flag].name);
+    flag_info info = describe_flag(s->command, flag);
+    if (!takes_flag(s->command, flag)) fail_usage(s, "--%s does not apply to '%s'", info.name, s->command->name);
+    if (uses->count && value && !info.repeats) fail_usage(s, "--%s is given twice", info.name);
     uses->values[uses->count++] = value ? value : "";
     if (flag != FLAG_HELP) return;
     print_help(s->command);
@@ -120,12 +40,31 @@ static void take_flag(session *s, int flag, const char *value) {
 }
 
 static _Noreturn void refuse_option(session *s, const char *argument) {
-    int flag = flag_of(optopt);
-    if (flag < FLAG_COUNT && flags[flag].value)
-        fail_usage(s, "--%s needs %s", flags[flag].name, value_name(s->command, flag));
-    if (flag < FLAG_COUNT) fail_usage(s, "--%s takes no value", flags[flag].name);
-    if (optopt) fail_usage(s, "unknown option '-%c'", optopt);
-    fail_usage(s, "unknown option '%s'", argument);
+    int flag = flag_of(s, optopt);
+    if (flag == FLAG_COUNT && optopt) fail_usage(s, "unknown option '-%c'", optopt);
+    if (flag == FLAG_COUNT) fail_usage(s, "unknown option '%s'", argument);
+    flag_info info = describe_flag(s->command, flag);
+    if (info.value) fail_usage(s, "--%s needs %s", info.name, info.value);
+    fail_usage(s, "--%s takes no value", info.name);
+}
+
+/* getopt_long() takes any start of a name, which a later version's new flag would make ambiguous. */
+static void refuse_abbreviation(session *s, const char *argument, int flag) {
+    if (flag == FLAG_COUNT || strncmp(argument, "--", 2) != 0) return;
+    if (strcspn(argument + 2, "=") != strlen(flag_name(flag)))
+        fail_usage(s, "unknown option '%s': did you mean '--%s'?", argument, flag_name(flag));
+}
+
+static void expect_needs(session *s) {
+    const command *c = s->command;
+    if (!s->operands.count && takes_model(c)) fail_usage(s, "'%s' needs a model: a .tg or .onnx file", c->name);
+    for (int i = 0; i < FLAG_COUNT; i++) {
+        flag_info info = describe_flag(c, i);
+        if (!needs_flag(c, i) || s->flags[i].count) continue;
+        if (info.letter) fail_usage(s, "'%s' needs -%c %s", c->name, info.letter, info.value);
+        fail_usage(s, "'%s' needs --%s %s", c->name, info.name, info.value);
+    }
+    if (s->flags[FLAG_COMPRESS].count && !s->flags[FLAG_OUTPUT].count) fail_usage(s, "--compress needs -o FILE.npz");
 }
 
 void parse_arguments(session *s, int argc, char **argv) {
@@ -133,23 +72,24 @@ void parse_arguments(session *s, int argc, char **argv) {
     struct option options[FLAG_COUNT + 1] = {0};
     char letters[2 * FLAG_COUNT + 2] = "-", *end = letters + 1; /* "-" has operands returned in order */
     for (int i = 0; i < FLAG_COUNT; i++) {
+        flag_info info = describe_flag(s->command, i);
         s->flags[i].values = allocate(s, (size_t)argc, sizeof(const char *));
-        options[i] = (struct option){flags[i].name, flags[i].value ? required_argument : no_argument, NULL, code_of(i)};
-        if (flags[i].letter) *end++ = flags[i].letter;
-        if (flags[i].letter && flags[i].value) *end++ = ':';
+        options[i] = (struct option){info.name, info.value ? required_argument : no_argument, NULL, code_of(s, i)};
+        if (info.letter) *end++ = info.letter;
+        if (info.letter && info.value) *end++ = ':';
     }
-    s->models.values = allocate(s, (size_t)argc, sizeof(const char *));
+    s->operands.values = allocate(s, (size_t)argc, sizeof(const char *));
     opterr = 0;
-    for (int code; (code = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
-        if (code == '?') refuse_option(s, argv[optind - 1]);
+    for (int code, at = optind; (code = getopt_long(argc, argv, letters, options, NULL)) != -1; at = optind) {
+        refuse_abbreviation(s, argv[at], flag_of(s, code == '?' ? optopt : code));
+        if (code == '?') refuse_option(s, argv[at]);
         if (code == OPERAND)
-            take_model(s, optarg);
+            take_operand(s, optarg);
         else
-            take_flag(s, flag_of(code), optarg);
+            take_flag(s, flag_of(s, code), optarg);
     }
-    while (optind < argc) take_model(s, argv[optind++]);
-    if (!s->models.count && s->command->models != NO_MODEL)
-        fail_usage(s, "'%s' needs a model: a .tg or .onnx file", s->command->name);
+    while (optind < argc) take_operand(s, argv[optind++]);
+    expect_needs(s);
 }
 
 const char *flag_value(const session *s, flag_id flag) { return s->flags[flag].values[0]; }
@@ -167,8 +107,30 @@ int flag_number(session *s, flag_id flag) {
     if (!value) return 0;
     int64_t number = parse_number(&end);
     if (*end || number < 1 || number > INT_MAX)
-        fail_usage(s, "--%s needs a positive whole number, not '%s'", flags[flag].name, value);
+        fail_usage(s, "--%s needs a positive whole number, not '%s'", flag_name(flag), value);
     return (int)number;
+}
+
+double flag_real(session *s, flag_id flag) {
+    const char *value = flag_value(s, flag);
+    if (!value) return 0;
+    char *end;
+    double number = strtod(value, &end);
+    if (end == value || *end || !isfinite(number) || number < 0)
+        fail_usage(s, "--%s needs a number of at least 0, not '%s'", flag_name(flag), value);
+    return number;
+}
+
+size_t flag_bytes(session *s, flag_id flag) {
+    static const char units[] = "KMGT";
+    const char *value = flag_value(s, flag), *end = value;
+    if (!value) return 0;
+    int64_t number = parse_number(&end);
+    const char *unit = *end ? strchr(units, *end) : NULL;
+    int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+    if (end[unit != NULL] || number < 1 || number > INT64_MAX >> shift)
+        fail_usage(s, "--%s needs a size such as 512M or 2G, not '%s'", flag_name(flag), value);
+    return (size_t)number << shift;
 }
 
 const char *value_for(const char *argument, const char *name) {

@@ -1,4 +1,4 @@
-/* Inputs made up for a benchmark, from a fixed seed. Ragged and sparse ones are valid. */
+/* Inputs made up for a benchmark or a check, from a fixed seed. Ragged and sparse ones are valid. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -121,4 +121,14 @@ void invent_inputs(session *s) {
         create_input(s, first);
         randomise(s->inputs[first], state);
     }
+}
+
+/* A program with no code tells the ports. */
+void invent_inputs_early(session *s) {
+    s->program = tg_compile(s->graph, TG_OPTIONS(tg_compile_options, .eager = true));
+    if (!s->program) fail(s, "%s", tg_graph_error(s->graph));
+    invent_inputs(s);
+    tg_program_release(s->program);
+    s->program = NULL;
+    fix_input_shapes(s);
 }

@@ -12,8 +12,9 @@ bool names_library(const char *path) {
 }
 
 static void refuse_compiler_flags(session *s) {
-    static const flag_id compiling[] = {FLAG_EAGER,  FLAG_CPU,         FLAG_TF32,     FLAG_DISABLE,
-                                        FLAG_VERIFY, FLAG_TIME_PASSES, FLAG_NO_CACHE, FLAG_OPS};
+    static const flag_id compiling[] = {FLAG_EAGER,          FLAG_CPU,         FLAG_TF32,     FLAG_DISABLE,
+                                        FLAG_VERIFY,         FLAG_TIME_PASSES, FLAG_NO_CACHE, FLAG_CUSTOM_OPS,
+                                        FLAG_CHECK_NUMERICS, FLAG_FIX_SHAPES};
     for (int i = 0; i < COUNT(compiling); i++)
         if (flag_value(s, compiling[i]))
             fail_usage(s, "--%s is for the compiler, and %s is already compiled", flag_name(compiling[i]), s->model);
@@ -43,13 +44,14 @@ void load_library(session *s) {
     s->input_count = tg_program_input_count(s->program);
 }
 
-static void print_function(const tg_library_info *library, int function) {
+static void print_function(session *s, int function) {
+    const tg_library_info *library = s->library;
     const tg_port *port;
     printf("\nfunction %s\n", tg_library_info_function(library, function));
     for (int i = 0; (port = tg_library_info_input(library, function, i)); i++)
-        printf("input  %s: %s\n", port->name, port->type);
+        print_port(s, "input", port->name, port->type);
     for (int i = 0; (port = tg_library_info_output(library, function, i)); i++)
-        printf("output %s: %s\n", port->name, port->type);
+        print_port(s, "output", port->name, port->type);
 }
 
 void describe_library(session *s) {
@@ -63,6 +65,6 @@ void describe_library(session *s) {
     printf("version  %s\n", tg_library_info_version(s->library));
     printf("model    %s\n", tg_library_info_model_hash(s->library));
     printf("target   %s\n", tg_library_info_target(s->library));
-    printf("weights  %s\n", weights ? weights : "embedded");
-    for (int function = first; function < end; function++) print_function(s->library, function);
+    printf("weights  %s\n", weights ? shown(s, weights) : "embedded");
+    for (int function = first; function < end; function++) print_function(s, function);
 }

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "cli.h"
@@ -35,10 +36,15 @@ void finish(session *s, int status) {
     exit(status);
 }
 
+/* A message may quote a model's names. They cannot steer the terminal, nor start a line that looks like ours. */
 static void complain(const char *format, va_list arguments) {
-    fputs("tengra: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    enum { LONGEST = 8192 };
+    char message[LONGEST], escaped[sizeof "\\xff" * LONGEST];
+    vsnprintf(message, sizeof message, format, arguments);
+    for (char *rest = message, *line; (line = strsep(&rest, "\n"));) {
+        tg_escape(line, escaped, sizeof escaped);
+        fprintf(stderr, "%s%s\n", line == message ? "tengra: " : *line == ' ' ? "" : "  ", escaped);
+    }
 }
 
 void fail(session *s, const char *format, ...) {
@@ -66,6 +72,22 @@ void *allocate(session *s, size_t count, size_t element_bytes) {
     return fresh->memory;
 }
 
+const char *shown(session *s, const char *text) {
+    size_t capacity = tg_escape(text, NULL, 0) + 1;
+    char *escaped = allocate(s, capacity, 1);
+    tg_escape(text, escaped, capacity);
+    return escaped;
+}
+
+void print_port(session *s, const char *direction, const char *name, const char *type) {
+    printf("%-6s %s: %s\n", direction, shown(s, name), shown(s, type));
+}
+
+bool is_same_file(const char *a, const char *b) {
+    struct stat x, y;
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
 double milliseconds_of(void (*step)(session *), session *s) {
     struct timespec start, end;
     clock_gettime(CLOCK_MONOTONIC, &start);
@@ -74,22 +96,23 @@ double milliseconds_of(void (*step)(session *), session *s) {
     return (double)(end.tv_sec - start.tv_sec) * 1e3 + (double)(end.tv_nsec - start.tv_nsec) / 1e6;
 }
 
-static void load_custom_ops(session *s) {
+void load_custom_ops(session *s) {
     tg_error error;
     s->custom_ops = tg_op_set_create(NULL, &error);
     if (!s->custom_ops) fail(s, "%s", error.message);
-    for (int i = 0; i < s->flags[FLAG_OPS].count; i++)
-        if (tg_op_set_load(s->custom_ops, s->flags[FLAG_OPS].values[i], &error) != TG_OK) fail(s, "%s", error.message);
+    for (int i = 0; i < s->flags[FLAG_CUSTOM_OPS].count; i++)
+        if (tg_op_set_load(s->custom_ops, s->flags[FLAG_CUSTOM_OPS].values[i], &error) != TG_OK)
+            fail(s, "%s", error.message);
 }
 
-bool runs_model(const session *s) { return s->command->run == run_command || s->command->run == bench_command; }
+bool runs_model(const session *s) { return takes_flag(s->command, FLAG_THREADS); }
 
 void load_graph(session *s, const char *path, tg_graph **out_graph) {
     if (!s->custom_ops) load_custom_ops(s);
     tg_graph *graph = *out_graph = tg_graph_create(TG_OPTIONS(tg_graph_options, .custom_ops = s->custom_ops));
     tg_status status = tg_graph_load(graph, path);
     bool fixes_inputs = s->flags[FLAG_INPUT].count && !runs_model(s);
-    if (fixes_inputs && (!names_onnx_model(path) || s->models.count > 1))
+    if (fixes_inputs && (!names_onnx_model(path) || s->operands.count > 1))
         fail_usage(s, "'%s' takes -i only with one ONNX model", s->command->name);
     if (names_onnx_model(path) &&
         (status == TG_UNSUPPORTED || (status == TG_OK && (fixes_inputs || feeds_other_names(s, graph))))) {
@@ -134,18 +157,23 @@ tg_compile_options compile_options(const session *s) {
         .no_cache = flag_value(s, FLAG_NO_CACHE) != NULL,
         .on_pass = flag_value(s, FLAG_TIME_PASSES) ? print_pass_time : NULL,
         .profile = s->profile,
+        .check_numerics = flag_value(s, FLAG_CHECK_NUMERICS) != NULL,
+        .shapes = s->fixed_shapes.values,
+        .shape_count = s->fixed_shapes.count,
     };
 }
 
 void compile_model(session *s) {
-    int threads = flag_number(s, FLAG_THREADS);
+    tg_context_options running = {.size = sizeof running,
+                                  .threads = flag_number(s, FLAG_THREADS),
+                                  .memory_limit_bytes = flag_bytes(s, FLAG_MEMORY_LIMIT)};
     tg_compile_options options = compile_options(s);
     if (!s->library) s->program = tg_compile(s->graph, &options);
     if (!s->program) fail(s, "%s", tg_graph_error(s->graph));
     tg_error error;
     s->stays_on_device &= tg_program_device(s->program) != NULL;
-    s->context = tg_context_create(
-        s->program, TG_OPTIONS(tg_context_options, .threads = threads, .device_outputs = s->stays_on_device), &error);
+    running.device_outputs = s->stays_on_device;
+    s->context = tg_context_create(s->program, &running, &error);
     if (!s->context) fail(s, "%s", error.message);
 }
 

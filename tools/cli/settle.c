@@ -126,11 +126,11 @@ static void build_around_inputs(session *s, tg_graph **out_graph) {
 
 static void describe_declarations(session *s) {
     const tg_model_port *port;
-    for (int i = 0; i < s->input_count; i++) printf("input  %s: %s\n", input_name(s, i), onnx_input(s, i)->type);
+    for (int i = 0; i < s->input_count; i++) print_port(s, "input", input_name(s, i), onnx_input(s, i)->type);
     for (int i = 0; (port = tg_model_output(s->onnx, i)); i++)
-        printf("output %s: %s\n", port->name, port->type ? port->type : "?");
+        print_port(s, "output", port->name, port->type ? port->type : "?");
     if (tg_model_must_know(s->onnx))
-        printf("It is compiled for the inputs that it is given. %s\n", tg_model_must_know(s->onnx));
+        printf("It is compiled for the inputs that it is given. %s\n", shown(s, tg_model_must_know(s->onnx)));
 }
 
 /* A run leaves out an optional input that it is not given. Returns whether it then has them all. */

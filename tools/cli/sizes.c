@@ -1,4 +1,4 @@
-/* The sizes of the inputs that a benchmark makes up: from the files that it is given, and from --shape and --size. */
+/* The sizes of the inputs that a command makes up: from the files that it is given, and from --shape and --size. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -101,4 +101,32 @@ void collect_sizes(session *s) {
     }
     for (int i = 0; i < s->flags[FLAG_SHAPE].count; i++) take_shape(s, s->flags[FLAG_SHAPE].values[i]);
     for (int i = 0; i < s->flags[FLAG_SIZE].count; i++) take_size(s, s->flags[FLAG_SIZE].values[i]);
+}
+
+/* As for -i, a model with one input needs no "NAME=". */
+void take_shapes(session *s, tg_graph *graph) {
+    s->fixed_shapes = s->flags[FLAG_SHAPE];
+    const char *name;
+    if (tg_graph_input_count(graph) != 1 || !tg_graph_input(graph, 0, &name)) return;
+    for (int i = 0; i < s->fixed_shapes.count; i++) {
+        const char **shape = &s->fixed_shapes.values[i];
+        if (strchr(*shape, '=')) continue;
+        char *named = allocate(s, strlen(name) + strlen(*shape) + sizeof "=", 1);
+        stpcpy(stpcpy(stpcpy(named, name), "="), *shape);
+        *shape = named;
+    }
+}
+
+void fix_input_shapes(session *s) {
+    if (!flag_value(s, FLAG_FIX_SHAPES)) return;
+    s->fixed_shapes = (flag_uses){s->input_count, allocate(s, (size_t)s->input_count, sizeof(const char *))};
+    for (int i = 0; i < s->input_count; i++) {
+        size_t capacity = strlen(input_name(s, i)) + TG_MAX_RANK * sizeof "x9223372036854775807";
+        char *shape = allocate(s, capacity, 1);
+        size_t length = (size_t)snprintf(shape, capacity, "%s=", input_name(s, i));
+        for (int axis = 0; axis < tg_tensor_rank(s->inputs[i]); axis++)
+            length += (size_t)snprintf(shape + length, capacity - length, "%s%lld", axis ? "x" : "",
+                                       (long long)tg_tensor_dims(s->inputs[i])[axis]);
+        s->fixed_shapes.values[i] = shape;
+    }
 }

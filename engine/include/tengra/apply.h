@@ -95,5 +95,8 @@ TG_API int tg_apply_at(tg_loc where, tg_graph *graph, const char *op, int count,
 
 /* The name of each op in turn, and then NULL. */
 TG_API const char *tg_op_name(int index);
+/* Writes as snprintf would: a line with the signature, as "softmax(logits, axis=-1)", and one for each parameter.
+ * Returns the length of the whole text, or 0 on failure. `custom_ops` may be NULL. */
+TG_API size_t tg_op_describe(const char *name, tg_op_set *custom_ops, char *buffer, size_t capacity, tg_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* Compiling a graph, and looking at what the compiler makes of it. Neither changes the graph. */
+/* Compiling a graph, which does not change it. */
 #ifndef TENGRA_COMPILE_H
 #define TENGRA_COMPILE_H
 
@@ -34,14 +34,13 @@ typedef struct tg_compile_options {
     void *user;
     /* Has each run record the time of its kernels here. Only for the CPU, and the compile cache is not used. */
     tg_profile *profile;
+    /* For debugging: a run fails at the first op whose result holds a NaN, or an infinity that it was not given, and
+     * the message names that op's line. It is slower, and the compile cache is not used. */
+    bool check_numerics;
 } tg_compile_options;
 
 /* One program serves every size of the graph's symbols, and does not need the graph to live on.
  * Returns NULL if the graph has failed or fails now: see tg_graph_error(). */
 TG_API tg_program *tg_compile(tg_graph *graph, const tg_compile_options *options);
-
-/* The text of a stage: "graph", "optimized", "fused", "kernels", "llvm", "asm" or "ptx"; or the name of a pass, for the
- * state just after it. It belongs to the graph until the next call. Fails as tg_compile() does. */
-TG_API const char *tg_dump(tg_graph *graph, const char *stage, const tg_compile_options *options);
 
 #endif

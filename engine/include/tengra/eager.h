@@ -25,6 +25,7 @@ typedef struct tg_executor_options {
     /* The most that the executor, its working memory and the results that it has made may hold at once. A call that
      * needs more fails with TG_OUT_OF_MEMORY. 0 is no limit. */
     size_t memory_limit_bytes;
+    bool check_numerics; /* as the compile option, for ops, traced functions and gradients */
 } tg_executor_options;
 
 TG_API tg_executor *tg_executor_create(const tg_executor_options *options, tg_error *error);

@@ -24,6 +24,7 @@
 #include <tengra/files.h>
 #include <tengra/function.h>
 #include <tengra/graph.h>
+#include <tengra/inspect.h>
 #include <tengra/irregular.h>
 #include <tengra/library.h>
 #include <tengra/model.h>

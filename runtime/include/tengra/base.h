@@ -40,6 +40,10 @@ typedef struct tg_error {
     char message[2044];
 } tg_error;
 
+/* Names in a model, and so messages, may hold any bytes. This writes such text as snprintf would, but with "\xHH" for
+ * control characters and for what is not UTF-8, so that it is safe to show. Returns the length of the whole result. */
+TG_API size_t tg_escape(const char *text, char *buffer, size_t capacity);
+
 /* A bool takes one byte, which holds 0 or 1. A complex number is two floats, with the real part first. */
 typedef enum tg_dtype {
     TG_BOOL,

@@ -57,6 +57,8 @@ bool tgpy_add_graph(PyObject *module);
 void *tgpy_raise_from_graph(const tgpy_graph *graph);
 /* The first line on the stack that is outside the package. The caller drops `*out_owner`, which holds the file. */
 bool tgpy_user_line(tg_loc *out_where, PyObject **out_owner);
+/* A reference to a Graph's own, or to the graph of the model whose path is the bytes. That one may have failed. */
+bool tgpy_graph_of(PyObject *source, tg_graph **out_graph);
 
 /* function.c */
 
@@ -104,6 +106,10 @@ bool tgpy_add_dlpack(PyObject *module);
 
 bool tgpy_add_files(PyObject *module);
 
+/* inspect.c */
+
+bool tgpy_add_inspect(PyObject *module);
+
 /* model.c */
 
 bool tgpy_add_model(PyObject *module);
@@ -115,6 +121,8 @@ bool tgpy_add_profile(PyObject *module);
 /* program.c */
 
 bool tgpy_add_program(PyObject *module);
+/* A `should_stop` for a run without the GIL. It leaves a signal handler's exception set. */
+bool tgpy_is_interrupted(void *user);
 /* With None for a size that is negative. */
 PyObject *tgpy_dims_tuple(int rank, const int64_t *dims);
 
@@ -158,7 +166,7 @@ typedef struct tgpy_thread {
 /* What tf.config sets, for the whole process. */
 typedef struct tgpy_settings {
     int threads;
-    bool reference;
+    bool reference, checks_numerics;
     size_t memory_limit_bytes;
     unsigned version;
 } tgpy_settings;

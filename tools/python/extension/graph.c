@@ -11,6 +11,18 @@ bool tgpy_user_line(tg_loc *out_where, PyObject **out_owner) {
     return *out_owner;
 }
 
+bool tgpy_graph_of(PyObject *source, tg_graph **out_graph) {
+    if (PyObject_TypeCheck(source, tgpy.graph_type)) {
+        *out_graph = tg_graph_retain(((tgpy_graph *)source)->graph);
+        return true;
+    }
+    char *path;
+    if (PyBytes_AsStringAndSize(source, &path, NULL) < 0) return false;
+    *out_graph = tg_graph_create(TG_OPTIONS(tg_graph_options, .custom_ops = tgpy.custom_ops));
+    tg_graph_load(*out_graph, path);
+    return true;
+}
+
 static PyObject *create(PyTypeObject *type, PyObject *Py_UNUSED(args), PyObject *Py_UNUSED(keywords)) {
     tgpy_graph *self = (tgpy_graph *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;
@@ -47,13 +59,6 @@ static PyObject *output(tgpy_graph *self, PyObject *args) {
     return value && tg_graph_status(self->graph) == TG_OK ? Py_NewRef(Py_None) : tgpy_raise_from_graph(self);
 }
 
-static PyObject *dump(tgpy_graph *self, PyObject *args) {
-    const char *stage, *device;
-    if (!PyArg_ParseTuple(args, "sz", &stage, &device)) return NULL;
-    const char *text = tg_dump(self->graph, stage, TG_OPTIONS(tg_compile_options, .device = device));
-    return text ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace") : tgpy_raise_from_graph(self);
-}
-
 static PyObject *save(const tgpy_graph *self, PyObject *args) {
     const char *path;
     tg_error error;
@@ -85,7 +90,6 @@ static PyObject *variable_uses(tgpy_graph *self, PyObject *Py_UNUSED(nothing)) {
 
 static PyMethodDef methods[] = {
     {"variable_uses", TGPY_METHOD(variable_uses), METH_NOARGS, NULL},
-    {"dump", TGPY_METHOD(dump), METH_VARARGS, NULL},
     {"save", TGPY_METHOD(save), METH_VARARGS, NULL},
     {"export", TGPY_METHOD(export), METH_VARARGS, NULL},
     {"input", TGPY_METHOD(input), METH_VARARGS, NULL},

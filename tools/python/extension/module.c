@@ -60,9 +60,9 @@ static bool import_globals(void) {
 }
 
 static bool (*const parts[])(PyObject *module) = {
-    tgpy_add_operand, tgpy_add_tensor,  tgpy_add_graph,    tgpy_add_thread,  tgpy_add_apply,  tgpy_add_seeds,
-    tgpy_add_ranks,   tgpy_add_files,   tgpy_add_function, tgpy_add_tape,    tgpy_add_dlpack, tgpy_add_arrow,
-    tgpy_add_model,   tgpy_add_program, tgpy_add_strings,  tgpy_add_profile,
+    tgpy_add_operand, tgpy_add_tensor,  tgpy_add_graph,    tgpy_add_thread,  tgpy_add_apply,   tgpy_add_seeds,
+    tgpy_add_ranks,   tgpy_add_files,   tgpy_add_function, tgpy_add_tape,    tgpy_add_dlpack,  tgpy_add_arrow,
+    tgpy_add_model,   tgpy_add_program, tgpy_add_strings,  tgpy_add_profile, tgpy_add_inspect,
 };
 
 static int fill_module(PyObject *module) {

@@ -14,14 +14,7 @@ typedef struct session {
 static void *raise_error(const session *s) { return tgpy_raise(s->error.status, s->error.message, TGPY_RUNNING); }
 
 static bool compile(session *s, PyObject *source, bool traces) {
-    if (PyObject_TypeCheck(source, tgpy.graph_type)) {
-        s->graph = tg_graph_retain(((tgpy_graph *)source)->graph);
-    } else {
-        const char *path = PyBytes_AsString(source);
-        if (!path) return false;
-        s->graph = tg_graph_create(TG_OPTIONS(tg_graph_options, .custom_ops = tgpy.custom_ops));
-        tg_graph_load(s->graph, path);
-    }
+    if (!tgpy_graph_of(source, &s->graph)) return false;
     s->profile = tg_profile_create(TG_OPTIONS(tg_profile_options, .trace_events = traces * TRACE_EVENTS), &s->error);
     if (!s->profile) return raise_error(s);
     s->program = tg_compile(s->graph, TG_OPTIONS(tg_compile_options, .profile = s->profile));
@@ -31,21 +24,11 @@ static bool compile(session *s, PyObject *source, bool traces) {
     return s->context || raise_error(s);
 }
 
-/* The name of the input whose first port is `*index`, which moves past its parts. */
-static const char *next_input(const tg_program *program, int *index) {
-    const tg_port *first = tg_program_input(program, (*index)++);
-    if (!first || !first->whole_name) return first ? first->name : NULL;
-    for (const tg_port *port; (port = tg_program_input(program, *index)); ++*index)
-        if (!port->whole_name || strcmp(port->whole_name, first->whole_name) != 0) break;
-    return first->whole_name;
-}
-
-/* The keys are the inputs' names, or else they are in order. The first run reports any fault in them. */
+/* The first run reports any fault in them. */
 static bool bind_inputs(const session *s, PyObject *inputs) {
     PyObject *key, *value;
-    int port = 0;
     for (Py_ssize_t at = 0; PyDict_Next(inputs, &at, &key, &value);) {
-        const char *name = PyLong_Check(key) ? next_input(s->program, &port) : PyUnicode_AsUTF8AndSize(key, NULL);
+        const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
         const tgpy_operand *input = tgpy_as_operand(value);
         if (PyErr_Occurred()) return false;
         if (!input) return PyErr_Format(PyExc_TypeError, "%R is not a tensor", value);

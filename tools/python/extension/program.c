@@ -17,7 +17,8 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
     PyThreadState *waiting = PyEval_SaveThread();
     tg_graph *graph = tg_graph_create(TG_OPTIONS(tg_graph_options, .custom_ops = tgpy.custom_ops));
     tg_graph_load(graph, path);
-    self->program = tg_compile(graph, TG_OPTIONS(tg_compile_options, .device = device, .eager = reference));
+    self->program = tg_compile(graph, TG_OPTIONS(tg_compile_options, .device = device, .eager = reference,
+                                                 .check_numerics = tgpy_config.checks_numerics));
     PyEval_RestoreThread(waiting);
     if (!self->program) {
         Py_CLEAR(self);
@@ -59,8 +60,7 @@ static PyObject *ports(const program *self, PyObject *Py_UNUSED(nothing)) {
     return inputs ? Py_BuildValue("NN", inputs, describe_ports(self, tg_program_output)) : NULL;
 }
 
-/* Leaves a signal handler's exception set. */
-static bool is_interrupted(void *Py_UNUSED(user)) {
+bool tgpy_is_interrupted(void *Py_UNUSED(user)) {
     if (!tgpy_is_main_thread()) return false;
     PyGILState_STATE state = PyGILState_Ensure();
     bool has_raised = PyErr_CheckSignals() < 0;
@@ -78,7 +78,7 @@ static tg_context *take_context(program *self) {
     context = tg_context_create(self->program,
                                 TG_OPTIONS(tg_context_options, .threads = tgpy_config.threads,
                                            .device_outputs = tg_program_device(self->program) != NULL,
-                                           .should_stop = is_interrupted,
+                                           .should_stop = tgpy_is_interrupted,
                                            .memory_limit_bytes = tgpy_config.memory_limit_bytes),
                                 &error);
     return context ? context : tgpy_raise(error.status, error.message, TGPY_EAGER);

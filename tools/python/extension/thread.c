@@ -79,7 +79,8 @@ static tg_executor *take_executor(tgpy_thread *thread, int device) {
     executor = tg_executor_create(
         TG_OPTIONS(tg_executor_options, .device = name, .reference = tgpy_config.reference && device == TGPY_CPU,
                    .threads = tgpy_config.threads, .on_wait = tgpy_on_wait, .should_stop = tgpy_should_stop,
-                   .user = thread, .custom_ops = tgpy.custom_ops, .memory_limit_bytes = tgpy_config.memory_limit_bytes),
+                   .user = thread, .custom_ops = tgpy.custom_ops, .check_numerics = tgpy_config.checks_numerics,
+                   .memory_limit_bytes = tgpy_config.memory_limit_bytes),
         &error);
     return executor ? executor : tgpy_raise(error.status, error.message, TGPY_EAGER);
 }
@@ -153,7 +154,15 @@ static PyObject *settings(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothi
 static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args) {
     int threads, reference;
     if (!PyArg_ParseTuple(args, "ip", &threads, &reference)) return NULL;
-    tgpy_config = (tgpy_settings){threads, reference, tgpy_config.memory_limit_bytes, tgpy_config.version + 1};
+    tgpy_config.threads = threads;
+    tgpy_config.reference = reference;
+    tgpy_config.version++;
+    Py_RETURN_NONE;
+}
+
+static PyObject *set_check_numerics(PyObject *Py_UNUSED(module), PyObject *enabled) {
+    tgpy_config.checks_numerics = enabled == Py_True;
+    tgpy_config.version++;
     Py_RETURN_NONE;
 }
 
@@ -197,6 +206,7 @@ static PyMethodDef functions[] = {
     {"describe_gpu", describe_gpu, METH_VARARGS, NULL},
     {"settings", settings, METH_NOARGS, NULL},
     {"configure", configure, METH_VARARGS, NULL},
+    {"set_check_numerics", set_check_numerics, METH_O, NULL},
     {"memory_limit", memory_limit, METH_NOARGS, NULL},
     {"set_memory_limit", set_memory_limit, METH_O, NULL},
     {0},

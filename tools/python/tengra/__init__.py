@@ -60,6 +60,9 @@ from tengra.dtypes import uint16 as uint16
 from tengra.dtypes import uint32 as uint32
 from tengra.dtypes import uint64 as uint64
 from tengra.functions import function as function
+from tengra.inspecting import check as check
+from tengra.inspecting import dump as dump
+from tengra.inspecting import explain as explain
 from tengra.keras import initializers as initializers
 from tengra.keras import losses as losses
 from tengra.keras import metrics as metrics

@@ -20,7 +20,6 @@ class Graph:
     def output(self, name: str, value: TensorLike, /) -> None: ...
     def variable_uses(self) -> list[int]:
         """A list to which, from now on, each use of a variable adds its address."""
-    def dump(self, stage: str, device: str | None, /) -> str: ...
     def save(self, path: bytes, /) -> None: ...
     def export(
         self, path: bytes, shared: bool, freestanding: bool, /, *weights_target_cpu_device_arch: Any
@@ -63,9 +62,28 @@ class Program:
     def run(self, *inputs: Operand) -> dict[str, Tensor]: ...
 
 def profile(
-    source: Graph | bytes, inputs: dict[Any, Tensor], runs: int, trace: bytes = ..., /
+    source: Graph | bytes, inputs: dict[str, Tensor], runs: int, trace: bytes = ..., /
 ) -> tuple[float, list[Any], str]:
-    """Takes the inputs by name or position. Gives the seconds, each site's fields and the table."""
+    """Gives the seconds, each site's fields and the table."""
+
+_Options: TypeAlias = tuple[str | None, str | None, str | None, bool, str | None]
+
+def dump(
+    source: Graph | bytes,
+    options: _Options,
+    stage: str | None,
+    format: str | None,
+    passes: str | None,
+    path: bytes = ...,
+    /,
+) -> str | None: ...
+def explain(
+    source: Graph | bytes, options: _Options, inputs: dict[bytes, Tensor], path: bytes, title: bytes, profile: bool, /
+) -> None: ...
+def check(
+    source: Graph | bytes, options: _Options, inputs: dict[bytes, Tensor], rtol: float, atol: float, exact: bool, /
+) -> tuple[Any, ...]:
+    """Gives the report's fields."""
 
 def push_graph(graph: Graph | None, /) -> None:
     """Has this thread's ops go to the graph, or with None run at once, until pop_graph()."""
@@ -89,6 +107,7 @@ def load_ops(path: bytes, /) -> list[str]:
 
 def settings() -> tuple[int, bool]: ...
 def configure(threads: int, reference: bool, /) -> None: ...
+def set_check_numerics(enabled: bool, /) -> None: ...
 def memory_limit() -> int: ...
 def set_memory_limit(limit_bytes: int, /) -> None: ...
 

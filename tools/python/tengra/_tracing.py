@@ -128,9 +128,10 @@ class Traced:
         paths = [path for name, value in arguments.items() for path in _paths(value, name)]
         slots = [(path, x.spec) for path, x in zip(paths, nest.flatten(template), strict=True) if isinstance(x, _Slot)]
         self.specs = [spec for _, spec in slots]
+        self.names = _distinct([spec.name if spec and spec.name else path for path, spec in slots])
         self.traces = _core.Traces(
             functools.partial(_trace, lambda values: function(dict(zip(names, values, strict=True))), template),
-            _distinct([spec.name if spec and spec.name else path for path, spec in slots]),
+            self.names,
             tuple(spec._type() if spec else None for spec in self.specs),
         )
 

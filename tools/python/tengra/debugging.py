@@ -1,5 +1,6 @@
-"""tf.debugging: assertions about tensors."""
+"""tf.debugging: assertions about tensors, and the search for a NaN."""
 
+from tengra import _core
 from tengra.ops.debugging import Assert as Assert
 from tengra.ops.debugging import assert_all_finite as assert_all_finite
 from tengra.ops.debugging import assert_equal as assert_equal
@@ -15,3 +16,16 @@ from tengra.ops.debugging import assert_none_equal as assert_none_equal
 from tengra.ops.debugging import assert_positive as assert_positive
 from tengra.ops.debugging import assert_rank as assert_rank
 from tengra.ops.debugging import check_numerics as check_numerics
+
+
+def enable_check_numerics(stack_height_limit: int = 30, path_length_limit: int = 50) -> None:
+    """Has the first op that makes a NaN or an infinity raise InvalidArgumentError, eagerly and within tf.function.
+
+    It holds for all threads, and for functions that are traced already. The message names one line, so the two limits
+    change nothing."""
+    _core.set_check_numerics(True)
+
+
+def disable_check_numerics() -> None:
+    """Undoes enable_check_numerics()."""
+    _core.set_check_numerics(False)

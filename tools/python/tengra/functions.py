@@ -6,11 +6,12 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, overload
+from typing import Any, Unpack, overload
 
-from tengra import nest
+from tengra import _core, nest
 from tengra._core import Graph, Tensor
 from tengra._hooks import at_user_line
+from tengra._options import CompileOptions, pack_options
 from tengra._tracing import Traced, from_numpy, is_input, key_of
 from tengra.devices import c_device_name
 from tengra.scopes import inside_function
@@ -135,9 +136,9 @@ class Function:
         """How many times the Python function has been traced."""
         return self._tracing_count
 
-    def dump(self, stage: str = "graph", device: str | None = None) -> str:
+    def dump(self, stage: str | None = None, **options: Any) -> str | None:
         """As ConcreteFunction.dump(), for the input_signature."""
-        return self.get_concrete_function().dump(stage, device)
+        return self.get_concrete_function().dump(stage, **options)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """As ConcreteFunction.save(), for the input_signature."""
@@ -193,10 +194,22 @@ class ConcreteFunction:
         bound = inspect.BoundArguments(self._function._parameters, self._specs)
         return bound.args, bound.kwargs
 
-    def dump(self, stage: str = "graph", device: str | None = None) -> str:
-        """The text of a stage: "graph", "optimized", "fused", "kernels", "llvm", "asm", "ptx", or a pass's name."""
+    def dump(
+        self,
+        stage: str | None = None,
+        *,
+        passes: str | None = None,
+        format: str | None = None,
+        path: str | os.PathLike[str] | None = None,
+        **options: Unpack[CompileOptions],
+    ) -> str | None:
+        """The text of a stage: "graph" (the default), "optimized", "fused", "kernels", "llvm", "asm", "ptx", or a
+        pass's name; or of the graph after a list of `passes`. The format is "text", "dot" or "json".
+
+        With a path it writes the file instead, and a graph's large constants beside it."""
+        paths = [] if path is None else [os.fsencode(path)]
         try:
-            return self._graph().dump(stage, c_device_name(device))
+            return _core.dump(self._graph(), pack_options(options), stage, format, passes, *paths)
         except Exception:
             self._traced = Traced(self._function._trace, self._specs)  # the failure sticks to the graph
             raise

@@ -2,13 +2,11 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Mapping
 from typing import Any
 
 from tengra import _core, errors
 from tengra._hooks import at_user_line
-from tengra.conversion import convert_to_tensor
-from tengra.functions import ConcreteFunction, Function
+from tengra._sources import Target, source_and_inputs
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -41,16 +39,8 @@ class Profile:
         return self.table
 
 
-def _traced(target: Callable[..., Any], args: tuple[Any, ...]) -> tuple[_core.Graph, dict[Any, _core.Tensor]]:
-    function = target if isinstance(target, Function) else Function(target)
-    arguments = function._bind(args, {})
-    concrete = ConcreteFunction(function, arguments) if function.input_signature is None else function._declared
-    inputs = concrete._traced.convert(concrete._inputs(arguments))
-    return concrete._traced.traces.graph(*inputs)[0], dict(enumerate(inputs))
-
-
 def profile(
-    target: Callable[..., Any] | str | os.PathLike[str],
+    target: Target,
     /,
     *args: Any,
     runs: int = 10,
@@ -63,12 +53,6 @@ def profile(
         raise ValueError(at_user_line(f"cannot profile {runs} runs"))
     if _core.current_graph() or ((gpu := _core.current_device()) is not None and gpu >= 0):
         raise errors.UnimplementedError(None, None, at_user_line("profile() works on the CPU, outside tf.function"))
-    source: _core.Graph | bytes
-    if callable(target):
-        source, inputs = _traced(target, args)
-    elif len(args) == 1 and isinstance(args[0], Mapping):
-        source, inputs = os.fsencode(target), {name: convert_to_tensor(value) for name, value in args[0].items()}
-    else:
-        raise TypeError(at_user_line("a model's file takes one dict of inputs, by name"))
+    source, inputs = source_and_inputs(target, args)
     seconds, sites, table = _core.profile(source, inputs, runs, *([] if trace is None else [os.fsencode(trace)]))
     return Profile(runs, seconds, [Site(*fields) for fields in sites], table)
