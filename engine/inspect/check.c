@@ -26,19 +26,21 @@ typedef struct finding {
     tg_outcome expected;
     const char *difference; /* NULL if there is none */
     int output;             /* the first that has one, or NO_OUTPUT if one of the two runs fails */
+    bool *differs;          /* by output */
     double largest_error;
 } finding;
 
 enum { NO_OUTPUT = -1 };
 
 static finding judge(const checker *c, const tg_module *module, tg_outcome expected, tg_outcome actual) {
-    finding f = {module, expected, .output = NO_OUTPUT};
+    finding f = {module, expected, .output = NO_OUTPUT, .differs = TG_NEW(c->arena, bool, module->main->outputs.count)};
     if (!expected.failure != !actual.failure)
         f.difference = tg_arena_printf(c->arena, "only the %s run fails: %s", actual.failure ? "compiled" : "eager",
                                        tg_escaped(c->arena, actual.failure ? actual.failure : expected.failure));
     for (int i = 0; expected.tensors && actual.tensors && i < module->main->outputs.count; i++) {
         tg_comparison comparison = tg_compare(c->arena, expected.tensors[i], actual.tensors[i], c->tolerance);
         f.largest_error = fmax(f.largest_error, comparison.largest_error);
+        f.differs[i] = comparison.difference;
         if (!comparison.difference || f.difference) continue;
         f.difference = comparison.difference;
         f.output = i;
@@ -84,8 +86,9 @@ static finding try_cut(const checker *c, const tg_cuts *cuts, tg_tensor *const *
     return try_version(c, part, expected, part, &c->compiled);
 }
 
+/* It looks only at what leads to the difference. */
 static finding shorten(const checker *c, finding shortest) {
-    tg_cuts cuts = tg_find_cuts(c->arena, shortest.module);
+    tg_cuts cuts = tg_find_cuts(c->arena, shortest.module, shortest.differs);
     tg_tensor **by_id = evaluate_cuts(c, &cuts);
     for (int agrees = -1, differs = cuts.ends.count - 1; differs - agrees > 1;) {
         int middle = agrees + (differs - agrees) / 2;

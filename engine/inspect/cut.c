@@ -11,7 +11,7 @@ static bool starts_op(const tg_region *region, int id) {
     return !tg_is_same_op(own, previous) || own->is_gradient != previous->is_gradient;
 }
 
-tg_cuts tg_find_cuts(tg_arena *arena, const tg_module *module) {
+tg_cuts tg_find_cuts(tg_arena *arena, const tg_module *module, const bool *outputs) {
     const tg_region *region = module->main;
     int count = region->nodes.count;
     tg_cuts cuts = {module, .last_uses = TG_NEW(arena, int, count)};
@@ -19,7 +19,8 @@ tg_cuts tg_find_cuts(tg_arena *arena, const tg_module *module) {
         cuts.last_uses[id] = UNUSED;
         if (id + 1 == count || starts_op(region, id + 1)) TG_PUSH(arena, &cuts.ends, id + 1);
     }
-    for (int i = 0; i < region->outputs.count; i++) cuts.last_uses[region->outputs.items[i].value->id] = count;
+    for (int i = 0; i < region->outputs.count; i++)
+        if (outputs[i]) cuts.last_uses[region->outputs.items[i].value->id] = count;
     for (int id = count - 1; id >= 0; id--) {
         const tg_node *node = region->nodes.items[id];
         if (cuts.last_uses[id] == UNUSED && !tg_node_has_effect(node) && !node->binding_count) continue;

@@ -12,7 +12,8 @@ typedef struct tg_cuts {
     int *last_uses;    /* by id; -1 for a node that no output or effect needs */
 } tg_cuts;
 
-tg_cuts tg_find_cuts(tg_arena *arena, const tg_module *module);
+/* Only the outputs whose flag is set count. */
+tg_cuts tg_find_cuts(tg_arena *arena, const tg_module *module, const bool *outputs);
 /* The computed values before `end` that something from there on uses, in order. */
 tg_nodes tg_values_across(tg_arena *arena, const tg_cuts *cuts, int end);
 /* Those of all cuts. */

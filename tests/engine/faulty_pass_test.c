@@ -5,8 +5,8 @@
 #include "codegen/kernel/kernel.h"
 #include "ir/passes/passes.h"
 #include "ir/passes/rewrite.h"
+#include "tests/engine/op_cases.h"
 #include "tests/support/allocators.h"
-#include "tests/support/test.h"
 
 static tg_node *confuse_sine(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     if (old->op == TG_OP_SIN) proto->op = TG_OP_COS;
@@ -30,6 +30,8 @@ static const struct {
     {"a = exp(x) + 1\nb = tanh(a)\nc = sin(b)\nd = c @ transpose(c)\noutput z = a\noutput y = softmax(d) + d", "y",
      "sin", "m.tg:4:5", "sink-transposes", "6 of 6 in f32[2, 3]"},
     {"a = x * 3\nb = floor(a)\noutput y = reduce_sum(b + a, 1)", "y", "floor", "m.tg:3:5", "chain", "kernels   row_0"},
+    {"noise = irfft(rfft(x, [48]), [48])\noutput a = noise[:, :3]\noutput y = sin(x)", "y", "sin", "m.tg:4:12",
+     "sink-transposes", ""},
     {"output y = sin(x)", "y", "sin", "m.tg:2:12", "sink-transposes", "evaluates alike before it"},
     {"output y = floor(sin(x) * 100)", "y", "sin", "m.tg:2:18", "sink-transposes", ""},
     {"a = sin(x)\nvar v: f32[3] = 0\nassign_add(v, reduce_sum(a, 0))\noutput y = x + 1", "v", "sin", "m.tg:2:5",
@@ -82,10 +84,33 @@ END_TEST
 
 START_TEST(without_the_faulty_passes_they_agree) {
     tg_error error;
-    tg_check_report *report = check_source(cases[3].source, NULL, "sink-transposes,chain", &error);
+    tg_check_report *report = check_source("output y = floor(sin(x) * 100)", NULL, "sink-transposes,chain", &error);
     ck_assert_msg(report && report->agrees, "%s", report ? report->text : error.message);
     ck_assert_str_eq(report->pass, "");
     tg_check_report_destroy(report);
+}
+END_TEST
+
+/* Whatever ops come before the fault, the graph can be cut between them, and their rounding raises no alarm. */
+START_TEST(it_looks_past_any_op) {
+    const char *source = op_cases[_i].source, *names[op_input_count];
+    if (strstr(source, "print")) return;
+    tg_graph *graph = create_case_graph(source, false, _i % 2);
+    const char *primitives = tg_dump(graph, NULL, NULL);
+    bool meets_a_fault = strstr(primitives, "= sin ") || strstr(primitives, "= floor ");
+    tg_output(graph, "z", tg_sin(graph, tg_graph_input(graph, 0, NULL)));
+    tg_tensor *inputs[op_input_count];
+    for (int i = 0; i < op_input_count; i++) {
+        names[i] = op_inputs[i].name;
+        inputs[i] = op_input_tensor(&op_inputs[i]);
+    }
+    tg_error error;
+    tg_check_report *report = tg_check(graph, op_input_count, names, inputs, NULL, &error);
+    ck_assert_msg(report, "%s: %s", source, error.message);
+    ck_assert_msg(meets_a_fault || !strcmp(report->op, "sin"), "%s: %s", source, report->text);
+    tg_check_report_destroy(report);
+    for (int i = 0; i < op_input_count; i++) tg_tensor_release(inputs[i]);
+    tg_graph_destroy(graph);
 }
 END_TEST
 
@@ -102,5 +127,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, it_names_the_op_and_the_pass, 0, TG_COUNT(cases));
     tcase_add_test(tests, without_the_faulty_passes_they_agree);
-    if (testing_in_full()) tcase_add_test(tests, it_survives_failed_allocations);
+    if (!testing_in_full()) return;
+    tcase_add_loop_test(tests, it_looks_past_any_op, 0, op_case_count);
+    tcase_add_test(tests, it_survives_failed_allocations);
 }

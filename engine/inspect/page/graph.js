@@ -1,8 +1,9 @@
 
 // The graph: a box for each step, in layers. A layer has few columns, and an edge that cannot pass through the layers
-// between its ends runs beside them, so the width stays bounded for a model of any depth.
+// between its ends takes a track beside them, so the width stays bounded for a model of any depth.
 
-const BOX_WIDTH = 300, PORT_HEIGHT = 44, CHIP_ROW = 21, MOST_CHIP_ROWS = 4, COLUMN_STEP = 316, LAYER_GAP = 26, MOST_COLUMNS = 3, TRACK_STEP = 7;
+const NARROWEST_BOX = 190, WIDEST_BOX = 320, PORT_HEIGHT = 44, CHIP_ROW = 21, MOST_CHIP_ROWS = 4;
+const COLUMN_GAP = 14, LAYER_GAP = 26, MOST_COLUMNS = 3;
 
 // Constants and variables are left out. The details of each step list those that it reads.
 function verticesOf(region) {
@@ -53,8 +54,8 @@ function placeVertices(vertices) {
 const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = "12px system-ui, sans-serif";
 
-function chipRows(step) {
-  const padding = 15, room = BOX_WIDTH - 22;
+function chipRows(step, boxWidth) {
+  const padding = 15, room = boxWidth - 22;
   let rows = 1, used = 0;
   for (const origin of step.origins) {
     const width = ruler.measureText(opName(origin)).width + padding;
@@ -64,58 +65,69 @@ function chipRows(step) {
   return Math.min(rows, MOST_CHIP_ROWS);
 }
 
-const heightOf = ({step}) => step ? 32 + CHIP_ROW * chipRows(step) + (step.results.length ? 16 : 0) + (step.results[0]?.reason ? 16 : 0) : PORT_HEIGHT;
+function heightOf({step}, boxWidth) {
+  return step ? 32 + CHIP_ROW * chipRows(step, boxWidth) + (step.results.length ? 16 : 0) + (step.results[0]?.reason ? 16 : 0) : PORT_HEIGHT;
+}
 
-// Sets each vertex's box, and returns each layer's top and bottom.
-function measureLayers(cells) {
+// Each edge passes the layers between its ends in a column that is free there, or else in its source's track.
+function routeEdges(vertices, cells) {
+  const trackEnds = [], passages = new Map(), edges = [];
+  for (const from of [...vertices].sort((a, b) => a.layer - b.layer))
+    for (const to of from.users) {
+      const layers = [];
+      for (let layer = from.layer + 1; layer < to.layer; layer++) layers.push(layer);
+      const isFree = column => layers.every(layer => !cells.get(layer)[column] && (passages.get(layer + "," + column) ?? from) === from);
+      const column = [from.column, to.column].find(isFree);
+      edges.push({from, to, column});
+      if (column !== undefined) {
+        for (const layer of layers) passages.set(layer + "," + column, from);
+      } else if (from.track === undefined) {
+        from.track = trackEnds.findIndex(end => end <= from.layer);
+        if (from.track < 0) from.track = trackEnds.length;
+        trackEnds[from.track] = largest(from.users, user => user.layer);
+      }
+    }
+  return {edges, trackCount: trackEnds.length};
+}
+
+// The tracks are on the left, and the boxes share what is left of the view's width.
+function fitColumns(columnCount, trackCount) {
+  const trackStep = trackCount > 20 ? 3 : 6, left = trackCount && 12 + trackCount * trackStep;
+  const room = document.getElementById("view").offsetWidth - 48 - left + COLUMN_GAP;
+  const boxWidth = Math.max(NARROWEST_BOX, Math.min(WIDEST_BOX, Math.floor(room / columnCount) - COLUMN_GAP));
+  return {boxWidth, width: left + columnCount * (boxWidth + COLUMN_GAP) - COLUMN_GAP,
+    middleOf: column => left + column * (boxWidth + COLUMN_GAP) + boxWidth / 2, trackAt: track => left - 14 - track * trackStep};
+}
+
+// Sets each vertex's middle, top and height, and returns each layer's top and bottom.
+function measureLayers(cells, grid) {
   const bands = new Map();
   let top = 0;
   for (const layer of [...cells.keys()].sort((a, b) => a - b)) {
-    const height = largest(cells.get(layer), heightOf);
-    cells.get(layer).forEach(vertex => Object.assign(vertex, {
-      x: vertex.column * COLUMN_STEP, y: top + (height - heightOf(vertex)) / 2, height: heightOf(vertex)}));
+    cells.get(layer).forEach(vertex => vertex.height = heightOf(vertex, grid.boxWidth));
+    const height = largest(cells.get(layer), vertex => vertex.height);
+    cells.get(layer).forEach(vertex => Object.assign(vertex, {x: grid.middleOf(vertex.column), y: top + (height - vertex.height) / 2}));
     bands.set(layer, {top, bottom: top + height});
     top += height + LAYER_GAP;
   }
   return bands;
 }
 
-// Gives the x at which an edge passes the layers between its ends.
-function edgeRouter(cells) {
-  const trackEnds = [], passages = new Map();
-  return (from, to) => {
-    const layers = [];
-    for (let layer = from.layer + 1; layer < to.layer; layer++) layers.push(layer);
-    const isFree = column => layers.every(layer => !cells.get(layer)[column] && (passages.get(layer + "," + column) ?? from) === from);
-    const column = [from.column, to.column].find(isFree);
-    if (column !== undefined) {
-      for (const layer of layers) passages.set(layer + "," + column, from);
-      return column * COLUMN_STEP + BOX_WIDTH / 2;
-    }
-    if (from.track === undefined) {
-      from.track = trackEnds.findIndex(end => end <= from.layer);
-      if (from.track < 0) from.track = trackEnds.length;
-      trackEnds[from.track] = largest(from.users, user => user.layer);
-    }
-    return largest(layers, layer => cells.get(layer).length) * COLUMN_STEP + from.track * TRACK_STEP;
-  };
-}
-
 function edgePath(from, to, via, bands) {
-  const start = from.x + BOX_WIDTH / 2, end = to.x + BOX_WIDTH / 2;
+  const start = from.x, end = to.x;
   const turn = (x, y, next) => `V${y}C${x},${y + LAYER_GAP * 0.6} ${next},${y + LAYER_GAP * 0.1} ${next},${y + LAYER_GAP - 5}`;
   const leave = bands.get(from.layer).bottom, arrive = bands.get(to.layer).top - LAYER_GAP;
   const middle = to.layer === from.layer + 1 ? turn(start, leave, end) : turn(start, leave, via) + turn(via, arrive, end);
   return `M${start},${from.y + from.height}${middle}V${to.y}m-3.5,-5l3.5,5l3.5,-5`;
 }
 
-function stepBox(step) {
+function stepBox(step, boxWidth) {
   const result = step.results[0], reason = result?.reason;
   const more = step.results.length > 1 ? ` and ${step.results.length - 1} more` : "";
   return forStep(link(step.owner ? "a.box.host" : "a.box", {step: step.number},
     element("div.head", element("span.clip", element("span.faint", step.number + " "), element("b", step.label)),
-      step.profile && element("span.faint", `${timeText(step.seconds)} \u00b7 ${percent(step.seconds / runSeconds)}`)),
-    styled(element("div.chips", chips(step)), {height: CHIP_ROW * chipRows(step) + "px"}),
+      step.profile && element("span.faint", timeText(step.seconds))),
+    styled(element("div.chips", chips(step)), {height: CHIP_ROW * chipRows(step, boxWidth) + "px"}),
     result && clipped("div.mono.small", result.type + more),
     reason && clipped("div.faint.small", reason),
     step.profile && styled(element("div.heat"), {width: percent(step.seconds / slowestSeconds)})), step);
@@ -123,30 +135,26 @@ function stepBox(step) {
 
 function drawRegion(region) {
   const namespace = "http://www.w3.org/2000/svg";
-  const vertices = verticesOf(region), cells = placeVertices(vertices), bands = measureLayers(cells), route = edgeRouter(cells);
-  const edges = document.createElementNS(namespace, "svg"), canvas = element("div.canvas", edges);
-  let width = 0;
-  for (const from of [...vertices].sort((a, b) => a.layer - b.layer))
-    for (const to of from.users) {
-      const via = route(from, to), path = edges.appendChild(document.createElementNS(namespace, "path"));
-      path.setAttribute("d", edgePath(from, to, via, bands));
-      path.dataset.ends = [from, to].map(vertex => vertex.step?.number ?? "").join(" ");
-      width = Math.max(width, via);
-    }
-  for (const vertex of vertices) {
-    const box = vertex.step ? stepBox(vertex.step)
-      : element("div.box.port", clipped("b", vertex.name), clipped("div.mono.small", vertex.node.type));
-    canvas.append(styled(box, {left: vertex.x + "px", top: vertex.y + "px", width: BOX_WIDTH + "px", height: vertex.height + "px"}));
-    width = Math.max(width, vertex.x + BOX_WIDTH);
+  const vertices = verticesOf(region), cells = placeVertices(vertices), {edges, trackCount} = routeEdges(vertices, cells);
+  const grid = fitColumns(largest(vertices, vertex => vertex.column) + 1, trackCount), bands = measureLayers(cells, grid);
+  const lines = document.createElementNS(namespace, "svg"), canvas = element("div.canvas", lines);
+  for (const {from, to, column} of edges) {
+    const path = lines.appendChild(document.createElementNS(namespace, "path"));
+    path.setAttribute("d", edgePath(from, to, column === undefined ? grid.trackAt(from.track) : grid.middleOf(column), bands));
+    path.dataset.ends = [from, to].map(vertex => vertex.step?.number ?? "").join(" ");
   }
-  return styled(canvas, {width: width + 16 + "px", height: largest(vertices, vertex => vertex.y + vertex.height) + "px"});
+  for (const vertex of vertices) {
+    const box = vertex.step ? stepBox(vertex.step, grid.boxWidth)
+      : element("div.box.port", clipped("b", vertex.name), clipped("div.mono.small", vertex.node.type));
+    canvas.append(styled(box, {left: vertex.x - grid.boxWidth / 2 + "px", top: vertex.y + "px", width: grid.boxWidth + "px", height: vertex.height + "px"}));
+  }
+  return styled(canvas, {width: grid.width + "px", height: largest(vertices, vertex => vertex.y + vertex.height) + "px"});
 }
 
-const regionHeading = region => regions.length > 1 &&
-  element("h3", region.title, region.ownerStep && [" (", stepLink(region.ownerStep), ")"]);
+const regionHeading = region => regions.length > 1 && element("h3", region.title, region.ownerStep && [" of ", stepLink(region.ownerStep)]);
 
 function graphView() {
   return element("div",
-    element("p.note", "Each box is one kernel: the ops that are fused in it, the value that it stores, and why that value is not fused further."),
+    element("p.note", "Each box is one kernel: the ops that are fused in it, the value that it stores, and why it stores that."),
     regions.map(region => [regionHeading(region), drawRegion(region)]));
 }

@@ -50,7 +50,7 @@ function linkRegion(region, title) {
     (step.regions || []).forEach((inner, i) => {
       const role = step.owner.op === "while" ? "Body" : i ? "Else branch" : "Then branch";
       inner.ownerStep = step;
-      linkRegion(inner, `${role} of step ${step.number}`);
+      linkRegion(inner, role);
     });
   });
 }
