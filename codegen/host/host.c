@@ -22,7 +22,7 @@ LLVMValueRef tg_host_address(tg_host *host, const tg_node *node) {
     switch (place.kind) {
     case TG_IN_INPUT: return s->inputs[place.index];
     case TG_IN_OUTPUT: return s->outputs[place.index];
-    case TG_IN_SLOT: return tg_emit_get(host->e, tg_host_slot_of(host, s->stage, place.index)->memory);
+    case TG_IN_SLOT: return tg_host_slot_memory(host, place.index);
     case TG_IN_LOOP: return s->loop_results[node->in[0]->id][node->ints[0]];
     case TG_IN_CONSTANT: return tg_host_constant(host, node->tensor);
     case TG_NOWHERE: break;

@@ -15,6 +15,31 @@ const tg_host_slot *tg_host_slot_of(tg_host *host, const tg_stage *stage, int in
     return *entry;
 }
 
+static tg_plain_slot *list_plain_slots(tg_arena *arena, const tg_stage *stage) {
+    tg_plain_slot *slots = TG_NEW(arena, tg_plain_slot, stage->plan->slots.count);
+    for (int at = 0; at < stage->steps.count; at++) {
+        const tg_node *node = stage->steps.items[at].node;
+        for (int i = 0; node && i < node->result_count; i++) {
+            int index = stage->plan->result_slots[node->id][i];
+            if (index < 0) continue;
+            slots[index].holds_results = true;
+            if (node->op == TG_OP_WHILE) slots[index + 1].holds_results = true;
+        }
+    }
+    return slots;
+}
+
+/* NULL if it is not plain. */
+static tg_plain_slot *plain_slot(const tg_host *host, const tg_stage *stage, int index) {
+    const tg_host_scope *s = host->scope;
+    return stage == s->stage && s->plain_slots && !s->plain_slots[index].holds_results ? &s->plain_slots[index] : NULL;
+}
+
+LLVMValueRef tg_host_slot_memory(tg_host *host, int index) {
+    const tg_plain_slot *plain = plain_slot(host, host->scope->stage, index);
+    return plain ? plain->memory : tg_emit_get(host->e, tg_host_slot_of(host, host->scope->stage, index)->memory);
+}
+
 static LLVMValueRef ask_for(tg_host *host, int service, LLVMValueRef index, LLVMValueRef size) {
     tg_emitter *e = host->e;
     tg_host_check_overflow(host);
@@ -37,6 +62,15 @@ void tg_host_reserve(tg_host *host, const tg_host_slot *slot, LLVMValueRef size_
     tg_emit_set(e, slot->memory, ask_for(host, TG_WORD_OF(tg_services, workspace), number, size_bytes));
     tg_emit_set(e, slot->capacity_bytes, size_bytes);
     if (host->loop_depth > 0) tg_emit_end_if(e, &grows);
+}
+
+static void reserve_own(tg_host *host, const tg_stage *stage, int index, LLVMValueRef size_bytes) {
+    tg_plain_slot *plain = plain_slot(host, stage, index);
+    LLVMValueRef number = tg_i64(host->e, stage->plan->first_slot + index);
+    if (plain)
+        plain->memory = ask_for(host, TG_WORD_OF(tg_services, workspace), number, size_bytes);
+    else
+        tg_host_reserve(host, tg_host_slot_of(host, stage, index), size_bytes);
 }
 
 static void trade(tg_emitter *e, LLVMValueRef a, LLVMValueRef b) {
@@ -75,7 +109,7 @@ static void obtain_slots(tg_host *host, const tg_stage *stage) {
             LLVMValueRef own = tg_host_size(host, slot->tenant_bytes.items[j]);
             bytes = bytes ? tg_emit_max(host->e, bytes, own) : own;
         }
-        if (bytes) tg_host_reserve(host, tg_host_slot_of(host, stage, i), bytes);
+        if (bytes) reserve_own(host, stage, i, bytes);
     }
 }
 
@@ -83,7 +117,9 @@ void tg_host_obtain_early(tg_host *host) {
     const tg_stage *stage = host->scope->stage;
     for (int i = 0; !stage->owner && i < stage->region->outputs.count; i++)
         if (tg_is_sized_early(stage, &stage->region->outputs.items[i].value->type)) obtain_output(host, i);
-    if (host->loop_depth == 0) obtain_slots(host, stage);
+    if (host->loop_depth > 0) return;
+    host->scope->plain_slots = list_plain_slots(host->e->arena, stage);
+    obtain_slots(host, stage);
 }
 
 void tg_host_obtain_for_loop(tg_host *host, const tg_stage *body) {
@@ -98,6 +134,5 @@ void tg_host_obtain(tg_host *host, const tg_node *node) {
     tg_place place = s->stage->plan->places[node->id];
     if (place.kind == TG_IN_OUTPUT && !s->outputs[place.index]) obtain_output(host, place.index);
     if (place.kind == TG_IN_SLOT && !tg_is_sized_early(s->stage, &node->type))
-        tg_host_reserve(host, tg_host_slot_of(host, s->stage, place.index),
-                        tg_host_size(host, tg_type_bytes(host->sizes, &node->type)));
+        reserve_own(host, s->stage, place.index, tg_host_size(host, tg_type_bytes(host->sizes, &node->type)));
 }

@@ -10,6 +10,13 @@ typedef struct tg_host_slot {
     LLVMValueRef number, memory, capacity_bytes;
 } tg_host_slot;
 
+/* A slot that only one stage's own kernels use, outside all loops, needs no variables. LLVM takes time for each
+ * variable in proportion to the whole program. */
+typedef struct tg_plain_slot {
+    bool holds_results; /* of a branch, a loop or a routine, so it is not plain after all */
+    LLVMValueRef memory;
+} tg_plain_slot;
+
 /* Where an inner stage writes one of its outputs. */
 typedef struct tg_destination {
     const tg_host_slot *slot;
@@ -25,6 +32,7 @@ typedef struct tg_host_scope {
     LLVMValueRef *inputs, *outputs;     /* an output is NULL until its memory has been obtained */
     const tg_destination *destinations; /* NULL for the program's outputs */
     LLVMValueRef **loop_results;        /* by the loop's id */
+    tg_plain_slot *plain_slots;         /* by index in the stage; NULL within a loop */
     bool is_committed;                  /* variables are being written in place */
     int required_until;                 /* the requirements before this one have been tested */
 } tg_host_scope;
@@ -47,6 +55,8 @@ void tg_host_check_overflow(tg_host *host);
 
 const tg_host_slot *tg_host_slot_of(tg_host *host, const tg_stage *stage, int index);
 /* Leaves the slot with room for so many bytes, and with nothing of use in it. */
+/* Of the current stage. */
+LLVMValueRef tg_host_slot_memory(tg_host *host, int index);
 void tg_host_reserve(tg_host *host, const tg_host_slot *slot, LLVMValueRef size_bytes);
 void tg_host_trade(tg_host *host, const tg_host_slot *a, const tg_host_slot *b);
 /* Obtains the memory of the values that are sized early: of the current stage, or of a stage and all within it. */
