@@ -217,6 +217,15 @@ void tg_context_drop_workspace(tg_context *context) {
     tg_pool_drop_scratch(context->pool);
 }
 
+static void drop_own_outputs(tg_context *context) {
+    for (int i = 0; i < context->parts->output_count; i++) {
+        tg_tensor **own = context->outputs[i].own;
+        tg_context_drop(context, own[0]);
+        tg_context_drop(context, own[1]);
+        own[0] = own[1] = NULL;
+    }
+}
+
 void tg_context_destroy(tg_context *context) {
     if (!context) return;
     const tg_program_parts *parts = context->parts;
@@ -225,9 +234,8 @@ void tg_context_destroy(tg_context *context) {
     for (int i = 0; i < parts->output_count; i++) {
         tg_tensor_release(context->outputs[i].whole);
         tg_context_drop(context, context->outputs[i].given);
-        tg_context_drop(context, context->outputs[i].own[0]);
-        tg_context_drop(context, context->outputs[i].own[1]);
     }
+    drop_own_outputs(context);
     tg_context_drop_variables(context);
     if (context->loaded) context->loaded->backend->detach(context);
     drop_host_workspace(context);
@@ -291,7 +299,9 @@ tg_status tg_context_run(tg_context *context) {
     if (status == TG_OK) status = context->parts->variable_count ? call_with_variables(context) : call_entry(context);
     if (status == TG_OK) return TG_OK;
     forget_results(context);
-    if (status == TG_OUT_OF_MEMORY) tg_context_drop_workspace(context); /* so that a smaller run has all of the room */
+    if (status != TG_OUT_OF_MEMORY) return status;
+    drop_own_outputs(context); /* so that the next run has all of the room */
+    tg_context_drop_workspace(context);
     return status;
 }
 

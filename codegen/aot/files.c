@@ -39,7 +39,7 @@ tg_output_file *tg_file_set_add(tg_file_set *set, const char *path) {
     for (int i = 0; i < set->files.count; i++)
         if (same_place(arena, path, set->files.items[i]->path))
             tg_throw(arena->trap, TG_INVALID_ARGUMENT, "%s: two of the files to write would have this name", path);
-    /* Committing would find this out too, but only after other files had been replaced. */
+    /* Committing would move it away. */
     struct stat existing;
     if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode))
         tg_throw(arena->trap, TG_IO_ERROR, "%s: cannot write: it exists, and is not a regular file", path);
@@ -48,6 +48,4 @@ tg_output_file *tg_file_set_add(tg_file_set *set, const char *path) {
     return file;
 }
 
-void tg_file_set_commit(tg_file_set *set) {
-    for (int i = 0; i < set->files.count; i++) tg_output_commit(set->files.items[i]);
-}
+void tg_file_set_commit(tg_file_set *set) { tg_output_commit_together(set->files.count, set->files.items); }

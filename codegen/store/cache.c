@@ -111,7 +111,7 @@ static void attempt(void (*body)(void *), transfer *t) {
     t->scratch = tg_arena_child(t->entry->arena);
     tg_status status = tg_try(trap, body, t);
     tg_arena_deinit(t->scratch);
-    if (status == TG_OUT_OF_MEMORY) tg_rethrow(trap);
+    if (status == TG_OUT_OF_MEMORY || status == TG_DEVICE_ERROR) tg_rethrow(trap); /* no fault of the entry */
     trap->error = (tg_error){0};
 }
 

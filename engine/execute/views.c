@@ -36,12 +36,14 @@ static const tg_node *source_of(const tg_node *node, int64_t *out_start) {
 
 static void release_owner(void *owner) { tg_tensor_release(owner); }
 
+/* A view never holds another, so a loop that takes one of the last builds no chain to keep and to free. */
 static tg_tensor *view_of(tg_executor *executor, tg_tensor *source, int64_t start, int rank, const int64_t *dims) {
     char *data = (char *)source->data + (size_t)start * tg_dtype_size(source->dtype);
-    tg_tensor *view = tg_tensor_wrap(source->dtype, rank, dims, data, release_owner, source, &executor->allocator,
+    tg_tensor *owner = source->release == release_owner ? source->owner : source;
+    tg_tensor *view = tg_tensor_wrap(source->dtype, rank, dims, data, release_owner, owner, &executor->allocator,
                                      &executor->trap.error);
     if (!view) tg_rethrow(&executor->trap);
-    tg_tensor_retain(source);
+    tg_tensor_retain(owner);
     return view;
 }
 

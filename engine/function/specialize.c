@@ -137,8 +137,13 @@ tg_variant *tg_function_specialize(tg_function *function, tg_tensor *const *inpu
     const tg_variant *latest[TRIED_TRACES];
     int count = find_candidates(function, inputs, latest);
     tg_variant *variant = NULL;
-    for (int i = 0; i < count && !variant; i++)
-        variant = make_variant(&(attempt){function, inputs, latest[i]->traced, .latest = latest[i]}, NULL);
+    for (int i = 0; i < count && !variant; i++) {
+        tg_error refusal;
+        variant = make_variant(&(attempt){function, inputs, latest[i]->traced, .latest = latest[i]}, &refusal);
+        if (variant || refusal.status != TG_OUT_OF_MEMORY) continue;
+        if (error) *error = refusal;
+        return NULL;
+    }
     if (!variant) variant = make_variant(&(attempt){.function = function, .inputs = inputs}, error);
     tg_variant *_Atomic *end = &function->variants;
     for (tg_variant *found = NULL; variant && !atomic_compare_exchange_strong(end, &found, variant); found = NULL)

@@ -110,7 +110,7 @@ static void save_whole(tg_arena *arena, const tg_module *module, void *argument)
     tg_text text = {.arena = arena};
     tg_module_print(&text, tg_module_clone(arena, module, NULL), 0);
     tg_output_write(file, text.chars, text.length);
-    tg_output_commit(file);
+    tg_output_commit_durably(file);
 }
 
 tg_status tg_graph_save(const tg_graph *graph, const char *path, tg_error *error) {

@@ -143,6 +143,7 @@ static const tg_profile_site *describe(tg_profile *profile, const tg_site *site)
 typedef struct request {
     tg_profile *profile;
     const char *path;
+    tg_arena scratch;
 } request;
 
 static void summarize(void *argument) {
@@ -168,20 +169,21 @@ static void summarize(void *argument) {
 }
 
 static void save_trace(void *argument) {
-    const request *r = argument;
+    request *r = argument;
     if (!r->path) tg_throw(&r->profile->trap, TG_INVALID_ARGUMENT, "the path of a trace is NULL");
-    tg_arena *scratch = tg_arena_child(&r->profile->arena);
+    tg_arena *scratch = &r->scratch;
     tg_records records = tg_recorder_read(r->profile->recorder, scratch);
     if (!records.event_count)
         tg_throw(scratch->trap, TG_INVALID_ARGUMENT, "%s: the profile has no events: set trace_events, and run",
                  r->path);
     tg_write_trace(scratch, &records, r->path);
-    tg_arena_deinit(scratch);
 }
 
 static tg_status serve(request r, void (*body)(void *), tg_error *error) {
     if (!r.profile) return tg_error_set(error, TG_INVALID_ARGUMENT, "the profile is NULL");
+    tg_arena_init(&r.scratch, &r.profile->arena.allocator, &r.profile->trap);
     tg_status status = tg_try(&r.profile->trap, body, &r);
+    tg_arena_deinit(&r.scratch);
     if (status != TG_OK && error) *error = r.profile->trap.error;
     return status;
 }
@@ -193,5 +195,5 @@ const tg_profile_summary *tg_profile_read(tg_profile *profile, tg_error *error) 
 const tg_profile_site *const *tg_profile_every_site(const tg_profile *profile) { return profile->every_site; }
 
 tg_status tg_profile_save_trace(tg_profile *profile, const char *path, tg_error *error) {
-    return serve((request){profile, path}, save_trace, error);
+    return serve((request){.profile = profile, .path = path}, save_trace, error);
 }

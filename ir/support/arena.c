@@ -21,7 +21,9 @@ enum { GAP_BYTES = 1 };
 enum { GAP_BYTES = 0 };
 #endif
 
-enum { FIRST_BLOCK_BYTES = 8 << 10, LARGEST_BLOCK_BYTES = 1 << 20, ALIGNMENT = alignof(max_align_t) };
+enum { FIRST_BLOCK_BYTES = 8 << 10, ALIGNMENT = alignof(max_align_t) };
+
+size_t tg_arena_pooled_bytes = 1 << 20;
 
 typedef struct tg_arena_block {
     alignas(ALIGNMENT) struct tg_arena_block *previous;
@@ -83,7 +85,7 @@ static void *try_allocate(tg_arena *arena, size_t wanted_bytes) {
     size_t size_bytes = (wanted_bytes + GAP_BYTES + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (!arena->next || size_bytes > (size_t)(arena->end - arena->next)) {
         size_t block_bytes = arena->blocks ? 2 * arena->blocks->size_bytes : FIRST_BLOCK_BYTES;
-        if (block_bytes > LARGEST_BLOCK_BYTES) block_bytes = LARGEST_BLOCK_BYTES;
+        if (block_bytes > tg_arena_pooled_bytes) block_bytes = tg_arena_pooled_bytes;
         if (block_bytes < sizeof(block) + size_bytes) block_bytes = sizeof(block) + size_bytes;
         block *fresh = tg_allocate(&arena->allocator, block_bytes, &arena->trap->error);
         if (!fresh) return NULL;

@@ -27,6 +27,9 @@ typedef struct tg_arena {
     char *next, *end;
 } tg_arena;
 
+/* The largest block that requests share. At 0 each has its own, which lets a test fail any one of them. */
+extern size_t tg_arena_pooled_bytes;
+
 /* Allocates nothing, so it cannot fail. */
 void tg_arena_init(tg_arena *arena, const tg_allocator *allocator, tg_trap *trap);
 /* Runs the cleanups, newest first, and frees everything. The arena is then empty and may be used again. */

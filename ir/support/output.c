@@ -48,11 +48,46 @@ void tg_output_align(tg_output_file *file, int64_t multiple) {
         tg_output_write(file, zeros, (size_t)tg_min(multiple - file->size_bytes % multiple, sizeof zeros));
 }
 
-void tg_output_commit(tg_output_file *file) {
+/* A network's file system may tell only now that the disk is full. */
+static void end_writing(tg_output_file *file) {
     int descriptor = file->descriptor;
     file->descriptor = -1;
-    if (close(descriptor) != 0 || rename(file->temporary_path, file->path) != 0) fail(file);
+    if (close(descriptor) != 0) fail(file);
+}
+
+static bool move_in(tg_output_file *file) {
+    if (rename(file->temporary_path, file->path) != 0) return false;
     file->temporary_path = NULL;
+    return true;
+}
+
+void tg_output_commit(tg_output_file *file) {
+    end_writing(file);
+    if (!move_in(file)) fail(file);
+}
+
+/* The old file takes the temporary name, and so goes with the arena, where the file system can exchange two. */
+static bool trade_places(tg_output_file *file) {
+    if (renameat2(AT_FDCWD, file->temporary_path, AT_FDCWD, file->path, RENAME_EXCHANGE) == 0) return true;
+    file->is_new = errno == ENOENT;
+    return errno != ENOSPC && errno != EDQUOT && errno != EIO && move_in(file);
+}
+
+static void take_back(tg_output_file *file) {
+    if (file->is_new) unlink(file->path);
+    if (file->temporary_path) move_in(file);
+    file->temporary_path = NULL; /* if the old file is still there, it stays */
+}
+
+void tg_output_commit_together(int count, tg_output_file *const *files) {
+    for (int i = 0; i < count; i++) end_writing(files[i]);
+    for (int i = 0; i < count; i++) {
+        if (trade_places(files[i])) continue;
+        int reason = errno;
+        for (int earlier = 0; earlier < i; earlier++) take_back(files[earlier]);
+        errno = reason;
+        fail(files[i]);
+    }
 }
 
 void tg_output_commit_durably(tg_output_file *file) {

@@ -10,6 +10,7 @@ typedef struct tg_output_file {
     char *temporary_path; /* beside it; another program may write there instead, before the commit */
     int descriptor;
     int64_t size_bytes;
+    bool is_new; /* committing it together with others replaced nothing */
 } tg_output_file;
 
 /* The arena owns it, and removes the temporary file unless it has been committed. */
@@ -20,5 +21,7 @@ void tg_output_align(tg_output_file *file, int64_t multiple);
 void tg_output_commit(tg_output_file *file);
 /* The same, for what cannot be made again: it waits for the disk, so the file also survives a loss of power. */
 void tg_output_commit_durably(tg_output_file *file);
+/* For files that are no use apart: after a failure, all of the old ones are back. No path may name a folder. */
+void tg_output_commit_together(int count, tg_output_file *const *files);
 
 #endif

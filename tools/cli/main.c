@@ -1,4 +1,5 @@
 /* The commands, and the choice between them. */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -107,6 +108,7 @@ static const command *find_command(session *s, const char *name) {
 
 int main(int argc, char **argv) {
     session s = {0};
+    signal(SIGXFSZ, SIG_IGN); /* so that a write beyond `ulimit -f` is an error, which removes its temporary file */
     if (argc < 2) {
         print_overview(stderr);
         finish(&s, EXIT_USAGE);

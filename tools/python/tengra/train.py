@@ -51,11 +51,14 @@ def _read_index(folder: _Path, name: str = _INDEX) -> list[str]:
 def _write_index(folder: _Path, paths: list[str]) -> None:
     names = [json.dumps(Path(path).name) for path in paths]
     temporary = Path(folder, f"{_INDEX}.{os.getpid()}.tmp")
-    with temporary.open("w") as file:
-        file.writelines([f"{_LATEST}: {names[-1]}\n", *(f"{_KEPT}: {name}\n" for name in names)])
-        file.flush()
-        os.fsync(file.fileno())
-    temporary.replace(Path(folder, _INDEX))
+    try:
+        with temporary.open("w") as file:
+            file.writelines([f"{_LATEST}: {names[-1]}\n", *(f"{_KEPT}: {name}\n" for name in names)])
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(Path(folder, _INDEX))
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
 def latest_checkpoint(checkpoint_dir: _Path, latest_filename: str | None = None) -> str | None:
@@ -222,10 +225,11 @@ class CheckpointManager:
                 return None
         path = self.checkpoint._write_next(self._prefix, None if checkpoint_number is None else int(checkpoint_number))
         self._last_step = step
-        paths = [*(other for other in self._paths if other != path), path]
-        self._paths = paths[-(self._max_to_keep or len(paths)) :]
-        _write_index(self.directory, self._paths)  # before the deletions, so that it never names a file that is gone
-        for old in paths[: -len(self._paths)]:
+        paths = self._paths = [*(other for other in self._paths if other != path), path]
+        kept = paths[-(self._max_to_keep or len(paths)) :]
+        _write_index(self.directory, kept)  # before the deletions, so that it never names a file that is gone
+        self._paths = kept
+        for old in paths[: -len(kept)]:
             Path(_file_of(old)).unlink(missing_ok=True)
         return path
 
