@@ -54,6 +54,8 @@ tengra_test_folder(runtime tengra_runtime_layer)
 tengra_test_folder(ir tengra_ir_layer)
 tengra_test_folder(codegen tengra_engine_layer tengra_llvm tengra_mpfr)
 tengra_test_folder(engine tengra_engine_layer)
+target_link_options(engine_disk_faults PRIVATE
+                    LINKER:--wrap=open,--wrap=mkdir,--wrap=write,--wrap=fsync,--wrap=close,--wrap=rename,--wrap=renameat2)
 tengra_test_folder(cuda tengra_test_codegen tengra_test_engine ${CMAKE_DL_LIBS})
 tengra_test_folder(tools tengra_engine_layer)
 tengra_test_folder(soak tengra_engine_layer)

@@ -1,6 +1,8 @@
 #include "tests/cuda_standin/assembler.h"
 
 #include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,12 +23,15 @@ bool assembles(const char *ptx) {
     static const int generations[] = {75, 80, 90};
     static const char directive[] = ".target sm_";
     const char *target = strstr(ptx, directive);
-    if (!*TG_PTXAS || !target) return true;
+    static char *last_accepted;
+    if (!*TG_PTXAS || !target || (last_accepted && strcmp(ptx, last_accepted) == 0)) return true;
     int file = memfd_create("ptx", 0);
     bool accepted = file >= 0 && write(file, ptx, strlen(ptx)) == (ssize_t)strlen(ptx);
     for (int i = 0; i < COUNT(generations) && accepted; i++)
         if (generations[i] >= strtol(target + strlen(directive), NULL, 10))
             accepted = assembles_for(generations[i], file);
     if (file >= 0) close(file);
+    free(last_accepted);
+    last_accepted = accepted ? strdup(ptx) : NULL;
     return accepted;
 }

@@ -28,7 +28,7 @@ static uint64_t setting(const char *name, uint64_t fallback) {
 }
 
 int cuInit(unsigned flags) {
-    LOCKED;
+    FALLIBLE;
     if (flags) return INVALID_VALUE;
     if (driver.initialised) return SUCCESS;
     uint64_t devices = setting("TENGRA_STANDIN_DEVICES", 1);
@@ -70,21 +70,21 @@ static result check_device(int device) {
 }
 
 int cuDeviceGetCount(int *out_count) {
-    LOCKED;
+    FALLIBLE;
     TRY(check_device(0));
     *out_count = driver.device_count;
     return SUCCESS;
 }
 
 int cuDeviceGet(int *out_device, int ordinal) {
-    LOCKED;
+    FALLIBLE;
     TRY(check_device(ordinal));
     *out_device = ordinal;
     return SUCCESS;
 }
 
 int cuDeviceGetName(char *out_name, int bytes, int device) {
-    LOCKED;
+    FALLIBLE;
     TRY(check_device(device));
     if (bytes <= 0) return INVALID_VALUE;
     snprintf(out_name, bytes, "Stand-in for sm_%d", driver.sm);
@@ -92,7 +92,7 @@ int cuDeviceGetName(char *out_name, int bytes, int device) {
 }
 
 int cuDeviceGetAttribute(int *out_value, int attribute, int device) {
-    LOCKED;
+    FALLIBLE;
     TRY(check_device(device));
     switch (attribute) {
     case TG_CU_MAX_GRID_X: *out_value = INT32_MAX; break;
@@ -105,7 +105,7 @@ int cuDeviceGetAttribute(int *out_value, int attribute, int device) {
 }
 
 int cuDeviceTotalMem_v2(size_t *out_bytes, int device) {
-    LOCKED;
+    FALLIBLE;
     TRY(check_device(device));
     *out_bytes = driver.memory_bytes;
     return SUCCESS;
@@ -144,7 +144,7 @@ result current_context(context **out_context) {
 }
 
 int cuDevicePrimaryCtxRetain(tg_cu_handle *out_context, int device) {
-    LOCKED;
+    FALLIBLE;
     TRY(check_device(device));
     driver.contexts[device].references++;
     *out_context = &driver.contexts[device];
@@ -165,7 +165,7 @@ int cuDevicePrimaryCtxRelease_v2(int device) {
 }
 
 int cuCtxPushCurrent_v2(tg_cu_handle handle) {
-    LOCKED;
+    FALLIBLE;
     TRY(check_device(0));
     if (!handle || context_depth == MAX_CONTEXT_DEPTH) return INVALID_VALUE;
     for (int device = 0; device < driver.device_count; device++) {
@@ -188,7 +188,7 @@ int cuCtxPopCurrent_v2(tg_cu_handle *out_context) {
 /* ---- Memory ---- */
 
 int cuMemAlloc_v2(tg_cu_address *out_address, size_t bytes) {
-    LOCKED;
+    FALLIBLE;
     context *c;
     TRY(current_context(&c));
     if (!bytes) return INVALID_VALUE;

@@ -11,6 +11,7 @@
 TG_CU_FUNCTIONS(EXPORT)
 #undef EXPORT
 __attribute__((visibility("default"))) tg_standin_count_fn tg_standin_count;
+__attribute__((visibility("default"))) tg_standin_inject_fn tg_standin_inject;
 
 enum { MAX_DEVICES = 16, MAX_BLOCK_THREADS = 1024 };
 
@@ -54,6 +55,12 @@ void unlock_driver(const int *held);
         result failure_ = (call);      \
         if (failure_) return failure_; \
     } while (0)
+
+/* As LOCKED, for a call that a fault may strike. */
+#define FALLIBLE \
+    LOCKED;      \
+    TRY(meet_fault(__func__))
+result meet_fault(const char *function);
 
 /* The thread's current context, if it has one that has not faulted. */
 result current_context(context **out_context);

@@ -10,7 +10,7 @@ typedef struct {
 static void destroy_contents(object *o) { destroy_module(&((module *)o)->ptx); }
 
 int cuModuleLoadDataEx(tg_cu_handle *out_module, const void *text, unsigned option_count, int *options, void **values) {
-    LOCKED;
+    FALLIBLE;
     context *c;
     TRY(current_context(&c));
     if (!text) return INVALID_VALUE;
@@ -43,7 +43,7 @@ int cuModuleUnload(tg_cu_handle handle) {
 }
 
 int cuModuleGetFunction(tg_cu_handle *out_function, tg_cu_handle handle, const char *name) {
-    LOCKED;
+    FALLIBLE;
     context *c;
     TRY(current_context(&c));
     const module *m = find_object(handle, MODULE);
@@ -72,7 +72,7 @@ static int most_shared_bytes(int sm) {
 }
 
 int cuFuncSetAttribute(tg_cu_handle function, int attribute, int value) {
-    LOCKED;
+    FALLIBLE;
     context *c;
     TRY(check_function(function, &c));
     kernel *k = function;
@@ -125,7 +125,7 @@ static bool copy_parameters(const launch *l, void **arguments, void **extra) {
 int cuLaunchKernel(tg_cu_handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                    unsigned block_y, unsigned block_z, unsigned shared_bytes, tg_cu_handle stream, void **arguments,
                    void **extra) {
-    LOCKED;
+    FALLIBLE;
     context *c;
     TRY(check_function(function, &c));
     launch l = {function,  {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, NULL,

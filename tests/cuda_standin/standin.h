@@ -9,6 +9,7 @@
 #ifndef TG_TESTS_CUDA_STANDIN_STANDIN_H
 #define TG_TESTS_CUDA_STANDIN_STANDIN_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Totals over all devices. Work counts when it is queued. What the release of a context
@@ -24,5 +25,16 @@ typedef struct {
 /* For dlsym(dlopen("libcuda.so.1", RTLD_NOW), TG_STANDIN_COUNT). */
 #define TG_STANDIN_COUNT "tg_standin_count"
 typedef tg_standin_counters tg_standin_count_fn(void);
+
+/* Has a later call fail. Those that only let go of something never do, and are not counted. */
+typedef struct {
+    int64_t call; /* counting from 1; 0 is none */
+    int code;
+    bool lasts; /* all later calls fail too */
+} tg_standin_fault;
+
+/* Replaces the last fault. Returns the name of the first function that that one struck, or NULL. */
+#define TG_STANDIN_INJECT "tg_standin_inject"
+typedef const char *tg_standin_inject_fn(tg_standin_fault fault);
 
 #endif

@@ -139,7 +139,7 @@ result queue_launch(context *c, tg_cu_handle handle, const launch *l) {
 }
 
 int cuStreamCreate(tg_cu_handle *out_stream, unsigned flags) {
-    LOCKED;
+    FALLIBLE;
     context *c;
     TRY(current_context(&c));
     if (flags & ~NON_BLOCKING) return INVALID_VALUE;
@@ -158,7 +158,7 @@ int cuStreamDestroy_v2(tg_cu_handle handle) {
 }
 
 int cuStreamSynchronize(tg_cu_handle handle) {
-    LOCKED;
+    FALLIBLE;
     stream *s;
     TRY(find_stream(handle, &s));
     driver.counters.synchronisations++;
@@ -170,7 +170,7 @@ int cuStreamSynchronize(tg_cu_handle handle) {
 /* ---- Events ---- */
 
 int cuEventCreate(tg_cu_handle *out_event, unsigned flags) {
-    LOCKED;
+    FALLIBLE;
     context *c;
     TRY(current_context(&c));
     if (flags & ~EVENT_FLAGS) return INVALID_VALUE;
@@ -191,7 +191,7 @@ int cuEventDestroy_v2(tg_cu_handle handle) {
 }
 
 int cuEventRecord(tg_cu_handle handle, tg_cu_handle stream_handle) {
-    LOCKED;
+    FALLIBLE;
     stream *s;
     TRY(find_stream(stream_handle, &s));
     event *e = find_object(handle, EVENT);
@@ -202,7 +202,7 @@ int cuEventRecord(tg_cu_handle handle, tg_cu_handle stream_handle) {
 }
 
 int cuStreamWaitEvent(tg_cu_handle stream_handle, tg_cu_handle handle, unsigned flags) {
-    LOCKED;
+    FALLIBLE;
     stream *s;
     TRY(find_stream(stream_handle, &s));
     const event *e = find_object(handle, EVENT);
@@ -213,7 +213,7 @@ int cuStreamWaitEvent(tg_cu_handle stream_handle, tg_cu_handle handle, unsigned 
 }
 
 int cuEventSynchronize(tg_cu_handle handle) {
-    LOCKED;
+    FALLIBLE;
     const event *e = find_object(handle, EVENT);
     if (!e) return INVALID_HANDLE;
     driver.counters.synchronisations++;
@@ -227,7 +227,7 @@ static result check_timed(const event *e) {
 }
 
 int cuEventElapsedTime(float *out_milliseconds, tg_cu_handle start_handle, tg_cu_handle end_handle) {
-    LOCKED;
+    FALLIBLE;
     const event *start = find_object(start_handle, EVENT), *end = find_object(end_handle, EVENT);
     TRY(check_timed(start));
     TRY(check_timed(end));
@@ -253,20 +253,20 @@ static result queue_copy(tg_cu_handle handle, void *to, const void *from, size_t
 }
 
 int cuMemcpyHtoDAsync_v2(tg_cu_address to, const void *from, size_t bytes, tg_cu_handle handle) {
-    LOCKED;
+    FALLIBLE;
     TRY(queue_copy(handle, on_host(to, bytes), from, bytes, true));
     driver.counters.bytes_uploaded += (int64_t)bytes;
     return SUCCESS;
 }
 
 int cuMemcpyDtoHAsync_v2(void *to, tg_cu_address from, size_t bytes, tg_cu_handle handle) {
-    LOCKED;
+    FALLIBLE;
     TRY(queue_copy(handle, to, on_host(from, bytes), bytes, false));
     driver.counters.bytes_downloaded += (int64_t)bytes;
     return SUCCESS;
 }
 
 int cuMemcpyDtoDAsync_v2(tg_cu_address to, tg_cu_address from, size_t bytes, tg_cu_handle handle) {
-    LOCKED;
+    FALLIBLE;
     return queue_copy(handle, on_host(to, bytes), on_host(from, bytes), bytes, false);
 }

@@ -117,7 +117,7 @@ static tg_status trace_and_replay(const tg_allocator *allocator, void *executor)
     if (function && !(call(function, executor, COUNTING(2, 2), NULL) && call(function, executor, COUNTING(3, 2), NULL)))
         error = *tg_executor_error(executor);
     tg_function_destroy(function);
-    return traces > 1 && error.status == TG_OK ? TG_OUT_OF_MEMORY : error.status; /* a failed replay leads to a trace */
+    return error.status;
 }
 
 START_TEST(survives_failed_allocations) {

@@ -35,6 +35,7 @@ tg_tensor *op_input_tensor(const op_input *input);
 tg_graph *create_fed_graph(const tg_graph_options *options);
 /* A fed graph whose one output, "y", is `source`. Its sizes are all symbols or all numbers. */
 tg_graph *create_case_graph(const char *source, bool eager, bool symbolic);
+tg_graph *create_case_graph_with(const char *source, const tg_graph_options *options, bool symbolic);
 /* Floats may be off by a few units in the last place, but zeros have the right sign. */
 void assert_tensor(const char *label, const tg_tensor *tensor, const char *type, const char *values);
 /* The op cases vouch for the text, so a typed function need only agree with it. */

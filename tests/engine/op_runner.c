@@ -53,6 +53,10 @@ static tg_error type_text(tg_dtype dtype, int rank, const int64_t *dims) {
 }
 
 tg_graph *create_case_graph(const char *source, bool eager, bool symbolic) {
+    return create_case_graph_with(source, TG_OPTIONS(tg_graph_options, .eager = eager), symbolic);
+}
+
+tg_graph *create_case_graph_with(const char *source, const tg_graph_options *options, bool symbolic) {
     tg_error text = {0};
     for (const op_input *in = op_inputs; in < op_inputs + op_input_count; in++) {
         tg_error fixed = type_text(in->dtype, in->rank, in->dims);
@@ -62,7 +66,7 @@ tg_graph *create_case_graph(const char *source, bool eager, bool symbolic) {
     for (const char *end; (end = strchr(source, ';')); source = end + 1)
         tg_error_append(&text, "%.*s\n", (int)(end - source), source);
     tg_error_append(&text, "output y = %s\n", source);
-    tg_graph *graph = create_fed_graph(TG_OPTIONS(tg_graph_options, .eager = eager));
+    tg_graph *graph = create_fed_graph(options);
     tg_graph_parse(graph, "case.tg", text.message);
     return graph;
 }

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "tests/support/process.h"
 #include "tests/support/test.h"
 
 static size_t page_bytes(void) { return (size_t)sysconf(_SC_PAGESIZE); }
@@ -40,8 +41,11 @@ static void *counted_allocate(void *user, size_t size_bytes, size_t alignment) {
     allocation_counts *counts = user;
     if (!size_bytes) ck_abort_msg("the allocator was asked for 0 bytes");
     void *memory;
-    if (++counts->requests == counts->failing_request || posix_memalign(&memory, alignment, size_bytes)) return NULL;
-    counts->live_bytes += size_bytes;
+    long request = ++counts->requests;
+    bool fails = counts->stays_out ? request >= counts->failing_request : request == counts->failing_request;
+    if (fails || posix_memalign(&memory, alignment, size_bytes)) return NULL;
+    size_t live_bytes = counts->live_bytes += size_bytes;
+    if (live_bytes > counts->most_bytes) counts->most_bytes = live_bytes;
     return memory;
 }
 
@@ -55,19 +59,37 @@ tg_allocator counting_allocator(allocation_counts *counts) {
     return (tg_allocator){counted_allocate, counted_release, counts};
 }
 
-void fail_each_allocation(tg_status (*attempt)(const tg_allocator *allocator, void *user), void *user) {
-    for (long failing = 1;; failing++) {
-        allocation_counts counts = {.failing_request = failing};
-        tg_allocator allocator = counting_allocator(&counts);
-        tg_status status = attempt(&allocator, user);
-        bool met_failure = counts.requests >= failing;
-        ck_assert_msg(status == (met_failure ? TG_OUT_OF_MEMORY : TG_OK),
-                      "status %d after %ld allocations, with number %ld set to fail", status, (long)counts.requests,
-                      failing);
-        ck_assert_msg(!counts.live_bytes, "%zu bytes leaked with allocation %ld set to fail", (size_t)counts.live_bytes,
-                      failing);
-        if (met_failure) continue;
-        ck_assert_msg(failing > 1, "the attempt never used its allocator");
-        return;
-    }
+/* Returns how many allocations the attempt asked for. */
+static long attempt_with(allocation_counts *counts, allocating_attempt *attempt, void *user) {
+    tg_allocator allocator = counting_allocator(counts);
+    int descriptors = count_descriptors();
+    tg_status status = attempt(&allocator, user);
+    long failing = counts->failing_request;
+    ck_assert_msg(status == (failing && counts->requests >= failing ? TG_OUT_OF_MEMORY : TG_OK),
+                  "status %d after %ld allocations, with number %ld set to fail", status, (long)counts->requests,
+                  failing);
+    ck_assert_msg(!counts->live_bytes, "%zu bytes leaked with allocation %ld set to fail", (size_t)counts->live_bytes,
+                  failing);
+    ck_assert_msg(count_descriptors() == descriptors, "a file stayed open with allocation %ld set to fail", failing);
+    return counts->requests;
+}
+
+/* The tests of the runtime link no arenas. */
+extern size_t tg_arena_pooled_bytes __attribute__((weak));
+
+void fail_sampled_requests(allocating_attempt *attempt, void *user, int samples) {
+    size_t usual_bytes = tg_arena_pooled_bytes;
+    tg_arena_pooled_bytes = 0;
+    long total = attempt_with(&(allocation_counts){0}, attempt, user), step = total / samples + 1;
+    for (long failing = total; failing > 0; failing -= step)
+        attempt_with(&(allocation_counts){.failing_request = failing, .stays_out = true}, attempt, user);
+    tg_arena_pooled_bytes = usual_bytes;
+}
+
+void fail_each_allocation(allocating_attempt *attempt, void *user) {
+    enum { QUICK_SAMPLES = 10, FULL_SAMPLES = 300 };
+    if (&tg_arena_pooled_bytes) fail_sampled_requests(attempt, user, testing_in_full() ? FULL_SAMPLES : QUICK_SAMPLES);
+    long failing = 1;
+    while (attempt_with(&(allocation_counts){.failing_request = failing}, attempt, user) >= failing) failing++;
+    ck_assert_msg(failing > 1, "the attempt never used its allocator");
 }

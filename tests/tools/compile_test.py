@@ -5,7 +5,6 @@ import platform
 import re
 import resource
 import shutil
-import signal
 import subprocess
 from pathlib import Path
 
@@ -354,7 +353,6 @@ def test_an_unwritable_folder(path, message):
 
 def test_a_write_that_fails_halfway():
     def limit_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
     before = files()

@@ -104,6 +104,10 @@ def test_program(case, tmp_path, program, compiler):
     succeed(link(PROGRAMS / f"{program}.c", tmp_path, case / "libmlp.a", compiler=compiler), cwd=case)
 
 
+def test_cancelling_memory_limits_and_forks(case, tmp_path):
+    succeed(link(PROGRAMS / "stopping.c", tmp_path, case / "libmlp.a"), cwd=case)
+
+
 def test_two_libraries_and_several_functions(case, tmp_path):
     (tmp_path / "pair.tg").write_text(PAIR)
     (tmp_path / "pick.tg").write_text(PICK)
