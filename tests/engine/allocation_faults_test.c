@@ -52,7 +52,7 @@ static tg_status save_load_and_lower(const tg_allocator *allocator, void *device
     graph = tg_graph_create(TG_OPTIONS(tg_graph_options, .allocator = allocator));
     tg_graph_load(graph, "model.tg");
     remove("model.tg");
-    tg_dump(graph, "kernels", TG_OPTIONS(tg_compile_options, .device = device));
+    tg_dump(graph, "kernels", TG_OPTIONS(tg_dump_options, .compile = TG_OPTIONS(tg_compile_options, .device = device)));
     return destroy_graph(graph);
 }
 

@@ -124,6 +124,13 @@ static tg_status save_graph(const char *path, int version, tg_error *error) {
     return status;
 }
 
+static tg_status save_dump(const char *path, int version, tg_error *error) {
+    tg_graph *graph = model(version);
+    tg_status status = tg_dump_save(graph, "optimized", path, NULL, error);
+    tg_graph_destroy(graph);
+    return status;
+}
+
 /* Each test is a process, which keeps one profile so that its times stay the same. */
 static tg_status save_trace(const char *path, int version, tg_error *error) {
     static tg_profile *profile;
@@ -163,10 +170,10 @@ static const struct {
     writer *write;
     const char *path;
 } writers[] = {
-    {save_tensor, "t.npy"},     {save_tensor, "t.npz"},      {save_tensor, "t.safetensors"}, {save_tensor, "t.pb"},
-    {save_tensor, "t.png"},     {save_tensor, "t.json"},     {save_tensor, "t.csv"},         {save_tensor, "t.txt"},
-    {save_tensor, "t.npy.gz"},  {save_checkpoint, "state"},  {save_graph, "model.tg"},       {save_trace, "trace.json"},
-    {export_object, "out/net"}, {export_library, "out/net"},
+    {save_tensor, "t.npy"},    {save_tensor, "t.npz"},     {save_tensor, "t.safetensors"}, {save_tensor, "t.pb"},
+    {save_tensor, "t.png"},    {save_tensor, "t.json"},    {save_tensor, "t.csv"},         {save_tensor, "t.txt"},
+    {save_tensor, "t.npy.gz"}, {save_checkpoint, "state"}, {save_graph, "model.tg"},       {save_trace, "trace.json"},
+    {save_dump, "dump.tg"},    {export_object, "out/net"}, {export_library, "out/net"},
 };
 
 /* An odd case has old files to lose. */

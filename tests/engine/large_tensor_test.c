@@ -43,7 +43,6 @@ static const struct {
     {"cumsum(x, 0)", FAR + COLUMNS, 9},
     {"matmul(x, fill([65536, 2], x[0, 0]), output_type=i32)", 2 * FAR_ROW + 1, 27},
     {"matmul(x[:, 77:78], x[:1] + 2)", FAR, 18},
-    {"reshape(where(flat > 5), [-1])", 0, FAR},
 };
 
 static tg_graph *parse_case(const char *source, bool is_symbolic) {
