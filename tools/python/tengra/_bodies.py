@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from tengra import nest
+from tengra._conversion import convert_to_tensor
 from tengra._core import Operand, Tensor
 from tengra._hooks import at_user_line
-from tengra.conversion import convert_to_tensor
-from tengra.tensor_array import TensorArray
+from tengra._tensor_array import TensorArray
 
 
 def _converted(leaf: Any, like: Any) -> Any:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, Self, TypeAlias
 
 from tengra._methods import OperandMethods
+from tengra._typing import TensorLike
 from tengra.dtypes import DType
-from tengra.typing import TensorLike
 
 version: str
 

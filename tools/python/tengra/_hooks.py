@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from tengra import _core, dtypes, errors
+from tengra._tensor_shape import TensorShape
 from tengra.dtypes import as_dtype as as_dtype
-from tengra.tensor_shape import TensorShape
 
 # By tg_status.
 _ERRORS = (
@@ -104,10 +104,10 @@ def make_plain(value: Any) -> Any:
         return as_dtype(value)
     if hasattr(value, "__tf_tensor__"):
         return value.__tf_tensor__()
-    from tengra import columns  # which imports this module
+    from tengra import _columns  # which imports this module
 
-    if columns.is_columnar(value):
-        column = columns.read_column(value)
+    if _columns.is_columnar(value):
+        column = _columns.read_column(value)
         is_numeric = isinstance(column, _core.Tensor) and column.dtype is not dtypes.string
         return np.asarray(column) if is_numeric else column  # an array takes the dtype of the other operands
     if hasattr(value, "__array__") or isinstance(value, memoryview):

@@ -11,8 +11,8 @@ import numpy as np
 
 from tengra import _core, dtypes, errors
 from tengra._hooks import at_user_line
-from tengra.scopes import init_scope
-from tengra.tensor_shape import TensorShape
+from tengra._scopes import init_scope
+from tengra._tensor_shape import TensorShape
 
 if TYPE_CHECKING:
     from tengra._core import Operand, Tensor

@@ -1,3 +1,3 @@
 """tf.nn.experimental."""
 
-from tengra.ops.random import stateless_dropout as stateless_dropout
+from tengra._ops.random import stateless_dropout as stateless_dropout

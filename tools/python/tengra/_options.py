@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from tengra.devices import c_device_name
+from tengra._devices import c_device_name
 
 
 class CompileOptions(TypedDict, total=False):

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from tengra import _core
+from tengra._conversion import convert_to_tensor
+from tengra._functions import ConcreteFunction, Function
 from tengra._hooks import at_user_line
-from tengra.conversion import convert_to_tensor
-from tengra.functions import ConcreteFunction, Function
 
 Target: TypeAlias = Callable[..., Any] | str | os.PathLike[str]
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from tengra import nest
+from tengra._conversion import convert_to_tensor
 from tengra._core import Operand, Tensor, VariableBase
-from tengra.conversion import convert_to_tensor
-from tengra.functions import ConcreteFunction, Function
-from tengra.scopes import init_scope
-from tengra.tensor_spec import RaggedTensorSpec, SparseTensorSpec, TensorSpec, type_spec_from_value
+from tengra._functions import ConcreteFunction, Function
+from tengra._scopes import init_scope
+from tengra._tensor_spec import RaggedTensorSpec, SparseTensorSpec, TensorSpec, type_spec_from_value
 
 
 def as_value(value: Any) -> Any:

@@ -13,12 +13,12 @@ import numpy as np
 from tengra import _core, nest
 from tengra._core import Graph, Tensor
 from tengra._methods import Reference
-from tengra.ragged_tensor import RaggedTensor
-from tengra.scopes import building, init_scope
-from tengra.sparse_tensor import SparseTensor
-from tengra.tensor_array import TensorArray
-from tengra.tensor_spec import TensorSpec
-from tengra.variables import expect_kept_variables
+from tengra._ragged_tensor import RaggedTensor
+from tengra._scopes import building, init_scope
+from tengra._sparse_tensor import SparseTensor
+from tengra._tensor_array import TensorArray
+from tengra._tensor_spec import TensorSpec
+from tengra._variables import expect_kept_variables
 
 Packer = Callable[[list[Tensor]], Any]
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from tengra import _core
 from tengra._core import Tensor
+from tengra._functions import Function
 from tengra._hooks import at_user_line
-from tengra.functions import Function
-from tengra.scopes import init_scope
-from tengra.variables import Variable
+from tengra._scopes import init_scope
+from tengra._variables import Variable
 
 _WAITING = "_waiting_restore"
 _OPAQUE = (type, types.ModuleType, types.FunctionType, types.MethodType, _core.Operand, Function)

@@ -5,8 +5,8 @@ from typing import Literal
 
 from tengra import _core
 from tengra._core import Tensor, apply
-from tengra.typing import TensorLike
-from tengra.variables import Variable
+from tengra._typing import TensorLike
+from tengra._variables import Variable
 
 
 def rank() -> int:

@@ -1,8 +1,8 @@
 """tf.image: ops on images."""
 
-from tengra.ops.convolution import extract_patches as extract_patches
-from tengra.ops.io import decode_image as decode_image
-from tengra.ops.io import decode_jpeg as decode_jpeg
-from tengra.ops.io import decode_png as decode_png
-from tengra.ops.resize import ResizeMethod as ResizeMethod
-from tengra.ops.resize import resize as resize
+from tengra._ops.convolution import extract_patches as extract_patches
+from tengra._ops.io import decode_image as decode_image
+from tengra._ops.io import decode_jpeg as decode_jpeg
+from tengra._ops.io import decode_png as decode_png
+from tengra._ops.resize import ResizeMethod as ResizeMethod
+from tengra._ops.resize import resize as resize

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from tengra import dtypes, errors
+from tengra._conversion import convert_to_tensor, is_symbolic_tensor
 from tengra._core import Operand, Tensor, apply, apply_many
 from tengra._hooks import at_user_line, invalid_argument
-from tengra.conversion import convert_to_tensor, is_symbolic_tensor
+from tengra._scopes import init_scope
+from tengra._typing import DTypeLike, TensorLike
 from tengra.dtypes import DType
 from tengra.nest import flatten
-from tengra.scopes import init_scope
-from tengra.typing import DTypeLike, TensorLike
 
 
 def _at_once(*values: Any) -> contextlib.AbstractContextManager[Any]:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from tengra import _core
 from tengra._core import Tensor, apply
-from tengra.scopes import init_scope
-from tengra.typing import TensorLike
+from tengra._scopes import init_scope
+from tengra._typing import TensorLike
 
 
 def save(tensors: Mapping[str, TensorLike], path: str | os.PathLike[str]) -> None:

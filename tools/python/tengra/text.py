@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from tengra._core import apply, apply_many
-from tengra.scopes import init_scope
+from tengra._scopes import init_scope
 
 
 class Tokenizer:

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-from tengra import _core, _tracking, dtypes, generators, safetensors
+from tengra import _core, _generators, _tracking, dtypes, safetensors
 from tengra._core import Tensor
 from tengra._hooks import at_user_line
-from tengra.scopes import init_scope
-from tengra.variables import Variable
+from tengra._scopes import init_scope
+from tengra._variables import Variable
 
 _Path: TypeAlias = str | os.PathLike[str]
 
@@ -134,8 +134,8 @@ class Checkpoint:
         _refuse(options=options)
         _expect_eager()
         state: dict[str, Tensor | Variable] = {**_tracking.named_variables(self), _SEEDS: _core.snapshot_seeds()}
-        if generators._global_generator is not None:
-            state[_GENERATOR] = generators._global_generator.state
+        if _generators._global_generator is not None:
+            state[_GENERATOR] = _generators._global_generator.state
         Path(file_prefix).parent.mkdir(parents=True, exist_ok=True)
         safetensors.save(state, _file_of(file_prefix))
         return os.fspath(file_prefix)
@@ -167,7 +167,7 @@ class Checkpoint:
             if seeds is not None:
                 _core.restore_seeds(seeds)
             if generator is not None:
-                generators.get_global_generator().reset(generator)
+                _generators.get_global_generator().reset(generator)
             restore.fill(self)
         return _RestoreStatus(self, restore)
 

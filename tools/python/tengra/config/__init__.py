@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from tengra import _core
+from tengra._functions import functions_run_eagerly as functions_run_eagerly
+from tengra._functions import run_functions_eagerly as run_functions_eagerly
 from tengra.config import experimental as experimental
 from tengra.config import threading as threading
-from tengra.functions import functions_run_eagerly as functions_run_eagerly
-from tengra.functions import run_functions_eagerly as run_functions_eagerly
 
 
 class PhysicalDevice(NamedTuple):

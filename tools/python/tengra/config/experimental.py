@@ -3,7 +3,7 @@
 from typing import Any
 
 from tengra import _core
-from tengra.devices import parse_device
+from tengra._devices import parse_device
 
 
 def get_device_details(device: Any) -> dict[str, Any]:

@@ -13,8 +13,8 @@ import numpy as np
 import tengra as tf
 from tengra import nest
 from tengra._structured import any_batch, as_value
+from tengra.data._dataset import Dataset
 from tengra.data._rows import by_row, row_count, rows
-from tengra.data.dataset import Dataset
 from tengra.keras._common import as_dtype
 from tengra.keras.utils import unpack_x_y_sample_weight
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import tengra as tf
+from tengra._module import snake_case
 from tengra._structured import as_value
 from tengra.data._streams import fresh_seed
-from tengra.module import snake_case
 
 Activation = Callable[[Any], Any]
 Logs = dict[str, Any]

@@ -10,7 +10,7 @@ from typing import Any
 import tengra as tf
 from tengra import nest
 from tengra.keras import losses, metrics
-from tengra.keras.layers.base import batch_size_of
+from tengra.keras.layers._base import batch_size_of
 
 
 @dataclasses.dataclass

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 import tengra as tf
 from tengra import nest
 from tengra._structured import Structured
+from tengra._typing import DTypeLike
 from tengra.keras._common import unique_name
-from tengra.typing import DTypeLike
 
 
 @dataclasses.dataclass(eq=False)

@@ -10,19 +10,19 @@ from typing import Any
 import tengra as tf
 from tengra import nest
 from tengra._methods import Reference
+from tengra._module import distinct, members
 from tengra._structured import Structured, any_batch, specs_of
 from tengra._tracing import key_of
-from tengra.data.dataset import Dataset
+from tengra.data._dataset import Dataset
 from tengra.keras import _batches, _loops, optimizers
 from tengra.keras._batches import Epochs
 from tengra.keras._common import Logs, as_dtype, new_generator, refuse
 from tengra.keras._objective import Objective
 from tengra.keras._progress import Progress, verbosity
 from tengra.keras.callbacks import Callback, History
-from tengra.keras.layers.base import Layer, batch_size_of
+from tengra.keras.layers._base import Layer, batch_size_of
 from tengra.keras.metrics import Metric
 from tengra.keras.utils import unpack_x_y_sample_weight
-from tengra.module import distinct, members
 
 
 class _Steps:

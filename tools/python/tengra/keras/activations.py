@@ -6,8 +6,8 @@ from typing import Any
 
 import tengra as tf
 from tengra._core import Tensor
+from tengra._typing import TensorLike
 from tengra.keras._common import Activation, by_name, on_values
-from tengra.typing import TensorLike
 
 
 class _Probabilities(Tensor):

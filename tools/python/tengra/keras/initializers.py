@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import tengra as tf
+from tengra._module import snake_case
+from tengra._typing import DTypeLike
 from tengra.data._streams import fresh_seed
 from tengra.keras._common import by_name
-from tengra.module import snake_case
-from tengra.typing import DTypeLike
 
 _TRUNCATED_STDDEV = 0.87962566103423978  # of a standard normal distribution that is cut at two deviations
 

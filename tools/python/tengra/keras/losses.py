@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 import tengra as tf
+from tengra._module import snake_case
 from tengra._structured import as_value
 from tengra.keras import activations
 from tengra.keras._common import EPSILON, Activation, as_dtype, by_name, flat, same_rank, weights_for
-from tengra.module import snake_case
 
 
 class Reduction:

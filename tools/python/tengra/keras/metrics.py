@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import tengra as tf
+from tengra._module import distinct, members, snake_case
+from tengra._typing import DTypeLike
 from tengra.keras import initializers, losses
 from tengra.keras._common import as_dtype, by_name, flat, unique_name, weights_for
 from tengra.keras.losses import _class_labels, _floats, _pair
-from tengra.module import distinct, members, snake_case
-from tengra.typing import DTypeLike
 
 
 def binary_accuracy(y_true: Any, y_pred: Any, threshold: float = 0.5) -> tf.Tensor:

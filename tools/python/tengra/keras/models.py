@@ -9,13 +9,13 @@ from typing import Any
 
 import tengra as tf
 from tengra import nest
+from tengra._module import distinct, members
 from tengra._structured import Structured, signature_of
 from tengra._tracking import named_variables
 from tengra.keras._common import as_dtype, unique_name
 from tengra.keras._symbolic import Call, Input, KerasTensor, calls_between
 from tengra.keras._trainer import Trainer
-from tengra.keras.layers.base import Layer, count_elements
-from tengra.module import distinct, members
+from tengra.keras.layers._base import Layer, count_elements
 
 
 def _fitted(declared: KerasTensor, value: Any) -> Any:

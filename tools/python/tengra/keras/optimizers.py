@@ -11,10 +11,10 @@ from typing import Any, ClassVar, Self, TypeAlias
 from tengra import distribute, dtypes
 from tengra._core import Tensor, apply, apply_many
 from tengra._hooks import at_user_line
+from tengra._scopes import init_scope
 from tengra._tracking import continue_restore
-from tengra.scopes import init_scope
-from tengra.typing import TensorLike
-from tengra.variables import IndexedSlices, Variable
+from tengra._typing import TensorLike
+from tengra._variables import IndexedSlices, Variable
 
 _LearningRate: TypeAlias = "TensorLike | Callable[[], TensorLike] | Callable[[Variable], TensorLike]"
 _Gradient: TypeAlias = "TensorLike | IndexedSlices | None"

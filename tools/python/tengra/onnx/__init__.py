@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tengra import _core
+from tengra._conversion import convert_to_tensor
 from tengra._core import Graph, Tensor
 from tengra._hooks import at_user_line
-from tengra.conversion import convert_to_tensor
+from tengra._tensor_spec import RaggedTensorSpec, TensorSpec
 from tengra.dtypes import DType
 from tengra.onnx._sequences import as_rows
-from tengra.tensor_spec import RaggedTensorSpec, TensorSpec
 
 
 class _Port(NamedTuple):

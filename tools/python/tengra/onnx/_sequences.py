@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tengra._conversion import convert_to_tensor
 from tengra._hooks import at_user_line
-from tengra.conversion import convert_to_tensor
+from tengra._ragged_tensor import RaggedTensor
 from tengra.dtypes import DType
-from tengra.ragged_tensor import RaggedTensor
 
 
 def as_rows(sequence: Any, dtype: DType, dims: tuple[int | None, ...] | None, ragged_rank: int) -> Any:

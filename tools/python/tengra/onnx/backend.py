@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tengra import config, devices, errors
+from tengra import _devices, config, errors
 from tengra.onnx import Model
 from tengra.onnx._sequences import as_list
 
@@ -73,7 +73,7 @@ def prepare(model: Any, device: str = "CPU", **kwargs: Any) -> _PreparedModel:
     name = _device_name(device)
     if name is None:
         raise ValueError(f"there is no device {device!r}")
-    with devices.device(name):
+    with _devices.device(name):
         return _PreparedModel(
             Model(model if isinstance(model, bytes | str | os.PathLike) else model.SerializeToString())
         )
