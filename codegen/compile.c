@@ -5,6 +5,7 @@
 #include "codegen/profile/recorder.h"
 #include "codegen/snapshot.h"
 #include "codegen/store/cache.h"
+#include "runtime/watch.h"
 
 typedef struct request {
     tg_arena arena;

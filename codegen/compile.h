@@ -21,7 +21,4 @@ tg_program *tg_module_compile(const tg_module *module, const tg_compile_settings
 /* As tg_dump(), as text. */
 void tg_module_dump(tg_text *text, const tg_module *module, const char *stage, const tg_compile_settings *settings);
 
-/* From a monotonic clock. */
-double tg_now_seconds(void);
-
 #endif

@@ -2,7 +2,6 @@
 #include "codegen/pipeline.h"
 
 #include <string.h>
-#include <time.h>
 
 #include "codegen/cpu/launch.h"
 #include "codegen/cuda/launch.h"
@@ -11,6 +10,7 @@
 #include "codegen/snapshot.h"
 #include "ir/fuse/plan.h"
 #include "ir/passes/passes.h"
+#include "runtime/watch.h"
 
 typedef struct compilation {
     tg_arena *arena;
@@ -157,12 +157,6 @@ static const pass *find_pass(compilation *c, const char *name, size_t length, pu
     }
     tg_throw(c->arena->trap, TG_INVALID_ARGUMENT, "cannot %s \"%.*s\": choose from %s", verbs[wanted], (int)length,
              name, tg_text_string(&choices));
-}
-
-double tg_now_seconds(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
 void tg_report_pass(const tg_compile_settings *settings, const char *name, double start_seconds) {

@@ -32,7 +32,7 @@ tg_program *tg_program_create_on(const tg_backend *backend, const tg_program_par
 }
 
 tg_program *tg_program_retain(tg_program *program) {
-    atomic_fetch_add_explicit(&program->references, 1, memory_order_relaxed);
+    if (program) atomic_fetch_add_explicit(&program->references, 1, memory_order_relaxed);
     return program;
 }
 

@@ -60,7 +60,6 @@ typedef struct tg_program_parts {
 /* Owns `parts->code` from here on, and has released it if it returns NULL. */
 tg_program *tg_program_create(const tg_program_parts *parts, const tg_allocator *allocator, tg_error *error);
 
-tg_program *tg_program_retain(tg_program *program);
 const tg_program_parts *tg_program_get_parts(const tg_program *program);
 
 /* For an entry that is written in C: where to record a failure, and where to get memory and threads. */

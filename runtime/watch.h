@@ -32,5 +32,6 @@ int64_t tg_watch_loop(tg_watch *watch, int64_t rounds, tg_error *error);
 
 /* Of a clock that never goes back. */
 int64_t tg_now_ns(void);
+static inline double tg_now_seconds(void) { return (double)tg_now_ns() * 1e-9; }
 
 #endif

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "codegen/llvm/object.h"
-#include "codegen/pipeline.h"
 #include "runtime/pool.h"
+#include "runtime/watch.h"
 
 enum { COSTLY = 1 << 20 }; /* an item is worth a thread */
 

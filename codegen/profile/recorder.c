@@ -5,8 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "codegen/pipeline.h"
 #include "runtime/fork.h"
+#include "runtime/program.h"
+#include "runtime/watch.h"
 
 struct tg_recorder {
     atomic_int holders;

@@ -62,9 +62,12 @@ void tg_executor_destroy(tg_executor *executor) {
     tg_deallocate(&allocator, executor, sizeof *executor);
 }
 
-const tg_error *tg_executor_error(const tg_executor *executor) {
-    static const tg_error missing = {TG_INVALID_ARGUMENT, "the executor is NULL"};
-    return executor ? &executor->error : &missing;
+tg_status tg_executor_status(const tg_executor *executor) {
+    return executor ? executor->error.status : TG_INVALID_ARGUMENT;
+}
+
+const char *tg_executor_error(const tg_executor *executor) {
+    return executor ? executor->error.message : "the executor is NULL";
 }
 
 void tg_executor_drop_results(tg_executor *executor) {

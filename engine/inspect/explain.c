@@ -10,6 +10,7 @@
 #include "engine/profile/profile.h"
 #include "ir/support/output.h"
 #include "runtime/context.h"
+#include "runtime/watch.h"
 
 typedef struct explainer {
     tg_arena *arena;

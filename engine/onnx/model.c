@@ -40,7 +40,7 @@ tg_model *tg_model_open(const char *path, const tg_allocator *allocator, tg_erro
     return create((opening){.path = path}, allocator, error);
 }
 
-tg_model *tg_model_from_bytes(const char *name, const void *bytes, size_t size_bytes, const tg_allocator *allocator,
+tg_model *tg_model_open_bytes(const char *name, const void *bytes, size_t size_bytes, const tg_allocator *allocator,
                               tg_error *error) {
     return create((opening){NULL, name, true, bytes, size_bytes}, allocator, error);
 }

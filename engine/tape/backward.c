@@ -14,7 +14,7 @@ typedef struct backward {
 } backward;
 
 static _Noreturn void fail_as_executor(backward *w) {
-    w->arena.trap->error = *tg_executor_error(w->executor);
+    w->arena.trap->error = w->executor->error;
     tg_rethrow(w->arena.trap);
 }
 

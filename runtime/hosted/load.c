@@ -86,6 +86,16 @@ const char *tg_library_info_function(const tg_library_info *info, int function) 
     return found ? found->name : NULL;
 }
 
+int tg_library_info_input_count(const tg_library_info *info, int function) {
+    const tg_manifest_function *found = function_at(info, function);
+    return found ? found->parts.input_count : 0;
+}
+
+int tg_library_info_output_count(const tg_library_info *info, int function) {
+    const tg_manifest_function *found = function_at(info, function);
+    return found ? found->parts.output_count : 0;
+}
+
 const tg_port *tg_library_info_input(const tg_library_info *info, int function, int index) {
     const tg_manifest_function *found = function_at(info, function);
     return found && index >= 0 && index < found->parts.input_count ? &found->parts.inputs[index] : NULL;

@@ -64,7 +64,7 @@ static tg_error upload_and_execute(const tg_allocator *allocator) {
     const tg_executor_options *options = TG_OPTIONS(tg_executor_options, .device = "cuda", .allocator = allocator);
     tg_executor *executor = there ? tg_executor_create(options, &error) : NULL;
     if (executor && tg_execute(executor, "negative", 1, &(tg_arg){TG_ARG_TENSOR, .as.tensor = there}, &results) < 0)
-        error = *tg_executor_error(executor);
+        tg_error_set(&error, tg_executor_status(executor), "%s", tg_executor_error(executor));
     if (results && tg_tensor_copy(x, results[0], &error) == TG_OK) ck_assert_double_eq(tg_tensor_get(x, 1), -2);
     tg_executor_destroy(executor);
     tg_tensor_release(there);

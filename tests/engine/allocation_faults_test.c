@@ -143,7 +143,9 @@ static tg_error differentiate_twice(tg_function *function, tg_executor *executor
     tg_tensor_release(curvature);
     tg_tensor_release(slope);
     tg_tensor_release(y);
-    return *tg_executor_error(executor);
+    tg_error error;
+    tg_error_set(&error, tg_executor_status(executor), "%s", tg_executor_error(executor));
+    return error;
 }
 
 static tg_status tape_a_function(const tg_allocator *allocator, void *x) {
@@ -181,7 +183,7 @@ static tg_status execute_irregular_ops(const tg_allocator *allocator, void *text
     for (int i = 0; i < TG_COUNT(ops) && results; i++)
         tg_execute(executor, ops[i], 1, &(tg_arg){.kind = TG_ARG_TENSOR, .as.tensor = results[0]}, &results);
     if (results) ck_assert_double_eq(tg_tensor_get(results[0], 0), 10);
-    error = *tg_executor_error(executor);
+    tg_error_set(&error, tg_executor_status(executor), "%s", tg_executor_error(executor));
     tg_executor_destroy(executor);
     return error.status;
 }

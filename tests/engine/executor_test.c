@@ -15,8 +15,7 @@ static tg_arg tensor_arg(tg_tensor *tensor) { return (tg_arg){.kind = TG_ARG_TEN
 
 static tg_tensor *run(tg_executor *executor, const char *op, int count, const tg_arg *arguments) {
     tg_tensor *const *results;
-    ck_assert_msg(tg_execute(executor, op, count, arguments, &results) >= 1, "%s",
-                  tg_executor_error(executor)->message);
+    ck_assert_msg(tg_execute(executor, op, count, arguments, &results) >= 1, "%s", tg_executor_error(executor));
     return results[0];
 }
 
@@ -68,8 +67,8 @@ START_TEST(a_failure_names_the_line_and_does_not_stick) {
     tg_executor *executor = tg_executor_create(NULL, NULL);
     tg_tensor *x = counting(_i ? 5000 : 5, 2);
     ck_assert_int_eq(tg_execute(executor, "gather", TG_ARGS(tensor_arg(x), tg_give_ints(TG_INTS(0, 7000))), NULL), -1);
-    assert_contains(tg_executor_error(executor)->message, "executor_test.c:");
-    assert_contains(tg_executor_error(executor)->message, "gather: element 1 of the indices is 7000");
+    assert_contains(tg_executor_error(executor), "executor_test.c:");
+    assert_contains(tg_executor_error(executor), "gather: element 1 of the indices is 7000");
     ck_assert_double_eq(tg_tensor_get(run(executor, "gather", TG_ARGS(tensor_arg(x), tg_give_ints(TG_INTS(0, 4)))), 3),
                         9);
     tg_tensor_release(x);
@@ -82,7 +81,7 @@ static tg_status add_small_and_large(const tg_allocator *allocator, void *user) 
     tg_executor *executor = tg_executor_create(TG_OPTIONS(tg_executor_options, .allocator = allocator), &error);
     if (executor && tg_execute(executor, "add", TG_ARGS(tg_give_int(1), tg_give_int(2)), NULL) > 0)
         tg_execute(executor, "negative", TG_ARGS(tensor_arg(user)), NULL);
-    tg_status status = executor ? tg_executor_error(executor)->status : error.status;
+    tg_status status = executor ? tg_executor_status(executor) : error.status;
     tg_executor_destroy(executor);
     return status;
 }

@@ -78,7 +78,7 @@ START_TEST(ranks_and_axes_of_the_call_need_no_second_trace) {
     ck_assert_int_eq(count_variants(function), 4);
     ck_assert_int_eq(traces, 1);
     ck_assert_ptr_null(call(function, executor, integer(1), integer(1)));
-    assert_contains(tg_executor_error(executor)->message, "\"input_0\" must be f32[...], and is i32[]");
+    assert_contains(tg_executor_error(executor), "\"input_0\" must be f32[...], and is i32[]");
     tg_function_destroy(function);
     tg_executor_destroy(executor);
 }
@@ -115,7 +115,7 @@ static tg_status trace_and_replay(const tg_allocator *allocator, void *executor)
     tg_function *function = tg_function_create(sum_times_width, (void *)&traces, 1,
                                                TG_OPTIONS(tg_function_options, .allocator = allocator), &error);
     if (function && !(call(function, executor, COUNTING(2, 2), NULL) && call(function, executor, COUNTING(3, 2), NULL)))
-        error = *tg_executor_error(executor);
+        tg_error_set(&error, tg_executor_status(executor), "%s", tg_executor_error(executor));
     tg_function_destroy(function);
     return error.status;
 }

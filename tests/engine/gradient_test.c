@@ -111,7 +111,7 @@ static tg_status square_on_a_tape(const tg_allocator *allocator, void *x) {
         tg_tensor *const *results, *gradient = NULL;
         if (tg_execute(executor, "multiply", 2, (tg_arg[]){argument, argument}, &results) > 0)
             tg_tape_gradients(tape, executor, 1, &(tg_watched){results[0], NULL}, NULL, 1, &source, &gradient);
-        error = *tg_executor_error(executor);
+        tg_error_set(&error, tg_executor_status(executor), "%s", tg_executor_error(executor));
         if (error.status == TG_OK) ck_assert_double_eq(tg_tensor_get(gradient, 1), 2 * tg_tensor_get(x, 1));
         tg_tensor_release(gradient);
     }

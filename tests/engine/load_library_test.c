@@ -63,6 +63,8 @@ START_TEST(functions_are_listed_and_chosen) {
     ck_assert_ptr_null(tg_library_info_weights(info));
     ck_assert_int_eq(tg_library_info_function_count(info), 2);
     ck_assert_str_eq(tg_library_info_function(info, 1), "second");
+    ck_assert(tg_library_info_input_count(info, 0) == 1 && tg_library_info_output_count(info, 0) == 1 &&
+              !tg_library_info_input_count(info, 2));
     ck_assert_str_eq(tg_library_info_input(info, 1, 0)->type, "f32[n, 2]");
     ck_assert_str_eq(tg_library_info_output(info, 0, 0)->name, "y");
     ck_assert(!tg_library_info_function(info, 2) && !tg_library_info_input(info, 0, 1) &&

@@ -164,7 +164,7 @@ static tg_status call_from_memory(const tg_allocator *allocator, void *user) {
     (void)user;
     bytes encoded = model_with(raw_weights(), 0);
     tg_error error;
-    tg_model *model = tg_model_from_bytes("m", encoded.data, encoded.size, allocator, &error);
+    tg_model *model = tg_model_open_bytes("m", encoded.data, encoded.size, allocator, &error);
     if (!model) return error.status;
     memset(encoded.data, 0, encoded.size);
     ck_assert_str_eq(tg_model_input(model, 0)->type, "i32[n, 2]");

@@ -115,7 +115,7 @@ START_TEST(an_eager_op_is_cancelled) {
         TG_OPTIONS(tg_executor_options, .reference = _i, .should_stop = should_stop, .user = &s), NULL);
     tg_tensor *x = tg_tensor_create(TG_F32, 2, (int64_t[]){2000, 2000}, NULL, NULL, NULL);
     ck_assert_int_eq(tg_execute(executor, "matmul", TG_ARGS(tensor_arg(x), tensor_arg(x)), NULL), -1);
-    ck_assert_int_eq(tg_executor_error(executor)->status, TG_CANCELLED);
+    ck_assert_int_eq(tg_executor_status(executor), TG_CANCELLED);
     ck_assert_int_eq(tg_execute(executor, "add", TG_ARGS(tg_give_int(1), tg_give_int(2)), NULL), 1);
     tg_tensor_release(x);
     tg_executor_destroy(executor);
@@ -178,10 +178,10 @@ START_TEST(an_executor_stays_within_its_limit) {
     tg_executor *executor =
         tg_executor_create(TG_OPTIONS(tg_executor_options, .reference = _i, .memory_limit_bytes = LIMIT_BYTES), NULL);
     ck_assert_int_eq(tg_execute(executor, "range", TG_ARGS(tg_give_int(LIMIT_BYTES)), NULL), -1);
-    assert_contains(tg_executor_error(executor)->message, "over the memory limit");
+    assert_contains(tg_executor_error(executor), "over the memory limit");
     for (int round = 0; round < 20; round++) {
         int count = tg_execute(executor, "range", TG_ARGS(tg_give_int(WORDS / 8)), NULL);
-        ck_assert_msg(count == 1, "%s", tg_executor_error(executor)->message);
+        ck_assert_msg(count == 1, "%s", tg_executor_error(executor));
     }
     tg_executor_destroy(executor);
 }

@@ -196,8 +196,7 @@ START_TEST(one_eager_kernel_updates_a_row_of_any_variable_in_place) {
         tg_arg arguments[] = {{.kind = TG_ARG_VARIABLE, .as.variable = variable},
                               {.kind = TG_ARG_INT, .as.integer = 77},
                               {.kind = TG_ARG_FLOAT, .as.real = round}};
-        ck_assert_msg(tg_execute(executor, "scatter_add", 3, arguments, NULL) == 0, "%s",
-                      tg_executor_error(executor)->message);
+        ck_assert_msg(tg_execute(executor, "scatter_add", 3, arguments, NULL) == 0, "%s", tg_executor_error(executor));
         if (round >= 2) ck_assert_ptr_eq(address_of(variable), before);
     }
     ck_assert(element_of(variables[0], 77) == 6 && element_of(variables[1], 77) == 9);

@@ -136,7 +136,7 @@ END_TEST
 
 START_TEST(run_time_messages_escape_braces) {
     const tg_node *x = last_node_of(X("f32[n, 3]"));
-    tg_builder b = {&module, module.main, {"{}.c:1", "op"}};
+    tg_builder b = {&module, module.main, {"{}.c:1", "op", false}};
     tg_require(&b, x->type.shape.dims[0], TG_AT_MOST, x->type.shape.dims[1], "%s is %T", "{x}", &x->type);
     ck_assert_str_eq(module.main->requirements.items[0]->text, "{{}.c:1: op: {{x} is f32[{}, 3]");
 }

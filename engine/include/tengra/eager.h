@@ -40,6 +40,7 @@ TG_API int tg_execute_at(tg_loc where, tg_executor *executor, const char *op, in
 TG_API void tg_executor_drop_results(tg_executor *executor);
 
 /* Why the last call failed. */
-TG_API const tg_error *tg_executor_error(const tg_executor *executor);
+TG_API tg_status tg_executor_status(const tg_executor *executor);
+TG_API const char *tg_executor_error(const tg_executor *executor);
 
 #endif

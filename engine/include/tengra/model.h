@@ -17,7 +17,7 @@ typedef struct tg_model tg_model;
 /* Both refuse a model that is damaged or unsupported, with NULL. The file is mapped. The bytes are copied, errors call
  * them `name`, and they cannot have external data. */
 TG_API tg_model *tg_model_open(const char *path, const tg_allocator *allocator, tg_error *error);
-TG_API tg_model *tg_model_from_bytes(const char *name, const void *bytes, size_t size_bytes,
+TG_API tg_model *tg_model_open_bytes(const char *name, const void *bytes, size_t size_bytes,
                                      const tg_allocator *allocator, tg_error *error);
 /* Both accept NULL. A graph needs no reference once the call that took the model has returned. */
 TG_API tg_model *tg_model_retain(tg_model *model);

@@ -42,9 +42,11 @@ TG_API const char *tg_library_info_target(const tg_library_info *info);
 /* The path that the weights were written to, or NULL if they are in the library. */
 TG_API const char *tg_library_info_weights(const tg_library_info *info);
 
-/* A function's name, and its inputs and outputs. Each is NULL if an index is out of range. */
+/* A function's name, and its inputs and outputs. Each is NULL or 0 if an index is out of range. */
 TG_API int tg_library_info_function_count(const tg_library_info *info);
 TG_API const char *tg_library_info_function(const tg_library_info *info, int function);
+TG_API int tg_library_info_input_count(const tg_library_info *info, int function);
+TG_API int tg_library_info_output_count(const tg_library_info *info, int function);
 TG_API const tg_port *tg_library_info_input(const tg_library_info *info, int function, int index);
 TG_API const tg_port *tg_library_info_output(const tg_library_info *info, int function, int index);
 

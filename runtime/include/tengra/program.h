@@ -9,7 +9,8 @@
 typedef struct tg_program tg_program;
 typedef struct tg_context tg_context;
 
-/* Drops the caller's reference. The program lives on until its contexts are destroyed. Accepts NULL. */
+/* Both accept NULL. Each context holds a reference of its own. */
+TG_API tg_program *tg_program_retain(tg_program *program);
 TG_API void tg_program_release(tg_program *program);
 
 /* The GPU that the program runs on, or NULL for the CPU. Borrowed. */

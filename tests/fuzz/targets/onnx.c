@@ -4,7 +4,7 @@
 
 void fuzz_onnx(fuzz_input input) {
     tg_error error = {0};
-    tg_model_release(tg_model_from_bytes("model", input.bytes, input.size_bytes, &bounded_allocator, &error));
+    tg_model_release(tg_model_open_bytes("model", input.bytes, input.size_bytes, &bounded_allocator, &error));
     if (!succeeded(error.status, error.message) && error.status != TG_UNSUPPORTED) return;
 
     file_path path = scratch_path("model.onnx");

@@ -30,9 +30,9 @@ static PyObject *execute(const call *c, tgpy_thread *thread, int device) {
     if (!executor) return NULL;
     tg_tensor *const *tensors;
     int count = tg_execute_at((tg_loc){0}, executor, c->op, c->count, c->args, &tensors);
-    const tg_error *error = tg_executor_error(executor);
-    PyObject *results = count < 0 || PyErr_Occurred() ? tgpy_raise(error->status, error->message, TGPY_EAGER)
-                                                      : wrap_results(c, count, tensors, NULL, NULL);
+    PyObject *results = count < 0 || PyErr_Occurred()
+                            ? tgpy_raise(tg_executor_status(executor), tg_executor_error(executor), TGPY_EAGER)
+                            : wrap_results(c, count, tensors, NULL, NULL);
     tg_executor_drop_results(executor);
     tgpy_return_executor(thread, device, executor, settings_version);
     return results;

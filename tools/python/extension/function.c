@@ -119,9 +119,9 @@ static PyObject *run(const traces *self, tgpy_thread *thread, tg_tensor *const *
     tg_tensor *const *outputs;
     const tg_graph *traced;
     int count = tg_function_call(self->function, executor, inputs, &outputs, &traced);
-    const tg_error *error = tg_executor_error(executor);
     PyObject *result = count < 0 || PyErr_Occurred()
-                           ? tgpy_raise(error->status, error->message, traced ? TGPY_RUNNING : TGPY_TRACING)
+                           ? tgpy_raise(tg_executor_status(executor), tg_executor_error(executor),
+                                        traced ? TGPY_RUNNING : TGPY_TRACING)
                            : pack(packer_of(self, traced), outputs, count);
     tg_executor_drop_results(executor);
     tgpy_return_executor(thread, device, executor, settings_version);

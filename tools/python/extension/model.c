@@ -14,7 +14,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
     if (!self) return NULL;
     tg_error error;
     PyThreadState *waiting = PyEval_SaveThread();
-    self->model = contents ? tg_model_from_bytes(name, contents, (size_t)size_bytes, NULL, &error)
+    self->model = contents ? tg_model_open_bytes(name, contents, (size_t)size_bytes, NULL, &error)
                            : tg_model_open(name, NULL, &error);
     PyEval_RestoreThread(waiting);
     if (self->model) return (PyObject *)self;

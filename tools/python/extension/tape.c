@@ -97,8 +97,8 @@ static PyObject *find_gradients(const tape *self, const operands *targets, const
     tg_tensor **found = sources->tensors;
     tg_status status = tg_tape_gradients(self->tape, executor, targets->count, targets->watched, seeds->tensors,
                                          sources->count, sources->watched, found);
-    PyObject *list =
-        status == TG_OK ? make_list(found, sources->count) : none_unless_failed(status, tg_executor_error(executor));
+    PyObject *list = status == TG_OK ? make_list(found, sources->count)
+                                     : tgpy_raise(status, tg_executor_error(executor), TGPY_EAGER);
     for (int i = 0; i < sources->count; i++) tg_tensor_release(found[i]);
     tgpy_return_executor(thread, device, executor, settings_version);
     return list;
