@@ -42,7 +42,8 @@ def test_a_wheel_from_the_sdist_stands_alone(tmp_path):
 
     [licences] = site.glob("tengra-*.dist-info/licenses")
     notices = " ".join(path.name for path in licences.rglob("*"))
-    for name in "LICENSE THIRD_PARTY llvm json-c csv jpeg png minizip utf8proc xxhash zlib zstd LGPL".split():
+    libraries = "llvm", "json-c", "csv", "jpeg", "png", "minizip", "utf8proc", "xxhash", "zlib", "zstd"
+    for name in "LICENSE", "THIRD_PARTY", "LGPL", *libraries:
         assert name in notices
 
     library = site / "tengra" / "lib" / "libtengra.so"

@@ -4,14 +4,6 @@
 
 enum { QUICK_TIMEOUT_SECONDS = 300, FULL_TIMEOUT_SECONDS = 3600 };
 
-bool testing_in_full(void) { return getenv("TENGRA_TEST_FULL") != NULL; }
-
-void add_compiling_loop_test(TCase *tests, const TTest *test, int begin, int end) {
-    enum { SAMPLE_STEP = 5 }; /* shares no factor with the counts of variants that tests take of each case */
-    int step = TG_SANITIZED && !testing_in_full() ? SAMPLE_STEP : 1;
-    for (int i = begin; i < end; i += step) tcase_add_loop_test(tests, test, i, i + 1);
-}
-
 int main(int argc, char **argv) {
     setenv("TENGRA_CACHE", "off", true);
     Suite *suite = suite_create(argc ? argv[0] : "tests");
