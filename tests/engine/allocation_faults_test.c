@@ -19,9 +19,10 @@ static tg_status evaluate_case(const tg_allocator *allocator, void *source) {
 }
 
 START_TEST(any_op_may_run_out) {
-    enum { QUICK_SAMPLES = 3, FULL_SAMPLES = 40 };
-    for (const op_case *c = op_cases; c < op_cases + op_case_count; c++)
-        fail_sampled_requests(evaluate_case, (void *)c->source, testing_in_full() ? FULL_SAMPLES : QUICK_SAMPLES);
+    enum { QUICK_SAMPLES = 3, FULL_SAMPLES = 40, QUICK_STEP = 4 };
+    bool is_full = testing_in_full();
+    for (int i = 0; i < op_case_count; i += is_full ? 1 : QUICK_STEP)
+        fail_sampled_requests(evaluate_case, (void *)op_cases[i].source, is_full ? FULL_SAMPLES : QUICK_SAMPLES);
 }
 END_TEST
 
