@@ -8,6 +8,7 @@
 
 enum { LAST_ASCII = 0x7F, LAST_CODE = 0x10FFFF, LONG_S = 0x17F, KELVIN_SIGN = 0x212A };
 enum { MOST_STEPS = 100000, MOST_REPEATS = 1000, MOST_NESTING = 200, MOST_RANGES = 1 << 22, MOST_BYTES = 1 << 16 };
+enum { MOST_REREAD_BYTES = 1 << 22 };
 /* In the order of FLAG_LETTERS. Greed does not change whether there is a match. */
 enum { IGNORES_CASE = 1, HAS_LINES = 2, DOT_TAKES_NEWLINE = 4 };
 #define FLAG_LETTERS "imsU"
@@ -20,6 +21,8 @@ typedef struct parser {
     unsigned flags;
     bool is_quoting;       /* between \Q and \E */
     int64_t end_of_option; /* of the last "(?i)" or "\Q\E", which is nothing to repeat */
+    int64_t last_class_end; /* where the last ":]" is */
+    int64_t *reread_bytes;
     int depth;
     tg_regex regex;
 } parser;
@@ -135,7 +138,7 @@ static bool takes_named_class(parser *p, tg_code_ranges *set) {
         {"word:]", TG_WORD_RANGES},
         {"xdigit:]", "09AFaf"},
     };
-    if (!sees(p, "[:") || !strstr(p->text.data + p->at + 2, ":]")) return false;
+    if (!sees(p, "[:") || p->last_class_end < p->at + 2) return false;
     takes(p, "[:");
     bool is_negated = takes(p, "^");
     int i = 0;
@@ -301,6 +304,8 @@ static fragment parse_again(parser *p, const parser *earlier) {
     again.regex = p->regex;
     fragment atom = parse_atom(&again);
     p->regex = again.regex;
+    *p->reread_bytes += again.at - earlier->at;
+    if (*p->reread_bytes > MOST_REREAD_BYTES) refuse(p, TG_UNSUPPORTED, "it repeats too much");
     return atom;
 }
 
@@ -334,8 +339,10 @@ static fragment parse_choices(parser *p) {
 }
 
 tg_regex tg_regex_parse(tg_builder *b, tg_arena *arena, tg_bytes pattern) {
-    parser p = {.b = b, .arena = arena, .text = {pattern.data, pattern.length}};
+    parser p = {.b = b, .arena = arena, .text = {pattern.data, pattern.length}, .reread_bytes = &(int64_t){0}};
     if (pattern.length > MOST_BYTES) tg_fail(b, TG_UNSUPPORTED, "the pattern is longer than %d bytes", MOST_BYTES);
+    for (int64_t at = 0; at + 1 < pattern.length; at++)
+        if (pattern.data[at] == ':' && pattern.data[at + 1] == ']') p.last_class_end = at;
     fragment whole = parse_choices(&p);
     if (p.at < pattern.length) refuse(&p, TG_INVALID_ARGUMENT, "no group is open");
     p.regex.start = then(&p, whole, marker(&p, TG_REGEX_MATCH)).first;
