@@ -27,6 +27,8 @@ void fuzz_run(fuzz_target *target, fuzz_input input);
 
 /* ---- Inputs ---- */
 
+enum { RECORD_SEPARATOR = 0x1e };
+
 /* The next byte modulo `count`, or 0 at the end. */
 int take_choice(fuzz_input *input, int count);
 #define TAKE_ONE_OF(input, array) ((array)[take_choice(input, TG_COUNT(array))])

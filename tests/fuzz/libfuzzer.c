@@ -30,9 +30,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes) {
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size_bytes, size_t most_bytes, unsigned seed) {
     enum { TRIES = 4 };
     mutant m = {bytes, size_bytes, most_bytes, seed};
-    bool is_mostly_text = target == fuzz_text || target == fuzz_tokenizer;
     bool (*mutate)(mutant *) = target == fuzz_onnx ? mutate_fields : mutate_words;
-    size_t share_in_eight = target == fuzz_onnx || is_mostly_text ? 6 : 1;
+    size_t share_in_eight = target == fuzz_onnx || target == fuzz_text ? 6 : 2;
     if (size_bytes && pick(&m, 8) < share_in_eight)
         for (int i = 0; i < TRIES; i++)
             if (mutate(&m)) return m.size_bytes;

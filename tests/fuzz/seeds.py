@@ -6,9 +6,11 @@ import gzip
 import importlib
 import io
 import json
+import random
 import re
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 from unittest import mock
 
@@ -23,7 +25,17 @@ def python_test(name):
     return importlib.import_module(name)
 
 
+def graphs_in_c_tests():
+    literal = r'"(?:[^"\\\n]|\\.)*"'
+    for path in sorted((ROOT / "tests").glob("*/*.c")):
+        for run in re.findall(rf"{literal}(?:\s*{literal})*", path.read_text()):
+            if re.search(r"%\d+ = |output \w+ = |yield |return ", run):
+                with warnings.catch_warnings(action="ignore"), contextlib.suppress(SyntaxError):
+                    yield ast.literal_eval(f"({run})").encode()
+
+
 def text_seeds():
+    yield from graphs_in_c_tests()
     for folder in ["tests", "examples"]:
         for path in sorted((ROOT / folder).rglob("*.tg")):
             yield path.read_bytes().partition(b"--- expect")[0]
@@ -33,11 +45,33 @@ def text_seeds():
                 yield block.encode()
 
 
+def onnx_weights():
+    """Models whose constants are stored in the ways that ONNX's text cannot spell."""
+    from onnx import TensorProto, helper
+
+    test = python_test("onnx_ops_test")
+    external = TensorProto(data_type=TensorProto.FLOAT, dims=[2], data_location=TensorProto.EXTERNAL)
+    for key, value in {"location": "model.onnx", "offset": "3", "length": "8"}.items():
+        external.external_data.add(key=key, value=value)
+    yield test.model_of("Neg", 18, [external])[0]
+    for dtype, count in [(TensorProto.INT4, 4), (TensorProto.UINT2, 8), (TensorProto.FLOAT8E5M2, 2)]:
+        for data in [{"raw_data": b"\1\xff"}, {"int32_data": [1, 255]}]:
+            codes = TensorProto(data_type=dtype, dims=[count], **data)
+            yield test.model_of("DequantizeLinear", 25, [codes, test.fixed(0.5, "float32")])[0]
+    for indices in [[1, 4], [[0, 1], [1, 1]]]:
+        sparse = helper.make_sparse_tensor(test.fixed([1.0, 2.0]), test.fixed(indices), [2, 3])
+        yield test.model_of("Constant", 18, [], sparse_value=sparse)[0]
+        model = test.model_of("Neg", 18, [test.fixed(0.0)])[0]
+        sparse.values.name = model.graph.initializer.pop().name
+        model.graph.sparse_initializer.append(sparse)
+        yield model
+
+
 def onnx_seeds():
     """The models of the Python tests, and the nodes of onnx_nodes.txt, and then each other op on x and on x twice."""
     import onnx.parser
 
-    models = [case.values[0] for case in python_test("onnx_ops_test").CASES]
+    models = [*onnx_weights(), *(case.values[0] for case in python_test("onnx_ops_test").CASES)]
     network = python_test("onnx_network_test")
     models += [network.model_of(*case, is_symbolic=index % 2)[0] for index, case in enumerate(network.CASES)]
     header = '<ir_version: 10, opset_import: ["": {}, "my": 1, "ai.onnx.ml": 3, "ai.onnx.preview.training": 1]> g '
@@ -120,6 +154,7 @@ def tokenizer_seeds():
     for index, tokenizer in enumerate(made):
         text = test.SENTENCES[index % len(test.SENTENCES)] + "".join(test.mixes(4, seed=index))
         yield shrunk(tokenizer) + b"\0" + text.encode()
+        yield shrunk(tokenizer) + b"\0the hat" + SEPARATOR + random.Random(index).randbytes(120)
 
 
 def strings_seeds():

@@ -13,6 +13,10 @@ endif()
 # What a program that was built without the sanitizers must preload.
 execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=${asan_name} OUTPUT_VARIABLE asan_runtime
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(has_libfuzzer) # The children of such a program inherit that, and ASan refuses to be there twice.
+  cmake_path(GET asan_runtime PARENT_PATH asan_folder)
+  add_link_options(-shared-libasan LINKER:-rpath,${asan_folder})
+endif()
 
 # Counting branches costs little. Tracing comparisons, which finds magic numbers, is kept for the parsers.
 function(tengra_guide_fuzzers)

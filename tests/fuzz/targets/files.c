@@ -47,6 +47,19 @@ static void mend_png_checksums(uint8_t *bytes, size_t size_bytes) {
     }
 }
 
+/* So that a header can grow and shrink. Under any other name the file is still recognised, and is left as it is. */
+static void mend_header_length(const char *name, uint8_t *bytes, size_t size_bytes) {
+    enum { NPY_LENGTH_AT = 8, NPY_HEADER_AT = 10, SAFETENSORS_HEADER_AT = 8 };
+    if (size_bytes <= NPY_HEADER_AT) return;
+    const uint8_t *last;
+    if (!strcmp(name, "t.npy") && (last = memchr(bytes + NPY_HEADER_AT, '\n', size_bytes - NPY_HEADER_AT)))
+        memcpy(bytes + NPY_LENGTH_AT, &(uint16_t){(uint16_t)(last + 1 - bytes - NPY_HEADER_AT)}, sizeof(uint16_t));
+    if (!strcmp(name, "t.safetensors") && (last = memrchr(bytes, '}', size_bytes))) {
+        while (last + 1 < bytes + size_bytes && last[1] == ' ') last++;
+        memcpy(bytes, &(int64_t){last + 1 - bytes - SAFETENSORS_HEADER_AT}, sizeof(int64_t));
+    }
+}
+
 static void read_tensor(tg_tensor_file *file, const tg_read_options *options) {
     tg_error error;
     tg_tensor *tensor = tg_tensor_file_read(file, options, &error);
@@ -89,6 +102,7 @@ void fuzz_files(fuzz_input input) {
 
     uint8_t *bytes = exact_copy(input);
     mend_png_checksums(bytes, input.size_bytes);
+    mend_header_length(name, bytes, input.size_bytes);
     tg_error error;
     tg_tensor_file *file = tg_tensor_file_open_bytes(name, bytes, input.size_bytes, &options, &error);
     if (file)

@@ -5,7 +5,7 @@
 #include "ir/support/text.h"
 #include "tests/fuzz/fuzz.h"
 
-enum { SEPARATOR = 0x1e, MOST_STRINGS = 8 };
+enum { MOST_STRINGS = 8 };
 
 static const char *const rows[] = {
 #define ROW(source) source,
@@ -27,7 +27,7 @@ static void parse_row(tg_graph *graph, fuzz_input *input) {
     const char *row = TAKE_ONE_OF(input, rows);
     tg_text_printf(&source, "input x: string[n]\ni = %lld\n", take_integer(input));
     tg_text_printf(&source, "j = %lld\np = ", take_integer(input));
-    fuzz_input p = take_until(input, SEPARATOR);
+    fuzz_input p = take_until(input, RECORD_SEPARATOR);
     tg_text_quote_bytes(&source, (const char *)p.bytes, p.size_bytes);
     tg_text_printf(&source, "\n%s\n", row);
     if (tg_graph_parse(graph, "row.tg", tg_text_string(&source)) == TG_BAD_FILE && !p.size_bytes)
@@ -41,7 +41,7 @@ void fuzz_strings(fuzz_input input) {
     tg_string strings[MOST_STRINGS];
     int64_t count = 0;
     for (; input.size_bytes && count < MOST_STRINGS; count++) {
-        fuzz_input string = take_until(&input, SEPARATOR);
+        fuzz_input string = take_until(&input, RECORD_SEPARATOR);
         strings[count] = (tg_string){string.size_bytes ? (char *)exact_copy(string) : NULL, (int64_t)string.size_bytes};
     }
     tg_tensor *x = tg_tensor_wrap(TG_STRING, 1, &count, strings, NULL, NULL, NULL, NULL);
