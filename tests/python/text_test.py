@@ -182,6 +182,6 @@ def test_patterns_have_the_syntax_of_re2():
     for pattern in ["(a", "a)", "[a", "a**", "(?i)+", "(?=a)", r"(a)\1", "[b-a]", "a{3,2}", "a{1001}", "\\"]:
         with pytest.raises(tf.errors.InvalidArgumentError, match=r"byte \d+ of the pattern"):
             S.regex_full_match("a", pattern)
-    for pattern in [r"\pL", "(?i)é", "(a{1000}){1000}", "(" * 5000, ".*a.{20}"]:
+    for pattern in [r"\pL", "(?i)é", "(a{1000}){1000}", "(" * 5000, ".*a.{20}", f"(?P<{'n' * 9000}>){{1000}}"]:
         with pytest.raises(tf.errors.UnimplementedError, match="pattern"):
             S.regex_full_match("a", pattern)
