@@ -16,7 +16,7 @@ set(fuzzer_sources libfuzzer.c mutators.c mutate_fields.c mutate_words.c)
 if(has_libfuzzer AND TENGRA_PYTHON)
   tengra_fuzz_program(fuzz_write_seeds write_seeds.c)
   tengra_fuzz_program(fuzzer ${fuzzer_sources})
-  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer -static-libsan) # libFuzzer would come before the shared one
   add_dependencies(fuzzer fuzz_write_seeds)
   add_test(NAME fuzz_briefly COMMAND ${TENGRA_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py --build ${PROJECT_BINARY_DIR}
                                      --briefly)

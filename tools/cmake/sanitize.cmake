@@ -18,7 +18,8 @@ if(has_libfuzzer) # The children of such a program inherit that, and ASan refuse
   add_link_options(-shared-libasan LINKER:-rpath,${asan_folder})
 endif()
 
-# Counting branches costs little. Tracing comparisons, which finds magic numbers, is kept for the parsers.
+# Counting branches costs little. Tracing comparisons, which finds magic numbers, is kept for the parsers. The
+# stack's depth varies with where it starts, and would make two runs from one seed differ.
 function(tengra_guide_fuzzers)
   set(parsers ir/text/ engine/onnx/ engine/files/ engine/tokenizer/ engine/ops/text/regex codegen/store/
               runtime/manifest runtime/routines/text/ runtime/routines/tokens/)
@@ -27,7 +28,7 @@ function(tengra_guide_fuzzers)
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${source})
     if(name MATCHES "^(${pattern})")
       set_property(SOURCE ${source} PROPERTY COMPILE_OPTIONS -fsanitize=fuzzer-no-link,pointer-overflow
-                                                             -fno-sanitize-recover=all)
+                                                             -fno-sanitize-recover=all -fno-sanitize-coverage=stack-depth)
     elseif(name MATCHES "^(ir|engine|runtime/routines)/")
       set_property(SOURCE ${source} PROPERTY COMPILE_OPTIONS -fsanitize-coverage=inline-8bit-counters,pc-table)
     endif()

@@ -19,8 +19,8 @@ typedef struct parser {
     tg_string text;
     int64_t at;
     unsigned flags;
-    bool is_quoting;       /* between \Q and \E */
-    int64_t end_of_option; /* of the last "(?i)" or "\Q\E", which is nothing to repeat */
+    bool is_quoting;        /* between \Q and \E */
+    int64_t end_of_option;  /* of the last "(?i)" or "\Q\E", which is nothing to repeat */
     int64_t last_class_end; /* where the last ":]" is */
     int64_t *reread_bytes;
     int depth;
