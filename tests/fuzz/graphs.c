@@ -12,7 +12,9 @@
 enum { LARGEST_BLOCK_BYTES = 128 << 10, BUDGET_BYTES = 2 << 20, HEAVIEST_GRAPH = 3000 };
 
 static void *allocate(void *spent_bytes, size_t size_bytes, size_t alignment) {
-    if (size_bytes > LARGEST_BLOCK_BYTES || (*(size_t *)spent_bytes += size_bytes) > BUDGET_BYTES) return NULL;
+    size_t *spent = spent_bytes;
+    if (size_bytes > LARGEST_BLOCK_BYTES || size_bytes > BUDGET_BYTES - *spent) return NULL;
+    *spent += size_bytes;
     return bounded_allocator.allocate(NULL, size_bytes, alignment);
 }
 

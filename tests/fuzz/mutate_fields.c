@@ -54,7 +54,8 @@ static bool pick_field(mutant *m, size_t begin, size_t end, field *out) {
     for (field f = {.end = begin}; f.end < end;) {
         if (!take_field(m, f.end, end, &f)) return false;
         size_t weight = WEIGHT_OF_A_FIELD + f.end - f.begin;
-        if (pick(m, total += weight) < weight) *out = f;
+        total += weight;
+        if (pick(m, total) < weight) *out = f;
     }
     return total > 0;
 }

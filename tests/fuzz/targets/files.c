@@ -51,10 +51,11 @@ static void mend_png_checksums(uint8_t *bytes, size_t size_bytes) {
 static void mend_header_length(const char *name, uint8_t *bytes, size_t size_bytes) {
     enum { NPY_LENGTH_AT = 8, NPY_HEADER_AT = 10, SAFETENSORS_HEADER_AT = 8 };
     if (size_bytes <= NPY_HEADER_AT) return;
-    const uint8_t *last;
-    if (!strcmp(name, "t.npy") && (last = memchr(bytes + NPY_HEADER_AT, '\n', size_bytes - NPY_HEADER_AT)))
+    const uint8_t *last = memchr(bytes + NPY_HEADER_AT, '\n', size_bytes - NPY_HEADER_AT);
+    if (!strcmp(name, "t.npy") && last)
         memcpy(bytes + NPY_LENGTH_AT, &(uint16_t){(uint16_t)(last + 1 - bytes - NPY_HEADER_AT)}, sizeof(uint16_t));
-    if (!strcmp(name, "t.safetensors") && (last = memrchr(bytes, '}', size_bytes))) {
+    last = memrchr(bytes, '}', size_bytes);
+    if (!strcmp(name, "t.safetensors") && last) {
         while (last + 1 < bytes + size_bytes && last[1] == ' ') last++;
         memcpy(bytes, &(int64_t){last + 1 - bytes - SAFETENSORS_HEADER_AT}, sizeof(int64_t));
     }
