@@ -7,20 +7,20 @@
 #include "tests/soak/writer.h"
 #include "tests/support/test.h"
 
-enum { SEEDS_PER_OP = 12, QUICK_GRAPHS = 40, SEED_STEP = 37 /* spreads few seeds over the registry */ };
+enum { SEEDS_PER_OP = 16, QUICK_GRAPHS = 40, SEED_STEP = 37 /* spreads few seeds over the registry */ };
 
 START_TEST(every_op_is_reached_or_left_out_for_a_reason) {
     ck_assert_msg(!find_unknown_op(), "recipes.def names %s, which is no op", find_unknown_op());
     tg_error missed = {0};
     for (int op = 0; op < op_count(); op++) {
         bool is_reached = reason_to_leave_out(op_at(op)) != NULL;
-        for (int turn = 0; turn < SEEDS_PER_OP && !is_reached; turn++) {
+        for (int turn = 0; turn < SEEDS_PER_OP && (!is_reached || testing_in_full()); turn++) {
             writing w;
             outcome o;
             write_script((uint64_t)turn * (uint64_t)op_count() + (uint64_t)op, true, &w);
             run_experiment(&w.workbench.script, false, &o);
             ck_assert_msg(!is_fault(&o), "%s%s", w.workbench.script.text, o.message);
-            is_reached = o.value_trials && w.step_count && w.steps[0].op == op;
+            is_reached |= o.value_trials && w.step_count && w.steps[0].op == op;
         }
         if (!is_reached) tg_error_append(&missed, " %s", op_at(op)->name);
     }
