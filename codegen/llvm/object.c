@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "codegen/llvm/announce.h"
+#include "codegen/llvm/hidden_masks.h"
 #include "runtime/fork.h"
 
 /* The IR arrives vectorised, unrolled and with its loops rotated, so LLVM's standard pipelines only cost time. */
@@ -38,7 +39,10 @@ void tg_emitter_run_passes(tg_emitter *e, const char *pipeline) {
     throw_on_error(e->arena, error, "optimize");
 }
 
-void tg_emitter_optimize(tg_emitter *e) { tg_emitter_run_passes(e, e->target->sm ? gpu_pipeline : cpu_pipeline); }
+void tg_emitter_optimize(tg_emitter *e) {
+    tg_emitter_run_passes(e, e->target->sm ? gpu_pipeline : cpu_pipeline);
+    tg_hide_load_masks(e);
+}
 
 const char *tg_emitter_print(tg_emitter *e) {
     return tg_arena_own_message(e->arena, LLVMPrintModuleToString(e->module));
