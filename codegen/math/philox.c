@@ -90,7 +90,7 @@ LLVMValueRef tg_emit_philox(tg_emitter *e, tg_dtype dtype, tg_philox_stream stre
 LLVMValueRef tg_emit_philox_run(tg_emitter *e, tg_dtype dtype, tg_philox_stream stream, LLVMValueRef first, int step,
                                 int lanes) {
     int count = lanes * step / WORDS;
-    LLVMValueRef numbers = tg_emit_add(e, tg_int_k(e, LLVMLShr, first, 2), tg_lane_numbers(e->i64, 0, count));
+    LLVMValueRef numbers = tg_emit_add(e, tg_int_k(e, LLVMAShr, first, 2), tg_lane_numbers(e->i64, 0, count));
     LLVMValueRef blocks = encrypt(e, stream, numbers, count);
     LLVMValueRef result = tg_emit_variable(e, pick(e, dtype, blocks, blocks, 0, step, lanes));
 
