@@ -162,6 +162,18 @@ static tg_number fold(row *r, tg_primitive op, tg_number total) {
     return total;
 }
 
+/* By halves, so that a long sum of f64 is no less accurate than the compiled one. */
+static double sum_of_floats(row *r, int64_t count) {
+    enum { LONGEST_RUN = 128 };
+    if (count > LONGEST_RUN) {
+        double first_half = sum_of_floats(r, count / 2);
+        return first_half + sum_of_floats(r, count - count / 2);
+    }
+    double total = tg_reduction_identity(TG_OP_REDUCE_SUM, r->dtype).f;
+    while (count-- > 0) total += next_in_row(r).f;
+    return total;
+}
+
 static tg_number position_of_best(row *r, bool largest) {
     tg_number best = next_in_row(r), position = {.i = 0};
     for (int64_t i = 1; i < r->length; i++) {
@@ -176,6 +188,7 @@ static tg_number position_of_best(row *r, bool largest) {
 
 static tg_number reduce_row(row *r, tg_primitive op) {
     if (op == TG_OP_ARGMAX || op == TG_OP_ARGMIN) return position_of_best(r, op == TG_OP_ARGMAX);
+    if (op == TG_OP_REDUCE_SUM && tg_dtype_is(r->dtype, TG_FLOAT)) return (tg_number){.f = sum_of_floats(r, r->length)};
     return fold(r, tg_reduction_combiner(op), tg_reduction_identity(op, r->dtype));
 }
 
