@@ -73,6 +73,15 @@ static bool learn_type(tg_graph *graph, int index, value *v) {
     return tg_dtype_from_name(dtype, &v->dtype);
 }
 
+static void find_aliases(draft *d, const tg_region *region) {
+    for (int i = 0; i < region->outputs.count; i++) {
+        const tg_region_output *output = &region->outputs.items[i];
+        d->values[strtol(output->name + 1, NULL, 10)].is_alias =
+            output->value->id < d->node_count || output->value->op == TG_OP_INPUT;
+    }
+    d->node_count = region->nodes.count;
+}
+
 bool check_draft(writer *w, int first) {
     if (w->workbench->has_failed) return false;
     draft *d = &w->draft;
@@ -85,6 +94,7 @@ bool check_draft(writer *w, int first) {
     bool is_good = graph && cost_of(graph->module.main, &node_count) <= MOST_ELEMENTS && node_count <= MOST_NODES;
     for (int i = first; is_good && i < d->value_count; i++)
         if (!d->values[i].is_input) is_good = learn_type(graph, i, &d->values[i]);
+    if (is_good) find_aliases(d, graph->module.main);
     tg_graph_destroy(graph);
     if (!is_good || fixed.length == symbolic.length) return is_good;
     graph = build(w, &symbolic);

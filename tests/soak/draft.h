@@ -15,6 +15,7 @@ typedef struct value {
     int rank;
     int64_t dims[MOST_AXES]; /* in the first trial; -1 where they depend on data */
     bool is_input, is_used;
+    bool is_alias; /* its op had nothing to do, so a gradient cannot tell it from the operand */
 } value;
 
 typedef enum scale { TINY, SMALL, MEDIUM, LARGE } scale;
@@ -22,7 +23,7 @@ typedef enum scale { TINY, SMALL, MEDIUM, LARGE } scale;
 typedef struct draft {
     script script;
     value values[MOST_VALUES]; /* v0, v1 and so on */
-    int value_count, local_count;
+    int value_count, local_count, node_count;
     uint64_t seed;
     scale scale;
     int symbol_quarters; /* how many sizes in 4 are symbols */

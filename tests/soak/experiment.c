@@ -279,7 +279,9 @@ static void conduct(void *argument) {
     outcome *o = e->outcome;
     script fixed = script_with_fixed_sizes(e->script);
     bool has_symbols = fixed.length < e->script->length;
-    answer with_fixed_sizes = has_symbols && e->compiles ? evaluate_with_fixed_sizes(e, &fixed) : (answer){0};
+    /* A symbol says what 0 does not: what the -1 of a reshape stands for, or how many groups a convolution has. */
+    bool compares_sizes = has_symbols && e->compiles && !strstr(e->script->text, "n0");
+    answer with_fixed_sizes = compares_sizes ? evaluate_with_fixed_sizes(e, &fixed) : (answer){0};
     o->stage = BUILDING;
     build(e, e->script);
     tg_context *reference = start(e, compile(e, TG_OPTIONS(tg_compile_options, .eager = true)), NULL);
@@ -305,7 +307,7 @@ static void conduct(void *argument) {
         make_inputs(e);
         answer want = run(e, EVALUATING, reference), got = run(e, RUNNING, alone);
         expect_within_noise(e, RUNNING, &want, &got);
-        if (has_symbols && o->trial == 0 && (want.status == TG_OK || with_fixed_sizes.status == TG_OK))
+        if (compares_sizes && o->trial == 0 && (want.status == TG_OK || with_fixed_sizes.status == TG_OK))
             expect_within_noise(e, FIXING_SIZES, &want, &with_fixed_sizes);
         for (int i = 0; i < TG_COUNT(threaded); i++) {
             answer shared = run(e, RUNNING_ON_THREADS, threaded[i]);

@@ -174,8 +174,8 @@ static bool differentiate(writer *w, writing *out, int step_index) {
     if (!has_gradient(&values[y])) y = s->result;
     while (x > 0 && values[x].layout != TG_DENSE) x--;
     while (x > 0 && s->layout != TG_DENSE && !has_gradient(&values[x])) x--;
-    if (!has_gradient(&values[y]) || !has_gradient(&values[x])) return false;
-    if (!has_gradient(&values[other]) || values[other].layout != TG_DENSE) other = x;
+    if (!has_gradient(&values[y]) || !has_gradient(&values[x]) || values[x].is_alias) return false;
+    if (!has_gradient(&values[other]) || values[other].layout != TG_DENSE || values[other].is_alias) other = x;
     y = values[y].layout == TG_DENSE ? y : add_recipe(w, "flat_values($x)", NULL, y);
     char text[80];
     snprintf(text, sizeof text, "$r, $r = gradients([$x], [v%d, v%d], [$z])", x, other);
