@@ -243,11 +243,13 @@ static void expect_within_noise(experiment *e, stage blamed, const answer *want,
     e->outcome->stage = EVALUATING;
     for (int round = 0; found.count && round < MOST_NOISY_RUNS; round++) {
         tg_arena *scratch = tg_arena_child(&e->arena);
-        tg_tensor **noisy = evaluate_with_noise(scratch, &e->graph->module, e->inputs, (uint64_t)round);
+        /* A rounding can swallow a small change whole, so the later runs put the allowance into the noise itself. */
+        double loudness = round < MOST_NOISY_RUNS / 2 ? 1 : SPREADS_ALLOWED;
+        tg_tensor **noisy = evaluate_with_noise(scratch, &e->graph->module, e->inputs, (uint64_t)round, loudness);
         int kept = 0;
         for (int i = 0; i < found.count; i++) {
             double spread = spread_at(want, noisy, found.items[i]);
-            if (found.items[i].distance > SPREADS_ALLOWED * spread) found.items[kept++] = found.items[i];
+            if (found.items[i].distance > SPREADS_ALLOWED / loudness * spread) found.items[kept++] = found.items[i];
             e->outcome->loose_elements += isinf(spread) != 0;
         }
         found.count = kept;

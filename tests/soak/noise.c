@@ -11,6 +11,7 @@ typedef struct noisy_run {
     const tg_region *region;
     tg_tensor *const *inputs, **outputs;
     dice dice;
+    double loudness;
 } noisy_run;
 
 typedef struct float_format {
@@ -35,16 +36,17 @@ static void set(tg_tensor *x, int64_t i, double y) {
 static void shake_nans(dice *d, tg_tensor *y) {
     size_t width = tg_dtype_size(tg_tensor_dtype(y));
     uint8_t *bytes = tg_tensor_data(y);
+    int negative_halves = roll_below(d, 3);
     for (int64_t i = 0, count = tg_tensor_element_count(y); i < count; i++, bytes += width) {
         if ((bytes[width - 1] & 0x7c) != 0x7c || !isnan(get(y, i))) continue;
-        bytes[width - 1] ^= roll_bits(d) & 0x80;
+        bytes[width - 1] = (uint8_t)((bytes[width - 1] & 0x7f) | (roll_below(d, 2) < negative_halves ? 0x80 : 0));
         bytes[0] |= roll_bits(d) & 0x1f;
     }
 }
 
-static void shake_math(dice *d, tg_primitive op, tg_tensor *y) {
+static void shake_math(dice *d, tg_primitive op, tg_tensor *y, double loudness) {
     float_format format = format_of(tg_tensor_dtype(y));
-    double ulps = tg_dtype_is_half(tg_tensor_dtype(y)) ? 1 : 3;
+    double ulps = loudness * (tg_dtype_is_half(tg_tensor_dtype(y)) ? 1 : 3);
     bool may_underflow = op == TG_OP_EXP || op == TG_OP_ERFC || op == TG_OP_POW || op == TG_OP_ATAN2;
     for (int64_t i = 0, count = tg_tensor_element_count(y); i < count; i++) {
         double value = get(y, i), unit = format.epsilon * fmax(fabs(value), format.least_normal);
@@ -95,7 +97,7 @@ static void shake_order(noisy_run *run, const tg_node *node, tg_tensor *const *i
         } else if (isfinite(value) && magnitude > 0) {
             double reach = roundings * accumulator.epsilon * fmax(magnitude, accumulator.least_normal) +
                            format.epsilon * fmax(fabs(value), format.least_normal);
-            if (!one_in(&run->dice, 4)) set(y, i, value + roll_signed(&run->dice) * reach);
+            if (!one_in(&run->dice, 4)) set(y, i, value + roll_signed(&run->dice) * run->loudness * reach);
         }
     }
     tg_tensor_release(most);
@@ -118,7 +120,7 @@ static void shake(void *user, const tg_node *node, tg_tensor *const *operands, t
     if (!accumulates && !is_scatter && !tg_node_is(node, TG_IS_ELEMENTWISE)) return;
     tg_tensor *y = results[0];
     if (!tg_dtype_is(tg_tensor_dtype(y), TG_FLOAT) || !tg_tensor_element_count(y)) return;
-    if (is_approximate(node->op)) shake_math(&run->dice, node->op, y);
+    if (is_approximate(node->op)) shake_math(&run->dice, node->op, y, run->loudness);
     if (accumulates) {
         tg_primitive op = tg_node_is(node, TG_COMBINES) ? (tg_primitive)node->ints[0] : node->op;
         if (op != TG_OP_REDUCE_MAX && op != TG_OP_REDUCE_MIN)
@@ -135,7 +137,8 @@ static void run_region(void *argument) {
 
 static void release_tensor(void *tensor) { tg_tensor_release(tensor); }
 
-tg_tensor **evaluate_with_noise(tg_arena *arena, const tg_module *module, tg_tensor *const *inputs, uint64_t seed) {
+tg_tensor **evaluate_with_noise(tg_arena *arena, const tg_module *module, tg_tensor *const *inputs, uint64_t seed,
+                                double loudness) {
     const tg_region *region = module->main;
     int64_t *symbols = TG_NEW(arena, int64_t, module->sizes.symbols.count);
     for (int i = 0; i < module->sizes.symbols.count; i++) symbols[i] = -1;
@@ -149,7 +152,8 @@ tg_tensor **evaluate_with_noise(tg_arena *arena, const tg_module *module, tg_ten
                      region,
                      inputs,
                      TG_NEW(arena, tg_tensor *, region->outputs.count),
-                     dice_for(seed, 0)};
+                     dice_for(seed, 0),
+                     loudness};
     if (tg_try(&trap, run_region, &run) != TG_OK) return NULL;
     for (int i = 0; i < region->outputs.count; i++) tg_arena_defer(arena, release_tensor, run.outputs[i]);
     return run.outputs;

@@ -6,7 +6,9 @@
 
 #include "ir/graph.h"
 
-/* The outputs of the main region, which belong to the arena; or NULL if the run failed. */
-tg_tensor **evaluate_with_noise(tg_arena *arena, const tg_module *module, tg_tensor *const *inputs, uint64_t seed);
+/* The outputs of the main region, which belong to the arena; or NULL if the run failed. `loudness` scales the
+ * noise, which at 1 is as large as a usual error. */
+tg_tensor **evaluate_with_noise(tg_arena *arena, const tg_module *module, tg_tensor *const *inputs, uint64_t seed,
+                                double loudness);
 
 #endif
