@@ -121,8 +121,8 @@ def python_interface():
     classes = {vars(module)[name]: name for name in RETURNED for module in modules if name in vars(module)}
     assert set(classes.values()) == RETURNED
     for name, value in sorted(public_values(tf, "tf"), key=lambda item: (item[0].count("."), item[0])):
-        is_called = callable(value) and getattr(value, "__name__", "") not in MADE_ONLY_BY_TENGRA
-        yield name + (parameters_of(value) if is_called else "")
+        is_made = getattr(value, "__name__", "") in MADE_ONLY_BY_TENGRA or isinstance(value, enum.EnumType)
+        yield name + (parameters_of(value) if callable(value) and not is_made else "")
         if inspect.isclass(value):
             classes.setdefault(value, name)
     for cls, name in classes.items():
