@@ -1,18 +1,14 @@
-/* JSON: a value, nested lists of values, or an object of those. json-c takes no allocator, so its tree comes from the C
- * library. It also reads what Python prints: NaN, Infinity, True and single quotes. */
+/* JSON: a value, nested lists of values, or an object of those. */
 #include <errno.h>
 #include <inttypes.h>
-#include <json-c/json.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "engine/files/cells.h"
+#include "engine/files/json_tree.h"
 #include "engine/files/text.h"
-
-static void release_json(void *json) { json_object_put(json); }
-static void release_parser(void *parser) { json_tokener_free(parser); }
 
 static _Noreturn void fail_at(tg_tensor_file *file, tg_string text, int64_t offset, const char *problem) {
     tg_file_fail(&file->arena, file->path, TG_BAD_FILE, "line %" PRId64 ": bad JSON at byte %" PRId64 ": %s",
@@ -46,17 +42,12 @@ static json_object *parse(tg_tensor_file *file) {
     if (text.length >= INT_MAX) tg_file_fail(arena, file->path, TG_UNSUPPORTED, "JSON is limited to 2 GB");
     text.data = memcpy(TG_NEW(arena, char, text.length + 1), text.data, (size_t)text.length);
 
-    json_tokener *parser = json_tokener_new_ex(TG_MAX_RANK + 2);
-    if (!parser) tg_file_fail(arena, file->path, TG_OUT_OF_MEMORY, "out of memory for JSON");
-    tg_arena_defer(arena, release_parser, parser);
-    json_object *root = json_tokener_parse_ex(parser, text.data, (int)text.length + 1);
-    tg_arena_defer(arena, release_json, root);
-    enum json_tokener_error fault = json_tokener_get_error(parser);
-    int64_t end = tg_min((int64_t)json_tokener_get_parse_end(parser), text.length);
-    if (fault != json_tokener_success) fail_at(file, text, end, json_tokener_error_desc(fault));
-    if (end < text.length) fail_at(file, text, end, "more follows the first value: put them all in one list");
+    tg_json_text json = tg_json_parse(arena, text, TG_MAX_RANK + 2);
+    if (json.problem)
+        fail_at(file, text, json.offset,
+                json.root ? tg_arena_printf(arena, "%s: put them all in one list", json.problem) : json.problem);
     refuse_huge_integers(file, text);
-    return root;
+    return json.root;
 }
 
 static void index_json(tg_tensor_file *file) {
@@ -269,7 +260,7 @@ static void add_list(writer *j, const tg_tensor *tensor, int axis, int64_t begin
 static void write_json(tg_writing *w) {
     const tg_named_tensors *all = &w->contents;
     writer j = {w, .text.arena = w->arena, .string = json_object_new_string("")};
-    tg_arena_defer(w->arena, release_json, j.string);
+    tg_arena_own_json(w->arena, j.string);
     for (; j.index < all->count; j.index++) {
         const tg_tensor *tensor = all->tensors[j.index];
         if (tg_dtype_is(tg_tensor_dtype(tensor), TG_COMPLEX))

@@ -1,10 +1,12 @@
 /* safetensors: the size of a JSON header in 8 bytes, that header, and the tensors' bytes with no gap between them. */
-#include <json-c/json.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "engine/files/formats.h"
+#include "engine/files/json_tree.h"
 #include "ir/support/mapping.h"
+#include "runtime/routines/text/utf.h"
 
 enum { SIZE_BYTES = 8, LARGEST_HEADER_BYTES = 100000000 };
 static const char metadata_key[] = "__metadata__";
@@ -17,24 +19,13 @@ static const char *const dtype_names[TG_DTYPE_COUNT] = {
 
 bool tg_safetensors_holds(tg_dtype dtype) { return dtype_names[dtype]; }
 
-static void release_json(void *json) { json_object_put(json); }
-static void release_parser(void *parser) { json_tokener_free(parser); }
-
-/* Throws `status`, and says `what` is wrong, unless the text is one JSON object in UTF-8. */
-static json_object *parse_json(tg_arena *arena, const char *text, size_t length, tg_status status, const char *path,
-                               const char *what) {
-    json_tokener *parser = json_tokener_new();
-    if (!parser) tg_throw(arena->trap, TG_OUT_OF_MEMORY, "%s: out of memory for the header", path);
-    tg_arena_defer(arena, release_parser, parser);
-    json_tokener_set_flags(parser, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
-    json_object *json = json_tokener_parse_ex(parser, text, (int)length);
-    enum json_tokener_error fault = json_tokener_get_error(parser);
-    if (!json)
-        tg_throw(arena->trap, status, "%s: %s: at byte %zu of its header: %s", path, what,
-                 json_tokener_get_parse_end(parser),
-                 json_tokener_error_desc(fault == json_tokener_continue ? json_tokener_error_parse_eof : fault));
-    tg_arena_defer(arena, release_json, json);
-    return json;
+static json_object *parse_header(tg_arena *arena, const char *path, tg_string text) {
+    if (!tg_is_utf8(text)) tg_throw(arena->trap, TG_BAD_FILE, "%s: damaged: its header is not UTF-8", path);
+    tg_json_text json = tg_json_parse(arena, text, JSON_TOKENER_DEFAULT_DEPTH);
+    if (json.problem)
+        tg_throw(arena->trap, TG_BAD_FILE, "%s: damaged: at byte %" PRId64 " of its header: %s", path, json.offset,
+                 json.problem);
+    return json.root;
 }
 
 /* ---- Reading ---- */
@@ -61,7 +52,7 @@ static json_object *read_header(tg_tensor_file *file, size_t *out_data_offset) {
         tg_throw(arena->trap, TG_BAD_FILE, "%s: damaged: its header claims %llu bytes", path,
                  (unsigned long long)size_bytes);
     json_object *header =
-        parse_json(arena, (const char *)file->bytes + SIZE_BYTES, size_bytes, TG_BAD_FILE, path, "damaged");
+        parse_header(arena, path, (tg_string){(const char *)file->bytes + SIZE_BYTES, (int64_t)size_bytes});
     json_object_object_del(header, metadata_key);
     *out_data_offset = SIZE_BYTES + size_bytes;
     return header;
@@ -215,7 +206,7 @@ static void write_safetensors(tg_writing *w) {
     const tg_named_tensors *contents = &w->contents;
     const int *order = order_by_width(arena, contents);
     json_object *header = json_object_new_object();
-    tg_arena_defer(arena, release_json, header);
+    tg_arena_own_json(arena, header);
     int64_t begin = 0;
     for (int i = 0; i < contents->count; i++) {
         describe(arena, path, header, contents->names[order[i]], contents->tensors[order[i]], begin);
@@ -228,7 +219,8 @@ static void write_safetensors(tg_writing *w) {
     uint64_t padded_bytes = (text_bytes + SIZE_BYTES - 1) / SIZE_BYTES * SIZE_BYTES;
     if (padded_bytes > LARGEST_HEADER_BYTES)
         tg_throw(arena->trap, TG_UNSUPPORTED, "%s: there are too many tensors", path);
-    parse_json(arena, text, text_bytes, TG_INVALID_ARGUMENT, path, "a name is not UTF-8");
+    if (!tg_is_utf8((tg_string){text, (int64_t)text_bytes}))
+        tg_throw(arena->trap, TG_INVALID_ARGUMENT, "%s: a name is not UTF-8", path);
 
     tg_output_file *file = w->output;
     tg_output_write(file, &padded_bytes, SIZE_BYTES);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "engine/files/json_tree.h"
 #include "ir/fuse/plan.h"
 #include "ir/ports.h"
 #include "runtime/hosted/escape.h"
@@ -11,8 +12,6 @@
 enum { FORMAT_VERSION = 1, SHOWN_ELEMENTS = 8 };
 
 /* ---- Values ---- */
-
-static void release_json(void *json) { json_object_put(json); }
 
 static _Noreturn void run_out(tg_arena *arena) { tg_throw(arena->trap, TG_OUT_OF_MEMORY, "out of memory for JSON"); }
 
@@ -237,7 +236,7 @@ json_object *tg_describe_snapshot(tg_arena *arena, const tg_snapshot *snapshot, 
     writer w = {arena, snapshot, facts->symbols, facts->sites};
     json_object *json = json_object_new_object();
     if (!json) run_out(arena);
-    tg_arena_defer(arena, release_json, json);
+    tg_arena_own_json(arena, json);
     add_integer(&w, json, "tengra", FORMAT_VERSION);
     add_text(&w, json, "pass", snapshot->pass->name);
     add_text(&w, json, "target", snapshot->target);

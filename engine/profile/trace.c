@@ -1,17 +1,15 @@
 /* Chrome's trace format: one complete event for each run and each launch, which nest by their times. Numbers are
  * written as integers, so no locale can change them. */
 #include <inttypes.h>
-#include <json-c/json.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "engine/files/json_tree.h"
 #include "engine/profile/profile.h"
 #include "ir/support/output.h"
 #include "ir/support/text.h"
 #include "runtime/routines/text/utf.h"
-
-static void release_json(void *json) { json_object_put(json); }
 
 /* A model's names may be any bytes, and JSON must be UTF-8. */
 static const char *quote(tg_arena *arena, const char *string) {
@@ -22,7 +20,7 @@ static const char *quote(tg_arena *arena, const char *string) {
         tg_text_append(&valid, is_valid ? string + start : "?", is_valid ? (size_t)(at - start) : 1);
     }
     json_object *json = json_object_new_string(tg_text_string(&valid));
-    if (json) tg_arena_defer(arena, release_json, json);
+    if (json) tg_arena_own_json(arena, json);
     const char *quoted = json ? json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE) : NULL;
     if (!quoted) tg_throw(arena->trap, TG_OUT_OF_MEMORY, "out of memory for a trace");
     return quoted;

@@ -1,17 +1,16 @@
 /* The file as a whole: parsing it, its limits on length, and packing the tables into one vector. */
 #include "engine/tokenizer/tokenizer.h"
 
+#include <inttypes.h>
 #include <string.h>
 
+#include "engine/files/json_tree.h"
 #include "engine/tokenizer/loader.h"
 #include "ir/support/mapping.h"
 #include "runtime/routines/text/utf.h"
 
 /* Keeps every position within 32 bits. */
 enum { LARGEST_FILE_BYTES = 1 << 27, WORD_BYTES = sizeof(int64_t) };
-
-static void release_json(void *json) { json_object_put(json); }
-static void release_parser(void *parser) { json_tokener_free(parser); }
 
 /* json-c would cut a key short there. */
 static bool has_escaped_nul(tg_string s) {
@@ -30,16 +29,9 @@ static tg_field parse(tg_tokenizer_loader *l) {
     if (text.length > LARGEST_FILE_BYTES) tg_field_refuse(file, "has more than %d bytes", LARGEST_FILE_BYTES);
     if (!tg_is_utf8(text)) tg_field_fail(file, "is not UTF-8");
     if (has_escaped_nul(text)) tg_field_refuse(file, "has \\u0000 in a string, which is not supported");
-    json_tokener *parser = json_tokener_new();
-    if (!parser) tg_throw(l->arena->trap, TG_OUT_OF_MEMORY, "%s: out of memory", l->path);
-    tg_arena_defer(l->arena, release_parser, parser);
-    json_tokener_set_flags(parser, JSON_TOKENER_STRICT);
-    file.json = json_tokener_parse_ex(parser, text.data, (int)text.length);
-    tg_arena_defer(l->arena, release_json, file.json);
-    enum json_tokener_error fault = json_tokener_get_error(parser);
-    if (fault != json_tokener_success)
-        tg_field_fail(file, "is not JSON: at byte %zu: %s", json_tokener_get_parse_end(parser),
-                      json_tokener_error_desc(fault == json_tokener_continue ? json_tokener_error_parse_eof : fault));
+    tg_json_text json = tg_json_parse(l->arena, text, JSON_TOKENER_DEFAULT_DEPTH);
+    if (json.problem) tg_field_fail(file, "is not JSON: at byte %" PRId64 ": %s", json.offset, json.problem);
+    file.json = json.root;
     return file;
 }
 

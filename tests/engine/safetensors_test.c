@@ -11,8 +11,8 @@ static const struct {
     const char *header, *want;
 } cases[] = {
     {"{" TENSOR("a", "U8", "[4]", "[0,4]") "}", "u8[4] [31, 139, 3, 4]"},
-    {"{\n \"__metadata__\": {\"format\": \"pt\"},\r\n" TENSOR("\\u0061", "I8", "[2]",
-                                                              "[2,4]") "," TENSOR("b", "BF16", "[]", "[0,2]") "}  ",
+    {"{\n \"__metadata__\": {\"format\": \"pt\", \"by\": \"Zo\xc3\xab\"},\r\n" TENSOR(
+         "\\u0061", "I8", "[2]", "[2,4]") "," TENSOR("b", "BF16", "[]", "[0,2]") "}  ",
      "i8[2] [3, 4]"},
     {"{" TENSOR("b", "F8_E4M3", "[3]", "[0,3]") "," TENSOR("a", "BOOL", "[]", "[3,4]") "}", "bool[] true"},
     {"{" TENSOR("b", "F32", "[]", "[0,4]") "," TENSOR("a", "F32", "[0]", "[0,0]") "}", "f32[0] []"},
