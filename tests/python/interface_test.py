@@ -22,7 +22,7 @@ RETURNED = {"Function", "ConcreteFunction", "Profile", "Site", "_RestoreStatus",
 RETURNED |= {"Reference", "TopKV2", "Unique", "UniqueWithCounts", "Qr", "Lu", "LogMatrixDeterminant"}
 MADE_ONLY_BY_TENGRA = {"Dataset", "DType", "KerasTensor", "DynamicRaggedShape", "Tensor", "RaggedTensor"}
 INNER_METHODS = re.compile(
-    r"__(new|del|repr|str|eq|hash|post_init|init_subclass|reduce|replace|(get|set|del)[asn]\w+)__"
+    r"__(new|del|repr|str|eq|hash|post_init|init_subclass|reduce|replace|(release_)?buffer|(get|set|del)[asn]\w+)__"
 )
 
 
