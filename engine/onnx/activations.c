@@ -42,9 +42,7 @@ static tg_node *mish(tg_builder *b, tg_node *x, const double *p) {
     return mul(b, x, tg_build_unary(b, TG_OP_TANH, softplus(b, x, p)));
 }
 
-static tg_node *swish(tg_builder *b, tg_node *x, const double *p) {
-    return mul(b, x, tg_compose_sigmoid(b, times(b, x, p[0])));
-}
+static tg_node *swish(tg_builder *b, tg_node *x, const double *p) { return tg_compose_gated(b, x, times(b, x, p[0])); }
 
 static tg_node *leaky_relu(tg_builder *b, tg_node *x, const double *p) {
     return pick(b, below_k(b, x, 0), times(b, x, p[0]), x);

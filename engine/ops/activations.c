@@ -29,8 +29,8 @@ static tg_node *selu(tg_builder *b, tg_op_call *c) {
 
 static tg_node *silu(tg_builder *b, tg_op_call *c) {
     tg_node *x = tg_compose_widen(b, c->in[0].node), *beta = c->in[1].node;
-    tg_node *gate = tg_compose_sigmoid(b, beta ? mul(b, x, tg_compose_widen(b, beta)) : x);
-    return tg_build_cast(b, mul(b, x, gate), c->in[0].node->type.dtype);
+    tg_node *y = tg_compose_gated(b, x, beta ? mul(b, x, tg_compose_widen(b, beta)) : x);
+    return tg_build_cast(b, y, c->in[0].node->type.dtype);
 }
 
 static tg_node *crelu(tg_builder *b, tg_op_call *c) {

@@ -6,17 +6,26 @@
 #include "engine/ops/ops.h"
 #include "engine/ops/slopes.h"
 #include "engine/typed.h"
+#include "ir/flow.h"
 
 static tg_node *widen_floats(tg_builder *b, tg_node *x) {
     tg_expect_dtype(b, &x->type, TG_FLOAT);
     return tg_compose_widen(b, x);
 }
 
+static tg_node *reciprocal_of_sigmoid(tg_builder *b, tg_node *x) {
+    return tg_compose_with_scalar(b, TG_OP_ADD, tg_build_unary(b, TG_OP_EXP, tg_build_unary(b, TG_OP_NEG, x)), 1);
+}
+
 tg_node *tg_compose_sigmoid(tg_builder *b, tg_node *x) {
-    tg_node *odds_against = tg_build_unary(b, TG_OP_EXP, tg_build_unary(b, TG_OP_NEG, widen_floats(b, x)));
-    tg_node *y = tg_build_cast(b, tg_compose_reciprocal(b, tg_compose_with_scalar(b, TG_OP_ADD, odds_against, 1)),
-                               x->type.dtype);
-    return tg_with_slope(b, y, tg_pull_sigmoid, x, 0);
+    tg_node *y = tg_compose_reciprocal(b, reciprocal_of_sigmoid(b, widen_floats(b, x)));
+    return tg_with_slope(b, tg_build_cast(b, y, x->type.dtype), tg_pull_sigmoid, x, 0);
+}
+
+/* One division rounds less than a product with the sigmoid, which far below 0 is subnormal. */
+tg_node *tg_compose_gated(tg_builder *b, tg_node *x, tg_node *gate) {
+    tg_node *y = tg_build_binary(b, TG_OP_DIV, x, reciprocal_of_sigmoid(b, gate));
+    return tg_with_gradient(b, y, tg_pull_gated, TG_NODES(b, x, gate), 0, NULL);
 }
 
 tg_node *tg_compose_relu(tg_builder *b, tg_node *x) {

@@ -61,6 +61,8 @@ tg_node *tg_compose_mean(tg_builder *b, tg_node *x, uint32_t axes, bool keepdims
 /* Both operands have rank 2 or more. */
 tg_node *tg_compose_matmul(tg_builder *b, tg_node *x, tg_node *y, bool transpose_x, bool transpose_y);
 tg_node *tg_compose_sigmoid(tg_builder *b, tg_node *x);
+/* x * sigmoid(gate), in f32 or f64. */
+tg_node *tg_compose_gated(tg_builder *b, tg_node *x, tg_node *gate);
 tg_node *tg_compose_relu(tg_builder *b, tg_node *x);
 tg_node *tg_compose_gelu(tg_builder *b, tg_node *x, bool approximate);
 tg_node *tg_compose_softmax(tg_builder *b, tg_node *x, uint32_t axes);

@@ -16,6 +16,13 @@ tg_node *tg_pull_sigmoid(const tg_pullback *p) {
     return mul(b, mul(b, p->gradient, p->result), rest);
 }
 
+tg_node *tg_pull_gated(const tg_pullback *p) {
+    tg_builder *b = p->b;
+    if (p->operand == 0) return mul(b, p->gradient, tg_compose_sigmoid(b, p->in[1]));
+    tg_node *rest = sub(b, like(b, p->result, 1), tg_compose_sigmoid(b, p->in[1]));
+    return mul(b, mul(b, p->gradient, p->result), rest);
+}
+
 tg_node *tg_pull_softplus(const tg_pullback *p) { return mul(p->b, p->gradient, tg_compose_sigmoid(p->b, p->in[0])); }
 
 static tg_node *sum_along(const tg_pullback *p, tg_node *x) {

@@ -8,7 +8,7 @@
 
 /* `y`, a function of `x` along a set of axes, with the rule for its gradient. */
 tg_node *tg_with_slope(tg_builder *b, tg_node *y, tg_gradient_rule *rule, tg_node *x, uint32_t axes);
-tg_gradient_rule tg_pull_relu, tg_pull_sigmoid, tg_pull_softplus, tg_pull_softmax, tg_pull_log_softmax;
+tg_gradient_rule tg_pull_relu, tg_pull_sigmoid, tg_pull_gated, tg_pull_softplus, tg_pull_softmax, tg_pull_log_softmax;
 
 /* Likewise for a function of `x` through windows. `filter` may be NULL. */
 tg_node *tg_with_window_slope(tg_builder *b, tg_node *y, tg_gradient_rule *rule, tg_node *x, tg_node *filter,
