@@ -139,8 +139,10 @@ static void store_elements(tg_builder *b, const tg_term *term, tg_tensor *tensor
 static tg_node *to_constant(tg_builder *b, const tg_term *term, tg_dtype dtype) {
     int64_t dims[TG_MAX_RANK + 1], position = 0;
     int rank = 0;
-    for (const tg_term *first = term; first && first->kind == TG_TERM_LIST; first = first->count ? first->items : NULL)
+    for (const tg_term *first = term; first->kind == TG_TERM_LIST; first = first->items) {
         dims[rank++] = first->count;
+        if (!first->count) break;
+    }
     expect_rectangular(b, term, rank, dims);
     tg_arena *arena = &b->module->arena;
     tg_tensor *tensor =

@@ -43,11 +43,12 @@ static tg_taps joined(tg_builder *b, tg_taps outer, tg_taps inner, tg_size inner
 }
 
 /* Coordinates [batch, 1, points] for each spatial axis of `x` give [batch, channels, points]. */
-static tg_node *sampled(tg_builder *b, const sampler *s, tg_node *x, tg_node *const *coordinates) {
+static tg_node *sampled(tg_builder *b, const sampler *s, tg_node *x, int rank, tg_node *const *coordinates) {
     tg_taps taps = {0};
-    for (int axis = FIRST_SPATIAL_AXIS; axis < tg_rank_of(x); axis++) {
-        tg_taps along = taps_along(b, s, coordinates[axis - FIRST_SPATIAL_AXIS], tg_dim_of(x, axis));
-        taps = taps.places ? joined(b, taps, along, tg_dim_of(x, axis)) : along;
+    for (int i = 0; i < rank; i++) {
+        tg_size length = tg_dim_of(x, FIRST_SPATIAL_AXIS + i);
+        tg_taps along = taps_along(b, s, coordinates[i], length);
+        taps = taps.places ? joined(b, taps, along, length) : along;
     }
     tg_node *planes = tg_compose_merge_axes(b, x, FIRST_SPATIAL_AXIS, tg_rank_of(x));
     tg_node *values = tg_build_gather(b, planes, taps.places, 2, 1);
@@ -81,7 +82,7 @@ static tg_node *grid_sample(tg_onnx_call *c) {
         coordinates[i] = in_pixels(b, &s, part_at(b, points, 1, rank - 1 - i), tg_dim_of(x, FIRST_SPATIAL_AXIS + i));
     tg_shape shape = {2, {tg_dim_of(x, 0), tg_dim_of(x, CHANNEL_AXIS)}};
     tg_append_dims(b, &shape, &grid->type.shape, 1, last);
-    return tg_build_reshape(b, tg_build_cast(b, sampled(b, &s, x, coordinates), x->type.dtype), &shape);
+    return tg_build_reshape(b, tg_build_cast(b, sampled(b, &s, x, rank, coordinates), x->type.dtype), &shape);
 }
 
 static tg_node *affine_grid(tg_onnx_call *c) {
@@ -155,7 +156,7 @@ static tg_node *deform_conv(tg_onnx_call *c) {
     tg_node *offsets = per_tap(c, 2, &shape, offset_groups, taps, windows.rank), *coordinates[TG_MAX_RANK] = {0};
     for (int i = 0; i < windows.rank; i++)
         coordinates[i] = add(b, undeformed(b, &windows, i, offsets->type.dtype), part_at(b, offsets, 1, i));
-    tg_node *patches = sampled(b, &(sampler){LINEAR, ZEROS, false}, planes, coordinates);
+    tg_node *patches = sampled(b, &(sampler){LINEAR, ZEROS, false}, planes, windows.rank, coordinates);
     if (tg_onnx_optional_input(c, 4)) patches = mul(b, patches, per_tap(c, 4, &shape, offset_groups, taps, 1));
 
     tg_node *rows = split_into(b, tg_compose_merge_axes(b, filter, 1, shape.rank), 0, groups);

@@ -60,10 +60,9 @@ static tg_nodes pull_branch(tg_builder *b, const tg_region_step *step, int branc
     rerun r = run_again(b, step->node->regions[branch], step->node->in + 1);
     tg_nodes gradients = pull_rerun(b, step, &r, step->seeds, step->is_active),
              zeros = zero_gradients(b, step, step->is_active);
-    for (int i = 0; i < gradients.count; i++)
-        gradients.items[i] =
-            gradients.items[i] ? tg_build_reshape(b, gradients.items[i], &zeros.items[i]->type.shape) : zeros.items[i];
-    return gradients;
+    for (int i = 0; i < zeros.count && i < gradients.count; i++)
+        if (gradients.items[i]) zeros.items[i] = tg_build_reshape(b, gradients.items[i], &zeros.items[i]->type.shape);
+    return zeros;
 }
 
 static tg_nodes pull_if_true(tg_builder *b, void *step, tg_node *const *arguments) {

@@ -55,12 +55,13 @@ static bool await(const tg_tensor *tensor, tg_error *error) {
 /* Each of the two is on the host or on `device`'s card. */
 static bool transfer(tg_device *device, tg_tensor *to, const tg_tensor *from, size_t offset_bytes, tg_error *error) {
     const tg_gpu *gpu = tg_gpu_of(device);
+    tg_cu_handle stream = gpu->copy_stream;
     tg_direction direction = !from->device ? TG_UPLOAD : !to->device ? TG_DOWNLOAD : TG_ON_DEVICE;
     if (!tg_gpu_enter(gpu, error)) return false;
     const char *source = (const char *)tg_tensor_data(from) + offset_bytes;
     bool done = await(to, error) && await(from, error) &&
-                tg_gpu_copy(gpu, direction, to->data, source, to->size_bytes, gpu->copy_stream, error) &&
-                tg_gpu_finish(gpu, gpu->copy_stream, error);
+                tg_gpu_copy(gpu, direction, to->data, source, to->size_bytes, stream, error) &&
+                tg_gpu_finish(gpu, stream, error);
     tg_gpu_leave(gpu);
     return done;
 }
