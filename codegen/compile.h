@@ -11,7 +11,7 @@ typedef struct tg_compile_settings {
     bool eager, verify, tf32, no_cache, check_numerics;
     const char *const *shapes;
     int shape_count;
-    const char *disable, *cpu, *device, *arch;
+    const char *disable, *cpu, *device, *arch, *experimental;
     void (*on_pass)(void *user, const char *name, double seconds);
     void *user;
     struct tg_recorder *recorder; /* of the profile, or NULL */

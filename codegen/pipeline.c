@@ -194,7 +194,8 @@ static tg_lowered lower_through(compilation *c, const char *last) {
     lowered.parts.constant_count = c->host->constants.count;
     lowered.parts.slot_count = c->slot_count;
     if (c->cuda) {
-        tg_device_code code = {c->placement.ordinal, c->ptx, c->cuda->entries.items, c->cuda->entries.count};
+        tg_device_code code = {c->placement.ordinal, c->ptx, c->cuda->entries.items, c->cuda->entries.count,
+                               c->placement.gpu->experiments};
         lowered.parts.device = tg_arena_copy(c->arena, &code, sizeof code);
     }
     return lowered;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "codegen/experiments.h"
 #include "runtime/program.h"
 
 enum { DEFAULT_SM = 80, OLDEST_SM = 75, OLDEST_SM_WITH_TF32 = 80, MOST_SM_DIGITS = 3 };
@@ -22,10 +23,18 @@ static int parse_arch(tg_trap *trap, const char *arch) {
     return (int)strtol(number, NULL, 10);
 }
 
+const char *tg_gpu_setting_in(const tg_compile_settings *settings) {
+    return settings->arch ? "arch" : settings->tf32 ? "tf32" : settings->experimental ? "experimental" : NULL;
+}
+
 static void refuse_gpu_settings(tg_trap *trap, const tg_compile_settings *settings) {
-    if (settings->arch || settings->tf32)
-        tg_throw(trap, TG_INVALID_ARGUMENT, "%s applies only to a GPU, and the device is the CPU",
-                 settings->arch ? "arch" : "tf32");
+    const char *setting = tg_gpu_setting_in(settings);
+    if (setting) tg_throw(trap, TG_INVALID_ARGUMENT, "%s applies only to a GPU, and the device is the CPU", setting);
+}
+
+static const tg_target *absent_gpu(tg_arena *arena, const tg_compile_settings *settings, int default_sm) {
+    int sm = settings->arch ? parse_arch(arena->trap, settings->arch) : default_sm;
+    return tg_target_create_cuda(arena, sm, settings->tf32, tg_experiments_parse(arena, settings->experimental));
 }
 
 static const tg_target *present_gpu(tg_arena *arena, const tg_compile_settings *settings, int ordinal) {
@@ -35,7 +44,9 @@ static const tg_target *present_gpu(tg_arena *arena, const tg_compile_settings *
     int sm = settings->arch ? parse_arch(trap, settings->arch) : present;
     if (sm > present)
         tg_throw(trap, TG_UNSUPPORTED, "cuda:%d is sm_%d, and cannot run code for sm_%d", ordinal, present, sm);
-    return tg_target_create_cuda(arena, sm, settings->tf32);
+    tg_experiments experiments = tg_experiments_parse(arena, settings->experimental);
+    if (sm != present) experiments &= ~(1U << TG_TRY_HOPPER); /* later cards lack its instructions */
+    return tg_target_create_cuda(arena, sm, settings->tf32, experiments);
 }
 
 tg_placement tg_place_here(tg_arena *arena, const tg_compile_settings *settings) {
@@ -63,8 +74,7 @@ tg_placement tg_place_for_dump(tg_arena *arena, const tg_compile_settings *setti
     tg_placement placement = {tg_target_create_cpu(arena, settings->cpu), NULL, parse_ordinal(trap, settings->device)};
     bool implies_gpu = !settings->device && (needs_gpu || settings->arch);
     if (placement.ordinal != TG_HOST || implies_gpu)
-        placement.gpu = tg_target_create_cuda(arena, settings->arch ? parse_arch(trap, settings->arch) : DEFAULT_SM,
-                                              settings->tf32);
+        placement.gpu = absent_gpu(arena, settings, DEFAULT_SM);
     else if (needs_gpu)
         tg_throw(trap, TG_INVALID_ARGUMENT, "a program for the CPU has no PTX");
     else
@@ -82,6 +92,5 @@ const tg_target *tg_gpu_for_library(tg_arena *arena, const tg_compile_settings *
     if (ordinal != 0)
         tg_throw(trap, TG_INVALID_ARGUMENT, "a library's GPU is chosen when it runs: use cuda, not %s",
                  settings->device);
-    int oldest = settings->tf32 ? OLDEST_SM_WITH_TF32 : OLDEST_SM;
-    return tg_target_create_cuda(arena, settings->arch ? parse_arch(trap, settings->arch) : oldest, settings->tf32);
+    return absent_gpu(arena, settings, settings->tf32 ? OLDEST_SM_WITH_TF32 : OLDEST_SM);
 }

@@ -17,5 +17,7 @@ tg_placement tg_place_here(tg_arena *arena, const tg_compile_settings *settings)
 tg_placement tg_place_for_dump(tg_arena *arena, const tg_compile_settings *settings, bool needs_gpu);
 /* For a library, which finds its GPU when it runs. NULL if it is for the CPU. */
 const tg_target *tg_gpu_for_library(tg_arena *arena, const tg_compile_settings *settings);
+/* The name of a setting that is given and that only a GPU takes, or NULL. */
+const char *tg_gpu_setting_in(const tg_compile_settings *settings);
 
 #endif

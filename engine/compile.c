@@ -20,6 +20,7 @@ tg_compile_settings tg_read_compile_options(tg_trap *trap, const tg_compile_opti
                                  .device = options.device,
                                  .arch = options.arch,
                                  .tf32 = options.tf32,
+                                 .experimental = options.experimental,
                                  .shapes = options.shapes,
                                  .shape_count = options.shape_count,
                                  .no_cache = options.no_cache,

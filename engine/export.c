@@ -29,6 +29,7 @@ static void export_modules(void *argument) {
                                                                    .device = options->device,
                                                                    .arch = options->arch,
                                                                    .tf32 = options->tf32,
+                                                                   .experimental = options->experimental,
                                                                    .shapes = options->shapes,
                                                                    .shape_count = options->shape_count}});
 }

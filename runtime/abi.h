@@ -51,6 +51,16 @@ typedef struct tg_call_site {
     const int64_t *slots; /* for the outputs */
 } tg_call_site;
 
+/* Describes memory to a GPU's copy engine, which moves boxes of it into shared memory, with the 128-byte swizzle. What
+ * lies outside reads as zero. The first axis is the contiguous one, and so has no stride. */
+enum { TG_MAP_AXES = 5, TG_MOST_TENSOR_MAPS = 4 };
+enum { TG_MAP_F16 = 6, TG_MAP_BF16 = 9, TG_MAP_ROUNDED_TO_TF32 = 11 }; /* the driver's numbers */
+typedef struct tg_tensor_map {
+    void *address;
+    int64_t element, rank;
+    uint64_t sizes[TG_MAP_AXES], strides_bytes[TG_MAP_AXES - 1], box[TG_MAP_AXES];
+} tg_tensor_map;
+
 /* A service that fails records why in the context, and the host program then returns false at once. */
 typedef struct tg_services {
     /* Memory for an output with these sizes. NULL on failure, and only then. */
@@ -75,7 +85,8 @@ typedef struct tg_services {
 
     /* The rest serve programs for a GPU. For those, all memory is the device's, and is aligned to 16 bytes. */
 
-    /* Queues one of the program's device kernels, with its parameters as 8-byte words. `blocks` may be 0. */
+    /* Queues one of the program's device kernels. `parameters` has its 8-byte words, and then its tensor maps. `blocks`
+     * may be 0. */
     bool (*launch_device)(tg_call *call, int64_t kernel, const void *parameters, int64_t blocks);
     /* Waits for all that is queued, and copies to the host. */
     bool (*read_device)(tg_call *call, void *to, const void *from, int64_t size_bytes);

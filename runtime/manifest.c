@@ -93,13 +93,16 @@ static const tg_port *take_ports(reader *r, int count, int symbol_count, const t
 static const tg_device_code *take_device_code(reader *r) {
     if (!take(r, false, true)) return NULL;
     tg_device_code code = {.ptx = take_string(r)}, *kept = carve(r, 1, sizeof code);
+    code.experiments = (tg_experiments)take(r, 0, (1 << TG_EXPERIMENT_COUNT) - 1);
     code.kernel_count = take_count(r);
     tg_device_kernel *kernels = carve(r, code.kernel_count, sizeof *kernels);
     for (int i = 0; i < code.kernel_count; i++) {
         tg_device_kernel kernel = {.name = take_string(r)};
-        kernel.parameter_count = take_int(r);
+        kernel.word_count = take_int(r);
         kernel.threads = take_int(r);
         kernel.shared_bytes = take_int(r);
+        kernel.map_count = (int)take(r, 0, TG_MOST_TENSOR_MAPS);
+        kernel.resident_blocks = take_int(r);
         if (kernels) kernels[i] = kernel;
     }
     code.kernels = kernels;

@@ -5,10 +5,14 @@
 #include <tengra/program.h>
 
 #include "runtime/abi.h"
+#include "runtime/experiments.h"
 
 typedef struct tg_device_kernel {
     const char *name;
-    int parameter_count, threads, shared_bytes;
+    int word_count, threads, shared_bytes;
+    int map_count; /* the entry point takes its tensor maps before its words */
+    /* If not 0, the grid has at most this many blocks for each multiprocessor, which share out the work of all. */
+    int resident_blocks;
 } tg_device_kernel;
 
 /* What a program for a GPU has beside its host code. */
@@ -17,6 +21,7 @@ typedef struct tg_device_code {
     const char *ptx;
     const tg_device_kernel *kernels;
     int kernel_count;
+    tg_experiments experiments;
 } tg_device_code;
 
 /* Reads "cpu" (or NULL), "cuda" or "cuda:N", with no need for a driver. The CPU's ordinal is TG_HOST. */

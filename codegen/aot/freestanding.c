@@ -31,7 +31,7 @@ static const tg_target *choose_target(tg_arena *arena, const char *triple, const
 static void refuse_gpu(tg_trap *trap, const tg_compile_settings *settings) {
     int ordinal;
     if (tg_device_parse(settings->device, &ordinal, &trap->error) != TG_OK) tg_rethrow(trap);
-    if (ordinal != TG_HOST || settings->arch || settings->tf32)
+    if (ordinal != TG_HOST || tg_gpu_setting_in(settings))
         tg_throw(trap, TG_INVALID_ARGUMENT, "a freestanding object runs on the CPU, and takes no settings for a GPU");
 }
 

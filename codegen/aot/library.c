@@ -3,6 +3,7 @@
  */
 #include "codegen/aot/library.h"
 
+#include "codegen/experiments.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -89,6 +90,8 @@ static const char *describe_target(const builder *b) {
     tg_text_printf(&text, "%s (", b->system.triple);
     for (int i = 0; i < b->system.cpu_count; i++) tg_text_printf(&text, "%s%s", i ? ", " : "", b->system.cpus[i]);
     if (b->gpu) tg_text_printf(&text, "; cuda %s%s", b->gpu->name, b->gpu->allows_tf32 ? ", tf32" : "");
+    if (b->gpu && b->gpu->experiments)
+        tg_text_printf(&text, ", experimental %s", tg_experiments_print(b->arena, b->gpu->experiments));
     tg_text_printf(&text, ")");
     return tg_text_string(&text);
 }

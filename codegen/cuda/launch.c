@@ -29,7 +29,7 @@ static int define_entry(tg_cuda_emitter *cuda, tg_sizes *sizes, const tg_kernel 
         tg_throw(e->arena->trap, TG_UNSUPPORTED, "a kernel has %d tensors and sizes, and a GPU takes at most %d", count,
                  MOST_PARAMETERS);
     tg_device_kernel entry = {tg_arena_printf(e->arena, "%s_%s", kernel->name, variant->name), count, variant->threads,
-                              variant->shared_bytes};
+                              .shared_bytes = variant->shared_bytes};
     LLVMTypeRef *types = TG_NEW(e->arena, LLVMTypeRef, count);
     LLVMValueRef *arguments = TG_NEW(e->arena, LLVMValueRef, count);
     for (int i = 0; i < count; i++) types[i] = tg_argument_type(e, kernel, i);

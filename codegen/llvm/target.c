@@ -166,22 +166,26 @@ const tg_target *tg_target_create_cpu(tg_arena *arena, const char *name) {
     return target;
 }
 
-const tg_target *tg_target_create_cuda(tg_arena *arena, int sm, bool allows_tf32) {
+const tg_target *tg_target_create_cuda(tg_arena *arena, int sm, bool allows_tf32, tg_experiments experiments) {
     /* What every supported LLVM knows. PTX 7.8 is the first with all of them, and needs driver 520. */
     static const int known[] = {90, 89, 86, 80, 75};
     int chosen = 0;
     while (chosen < TG_COUNT(known) && known[chosen] > sm) chosen++;
     if (chosen == TG_COUNT(known))
         tg_throw(arena->trap, TG_UNSUPPORTED, "cannot generate code for sm_%d: the oldest GPU is sm_75", sm);
+    if (sm != 90) experiments &= ~(1U << TG_TRY_HOPPER);
+    bool is_hopper = tg_tries(experiments, TG_TRY_HOPPER);
 
     tg_target *target = TG_NEW(arena, tg_target, 1);
-    *target = (tg_target){.name = tg_arena_printf(arena, "sm_%d", known[chosen]),
+    *target = (tg_target){.name = tg_arena_printf(arena, "sm_%d%s", known[chosen], is_hopper ? "a" : ""),
                           .vector_bytes = 16,
                           .has_fma = true,
                           .has_rounding = true,
                           .has_f16 = true,
                           .sm = known[chosen],
-                          .allows_tf32 = allows_tf32};
-    target->machine = tg_target_machine_create(arena, "nvptx64-nvidia-cuda", target->name, "+ptx78");
+                          .allows_tf32 = allows_tf32,
+                          .experiments = experiments};
+    target->machine =
+        tg_target_machine_create(arena, "nvptx64-nvidia-cuda", target->name, is_hopper ? "+ptx80" : "+ptx78");
     return target;
 }

@@ -5,6 +5,7 @@
 #include <llvm-c/TargetMachine.h>
 
 #include "ir/support/arena.h"
+#include "runtime/experiments.h"
 
 typedef struct tg_target {
     const char *name;
@@ -21,14 +22,16 @@ typedef struct tg_target {
     bool lacks_f32_sqrt, lacks_f64_sqrt;
     int sm;           /* of a GPU, such as 80; 0 for a CPU */
     bool allows_tf32; /* f32 contractions may round their operands for the tensor cores */
+    tg_experiments experiments;
 } tg_target;
 
 /* `name` is as tg_compile_options.cpu. Throws on any other, because LLVM would abort. The arena owns the result. */
 const tg_target *tg_target_create_cpu(tg_arena *arena, const char *name);
 /* The highest of those names, other than "native", that this machine can run. */
 const char *tg_native_level(tg_arena *arena);
-/* For a compute capability such as 86. Its code is PTX, which later cards run too. Throws below 75. */
-const tg_target *tg_target_create_cuda(tg_arena *arena, int sm, bool allows_tf32);
+/* For a compute capability such as 86. Its code is PTX, which later cards run too, unless it is for 90 and
+ * tries Hopper's own instructions. Throws below 75. */
+const tg_target *tg_target_create_cuda(tg_arena *arena, int sm, bool allows_tf32, tg_experiments experiments);
 
 /* The arena owns it. LLVM may abort on a CPU or a feature that it does not know. */
 LLVMTargetMachineRef tg_target_machine_create(tg_arena *arena, const char *triple, const char *cpu,

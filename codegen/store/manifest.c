@@ -42,12 +42,15 @@ static void put_device_code(tg_text *out, const tg_device_code *code) {
     put(out, code != NULL);
     if (!code) return;
     put_string(out, code->ptx);
+    put(out, code->experiments);
     put(out, code->kernel_count);
     for (const tg_device_kernel *kernel = code->kernels; kernel < code->kernels + code->kernel_count; kernel++) {
         put_string(out, kernel->name);
-        put(out, kernel->parameter_count);
+        put(out, kernel->word_count);
         put(out, kernel->threads);
         put(out, kernel->shared_bytes);
+        put(out, kernel->map_count);
+        put(out, kernel->resident_blocks);
     }
 }
 

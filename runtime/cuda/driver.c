@@ -6,16 +6,19 @@
 static const struct {
     const char *name;
     size_t offset;
+    bool is_needed;
 } functions[] = {
-#define TG_CU_ROW(name, ...) {#name, offsetof(tg_driver, name)},
-    TG_CU_FUNCTIONS(TG_CU_ROW)
-#undef TG_CU_ROW
+#define TG_CU_NEEDED(name, ...) {#name, offsetof(tg_driver, name), true},
+#define TG_CU_NEWER(name, ...) {#name, offsetof(tg_driver, name), false},
+    TG_CU_FUNCTIONS(TG_CU_NEEDED) TG_CU_NEWER_FUNCTIONS(TG_CU_NEWER)
+#undef TG_CU_NEEDED
+#undef TG_CU_NEWER
 };
 
 static tg_status resolve(tg_driver *driver, void *library, tg_error *error) {
     for (int i = 0; i < TG_COUNT(functions); i++) {
         void *function = dlsym(library, functions[i].name);
-        if (!function)
+        if (!function && functions[i].is_needed)
             return tg_error_set(error, TG_DEVICE_ERROR, "the NVIDIA driver is too old: it has no %s",
                                 functions[i].name);
         memcpy((char *)driver + functions[i].offset, (const void *)&function, sizeof function);

@@ -7,6 +7,9 @@
 
 typedef uint64_t tg_cu_address;
 typedef void *tg_cu_handle; /* a context, module, function, stream or event */
+typedef struct tg_cu_tensor_map {
+    _Alignas(128) uint64_t opaque[16];
+} tg_cu_tensor_map;
 
 enum {
     TG_CU_OUT_OF_MEMORY = 2,
@@ -18,6 +21,7 @@ enum { TG_CU_MAX_GRID_X = 5, TG_CU_MULTIPROCESSORS = 16, TG_CU_CAPABILITY_MAJOR 
 enum { TG_CU_MAX_DYNAMIC_SHARED_BYTES = 8 };
 enum { TG_CU_JIT_ERROR_LOG = 5, TG_CU_JIT_ERROR_LOG_BYTES = 6 };
 enum { TG_CU_EVENT_WITHOUT_TIMING = 2 };
+enum { TG_CU_NOT_INTERLEAVED = 0, TG_CU_SWIZZLE_128_BYTES = 3, TG_CU_PROMOTE_128_BYTES = 2, TG_CU_FILL_ZEROS = 0 };
 /* Two handles that name no stream of their own: 1 is the default stream, and this is the calling thread's. */
 enum { TG_CU_STREAM_PER_THREAD = 2 };
 
@@ -56,9 +60,15 @@ enum { TG_CU_STREAM_PER_THREAD = 2 };
     X(cuEventSynchronize, tg_cu_handle)                                                                   \
     X(cuEventElapsedTime, float *, tg_cu_handle, tg_cu_handle)
 
+/* Drivers before 525 lack these, which are then NULL. */
+#define TG_CU_NEWER_FUNCTIONS(X)                                                                             \
+    X(cuTensorMapEncodeTiled, tg_cu_tensor_map *, int, unsigned, void *, const uint64_t *, const uint64_t *, \
+      const unsigned *, const unsigned *, int, int, int, int)
+
 typedef struct tg_driver {
 #define TG_CU_FIELD(name, ...) int (*name)(__VA_ARGS__);
     TG_CU_FUNCTIONS(TG_CU_FIELD)
+    TG_CU_NEWER_FUNCTIONS(TG_CU_FIELD)
 #undef TG_CU_FIELD
 } tg_driver;
 

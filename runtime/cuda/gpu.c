@@ -101,6 +101,7 @@ tg_gpu *tg_gpu_open(int ordinal, const tg_allocator *allocator, tg_error *error)
                     .driver = c.driver,
                     .handle = c.handle,
                     .most_blocks = c.most_blocks,
+                    .multiprocessors = c.info.multiprocessors,
                     .memory_bytes = c.info.memory_bytes};
     memcpy(gpu->device.name, c.info.name, sizeof gpu->device.name);
     atomic_init(&gpu->references, 1);

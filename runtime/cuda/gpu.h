@@ -24,7 +24,7 @@ typedef struct tg_gpu {
     int handle;
     tg_cu_handle context;     /* the primary one, which other libraries share */
     tg_cu_handle copy_stream; /* for copies that belong to no run */
-    int most_blocks;
+    int most_blocks, multiprocessors;
     size_t memory_bytes;
     libc_mutex mutex;      /* for the pool, and for the `holder` and `event` of every buffer */
     tg_gpu_buffer *pooled; /* newest first */

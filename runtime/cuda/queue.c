@@ -1,5 +1,6 @@
 /* A context on a GPU: its stream, the services that the host program calls, and the copies around a run. */
 #include "runtime/context.h"
+#include "runtime/cuda/launch.h"
 #include "runtime/cuda/module.h"
 
 enum { ALIGNMENT = 16, LAUNCH_CYCLES = TG_WATCHED_CYCLES / 16 };
@@ -68,16 +69,12 @@ static bool serve_launch(tg_call *call, int64_t index, const void *parameters, i
     const tg_device_kernel *kernel = &context->parts->device->kernels[index];
     if (!blocks) return true;
     if (!tg_watch_allows(tg_call_watch(call), LAUNCH_CYCLES, &context->error)) return false;
-    if (blocks < 0 || blocks > gpu->most_blocks) {
-        tg_error_set(&context->error, TG_UNSUPPORTED,
-                     "too large for %s: kernel %s needs %llu blocks, and a grid holds %d", gpu->device.name,
-                     kernel->name, (unsigned long long)blocks, gpu->most_blocks);
-        return false;
-    }
-    for (int i = 0; i < kernel->parameter_count; i++) queue->parameters[i] = (int64_t *)parameters + i;
+    tg_gpu_launch launch;
+    launch.parameters = queue->parameters;
+    if (!tg_gpu_prepare_launch(&launch, gpu, kernel, parameters, blocks, &context->error)) return false;
     int code =
-        gpu->driver.cuLaunchKernel(queue->module->functions[index], (unsigned)blocks, 1, 1, (unsigned)kernel->threads,
-                                   1, 1, (unsigned)kernel->shared_bytes, queue->stream, queue->parameters, NULL);
+        gpu->driver.cuLaunchKernel(queue->module->functions[index], launch.blocks, 1, 1, (unsigned)kernel->threads, 1,
+                                   1, (unsigned)kernel->shared_bytes, queue->stream, launch.parameters, NULL);
     if (!tg_driver_check(&gpu->driver, code, "launch a kernel", &context->error))
         tg_error_append(&context->error, ": %s", kernel->name);
     return !code;
@@ -254,7 +251,7 @@ static tg_queue *create_queue(const tg_context *context, tg_error *error) {
     const tg_program_parts *parts = context->parts;
     int64_t parameter_count = 0;
     for (int i = 0; i < parts->device->kernel_count; i++)
-        parameter_count = tg_max(parameter_count, parts->device->kernels[i].parameter_count);
+        parameter_count = tg_max(parameter_count, tg_parameter_count(&parts->device->kernels[i]));
     int read_count = parts->input_count + parts->variable_count;
     int buffer_count = parts->slot_count + read_count + parts->output_count + parts->assigned_count;
     size_t size_bytes = sizeof(tg_queue) + (size_t)(buffer_count + parameter_count) * sizeof(void *);

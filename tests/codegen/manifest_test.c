@@ -13,8 +13,8 @@ static void set_up(void) {
     static const char *const dim_names[] = {"batch", "8"};
     static const tg_input_axis axes[] = {{0, 0}, {-1, 0}}, *const input_axes[] = {axes};
     static const tg_port port = {"x.values", "f32[batch, 8]", TG_F32, 2, dims, dim_names, "x", "f32[?, ragged, 8]"};
-    static const tg_device_kernel kernel = {"map_0_vector", 3, 256, 128};
-    static const tg_device_code device = {0, ".version", &kernel, 1};
+    static const tg_device_kernel kernel = {"map_0_vector", 3, 256, 128, 2, 1};
+    static const tg_device_code device = {0, ".version", &kernel, 1, 1 << TG_TRY_REPLAY};
     static const tg_weight_range ranges[] = {{0, 12}, {64, 64}};
     tg_manifest_function function = {"run", .constants = ranges};
     function.parts =

@@ -28,8 +28,8 @@ static const char add_ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
                               "ld.global.f32 %f0, [%rd6];\nld.global.f32 %f1, [%rd2];\n"
                               "add.rn.f32 %f2, %f0, %f1;\nst.global.f32 [%rd5], %f2;\n"
                               "DONE:\nret;\n}\n";
-static const tg_device_kernel add_kernel = {"add", 4, THREADS, SHARED_BYTES};
-static const tg_device_code add_code = {0, add_ptx, &add_kernel, 1};
+static const tg_device_kernel add_kernel = {"add", 4, THREADS, .shared_bytes = SHARED_BYTES};
+static const tg_device_code add_code = {0, add_ptx, &add_kernel, .kernel_count = 1};
 
 static bool add_step(tg_call *call, void *out, const void *in) {
     int64_t n = call->symbols[0], words[] = {(intptr_t)out, (intptr_t)in, (intptr_t)call->constants[0], n};
@@ -322,11 +322,11 @@ END_TEST
 
 START_TEST(loading_explains_itself) {
     const char *bad = ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry add()\n{\nfrobnicate;\n}\n";
-    ck_assert_ptr_null(try_program(&(tg_device_code){0, bad, &add_kernel, 1}, add_one, NULL, &error));
+    ck_assert_ptr_null(try_program(&(tg_device_code){0, bad, &add_kernel, .kernel_count = 1}, add_one, NULL, &error));
     assert_contains(error.message, "cannot load the program onto the GPU");
     assert_contains(error.message, "frobnicate");
-    tg_device_kernel greedy = {"add", 4, THREADS, 1 << 20};
-    ck_assert_ptr_null(try_program(&(tg_device_code){0, add_ptx, &greedy, 1}, add_one, NULL, &error));
+    tg_device_kernel greedy = {"add", 4, THREADS, .shared_bytes = 1 << 20};
+    ck_assert_ptr_null(try_program(&(tg_device_code){0, add_ptx, &greedy, .kernel_count = 1}, add_one, NULL, &error));
     assert_contains(error.message, "add, with 1048576 bytes of shared memory");
     static const tg_device_code no_kernels = {.ptx = ""};
     program = try_program(&no_kernels, add_one, NULL, &error);

@@ -114,7 +114,7 @@ static void write_manifests(const tg_manifest *cached) {
     tg_variable_port variable = functions[0].parts.variable_ports[0];
     variable.number = 0;
     functions[0].parts.variable_ports = functions[1].parts.variable_ports = &variable;
-    tg_device_kernel kernel = {.name = "kernel", .parameter_count = 1, .threads = 32};
+    tg_device_kernel kernel = {.name = "kernel", .word_count = 1, .threads = 32};
     functions[2].parts.device = &(tg_device_code){.ptx = "ptx", .kernels = &kernel, .kernel_count = 1};
     tg_manifest manifest = *cached;
     manifest.functions = functions;

@@ -46,6 +46,8 @@ static const flag_info flags[FLAG_COUNT] = {
     [FLAG_DEVICE] = {"device", "DEVICE", "cpu (the default), cuda or cuda:N", 0, false},
     [FLAG_ARCH] = {"arch", "ARCH", "the GPU to generate code for, from sm_75 up (default: sm_80)", 0, false},
     [FLAG_TF32] = {"tf32", NULL, "let f32 matrix products on a GPU round their operands to TF32", 0, false},
+    [FLAG_EXPERIMENTAL] = {"experimental", "NAMES", "on a GPU, try all, none or some of the experiments in the manual",
+                           0, false},
     [FLAG_DISABLE] =
         {"disable", "PASSES",
          "skip any of sink-transposes, broadcast, simplify, fuse, chain and plan-memory, with commas between", 0,

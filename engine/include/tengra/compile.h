@@ -37,6 +37,9 @@ typedef struct tg_compile_options {
     /* For debugging: a run fails at the first op whose result holds a NaN, or an infinity that it was not given, and
      * the message names that op's line. It is slower, and the compile cache is not used. */
     bool check_numerics;
+    /* For a GPU: "all", "none", or some of the experiments in docs/gpu.md, separated by commas. Each is used where it
+     * applies. NULL takes them from $TENGRA_EXPERIMENTAL. */
+    const char *experimental;
 } tg_compile_options;
 
 /* One program serves every size of the graph's symbols, and does not need the graph to live on.

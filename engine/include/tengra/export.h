@@ -31,6 +31,8 @@ typedef struct tg_export_options {
     /* Fixes the shapes of some inputs, each as "NAME=1x128", in every function that has an input of that name. */
     const char *const *shapes;
     int shape_count;
+    /* As in tg_compile_options. With "hopper" and the arch "sm_90", the library runs on no later GPU. */
+    const char *experimental;
 } tg_export_options;
 
 /* `path` is "FOLDER/NAME", and the folder is created. NAME starts every C name, with '_' for each '-' or '.'.

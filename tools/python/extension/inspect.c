@@ -10,11 +10,12 @@ typedef struct request {
     tg_error error;
 } request;
 
-/* `target` is the tuple (device, cpu, arch, tf32, disable). */
+/* `target` is the tuple (device, cpu, arch, tf32, disable, experimental). */
 static bool open_request(request *r, PyObject *source, PyObject *target) {
     tg_compile_options *c = &r->compiling;
     int tf32;
-    if (!PyArg_ParseTuple(target, "zzzpz", &c->device, &c->cpu, &c->arch, &tf32, &c->disable)) return false;
+    if (!PyArg_ParseTuple(target, "zzzpzz", &c->device, &c->cpu, &c->arch, &tf32, &c->disable, &c->experimental))
+        return false;
     c->size = sizeof *c;
     c->tf32 = tf32;
     return tgpy_graph_of(source, &r->graph);

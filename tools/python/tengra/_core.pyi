@@ -66,7 +66,7 @@ def profile(
 ) -> tuple[float, list[Any], str]:
     """Gives the seconds, each site's fields and the table."""
 
-_Options: TypeAlias = tuple[str | None, str | None, str | None, bool, str | None]
+_Options: TypeAlias = tuple[str | bool | None, ...]
 
 def dump(
     source: Graph | bytes,

@@ -13,10 +13,12 @@ class CompileOptions(TypedDict, total=False):
     arch: str | None
     tf32: bool
     disable: str | None
+    experimental: str | None
 
 
-def pack_options(options: CompileOptions) -> tuple[str | None, str | None, str | None, bool, str | None]:
+def pack_options(options: CompileOptions) -> tuple[str | bool | None, ...]:
     if unknown := options.keys() - CompileOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
     device = c_device_name(options.get("device"))
-    return device, options.get("cpu"), options.get("arch"), options.get("tf32", False), options.get("disable")
+    target = device, options.get("cpu"), options.get("arch"), options.get("tf32", False)
+    return *target, options.get("disable"), options.get("experimental")
