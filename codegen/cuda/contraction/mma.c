@@ -1,7 +1,6 @@
-/* Multiplies f16, bf16 and TF32 tiles on the tensor cores. One mma.sync adds the product of 16 rows and 8 columns, over
- * 32 bytes of depth, to four sums in each lane of a warp. Counted in bytes, all three types lay out their operands
- * alike: a register holds a quarter of a 16-byte chunk, and a warp's 32 registers are one chunk of each of 8 lines. */
+/* Multiplies f16, bf16 and TF32 tiles on the tensor cores, a warp at a time. */
 #include "codegen/cuda/contraction/block.h"
+#include "codegen/cuda/warp_product.h"
 
 enum { FRAGMENT_LINES = 16, MATRIX_LINES = 8, LANES_PER_LINE = 4, REGISTERS = 4, SUMS = 4, MOST_FRAGMENTS = 4 };
 
@@ -48,10 +47,7 @@ static void load_matrices(const tg_tile_block *b, int side, LLVMValueRef stage, 
         k = tg_emit_add(e, k, row);
     LLVMValueRef cell =
         tg_operand_cell(b, side, stage, (tg_coordinate){warp_line(b, side, i), line}, (tg_coordinate){k, depth});
-    const char *name = along_depth ? "llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4.b16"
-                                   : "llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4.trans.b16";
-    LLVMValueRef all = tg_emit_intrinsic(e, name, (LLVMTypeRef[]){LLVMTypeOf(cell)}, 1, &cell, 1);
-    for (int r = 0; r < REGISTERS; r++) registers[r] = LLVMBuildExtractValue(e->builder, all, r, "");
+    tg_emit_load_matrices(e, cell, !along_depth, registers);
 }
 
 /* ldmatrix can only transpose 16-bit elements. */
@@ -64,15 +60,6 @@ static void load_words(const tg_tile_block *b, int side, LLVMValueRef stage, int
     }
 }
 
-/* Left to themselves, the tensor cores would truncate an f32. */
-static LLVMValueRef as_argument(tg_emitter *e, tg_dtype dtype, LLVMValueRef word) {
-    if (dtype == TG_BF16) return word;
-    if (dtype == TG_F16)
-        return LLVMBuildBitCast(e->builder, word, LLVMVectorType(LLVMHalfTypeInContext(e->context), 2), "");
-    LLVMValueRef real = tg_from_bits(e, word);
-    return tg_emit_intrinsic(e, "llvm.nvvm.f2tf32.rna", NULL, 0, &real, 1);
-}
-
 static fragments load_fragments(const tg_tile_block *b, LLVMValueRef stage, int depth) {
     fragments f = {0};
     for (int side = 0; side < TG_SIDES; side++)
@@ -82,35 +69,26 @@ static fragments load_fragments(const tg_tile_block *b, LLVMValueRef stage, int 
                 load_words(b, side, stage, i * FRAGMENT_LINES, depth, registers);
             else
                 load_matrices(b, side, stage, i * FRAGMENT_LINES, depth, registers);
-            for (int r = 0; r < REGISTERS; r++) registers[r] = as_argument(b->e, dtype_of(b), registers[r]);
+            for (int r = 0; r < REGISTERS; r++) registers[r] = tg_as_warp_operand(b->e, dtype_of(b), registers[r]);
         }
     return f;
 }
 
-/* Each chunk is two registers of `left` and one of `right`. */
-static void emit_mma(tg_emitter *e, const char *name, int chunks, const LLVMValueRef *left, const LLVMValueRef *right,
-                     const LLVMValueRef *sums) {
-    LLVMValueRef arguments[2 * REGISTERS + SUMS];
-    int count = 0;
-    for (int i = 0; i < 2 * chunks; i++) arguments[count++] = left[i];
-    for (int i = 0; i < chunks; i++) arguments[count++] = right[i];
-    for (int i = 0; i < SUMS; i++) arguments[count++] = tg_emit_get(e, sums[i]);
-    LLVMValueRef result = tg_emit_intrinsic(e, name, NULL, 0, arguments, count);
-    for (int i = 0; i < SUMS; i++) tg_emit_set(e, sums[i], LLVMBuildExtractValue(e->builder, result, i, ""));
+static void emit_mma(const tg_tile_block *b, int chunks, const LLVMValueRef *left, const LLVMValueRef *right,
+                     const LLVMValueRef *variables) {
+    LLVMValueRef sums[SUMS];
+    for (int i = 0; i < SUMS; i++) sums[i] = tg_emit_get(b->e, variables[i]);
+    tg_emit_warp_product(b->e, dtype_of(b), chunks, left, right, sums);
+    for (int i = 0; i < SUMS; i++) tg_emit_set(b->e, variables[i], sums[i]);
 }
 
 static void multiply_fragments(const tg_tile_block *b, const fragments *f) {
     int chunks = b->e->target->sm >= 80 ? 2 : 1;
-    const char *name = dtype_of(b) == TG_F32    ? "llvm.nvvm.mma.m16n8k8.row.col.tf32"
-                       : dtype_of(b) == TG_BF16 ? "llvm.nvvm.mma.m16n8k16.row.col.bf16"
-                       : chunks == 2            ? "llvm.nvvm.mma.m16n8k16.row.col.f32.f32"
-                                                : "llvm.nvvm.mma.m16n8k8.row.col.f32.f32";
     for (int chunk = 0; chunk < 2; chunk += chunks) {
         const LLVMValueRef *sums = b->sums;
         for (int i = 0; i < lines_per_warp(b, TG_LEFT) / FRAGMENT_LINES; i++)
             for (int j = 0; j < lines_per_warp(b, TG_RIGHT) / MATRIX_LINES; j++, sums += SUMS)
-                emit_mma(b->e, name, chunks, &f->of[TG_LEFT][i][2 * chunk], &f->of[TG_RIGHT][j / 2][j % 2 * 2 + chunk],
-                         sums);
+                emit_mma(b, chunks, &f->of[TG_LEFT][i][2 * chunk], &f->of[TG_RIGHT][j / 2][j % 2 * 2 + chunk], sums);
     }
 }
 

@@ -3,8 +3,8 @@
 #ifndef TG_CODEGEN_CUDA_CONTRACTION_PLAN_H
 #define TG_CODEGEN_CUDA_CONTRACTION_PLAN_H
 
-#include "codegen/cuda/device.h"
 #include "codegen/cuda/schedule.h"
+#include "codegen/cuda/shared_tile.h"
 
 enum { TG_LEFT, TG_RIGHT, TG_SIDES };
 
@@ -15,13 +15,6 @@ typedef struct tg_tile_shape {
     int slices;          /* how many such teams share a step's depth; their sums are added at the end */
     int depth_bytes;     /* a power of two, as all of these are */
 } tg_tile_shape;
-
-/* A matrix in shared memory. In row r, the element of column c lies at c ^ (r / period % phases * distance), which puts
- * the rows that a warp reads together in different banks. */
-typedef struct tg_tile_layout {
-    int start_bytes, element_bytes, rows, columns;
-    int period, phases, distance;
-} tg_tile_layout;
 
 /* Its tiles lie in shared memory the same way round as it does in global memory. */
 typedef struct tg_operand_plan {

@@ -4,7 +4,7 @@
 #include "codegen/cuda/contraction/block.h"
 #include "codegen/math/elementwise.h"
 
-enum { GLOBAL_SPACE = 1, LONGEST_TILE = INT16_MAX };
+enum { LONGEST_TILE = INT16_MAX };
 
 /* What a thread moves in one round. */
 typedef struct piece {
@@ -60,16 +60,6 @@ static tg_point point_at(tg_tile_block *b, int side, LLVMValueRef line, LLVMValu
 
 /* ---- With cp.async ---- */
 
-/* With `inside`, a piece for which that is false reads nothing and becomes zeros. */
-static void emit_copy(tg_emitter *e, LLVMValueRef to, LLVMValueRef from, int bytes, LLVMValueRef inside) {
-    /* Only 16-byte copies can pass by L1. */
-    const char *name = tg_arena_printf(e->arena, "llvm.nvvm.cp.async.%s.shared.global.%d%s",
-                                       bytes == TG_ACCESS_BYTES ? "cg" : "ca", bytes, inside ? ".s" : "");
-    from = LLVMBuildPointerCast(e->builder, from, LLVMPointerTypeInContext(e->context, GLOBAL_SPACE), "");
-    LLVMValueRef arguments[] = {to, from, inside ? tg_emit_select(e, inside, tg_i32(e, bytes), tg_i32(e, 0)) : NULL};
-    tg_emit_intrinsic(e, name, NULL, 0, arguments, inside ? 3 : 2);
-}
-
 static void copy_tile(tg_tile_block *b, int side, LLVMValueRef stage, LLVMValueRef depth, bool at_edge) {
     tg_emitter *e = b->e;
     const tg_operand_plan *operand = &b->plan->operands[side];
@@ -84,8 +74,8 @@ static void copy_tile(tg_tile_block *b, int side, LLVMValueRef stage, LLVMValueR
             inside = is_before(e, b->first_line[side], p.line, b->line_count[side]);
             inside = tg_emit_binary(e, LLVMAnd, inside, is_before(e, depth, p.depth, b->depth));
         }
-        emit_copy(e, tg_operand_cell(b, side, stage, p.line, p.depth), from, operand->lanes * b->plan->element_bytes,
-                  inside);
+        tg_emit_async_copy(e, tg_operand_cell(b, side, stage, p.line, p.depth), from,
+                           operand->lanes * b->plan->element_bytes, inside);
     }
 }
 
@@ -116,13 +106,12 @@ void tg_start_copies(tg_tile_block *b, LLVMValueRef stage, LLVMValueRef depth) {
         if (b->plan->operands[side].copied) copy_operand(b, side, stage, depth);
     tg_emit_end_if(b->e, &more);
     /* An empty group counts too, so that the wait is the same in every step. */
-    tg_emit_intrinsic(b->e, "llvm.nvvm.cp.async.commit.group", NULL, 0, NULL, 0);
+    tg_emit_commit_copies(b->e);
 }
 
 void tg_await_copies(const tg_tile_block *b) {
     if (!copies_any(b->plan)) return;
-    LLVMValueRef still_pending = tg_i32(b->e, b->plan->stages - 2);
-    tg_emit_intrinsic(b->e, "llvm.nvvm.cp.async.wait.group", NULL, 0, &still_pending, 1);
+    tg_emit_await_copies(b->e, b->plan->stages - 2);
 }
 
 /* ---- Through registers ---- */
