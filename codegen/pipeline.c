@@ -70,7 +70,7 @@ static void plan_memory(compilation *c) {
 
 static void emit_llvm(compilation *c) {
     c->emitter = tg_emitter_create(c->arena, c->placement.cpu);
-    if (c->placement.gpu) c->cuda = tg_cuda_emitter_create(c->arena, c->placement.gpu);
+    if (c->placement.gpu) c->cuda = tg_cuda_emitter_create(c->arena, c->placement.gpu, c->slot_count);
     c->host = tg_emit_host(c->emitter, c->kernels, c->stage, c->cuda ? &c->cuda->backend : &tg_cpu_backend,
                            c->is_inspected ? NULL : c->settings->recorder);
 }
@@ -192,7 +192,7 @@ static tg_lowered lower_through(compilation *c, const char *last) {
     tg_lowered lowered = {c->module, c->stage, c->emitter, tg_describe_signature(c->arena, c->module), c->object};
     lowered.parts.constants = c->host->constants.items;
     lowered.parts.constant_count = c->host->constants.count;
-    lowered.parts.slot_count = c->slot_count;
+    lowered.parts.slot_count = c->cuda ? c->cuda->slot_count : c->slot_count;
     if (c->cuda) {
         tg_device_code code = {c->placement.ordinal, c->ptx, c->cuda->entries.items, c->cuda->entries.count,
                                c->placement.gpu->experiments};

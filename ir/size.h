@@ -67,6 +67,7 @@ tg_size tg_size_mul(tg_sizes *sizes, tg_size a, tg_size b);
  * Taking out a symbolic `b` assumes that it is not 0, so whoever divides by a size that may be 0 requires that. */
 tg_size tg_size_div(tg_sizes *sizes, tg_size a, tg_size b);
 tg_size tg_size_ceil_div(tg_sizes *sizes, tg_size a, tg_size b); /* for b > 0 */
+tg_size tg_size_round_up(tg_sizes *sizes, tg_size a, int64_t multiple);
 tg_size tg_size_mod(tg_sizes *sizes, tg_size a, tg_size b);
 tg_size tg_size_min(tg_sizes *sizes, tg_size a, tg_size b);
 tg_size tg_size_max(tg_sizes *sizes, tg_size a, tg_size b);

@@ -5,26 +5,65 @@
 
 enum { SHARED_SPACE = 3, ALL_LANES = -1 };
 
-/* Knowing the block's size lets the assembler budget registers. LLVM 21 moved this from metadata to an attribute. */
-static void limit_threads(tg_emitter *e, LLVMValueRef entry, int threads) {
-    if (LLVM_VERSION_MAJOR >= 21) {
-        LLVMAddTargetDependentFunctionAttr(entry, "nvvm.maxntid", tg_arena_printf(e->arena, "%d", threads));
-        return;
-    }
-    LLVMMetadataRef parts[] = {LLVMValueAsMetadata(entry),
-                               LLVMMDStringInContext2(e->context, "maxntidx", strlen("maxntidx")),
-                               LLVMValueAsMetadata(tg_i32(e, threads))};
+static void annotate(tg_emitter *e, LLVMValueRef entry, const char *key, LLVMMetadataRef value) {
+    LLVMMetadataRef parts[] = {LLVMValueAsMetadata(entry), LLVMMDStringInContext2(e->context, key, strlen(key)), value};
     LLVMMetadataRef annotation = LLVMMDNodeInContext2(e->context, parts, TG_COUNT(parts));
     LLVMAddNamedMetadataOperand(e->module, "nvvm.annotations", LLVMMetadataAsValue(e->context, annotation));
 }
 
-LLVMValueRef tg_emit_device_entry(tg_emitter *e, const char *name, LLVMTypeRef *parameters, int count, int threads) {
-    LLVMValueRef entry = tg_emit_function(e, name, e->none, parameters, count);
+/* Bounds let the assembler budget registers. LLVM 21 moved them from metadata to attributes. */
+static void set_bound(tg_emitter *e, LLVMValueRef entry, const char *key, const char *attribute, int value) {
+    if (LLVM_VERSION_MAJOR >= 21)
+        LLVMAddTargetDependentFunctionAttr(entry, attribute, tg_arena_printf(e->arena, "%d", value));
+    else
+        annotate(e, entry, key, LLVMValueAsMetadata(tg_i32(e, value)));
+}
+
+static unsigned attribute_kind(const char *name) { return LLVMGetEnumAttributeKindForName(name, strlen(name)); }
+
+/* The copy engine must read a map where the launch put it, and never from a copy. LLVM 22 moved that request too. */
+static void take_maps_in_place(tg_emitter *e, LLVMValueRef entry, int count) {
+    enum { MAP_BYTES = 128, MAP_ALIGNMENT = 64 };
+    static const char in_place[] = "nvvm.grid_constant";
+    LLVMMetadataRef numbers[TG_MOST_TENSOR_MAPS];
+    for (int i = 1; i <= count; i++) {
+        LLVMTypeRef map = LLVMArrayType2(e->i8, MAP_BYTES);
+        LLVMAddAttributeAtIndex(entry, i, LLVMCreateTypeAttribute(e->context, attribute_kind("byval"), map));
+        LLVMAddAttributeAtIndex(entry, i, LLVMCreateEnumAttribute(e->context, attribute_kind("align"), MAP_ALIGNMENT));
+        if (LLVM_VERSION_MAJOR >= 22)
+            LLVMAddAttributeAtIndex(entry, i,
+                                    LLVMCreateStringAttribute(e->context, in_place, sizeof in_place - 1, "", 0));
+        numbers[i - 1] = LLVMValueAsMetadata(tg_i32(e, i));
+    }
+    if (LLVM_VERSION_MAJOR < 22) annotate(e, entry, "grid_constant", LLVMMDNodeInContext2(e->context, numbers, count));
+}
+
+LLVMValueRef tg_emit_device_entry(tg_emitter *e, const tg_device_kernel *kernel, const LLVMTypeRef *parameters) {
+    int count = kernel->map_count + kernel->word_count;
+    LLVMTypeRef *types = TG_NEW(e->arena, LLVMTypeRef, count);
+    for (int i = 0; i < count; i++) types[i] = i < kernel->map_count ? e->pointer : parameters[i - kernel->map_count];
+    LLVMValueRef entry = tg_emit_function(e, kernel->name, e->none, types, count);
     LLVMSetLinkage(entry, LLVMExternalLinkage);
     LLVMSetFunctionCallConv(entry, LLVMPTXKernelCallConv);
     tg_add_attribute(e, entry, LLVMAttributeFunctionIndex, "convergent");
-    limit_threads(e, entry, threads);
+    set_bound(e, entry, "maxntidx", "nvvm.maxntid", kernel->threads);
+    if (kernel->resident_blocks) set_bound(e, entry, "minctasm", "nvvm.minctasm", kernel->resident_blocks);
+    if (kernel->map_count) take_maps_in_place(e, entry, kernel->map_count);
     return entry;
+}
+
+LLVMValueRef tg_emit_ptx(tg_emitter *e, LLVMTypeRef result, const char *text, const char *constraints,
+                         LLVMValueRef *arguments, int count) {
+    LLVMTypeRef *types = TG_NEW(e->arena, LLVMTypeRef, count);
+    for (int i = 0; i < count; i++) types[i] = LLVMTypeOf(arguments[i]);
+    LLVMTypeRef type = LLVMFunctionType(result, types, (unsigned)count, false);
+    constraints = tg_arena_printf(e->arena, "%s%s~{memory}", constraints, *constraints ? "," : "");
+    LLVMValueRef code = LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true, false,
+                                         LLVMInlineAsmDialectATT, false);
+    LLVMValueRef call = LLVMBuildCall2(e->builder, type, code, arguments, (unsigned)count, "");
+    LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
+                             LLVMCreateEnumAttribute(e->context, attribute_kind("convergent"), 0));
+    return call;
 }
 
 static LLVMValueRef read_register(tg_emitter *e, const char *name) {
@@ -32,6 +71,8 @@ static LLVMValueRef read_register(tg_emitter *e, const char *name) {
 }
 
 LLVMValueRef tg_emit_block_number(tg_emitter *e) { return read_register(e, "llvm.nvvm.read.ptx.sreg.ctaid.x"); }
+
+LLVMValueRef tg_emit_block_count(tg_emitter *e) { return read_register(e, "llvm.nvvm.read.ptx.sreg.nctaid.x"); }
 
 LLVMValueRef tg_emit_thread_number(tg_emitter *e) { return read_register(e, "llvm.nvvm.read.ptx.sreg.tid.x"); }
 
@@ -50,6 +91,8 @@ void tg_emit_barrier(tg_emitter *e) {
     else
         tg_emit_intrinsic(e, "llvm.nvvm.barrier0", NULL, 0, NULL, 0);
 }
+
+void tg_emit_warp_barrier(tg_emitter *e) { tg_emit_ptx(e, e->none, "bar.warp.sync 0xffffffff;", "", NULL, 0); }
 
 static LLVMValueRef exchange_word(tg_emitter *e, LLVMValueRef word, int distance) {
     LLVMValueRef arguments[] = {tg_i32(e, ALL_LANES), word, tg_i32(e, distance), tg_i32(e, TG_WARP - 1)};

@@ -2,10 +2,12 @@
  * host, a launcher picks the variant and counts its blocks. */
 #include "codegen/cuda/launch.h"
 
+#include <string.h>
+
 #include "codegen/cuda/device.h"
 #include "codegen/cuda/schedule.h"
 
-enum { MOST_PARAMETERS = 4096 / sizeof(int64_t) };
+enum { MOST_PARAMETERS = 4096 / sizeof(int64_t), MAP_PARAMETERS = 128 / sizeof(int64_t) };
 
 static tg_cuda_schedule *schedule_of(const tg_kernel *kernel) {
     switch (kernel->kind) {
@@ -25,16 +27,21 @@ static int define_entry(tg_cuda_emitter *cuda, tg_sizes *sizes, const tg_kernel 
                         const tg_cuda_variant *variant) {
     tg_emitter *e = cuda->device;
     int count = tg_argument_count(kernel);
-    if (count > MOST_PARAMETERS)
+    int most = MOST_PARAMETERS - variant->map_count * MAP_PARAMETERS;
+    if (count > most)
         tg_throw(e->arena->trap, TG_UNSUPPORTED, "a kernel has %d tensors and sizes, and a GPU takes at most %d", count,
-                 MOST_PARAMETERS);
-    tg_device_kernel entry = {tg_arena_printf(e->arena, "%s_%s", kernel->name, variant->name), count, variant->threads,
-                              .shared_bytes = variant->shared_bytes};
+                 most);
+    tg_device_kernel entry = {.name = tg_arena_printf(e->arena, "%s_%s", kernel->name, variant->name),
+                              .word_count = count,
+                              .threads = variant->threads,
+                              .shared_bytes = variant->shared_bytes,
+                              .map_count = variant->map_count,
+                              .resident_blocks = variant->resident_blocks};
     LLVMTypeRef *types = TG_NEW(e->arena, LLVMTypeRef, count);
-    LLVMValueRef *arguments = TG_NEW(e->arena, LLVMValueRef, count);
+    LLVMValueRef *arguments = TG_NEW(e->arena, LLVMValueRef, entry.map_count + count);
     for (int i = 0; i < count; i++) types[i] = tg_argument_type(e, kernel, i);
-    LLVMGetParams(tg_emit_device_entry(e, entry.name, types, count, variant->threads), arguments);
-    tg_frame frame = tg_kernel_frame(e, sizes, kernel, arguments);
+    LLVMGetParams(tg_emit_device_entry(e, &entry, types), arguments);
+    tg_frame frame = tg_kernel_frame(e, sizes, kernel, arguments + entry.map_count);
     tg_point root = tg_point_root(&frame);
     variant->emit(&root, variant);
     LLVMBuildRetVoid(e->builder);
@@ -50,6 +57,69 @@ static LLVMValueRef emit_conditions(tg_point *root, const tg_conditions *conditi
     return LLVMBuildIsNull(e->builder, any, "");
 }
 
+static void fail_unless(tg_emitter *e, LLVMValueRef result) {
+    tg_branch failed = tg_emit_if(e, LLVMBuildIsNull(e->builder, result, ""));
+    LLVMBuildRet(e->builder, LLVMConstNull(e->i8));
+    tg_emit_end_if(e, &failed);
+}
+
+/* A copy of the words, followed by the addresses of the variant's scratch, and by room for maps. */
+static LLVMValueRef lengthen_words(tg_cuda_emitter *cuda, tg_point *root, const tg_cuda_variant *variant,
+                                   LLVMValueRef call, LLVMValueRef words, int count) {
+    tg_emitter *e = root->frame->e;
+    size_t bytes = (count + variant->scratch.count) * sizeof(int64_t) + TG_MOST_TENSOR_MAPS * sizeof(tg_tensor_map);
+    LLVMValueRef longer = tg_emit_alloca(e, LLVMArrayType2(e->i64, bytes / sizeof(int64_t)));
+    for (int i = 0; i < count; i++) tg_emit_write_word(e, tg_emit_read_word(e, e->i64, words, i), longer, i);
+    for (int i = 0; i < variant->scratch.count; i++) {
+        tg_cuda_scratch scratch = variant->scratch.items[i];
+        LLVMValueRef size = tg_i64(e, (int64_t)tg_dtype_size(scratch.dtype));
+        size = tg_emit_mul(e, size, tg_emit_size(root, scratch.elements));
+        LLVMValueRef arguments[] = {call, tg_i64(e, cuda->first_scratch_slot + i), size};
+        LLVMValueRef memory =
+            tg_emit_service(e, TG_WORD_OF(tg_services, workspace), e->pointer, arguments, TG_COUNT(arguments));
+        fail_unless(e, memory);
+        tg_emit_write_word(e, memory, longer, count + i);
+    }
+    cuda->slot_count = (int)tg_max(cuda->slot_count, cuda->first_scratch_slot + variant->scratch.count);
+    return longer;
+}
+
+static const tg_kernel *with_scratch(tg_arena *arena, const tg_kernel *kernel, const tg_cuda_variant *variant) {
+    tg_kernel *longer = tg_arena_copy(arena, kernel, sizeof *kernel);
+    memset(&longer->buffers, 0, sizeof longer->buffers);
+    for (int i = 0; i < kernel->buffers.count; i++) TG_PUSH(arena, &longer->buffers, kernel->buffers.items[i]);
+    for (int i = 0; i < variant->scratch.count; i++)
+        TG_PUSH(arena, &longer->buffers, (tg_buffer){.dtype = variant->scratch.items[i].dtype});
+    return longer;
+}
+
+static void emit_launches(tg_host *host, tg_point *outside, const tg_cuda_variant *variant, LLVMValueRef call,
+                          LLVMValueRef words) {
+    tg_emitter *e = host->e;
+    tg_cuda_emitter *cuda = (tg_cuda_emitter *)host->backend;
+    const tg_kernel *kernel = outside->frame->kernel;
+    if (variant->scratch.count || variant->map_count || variant->next) {
+        tg_point inside = tg_point_at(outside, TG_NO_AXIS, NULL);
+        words = lengthen_words(cuda, &inside, variant, call, words, tg_argument_count(kernel));
+        kernel = with_scratch(e->arena, kernel, variant);
+    }
+    tg_frame frame = tg_read_kernel_frame(host, kernel, words);
+    tg_point root = tg_point_root(&frame);
+    for (; variant; variant = variant->next) {
+        if (variant->map_count)
+            variant->describe_maps(&root, variant,
+                                   tg_emit_address(e, e->i64, words, tg_i64(e, tg_argument_count(kernel))));
+        LLVMValueRef number = tg_i64(e, define_entry(cuda, host->sizes, kernel, variant));
+        LLVMValueRef arguments[] = {call, number, words, variant->count_blocks(&root, variant)};
+        LLVMValueRef queued =
+            tg_emit_service(e, TG_WORD_OF(tg_services, launch_device), e->i8, arguments, TG_COUNT(arguments));
+        if (variant->next)
+            fail_unless(e, queued);
+        else
+            LLVMBuildRet(e->builder, queued);
+    }
+}
+
 static void emit_launcher(tg_host *host, const tg_launch *launch, LLVMValueRef call, LLVMValueRef words) {
     const tg_kernel *kernel = launch->kernel;
     tg_emitter *e = host->e;
@@ -61,11 +131,7 @@ static void emit_launcher(tg_host *host, const tg_launch *launch, LLVMValueRef c
     for (const tg_cuda_variant *variant = variants.items; variant < variants.items + variants.count; variant++) {
         if (!tg_could_hold(&variant->conditions)) continue;
         tg_branch applies = tg_emit_if(e, emit_conditions(&root, &variant->conditions));
-        tg_point inside = tg_point_at(&root, TG_NO_AXIS, NULL);
-        LLVMValueRef number = tg_i64(e, define_entry(cuda, host->sizes, kernel, variant));
-        LLVMValueRef arguments[] = {call, number, words, variant->count_blocks(&inside, variant)};
-        LLVMBuildRet(e->builder,
-                     tg_emit_service(e, TG_WORD_OF(tg_services, launch_device), e->i8, arguments, TG_COUNT(arguments)));
+        emit_launches(host, &root, variant, call, words);
         tg_emit_end_if(e, &applies);
         if (variant->conditions.count == 0) break;
     }
@@ -88,9 +154,10 @@ static void emit_copy(tg_host *host, LLVMValueRef to, LLVMValueRef from, LLVMVal
                        tg_emit_service(e, TG_WORD_OF(tg_services, copy_device), e->i8, arguments, TG_COUNT(arguments)));
 }
 
-tg_cuda_emitter *tg_cuda_emitter_create(tg_arena *arena, const tg_target *target) {
+tg_cuda_emitter *tg_cuda_emitter_create(tg_arena *arena, const tg_target *target, int slot_count) {
     tg_cuda_emitter *cuda = TG_NEW(arena, tg_cuda_emitter, 1);
     cuda->backend = (tg_kernel_backend){.emit_launcher = emit_launcher, .emit_read = emit_read, .emit_copy = emit_copy};
     cuda->device = tg_emitter_create(arena, target);
+    cuda->first_scratch_slot = cuda->slot_count = slot_count;
     return cuda;
 }

@@ -9,8 +9,10 @@ typedef struct tg_cuda_emitter {
     tg_kernel_backend backend;
     tg_emitter *device;
     TG_LIST(tg_device_kernel) entries; /* in the order that the host program numbers them */
+    int first_scratch_slot, slot_count;
 } tg_cuda_emitter;
 
-tg_cuda_emitter *tg_cuda_emitter_create(tg_arena *arena, const tg_target *target);
+/* Scratch memory takes the slots after the `slot_count` of the memory plan. */
+tg_cuda_emitter *tg_cuda_emitter_create(tg_arena *arena, const tg_target *target, int slot_count);
 
 #endif

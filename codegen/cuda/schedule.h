@@ -7,6 +7,12 @@
 #include "codegen/emit/aligned.h"
 #include "codegen/emit/point.h"
 
+/* Memory that only the launches of one variant use. They have it as further buffers, after the kernel's own. */
+typedef struct tg_cuda_scratch {
+    tg_dtype dtype;
+    tg_size elements;
+} tg_cuda_scratch;
+
 typedef struct tg_cuda_variant tg_cuda_variant;
 struct tg_cuda_variant {
     const char *name;
@@ -18,6 +24,14 @@ struct tg_cuda_variant {
     LLVMValueRef (*count_blocks)(tg_point *root, const tg_cuda_variant *variant);
     /* What one thread does. */
     void (*emit)(tg_point *root, const tg_cuda_variant *variant);
+
+    int resident_blocks, map_count; /* as in tg_device_kernel */
+    /* Fills in that many tg_tensor_map, in the host program. */
+    void (*describe_maps)(tg_point *root, const tg_cuda_variant *variant, LLVMValueRef descriptions);
+
+    /* A further launch, of which the conditions and the scratch are this one's. */
+    const tg_cuda_variant *next;
+    TG_LIST(tg_cuda_scratch) scratch;
 };
 
 typedef TG_LIST(tg_cuda_variant) tg_cuda_variants;

@@ -14,6 +14,10 @@ void tg_need_at_most(tg_sizes *sizes, tg_conditions *conditions, tg_size size, t
     need_zero(sizes, conditions, tg_size_max(sizes, tg_size_sub(sizes, size, limit), tg_size_constant(sizes, 0)));
 }
 
+void tg_need_all(tg_sizes *sizes, tg_conditions *conditions, const tg_conditions *more) {
+    for (int i = 0; i < more->count; i++) need_zero(sizes, conditions, more->items[i]);
+}
+
 static bool is_fixed(tg_size size) {
     for (int i = 0; i < size->count; i++)
         if (!is_fixed(size->args[i])) return false;
@@ -49,7 +53,7 @@ bool tg_need_aligned(tg_sizes *sizes, tg_conditions *conditions, tg_size offset,
     }
     need_multiple(sizes, &needed, start, lanes);
     if (!tg_could_hold(&needed)) return false;
-    for (int i = 0; conditions && i < needed.count; i++) need_zero(sizes, conditions, needed.items[i]);
+    if (conditions) tg_need_all(sizes, conditions, &needed);
     return true;
 }
 

@@ -11,6 +11,7 @@ typedef TG_LIST(tg_size) tg_conditions;
 /* False if one of them never does. */
 bool tg_could_hold(const tg_conditions *conditions);
 void tg_need_at_most(tg_sizes *sizes, tg_conditions *conditions, tg_size size, tg_size limit);
+void tg_need_all(tg_sizes *sizes, tg_conditions *conditions, const tg_conditions *more);
 
 /* True if vectors of `lanes` along `axis` read consecutive elements at `offset`, and could start at a multiple of
  * `lanes` whenever the counter does. If so, adds what that needs, unless `conditions` is NULL. */

@@ -103,6 +103,11 @@ tg_size tg_size_div(tg_sizes *sizes, tg_size a, tg_size b) {
     return tg_size_checked(sizes, tg_size_try_div(sizes, a, b));
 }
 
+tg_size tg_size_round_up(tg_sizes *sizes, tg_size a, int64_t multiple) {
+    tg_size unit = tg_size_constant(sizes, multiple);
+    return tg_size_mul(sizes, tg_size_ceil_div(sizes, a, unit), unit);
+}
+
 tg_size tg_size_ceil_div(tg_sizes *sizes, tg_size a, tg_size b) {
     /* The usual form comes to hold a + b - 1, which overflows for a slice's step of INT64_MAX. */
     if (b->lowest > INT32_MAX) {
