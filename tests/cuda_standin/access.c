@@ -1,7 +1,7 @@
 /* Loads, stores, atomics and asynchronous copies, each checked for its bounds and its alignment. */
 #include <inttypes.h>
 
-#include "tests/cuda_standin/machine.h"
+#include "tests/cuda_standin/asynchrony.h"
 
 /* A range of addresses that a warp's lanes are likely to share. */
 typedef struct {
@@ -17,8 +17,8 @@ static region find_region(const warp *w, uint64_t address, memory_access a) {
     const launch *l = w->block->launch;
     const kernel *k = l->kernel;
     if (address - SHARED_WINDOW < WINDOW_BYTES && (a.space == GENERIC || a.space == SHARED)) {
-        bool dynamic = address - SHARED_WINDOW >= DYNAMIC_SHARED_START;
-        uint32_t start = dynamic ? DYNAMIC_SHARED_START : STATIC_SHARED_START;
+        bool dynamic = address - SHARED_WINDOW < SHARED_END - k->shared_bytes;
+        uint32_t start = dynamic ? k->dynamic_shared_start : SHARED_END - k->shared_bytes;
         return (region){SHARED_WINDOW + start, dynamic ? l->dynamic_shared_bytes : k->shared_bytes,
                         w->block->shared + start, 0, true};
     }
@@ -64,11 +64,43 @@ static bool all_inside(const region *r, const uint64_t *addresses, uint32_t byte
     return r->host && !(outside >> 63) && !(together & (bytes - 1));
 }
 
+uint64_t address_in(const instruction *i, const warp *w, int lane, memory_access a) {
+    uint64_t address = get(i, w, a.operand, lane) + a.displacement;
+    return window_of(a.space) + low_bits(address, i->bits[a.operand]);
+}
+
+uint8_t *locate_range(const instruction *i, const warp *w, int lane, memory_access a, uint64_t address,
+                      uint32_t alignment) {
+    region r = find_region(w, address, a);
+    if (!covers(&r, address, a.bytes) || r.lane_stride) refuse(i, w, lane, a, address, ILLEGAL_ADDRESS);
+    if (address & (alignment - 1)) refuse(i, w, lane, a, address, MISALIGNED_ADDRESS);
+    return r.host + (address - r.address);
+}
+
+static void count_access(const warp *w, lanes active, memory_access a, const region *r, const uint64_t *addresses) {
+    tg_standin_traffic *t = w->block->traffic;
+    if (r->shared)
+        count_shared_access(t, addresses, active, a.bytes);
+    else if (r->lane_stride)
+        t->local_accesses += a.space != PARAMETER;
+    else if (a.space <= GLOBAL && r->address != PARAMETER_WINDOW)
+        count_global_access(a.kind == READ ? &t->loads : &t->stores, addresses, active, a.bytes);
+}
+
+/* An atomic counts as a read, so that atomics do not race with each other. */
+static void watch_shared(const instruction *i, const warp *w, int lane, uint32_t address, uint32_t bytes, bool writes) {
+    if (w->block->history.writers)
+        note_shared_access(i, w, lane, address, bytes, writes);
+    else if (w->block->asynchrony)
+        note_use(i, w, lane, thread_use(w, lane, writes), address, bytes);
+}
+
 void locate(const instruction *i, const warp *w, lanes active, memory_access a, uint8_t **out_places) {
     uint64_t addresses[WARP];
     find_addresses(i, w, a, addresses);
     region r = find_region(w, addresses[__builtin_ctz(active)], a);
-    bool watched = w->block->history.writers && a.kind != ATOMIC;
+    bool watched = w->block->launch->finds_races;
+    count_access(w, active, a, &r, addresses);
     if (!(r.shared && watched) && !r.lane_stride && all_inside(&r, addresses, a.bytes)) {
         for (int lane = 0; lane < WARP; lane++) out_places[lane] = r.host + (addresses[lane] - r.address);
         return;
@@ -78,7 +110,7 @@ void locate(const instruction *i, const warp *w, lanes active, memory_access a, 
         if (!covers(&r, address, a.bytes)) r = find_region(w, address, a);
         if (!covers(&r, address, a.bytes)) refuse(i, w, lane, a, address, ILLEGAL_ADDRESS);
         if (address & (a.bytes - 1)) refuse(i, w, lane, a, address, MISALIGNED_ADDRESS);
-        if (r.shared && watched) note_shared_access(i, w, lane, (uint32_t)address, a.bytes, a.kind == WRITE);
+        if (r.shared && watched) watch_shared(i, w, lane, (uint32_t)address, a.bytes, a.kind == WRITE);
         out_places[lane] = r.host + (address - r.address) + lane * r.lane_stride;
     }
 }
@@ -192,6 +224,7 @@ static void start_copy(const instruction *i, warp *w, lanes active) {
     memory_access from = {1, i->displacement[1], GLOBAL, bytes, READ};
     locate(i, w, active, (memory_access){0, i->displacement[0], SHARED, bytes, WRITE}, targets);
     find_addresses(i, w, from, sources);
+    lanes readers = 0;
     EACH_LANE(lane, active) {
         async_queue *q = &w->queues[lane];
         async_copy *copy = new_copy(q);
@@ -203,7 +236,9 @@ static void start_copy(const instruction *i, warp *w, lanes active) {
         region r = find_region(w, sources[lane], from);
         if (!r.host) refuse(i, w, lane, from, sources[lane], ILLEGAL_ADDRESS);
         memcpy(copy->data, r.host + (sources[lane] - r.address), from.bytes);
+        readers |= 1u << lane;
     }
+    if (readers) count_global_access(&w->block->traffic->loads, sources, readers, bytes);
 }
 
 static void commit_copies(const instruction *i, warp *w, lanes active) {
@@ -219,7 +254,7 @@ static void await_copies(const instruction *i, warp *w, lanes active) {
         for (; done < q->count; done++) {
             const async_copy *copy = &q->copies[done];
             if (i->operand_count && q->groups - copy->group <= get(i, w, 0, lane)) break;
-            if (w->block->history.writers) note_shared_access(i, w, lane, copy->address, copy->bytes, true);
+            watch_shared(i, w, lane, copy->address, copy->bytes, true);
             memcpy(w->block->shared + copy->address, copy->data, copy->bytes);
         }
         q->count -= done;
@@ -268,7 +303,8 @@ bool decode_access(opcode *o, instruction *i) {
     }
     if (which < ST) {
         if (i->space == GLOBAL) accept(o, "nc");
-        accept_one(o, "ca cg cs lu cv");
+        accept_one(o, "ca cg cs lu cv L1::no_allocate L1::evict_first L1::evict_last");
+        accept_one(o, "L2::64B L2::128B L2::256B");
         return decoded(o, i, load, "%dTa", i->width);
     }
     int combiner = accept_one(o, "add min max and or xor exch cas");

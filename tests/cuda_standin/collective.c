@@ -39,6 +39,14 @@ static void active_mask(const instruction *i, warp *w, lanes active) {
     EACH_LANE(lane, active) set(i, w, 0, lane, active);
 }
 
+static void elect(const instruction *i, warp *w, lanes active) {
+    int leader = __builtin_ctz(active);
+    EACH_LANE(lane, active) {
+        set(i, w, 0, lane, leader);
+        ((uint32_t *)(w->registers + i->second_result))[lane] = lane == leader;
+    }
+}
+
 /* Each run of eight lanes gives the rows of one 8x8 matrix. The mode says to transpose. */
 static void load_matrices(const instruction *i, warp *w, lanes active) {
     uint8_t *rows[WARP];
@@ -56,27 +64,21 @@ static void load_matrices(const instruction *i, warp *w, lanes active) {
     }
 }
 
+static void store_matrices(const instruction *i, warp *w, lanes active) {
+    uint8_t *rows[WARP];
+    lanes givers = active & (lanes)low_bits(ALL_LANES, 8 * i->width);
+    locate(i, w, givers, (memory_access){0, i->displacement[0], i->space, 16, WRITE}, rows);
+    for (int m = 0; m < i->width; m++) {
+        const uint16_t(*fragment)[8] = operand(i, w, 1 + m);
+        for (int r = 0; r < 8; r++)
+            for (int c = 0; c < 8; c++) ((uint16_t *)rows[8 * m + r])[c] = i->mode ? fragment[c][r] : fragment[r][c];
+    }
+}
+
 enum { M = 16, N = 8, MAX_K = 16, ACCUMULATORS = 4 };
 
-/* A register is a tile of 8 rows, of 8 halves or 4 TF32s each. TF32 ignores the low bits of an f32. */
-static void widen_tile(const void *tile, type t, float *values) {
-    const uint16_t *halves = tile;
-    const uint32_t *words = tile;
-    if (t.kind == TENSOR_FLOAT)
-        for (int k = 0; k < WARP; k++) values[k] = f32_of(words[k] & 0xffffe000);
-    else if (t.kind == BRAIN_FLOAT)
-        for (int k = 0; k < 2 * WARP; k++) values[k] = f32_of((uint32_t)halves[k] << 16);
-    else
-        for (int k = 0; k < 2 * WARP; k++) values[k] = f32_of_f16(halves[k]);
-}
-
-/* Tensor cores add exact products in a wide register, and truncate the sum. */
-static uint32_t truncated(double sum) {
-    float nearest = (float)sum;
-    return f32_result(nearest) - (fabs((double)nearest) > fabs(sum) && !isinf(nearest));
-}
-
-/* The width is B's number of registers. A has twice as many: the upper and the lower rows in turn. */
+/* A register is a tile of 8 rows, of 8 halves or 4 TF32s each.
+ * The width is B's number of registers. A has twice as many: the upper and the lower rows in turn. */
 static void multiply_matrices(const instruction *i, warp *w, lanes active) {
     (void)active;
     int first_a = ACCUMULATORS, first_b = first_a + 2 * i->width, first_c = first_b + i->width;
@@ -88,12 +90,12 @@ static void multiply_matrices(const instruction *i, warp *w, lanes active) {
         for (int lane = 0; lane < WARP; lane++) sums[r / 2 * 8 + lane / 4][lane % 4 * 2 + r % 2] = c[lane];
     }
     for (int r = 0; r < i->width; r++) {
-        widen_tile(operand(i, w, first_b + r), i->source, tile);
+        widen_operands(operand(i, w, first_b + r), WARP, i->source, tile);
         for (int k = 0; k < depth; k++)
             for (int n = 0; n < N; n++) b[r * depth + k][n] = tile[n * depth + k];
     }
     for (int r = 0; r < 2 * i->width; r++) {
-        widen_tile(operand(i, w, first_a + r), i->source, tile);
+        widen_operands(operand(i, w, first_a + r), WARP, i->source, tile);
         for (int k = 0; k < depth; k++)
             for (int m = 0; m < 8; m++) {
                 double a = tile[m * depth + k];
@@ -106,8 +108,6 @@ static void multiply_matrices(const instruction *i, warp *w, lanes active) {
         for (int lane = 0; lane < WARP; lane++) d[lane] = truncated(sums[r / 2 * 8 + lane / 4][lane % 4 * 2 + r % 2]);
     }
 }
-
-static bool is_f32(type t) { return t.kind == FLOAT && t.bits == 32 && !t.paired; }
 
 static bool decode_product(opcode *o, instruction *i) {
     int shape = accept_one(o, "m16n8k4 m16n8k8 m16n8k16");
@@ -125,13 +125,21 @@ bool decode_collective(opcode *o, instruction *i) {
     i->flow = COLLECTIVE;
     if (accept(o, "mma.sync.aligned.row.col"))
         return strcmp(o->words[o->word_count - 1], "col") == 0 && decode_product(o, i);
-    if (accept(o, "ldmatrix.sync.aligned.m8n8")) {
+    if (accept(o, "elect.sync")) {
+        need_sm(o, 90);
+        i->has_members = true;
+        return i->second_result && decoded(o, i, elect, "uu");
+    }
+    bool stores = accept(o, "stmatrix.sync.aligned.m8n8");
+    if (stores || accept(o, "ldmatrix.sync.aligned.m8n8")) {
         int count = accept_one(o, "x1 x2 x4");
         if (count < 0 || i->type.bits != 16) return false;
         i->width = 1 << count;
         i->mode = accept(o, "trans");
         i->space = accept_one(o, "shared shared::cta") >= 0 ? SHARED : GENERIC;
-        return decoded(o, i, load_matrices, "%dua", i->width);
+        if (stores) need_sm(o, 90);
+        return stores ? decoded(o, i, store_matrices, "a%du", i->width)
+                      : decoded(o, i, load_matrices, "%dua", i->width);
     }
     int which = accept_one(o, "shfl.sync vote.sync");
     if (which < 0) return false;

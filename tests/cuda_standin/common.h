@@ -22,7 +22,8 @@
     X(ILLEGAL_ADDRESS, 700, "an illegal memory access was encountered") \
     X(CONTEXT_IS_DESTROYED, 709, "context is destroyed")                \
     X(MISALIGNED_ADDRESS, 716, "misaligned address")                    \
-    X(LAUNCH_FAILED, 719, "unspecified launch failure")
+    X(LAUNCH_FAILED, 719, "unspecified launch failure")                 \
+    X(NOT_SUPPORTED, 801, "operation not supported")
 
 typedef enum {
     SUCCESS = 0,

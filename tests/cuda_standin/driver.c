@@ -3,7 +3,7 @@
 
 #include "tests/cuda_standin/driver.h"
 
-enum { MAX_CONTEXT_DEPTH = 64, MULTIPROCESSORS = 4 };
+enum { MAX_CONTEXT_DEPTH = 64 };
 
 driver_state driver;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -38,6 +38,8 @@ int cuInit(unsigned flags) {
     driver.sm = (int)setting("TENGRA_STANDIN_SM", 80);
     driver.memory_bytes = setting("TENGRA_STANDIN_MEMORY", UINT64_C(4) << 30);
     driver.finds_races = setting("TENGRA_STANDIN_RACES", 1);
+    driver.prints_traffic = setting("TENGRA_STANDIN_TRAFFIC", 0);
+    driver.multiprocessors = (int)setting("TENGRA_STANDIN_MULTIPROCESSORS", 4);
     for (int device = 0; device < driver.device_count; device++) driver.contexts[device].device = device;
     driver.initialised = true;
     return SUCCESS;
@@ -96,7 +98,7 @@ int cuDeviceGetAttribute(int *out_value, int attribute, int device) {
     TRY(check_device(device));
     switch (attribute) {
     case TG_CU_MAX_GRID_X: *out_value = INT32_MAX; break;
-    case TG_CU_MULTIPROCESSORS: *out_value = MULTIPROCESSORS; break;
+    case TG_CU_MULTIPROCESSORS: *out_value = driver.multiprocessors; break;
     case TG_CU_CAPABILITY_MAJOR: *out_value = driver.sm / 10; break;
     case TG_CU_CAPABILITY_MINOR: *out_value = driver.sm % 10; break;
     default: return INVALID_VALUE;

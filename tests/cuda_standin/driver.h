@@ -9,6 +9,7 @@
 
 #define EXPORT(name, ...) __attribute__((visibility("default"))) int name(__VA_ARGS__);
 TG_CU_FUNCTIONS(EXPORT)
+TG_CU_NEWER_FUNCTIONS(EXPORT)
 #undef EXPORT
 __attribute__((visibility("default"))) tg_standin_count_fn tg_standin_count;
 __attribute__((visibility("default"))) tg_standin_inject_fn tg_standin_inject;
@@ -36,9 +37,9 @@ typedef struct context {
 } context;
 
 typedef struct {
-    int device_count, sm;
+    int device_count, sm, multiprocessors;
     uint64_t memory_bytes;
-    bool initialised, finds_races;
+    bool initialised, finds_races, prints_traffic;
     context contexts[MAX_DEVICES];
     tg_standin_counters counters;
 } driver_state;

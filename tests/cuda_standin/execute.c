@@ -1,15 +1,15 @@
-/* Runs a grid: one block after another, and within a block each warp until it ends or meets a barrier.
+/* Runs a grid: one block after another, and within a block each warp until it ends or must wait.
  * Each lane has its own program counter. Those with the lowest run together, which brings them back together after a
  * branch, and lanes that reach a warp-wide instruction early wait there, so any order of basic blocks works. */
 #include <stdarg.h>
 
-#include "tests/cuda_standin/machine.h"
+#include "tests/cuda_standin/asynchrony.h"
 
 enum { REGISTER_ALIGNMENT = 64 };
 
 void fault(const instruction *i, const warp *w, int lane, result error, const char *format, ...) {
     block *b = w->block;
-    char what[256];
+    char what[512];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(what, sizeof what, format, arguments);
@@ -35,8 +35,9 @@ static void trap(const instruction *i, warp *w, lanes active) {
 static void do_nothing(const instruction *i, warp *w, lanes active) { (void)i, (void)w, (void)active; }
 
 static void synchronise_warp(const instruction *i, warp *w, lanes active) {
-    (void)i, (void)active;
+    (void)i;
     note_barrier(&w->block->history, w->number);
+    if (w->clock) release_to(w->clock, w, active);
 }
 
 bool decode_control(opcode *o, instruction *i) {
@@ -58,6 +59,7 @@ bool decode_control(opcode *o, instruction *i) {
         i->flow = BARRIER;
         return decoded(o, i, do_nothing, "u");
     }
+    if (accept(o, "nanosleep")) return decoded(o, i, do_nothing, "u");
     if (accept_one(o, "membar fence.sc fence.acq_rel") >= 0)
         return accept_one(o, "cta gl gpu sys") >= 0 && decoded(o, i, do_nothing, "%s", "");
     if (accept(o, "trap")) return decoded(o, i, trap, "%s", "");
@@ -115,11 +117,14 @@ static int32_t table_entry(const instruction *code, const instruction *i, const 
 /* Runs lanes that share a program counter, until they part, wait, or catch up with others at `limit`. */
 static void run_group(warp *w, lanes group, int32_t pc, int32_t limit) {
     const instruction *code = w->block->launch->kernel->code;
+    int64_t *executed = &w->block->traffic->instructions;
     while (pc < limit) {
         const instruction *i = &code[pc++];
+        ++*executed;
         lanes active = group;
         if (i->guard) active &= true_lanes((uint32_t *)(w->registers + i->guard)) ^ -(lanes)i->guard_negated;
         if (!active) continue;
+        if (w->register_uses) watch_registers(i, w, __builtin_ctz(active));
         if (i->flow == PLAIN) {
             i->run(i, w, active);
             continue;
@@ -128,8 +133,13 @@ static void run_group(warp *w, lanes group, int32_t pc, int32_t limit) {
             pc = i->target;
             continue;
         }
+        if (i->flow == AWAIT) {
+            i->run(i, w, active);
+            active &= w->awaiting;
+            if (!active) continue;
+        }
         lanes met = i->flow == COLLECTIVE ? meet(i, w, active, pc - 1) : 0;
-        if (met == group) continue;
+        if (met == group && !w->held_by) continue;
         park(w, group | met, pc);
         if (i->flow == BRANCH) {
             park(w, active, i->target);
@@ -148,13 +158,18 @@ static void run_group(warp *w, lanes group, int32_t pc, int32_t limit) {
     park(w, group, pc);
 }
 
-static void run_warp(warp *w) {
-    for (lanes ready; (ready = w->live & ~w->waiting);) {
+static lanes ready_lanes(const warp *w) { return w->held_by ? 0 : w->live & ~w->waiting; }
+
+/* Returns whether it could run at all. */
+static bool run_warp(warp *w) {
+    if (!ready_lanes(w)) return false;
+    for (lanes ready; (ready = ready_lanes(w));) {
         int32_t pc = w->pc[__builtin_ctz(ready)];
         if (lanes_at(w, ready, pc) != ready) pc = lowest_pc(w, ready);
         lanes group = lanes_at(w, ready, pc);
         run_group(w, group, pc, lowest_pc(w, ready & ~group));
     }
+    return true;
 }
 
 static void fill_special(const warp *w, special_register s, uint32_t *values) {
@@ -176,7 +191,8 @@ static void start_warp(warp *w, int number) {
     uint32_t threads = w->block->threads - number * WARP;
     w->number = number;
     w->present = w->live = threads >= WARP ? ALL_LANES : (1u << threads) - 1;
-    w->waiting = 0;
+    w->waiting = w->awaiting = 0;
+    w->held_by = NULL;
     memset(w->pc, 0, sizeof w->pc);
     memcpy(w->registers, k->fresh_registers, k->register_bytes);
     memset(w->local, POISON, (size_t)WARP * k->local_bytes);
@@ -192,6 +208,7 @@ static bool pass_barrier(block *b, int warp_count) {
     const warp *first = b->warps;
     while (first < b->warps + warp_count && !first->live) first++;
     if (first == b->warps + warp_count) return false;
+    if (b->asynchrony) report_deadlock(b);
     int lane = __builtin_ctz(first->live);
     int32_t pc = first->pc[lane];
     const instruction *i = &b->launch->kernel->code[pc];
@@ -203,25 +220,28 @@ static bool pass_barrier(block *b, int warp_count) {
         park(w, ALL_LANES, pc + 1);
     }
     note_barrier(&b->history, -1);
+    if (b->asynchrony) order_block(i, b);
     return true;
 }
-
-static int warps_in(const block *b) { return (int)(b->threads + WARP - 1) / WARP; }
 
 /* Without barriers, warps take turns in one register file, which stays in the cache. */
 static int resident_warps(const block *b) { return b->launch->kernel->has_barrier ? warps_in(b) : 1; }
 
 static void run_block(block *b) {
     int resident = resident_warps(b);
-    memset(b->shared + STATIC_SHARED_START, POISON, b->launch->kernel->shared_bytes);
-    memset(b->shared + DYNAMIC_SHARED_START, POISON, b->launch->dynamic_shared_bytes);
+    const kernel *k = b->launch->kernel;
+    memset(b->shared + SHARED_END - k->shared_bytes, POISON, k->shared_bytes);
+    memset(b->shared + k->dynamic_shared_start, POISON, b->launch->dynamic_shared_bytes);
     note_barrier(&b->history, -1);
+    if (b->asynchrony) start_asynchrony(b);
     for (int first = 0; first < warps_in(b); first += resident) {
         for (int n = 0; n < resident; n++) start_warp(&b->warps[n], first + n);
-        do {
-            for (int n = 0; n < resident; n++) run_warp(&b->warps[n]);
-        } while (pass_barrier(b, resident));
+        for (bool ran = true; ran || pass_barrier(b, resident);) {
+            ran = false;
+            for (int n = 0; n < resident; n++) ran |= run_warp(&b->warps[n]);
+        }
     }
+    if (b->asynchrony) finish_asynchrony(b);
 }
 
 /* Last block first, since hardware promises no order and code that relies on one expects the other. */
@@ -234,18 +254,21 @@ static void run_grid(block *b) {
 }
 
 result run_launch(const launch *l) {
-    block b = {.launch = l, .threads = l->block[0] * l->block[1] * l->block[2]};
-    uint32_t shared_end = DYNAMIC_SHARED_START + l->dynamic_shared_bytes;
+    tg_standin_traffic traffic = {0};
+    block b = {.launch = l, .threads = l->block[0] * l->block[1] * l->block[2], .traffic = &traffic};
     int resident = resident_warps(&b);
-    b.shared = required(malloc(shared_end));
-    if (l->finds_races && l->dynamic_shared_bytes + l->kernel->shared_bytes) start_history(&b.history, shared_end);
+    b.shared = required(malloc(SHARED_END));
+    if (l->finds_races && !l->kernel->is_asynchronous) start_history(&b.history, l);
     b.warps = zeroed(resident * sizeof *b.warps);
     for (warp *w = b.warps; w < b.warps + resident; w++) {
         w->block = &b;
         w->registers = required(aligned_alloc(REGISTER_ALIGNMENT, l->kernel->register_bytes));
         w->local = zeroed((size_t)WARP * l->kernel->local_bytes);
     }
+    if (l->kernel->is_asynchronous) create_asynchrony(&b);
     run_grid(&b);
+    report_traffic(l, &traffic);
+    if (b.asynchrony) destroy_asynchrony(&b);
     for (warp *w = b.warps; w < b.warps + resident; w++) {
         for (int lane = 0; lane < WARP; lane++) free(w->queues[lane].copies);
         free(w->registers);

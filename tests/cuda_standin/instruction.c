@@ -12,7 +12,7 @@ typedef struct {
 } written_operand;
 
 typedef struct {
-    written_operand items[MAX_OPERANDS];
+    written_operand items[MAX_OPERANDS + MAX_ACCUMULATORS];
     int count;
 } operand_list;
 
@@ -51,7 +51,7 @@ static written_operand parse_value(parser *p) {
 }
 
 static void parse_element(parser *p, operand_list *list) {
-    if (list->count == MAX_OPERANDS) reject(p, "too many operands");
+    if (list->count == COUNT(list->items)) reject(p, "too many operands");
     bool is_address = take(p, "[");
     written_operand x = parse_value(p);
     x.is_address = is_address;
@@ -63,18 +63,21 @@ static void parse_element(parser *p, operand_list *list) {
         x.displacement = 0;
     }
     if (x.displacement != (is_address ? (int32_t)x.displacement : 0)) reject(p, "bad displacement");
-    if (is_address) expect(p, "]");
     list->items[list->count++] = x;
 }
 
+/* A tensor map and its coordinates, [map, {x, y}], are two operands. */
 static void parse_operands(parser *p, opcode *o, instruction *i, operand_list *list) {
-    while (!take(p, ";")) {
+    for (bool in_brackets = false; in_brackets || !take(p, ";");) {
+        if (o->operand_count == MAX_OPERANDS) reject(p, "too many operands");
         if (o->operand_count) expect(p, ",");
         int before = list->count;
         bool is_vector = take(p, "{");
         do parse_element(p, list);
         while (is_vector && take(p, ","));
         if (is_vector) expect(p, "}");
+        if (in_brackets) expect(p, "]");
+        in_brackets = list->items[before].is_address && !take(p, "]");
         if (!o->operand_count && take(p, "|")) i->second_result = parse_predicate(p);
         o->widths[o->operand_count++] = list->count - before;
     }
@@ -87,6 +90,7 @@ static int bits_for(char letter, const instruction *i) {
     case 'e': return i->type.bits / i->width;
     case 'u': return 32;
     case 'p': return 1;
+    case 'q':
     case 'a': return 64;
     default: return i->type.bits;
     }
@@ -105,6 +109,10 @@ static bool bind(parser *p, instruction *i, char letter, written_operand x, int 
         i->target = (int32_t)x.value;
         return true;
     }
+    if (letter == 'D') {
+        *APPEND(p->kernel->accumulators, p->kernel->accumulator_count) = (uint32_t)x.value;
+        return x.form == IN_REGISTER && x.bits == 32;
+    }
     if (x.is_address) i->displacement[(*addresses)++] = (int32_t)x.displacement;
     if (x.is_address && i->space == GENERIC) x.value += window_of(x.space);
     int k = i->operand_count++;
@@ -117,7 +125,8 @@ static bool bind(parser *p, instruction *i, char letter, written_operand x, int 
 static bool bind_all(parser *p, const opcode *o, instruction *i, const operand_list *list) {
     int written = 0, bound = 0, addresses = 0;
     for (const char *letter = o->signature; *letter; letter++, written++) {
-        int width = *letter <= '9' ? *letter++ - '0' : 1;
+        int width = *letter <= '9' ? *letter++ - '0' : *letter == 'D' ? i->width : 1;
+        if (!written && !strchr("alD", *letter)) i->result_count = width;
         if (written == o->operand_count || o->widths[written] != width) return false;
         for (int k = 0; k < width; k++)
             if (!bind(p, i, *letter, list->items[bound++], &addresses)) return false;
@@ -206,13 +215,18 @@ void parse_instruction(parser *p) {
     }
     const char *text = next(p);
     opcode o = {0};
-    operand_list list = {0};
+    operand_list list;
+    list.count = 0;
     parse_operands(p, &o, &i, &list);
     if (!decode(&o, text, &i)) reject(p, "unknown instruction '%s'", text);
     if (o.needed_sm > p->target_sm) reject(p, "'%s' requires .target sm_%d or higher", text, o.needed_sm);
+    if (o.needs_sm_90a && !p->targets_sm_90a) reject(p, "'%s' requires .target sm_90a", text);
+    i.first_accumulator = p->kernel->accumulator_count;
     if (!bind_all(p, &o, &i, &list)) reject(p, "the operands do not suit '%s'", text);
     if (i.flow == RETURN && p->function->is_entry) i.flow = EXIT;
     if (i.flow == RETURN) i.at[0] = p->function->return_register;
-    p->kernel->has_barrier |= i.flow == BARRIER;
+    p->kernel->has_barrier |= i.flow == BARRIER || o.is_asynchronous;
+    p->kernel->has_warpgroups |= o.needs_sm_90a;
+    p->kernel->is_asynchronous |= o.is_asynchronous;
     emit(p, i);
 }

@@ -222,7 +222,8 @@ bool decode_move(opcode *o, instruction *i) {
     if (!accept(o, "mov")) return false;
     i->width = o->widths[0] * o->widths[1];
     i->scalar = pack;
-    if (i->width == 1) return decoded(o, i, wide ? mov_64 : mov_32, "tt");
+    i->copies = i->width == 1;
+    if (i->copies) return decoded(o, i, wide ? mov_64 : mov_32, "tt");
     if (i->width != 2 && i->width != 4) return false;
     return o->widths[0] > 1 ? decoded(o, i, unpack, "%det", i->width) : decoded(o, i, run_scalar, "t%de", i->width);
 }

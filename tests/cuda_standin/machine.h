@@ -5,10 +5,12 @@
 #include <setjmp.h>
 
 #include "tests/cuda_standin/opcode.h"
+#include "tests/cuda_standin/standin.h"
 
 /* Who last touched each byte of shared memory, and when. An epoch ends at any barrier, a warp's or the block's. */
 typedef struct {
     uint32_t *writers, *readers; /* NULL if races are not sought */
+    uint32_t static_bytes;       /* these come first, and the dynamic ones follow */
     uint32_t bytes, now, last_barrier, last_warp_barrier[WARP];
 } access_history;
 
@@ -17,6 +19,8 @@ typedef struct {
     uint32_t index[3], threads;
     uint8_t *shared; /* indexed by shared address */
     access_history history;
+    struct asynchrony *asynchrony; /* NULL unless the kernel is asynchronous; then there is no history */
+    tg_standin_traffic *traffic;
     warp *warps;
     result error;
     jmp_buf on_fault;
@@ -37,6 +41,10 @@ struct warp {
     block *block;
     int number;
     lanes present, live, waiting;
+    lanes awaiting;                     /* those of the waiting lanes that try again when an mbarrier's phase ends */
+    const instruction *held_by;         /* what the whole warp has reached, and other warps have yet to; or NULL */
+    uint32_t *clock;                    /* see asynchrony.h */
+    struct register_use *register_uses; /* NULL unless the kernel has warpgroups */
     int32_t pc[WARP];
     async_queue queues[WARP];
 };
@@ -44,7 +52,7 @@ struct warp {
 _Noreturn void fault(const instruction *i, const warp *w, int lane, result error, const char *format, ...)
     __attribute__((format(printf, 5, 6)));
 
-void start_history(access_history *h, uint32_t bytes);
+void start_history(access_history *h, const launch *l);
 /* For one warp, or with a negative number for the block. */
 void note_barrier(access_history *h, int warp_number);
 void note_shared_access(const instruction *i, const warp *w, int lane, uint32_t address, uint32_t bytes, bool writes);
@@ -61,6 +69,17 @@ typedef struct {
 /* Checks each active lane's address, and finds it on the host. */
 void locate(const instruction *i, const warp *w, lanes active, memory_access a, uint8_t **out_places);
 uint64_t window_of(state_space space);
+/* For what one lane does alone: an address operand as a generic address, and the check of a range of any size. */
+uint64_t address_in(const instruction *i, const warp *w, int lane, memory_access a);
+uint8_t *locate_range(const instruction *i, const warp *w, int lane, memory_access a, uint64_t address,
+                      uint32_t alignment);
+
+/* traffic.c. Each takes one instruction of one warp. */
+void count_global_access(tg_standin_transfers *t, const uint64_t *addresses, lanes active, uint32_t bytes);
+void count_shared_access(tg_standin_traffic *t, const uint64_t *addresses, lanes active, uint32_t bytes);
+void report_traffic(const launch *l, const tg_standin_traffic *t);
+
+static inline int warps_in(const block *b) { return (int)(b->threads + WARP - 1) / WARP; }
 
 #define EACH_LANE(lane, set) \
     for (int(lane), rest_ = (int)(set); rest_ && ((lane) = __builtin_ctz(rest_), 1); rest_ &= (int)(rest_ - 1u))

@@ -33,7 +33,7 @@ static void parse_registers(parser *p) {
 
 /* An array with no length has no bytes. */
 static symbol *parse_variable(parser *p, state_space space) {
-    uint32_t alignment = take(p, ".align") ? parse_count(p, STATIC_SHARED_START) : 0;
+    uint32_t alignment = take(p, ".align") ? parse_count(p, SHARED_START) : 0;
     int bits = parse_type(p).bits;
     if (bits < 8) reject(p, "a predicate cannot be in memory");
     if (take(p, ".ptr")) {
@@ -80,7 +80,8 @@ static bool take_common_declaration(parser *p) {
     } else if (take(p, ".const")) {
         parse_table(p, CONSTANT);
     } else if (take(p, ".shared")) {
-        parse_variable(p, SHARED);
+        const symbol *s = parse_variable(p, SHARED);
+        if (!s->bytes && s->alignment > p->dynamic_alignment) p->dynamic_alignment = s->alignment;
         expect(p, ";");
     } else if (take(p, ".pragma")) {
         while (!take(p, ";")) next(p);
@@ -176,8 +177,10 @@ static void parse_tuning(parser *p) {
         } else if (take(p, ".maxntid")) {
             parse_threads(p, most);
             p->kernel->max_threads = most[0] * most[1] * most[2];
-        } else if (take(p, ".minnctapersm") || take(p, ".maxnreg")) {
-            parse_number(p);
+        } else if (take(p, ".minnctapersm")) {
+            p->kernel->min_blocks = parse_count(p, 32);
+        } else if (take(p, ".maxnreg")) {
+            p->kernel->max_registers = parse_count(p, 255);
         } else if (!take(p, ".noreturn")) {
             reject(p, "unknown directive '%s'", next(p));
         }
@@ -208,7 +211,8 @@ void parse_function(parser *p, function *f) {
 
 static void parse_kernel(parser *p, function *entry) {
     kernel *k = p->kernel = APPEND(p->module->kernels, p->module->kernel_count);
-    *k = (kernel){0};
+    /* Swizzles depend on the address, so code that may use them gets no more alignment than it declares. */
+    *k = (kernel){.dynamic_shared_start = SHARED_START + (p->targets_sm_90a ? p->dynamic_alignment % SHARED_START : 0)};
     p->register_capacity = 0;
     memset(p->constants, 0, sizeof p->constants);
     for (int s = 0; s < p->symbol_count; s++) p->symbols[s].placed = false;
@@ -243,7 +247,8 @@ static void parse_header(parser *p) {
     const char *target = next(p);
     char *suffix = NULL;
     if (!strncmp(target, "sm_", 3)) p->target_sm = (int)strtol(target + 3, &suffix, 10);
-    if (!suffix) reject(p, "unknown .target '%s'", target);
+    p->targets_sm_90a = same(target, "sm_90a");
+    if (!suffix || (*suffix && !p->targets_sm_90a)) reject(p, "unknown .target '%s'", target);
     if (p->target_sm > p->card_sm || (*suffix && p->target_sm != p->card_sm))
         reject(p, ".target %s does not run on sm_%d", target, p->card_sm);
     expect(p, ".address_size");
@@ -289,6 +294,7 @@ void destroy_module(ptx_module *m) {
         free(m->kernels[k].name);
         free(m->kernels[k].code);
         free(m->kernels[k].parameters);
+        free(m->kernels[k].accumulators);
         free(m->kernels[k].fresh_registers);
     }
     for (int v = 0; v < m->variable_count; v++) release(m->variables[v]);

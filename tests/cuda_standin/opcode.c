@@ -79,7 +79,8 @@ static bool split(opcode *o, const char *text) {
 }
 
 bool decode(opcode *o, const char *text, instruction *i) {
-    static decoder *const families[] = {decode_move,    decode_integer,    decode_float,      decode_access,
+    static decoder *const families[] = {decode_move,    decode_integer,    decode_float,      decode_barrier,
+                                        decode_bulk,    decode_wgmma,      decode_warpgroup,  decode_access,
                                         decode_control, decode_comparison, decode_conversion, decode_collective};
     if (!split(o, text)) return false;
     i->type = o->types[0];

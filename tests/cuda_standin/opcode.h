@@ -15,9 +15,11 @@ typedef struct {
     uint32_t accepted;        /* a bit for each word */
     int widths[MAX_OPERANDS]; /* of the operands as written: 1 but for vectors */
     int operand_count, needed_sm;
+    bool needs_sm_90a, is_asynchronous;
     /* The decoder's answer. A letter for each operand, after a digit if it is a vector:
      *   t the type   T or wider   s the source type or wider   w twice the type   e a vector's share of the type
-     *   u 32 bits    p predicate  a address                    l label */
+     *   u 32 bits    p predicate  a address                    l label
+     *   q 64 bits    D the accumulators of a wgmma */
     char signature[16];
 } opcode;
 
@@ -38,6 +40,6 @@ static inline bool is_half(type t) { return is_float(t) && (t.bits == 16 || t.pa
 
 typedef bool decoder(opcode *o, instruction *i);
 decoder decode_control, decode_access, decode_collective, decode_conversion, decode_move, decode_comparison,
-    decode_float, decode_integer;
+    decode_float, decode_integer, decode_barrier, decode_bulk, decode_warpgroup, decode_wgmma;
 
 #endif

@@ -55,6 +55,8 @@ typedef struct {
     kernel *kernel;
     function *function;
     int device, card_sm, target_sm;
+    bool targets_sm_90a;
+    uint32_t dynamic_alignment; /* the largest that is declared */
     char *log;
     size_t log_bytes;
     jmp_buf on_error;

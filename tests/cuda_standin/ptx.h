@@ -7,8 +7,10 @@
 #include "tests/cuda_standin/memory.h"
 
 enum { WARP = 32, MAX_OPERANDS = 14, MAX_PARAMETER_BYTES = 4096, DEFAULT_SHARED_BYTES = 48 << 10 };
-/* Static and dynamic shared memory lie apart, so that running off either is caught. */
-enum { STATIC_SHARED_START = 1024, DYNAMIC_SHARED_START = 64 << 10 };
+enum { WARPGROUP_WARPS = 4, MAX_ACCUMULATORS = 128, NARROW_REGISTER_BYTES = WARP * 4 };
+/* Dynamic shared memory lies at the bottom of what a matrix descriptor can reach and static at the top, so that
+ * running off either is caught. */
+enum { SHARED_START = 1024, SHARED_END = 256 << 10 };
 
 typedef uint32_t lanes; /* a set of a warp's lanes */
 #define ALL_LANES UINT32_MAX
@@ -21,7 +23,7 @@ typedef struct {
 
 typedef enum { GENERIC, GLOBAL, CONSTANT, SHARED, LOCAL, PARAMETER } state_space;
 typedef enum { NEAREST_EVEN, TOWARD_ZERO, DOWNWARD, UPWARD, NEAREST_AWAY } rounding_mode;
-typedef enum { PLAIN, BRANCH, INDEXED_BRANCH, RETURN, EXIT, COLLECTIVE, BARRIER } control_flow;
+typedef enum { PLAIN, BRANCH, INDEXED_BRANCH, RETURN, EXIT, COLLECTIVE, BARRIER, AWAIT } control_flow;
 
 typedef struct warp warp;
 typedef struct instruction instruction;
@@ -38,7 +40,10 @@ struct instruction {
     uint8_t bits[MAX_OPERANDS];
     uint16_t negated;       /* a bit for each operand written !p */
     uint32_t second_result; /* the q of p|q, or 0 */
-    int32_t displacement[2], target, line;
+    uint8_t result_count;   /* the first operands */
+    bool copies;            /* it is a plain mov */
+    int32_t displacement[3], target, line;
+    uint32_t first_accumulator; /* of a wgmma, among the kernel's */
     type type, source;
     uint8_t space, rounding, mode, combiner; /* the last two mean what the handler wants */
     bool flushes, saturates, has_members;    /* .ftz; .sat; the last operand is a member mask */
@@ -68,8 +73,11 @@ typedef struct {
     uint32_t specials[SPECIAL_COUNT]; /* 0 if unused */
     uint32_t carry;
     uint32_t required_threads[3], max_threads; /* 0 if not stated */
-    uint32_t max_dynamic_shared_bytes;
-    bool has_barrier;
+    uint32_t min_blocks, max_registers;        /* likewise */
+    uint32_t dynamic_shared_start, max_dynamic_shared_bytes;
+    uint32_t *accumulators, accumulator_count; /* the places of those of every wgmma */
+    bool has_barrier, has_warpgroups;
+    bool is_asynchronous; /* more than barriers of a whole warp or block orders its accesses */
 } kernel;
 
 typedef struct {

@@ -1,14 +1,17 @@
 /* Finds races in shared memory: a write and another thread's access to the same byte, with no barrier between.
- * Each byte keeps a stamp for its last write, and one for its reads since the last barrier of the block. */
+ * Each byte keeps a stamp for its last write, and one for its reads since the last barrier of the block.
+ * That is quick, but knows only barriers of a whole warp or block: hazards.c takes the kernels that have more. */
 #include "tests/cuda_standin/machine.h"
 
 /* A stamp is an epoch, above these. */
 enum { LANE_BITS = WARP - 1, THREAD_BITS = 1023, MANY_LANES = 1024, MANY_WARPS = 2048, EPOCH = 4096, WHO = EPOCH - 1 };
 
-void start_history(access_history *h, uint32_t bytes) {
-    h->bytes = bytes;
-    h->writers = zeroed(2 * sizeof *h->writers * bytes);
-    h->readers = h->writers + bytes;
+void start_history(access_history *h, const launch *l) {
+    if (!l->kernel->shared_bytes && !l->dynamic_shared_bytes) return;
+    h->static_bytes = l->kernel->shared_bytes;
+    h->bytes = h->static_bytes + l->kernel->dynamic_shared_start + l->dynamic_shared_bytes;
+    h->writers = zeroed(2 * sizeof *h->writers * h->bytes);
+    h->readers = h->writers + h->bytes;
 }
 
 void note_barrier(access_history *h, int warp_number) {
@@ -41,7 +44,8 @@ static inline uint32_t with_reader(uint32_t stamp, uint32_t thread, uint32_t bar
 static inline __attribute__((always_inline)) void note(const instruction *i, const warp *w, int lane, uint32_t address,
                                                        size_t bytes, bool writes) {
     const access_history *h = &w->block->history;
-    uint32_t *restrict writers = h->writers + address, *restrict readers = h->readers + address;
+    uint32_t place = (address + h->static_bytes) % SHARED_END;
+    uint32_t *restrict writers = h->writers + place, *restrict readers = h->readers + place;
     uint32_t thread = w->number * WARP + lane, now = h->now;
     uint32_t barrier = h->last_barrier, warp_barrier = h->last_warp_barrier[w->number];
     uint32_t written = 0, read = 0;

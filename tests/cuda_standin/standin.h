@@ -5,12 +5,30 @@
  *     TENGRA_STANDIN_DEVICES  how many cards there are; 1
  *     TENGRA_STANDIN_SM       their compute capability; 80
  *     TENGRA_STANDIN_MEMORY   the bytes of memory on each; 4 GiB
- *     TENGRA_STANDIN_RACES    0 stops the search for races in shared memory, which costs time */
+ *     TENGRA_STANDIN_MULTIPROCESSORS  how many each has; 4
+ *     TENGRA_STANDIN_RACES    0 stops the search for races in shared memory, which costs time
+ *     TENGRA_STANDIN_TRAFFIC  1 prints the traffic of each launch on stderr */
 #ifndef TG_TESTS_CUDA_STANDIN_STANDIN_H
 #define TG_TESTS_CUDA_STANDIN_STANDIN_H
 
 #include <stdbool.h>
 #include <stdint.h>
+
+/* Of global memory. A request is one instruction of one warp. It touches so many sectors of 32 bytes, for the sake of
+ * so many distinct bytes. Perfectly coalesced accesses use 32 bytes of each sector. No cache is modelled. */
+typedef struct {
+    int64_t requests, sectors, bytes;
+} tg_standin_transfers;
+
+/* What kernels did. It counts when they run, so wait for them first. */
+typedef struct {
+    int64_t instructions;               /* of PTX, once for each warp */
+    tg_standin_transfers loads, stores; /* with cp.async among the loads, and atomics among the stores */
+    int64_t bulk_bytes;                 /* of cp.async.bulk, which counts nowhere else */
+    /* Passes over the 32 banks of shared memory, and how many there would be without conflicts. */
+    int64_t wavefronts, ideal_wavefronts;
+    int64_t local_accesses; /* once for each warp. What ptxas spills is not seen. */
+} tg_standin_traffic;
 
 /* Totals over all devices. Work counts when it is queued. What the release of a context
  * sweeps away still counts as live, so that leaks show. */
@@ -20,6 +38,7 @@ typedef struct {
     int64_t bytes_uploaded, bytes_downloaded;
     int64_t allocations, live_allocations; /* of device memory */
     int64_t live_objects;                  /* modules, streams and events */
+    tg_standin_traffic traffic;
 } tg_standin_counters;
 
 /* For dlsym(dlopen("libcuda.so.1", RTLD_NOW), TG_STANDIN_COUNT). */

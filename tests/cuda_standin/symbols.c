@@ -97,8 +97,11 @@ uint32_t reserve(uint32_t *used, const symbol *variable) {
 uint64_t address_of(parser *p, symbol *variable) {
     if (variable->space != SHARED || variable->placed) return variable->value;
     variable->placed = true;
-    variable->value =
-        variable->bytes ? STATIC_SHARED_START + reserve(&p->kernel->shared_bytes, variable) : DYNAMIC_SHARED_START;
+    if (!variable->bytes) return variable->value = p->kernel->dynamic_shared_start;
+    uint32_t *used = &p->kernel->shared_bytes;
+    *used += variable->bytes;
+    *used += -*used % variable->alignment;
+    variable->value = SHARED_END - *used;
     if (p->kernel->shared_bytes > DEFAULT_SHARED_BYTES)
         reject(p, "%s has too much static shared memory", p->kernel->name);
     return variable->value;
