@@ -16,6 +16,13 @@ typedef struct request {
     tg_text *dump;
 } request;
 
+tg_dtype tg_read_matmul_dtype(tg_trap *trap, const char *name) {
+    tg_dtype dtype = TG_F32;
+    if (name && (!tg_dtype_from_name(name, &dtype) || (dtype != TG_F32 && !tg_dtype_is_half(dtype))))
+        tg_throw(trap, TG_INVALID_ARGUMENT, "the dtype of matrix products is bf16, f16 or f32, not \"%s\"", name);
+    return dtype;
+}
+
 static tg_program *load(tg_arena *arena, const tg_lowered *lowered, tg_recorder *recorder) {
     tg_package *package = tg_package_create(arena);
     if (recorder) tg_arena_hold_recorder(&package->arena, recorder);

@@ -84,6 +84,7 @@ static bool interpret(tg_call *call) {
 tg_program *tg_package_interpret(tg_package *package, const tg_module *module, const tg_compile_settings *settings) {
     tg_module *copy = tg_clone_with_shapes(&package->arena, module, settings);
     if (settings->check_numerics) tg_add_numeric_checks(copy);
+    tg_narrow_matmuls(copy, tg_read_matmul_dtype(package->arena.trap, settings->matmul_dtype));
     package->interpreted = copy;
     return tg_package_finish(package, package->interpreted, &(tg_program_parts){0}, interpret);
 }

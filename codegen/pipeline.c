@@ -48,6 +48,10 @@ static void simplify(compilation *c) {
     if (!is_disabled(c, "simplify")) tg_simplify(c->module);
 }
 
+static void narrow_matmuls(compilation *c) {
+    tg_narrow_matmuls(c->module, tg_read_matmul_dtype(c->arena->trap, c->settings->matmul_dtype));
+}
+
 static void copy(compilation *c) { c->module = tg_clone_with_shapes(c->arena, c->source, c->settings); }
 static void split_pairs(compilation *c) { tg_split_pairs(c->module); }
 static void split_reductions(compilation *c) { tg_split_reductions(c->module); }
@@ -105,6 +109,7 @@ static const pass pipeline[] = {
     PASS("sink-transposes",  NULL,        sink_transposes,  GRAPH,    true),  /* while small operands are small */
     PASS("broadcast",        NULL,        broadcast,        GRAPH,    true),
     PASS("simplify",         "optimized", simplify,         GRAPH,    true),  /* so dead uses cannot block a fusion */
+    PASS("narrow-matmuls",   NULL,        narrow_matmuls,   GRAPH,    false), /* rounds weights once they are folded */
     PASS("expand",           NULL,        expand,           GRAPH,    false), /* makes reductions of its own */
     PASS("split-reductions", NULL,        split_reductions, GRAPH,    false), /* leaves one axis for fusion to sweep */
     PASS("fuse",             "fused",     fuse,             STAGE,    true),
@@ -176,6 +181,7 @@ static const char *print_llvm(const compilation *c) {
 }
 
 static void run_passes(compilation *c, const pass *last) {
+    tg_read_matmul_dtype(c->arena->trap, c->settings->matmul_dtype); /* even if its pass is not reached */
     const char *disabled = c->settings->disable ? c->settings->disable : "";
     for (size_t length = next_name(&disabled, 0); length; length = next_name(&disabled, length))
         find_pass(c, disabled, length, TO_DISABLE);

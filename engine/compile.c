@@ -21,6 +21,7 @@ tg_compile_settings tg_read_compile_options(tg_trap *trap, const tg_compile_opti
                                  .arch = options.arch,
                                  .tf32 = options.tf32,
                                  .experimental = options.experimental,
+                                 .matmul_dtype = options.matmul_dtype,
                                  .shapes = options.shapes,
                                  .shape_count = options.shape_count,
                                  .no_cache = options.no_cache,

@@ -30,6 +30,7 @@ static void export_modules(void *argument) {
                                                                    .arch = options->arch,
                                                                    .tf32 = options->tf32,
                                                                    .experimental = options->experimental,
+                                                                   .matmul_dtype = options->matmul_dtype,
                                                                    .shapes = options->shapes,
                                                                    .shape_count = options->shape_count}});
 }

@@ -266,11 +266,23 @@ tg_node *tg_build_reduce(tg_builder *b, tg_primitive op, tg_node *x, uint32_t ax
     return tg_node_add(b, &(tg_node){.op = op, .in = &x, .in_count = 1, .int_count = count, .ints = listed});
 }
 
-tg_node *tg_build_contract(tg_builder *b, tg_node *x, tg_node *y, int batch_rank) {
+static tg_node *contract(tg_builder *b, tg_node *x, tg_node *y, int batch_rank, bool is_exact) {
     if (tg_is_complex(x)) return tg_complex_contract(b, x, y, batch_rank);
-    tg_node *in[] = {x, y};
-    return tg_node_add(
-        b, &(tg_node){.op = TG_OP_CONTRACT, .in = in, .in_count = 2, .int_count = 1, .ints = &(int64_t){batch_rank}});
+    return tg_node_add(b, &(tg_node){.op = TG_OP_CONTRACT,
+                                     .in = (tg_node *[]){x, y},
+                                     .in_count = 2,
+                                     .int_count = 1,
+                                     .ints = &(int64_t){batch_rank},
+                                     .size_count = is_exact,
+                                     .sizes = is_exact ? &(tg_size){tg_fixed_size(b, 1)} : NULL});
+}
+
+tg_node *tg_build_contract(tg_builder *b, tg_node *x, tg_node *y, int batch_rank) {
+    return contract(b, x, y, batch_rank, false);
+}
+
+tg_node *tg_build_exact_contract(tg_builder *b, tg_node *x, tg_node *y, int batch_rank) {
+    return contract(b, x, y, batch_rank, true);
 }
 
 tg_node *tg_build_first_failure(tg_builder *b, tg_node *ok) {

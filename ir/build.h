@@ -47,6 +47,8 @@ tg_node *tg_build_gather(tg_builder *b, tg_node *x, tg_node *indices, int axis, 
 /* Any TG_REDUCTION. Bit i of `axes` stands for axis i. */
 tg_node *tg_build_reduce(tg_builder *b, tg_primitive op, tg_node *x, uint32_t axes);
 tg_node *tg_build_contract(tg_builder *b, tg_node *x, tg_node *y, int batch_rank);
+/* One whose operands no option rounds, for an op that is not a matrix product to its user. A complex one is so too. */
+tg_node *tg_build_exact_contract(tg_builder *b, tg_node *x, tg_node *y, int batch_rank);
 
 /* Replaces `axis` by two, of sizes `count` and `width`: element (i, j) is the operand's i * stride + j * dilation,
  * which must be in range. A view. */

@@ -126,6 +126,13 @@ static inline bool tg_node_widens_integers(const tg_node *node) {
     return node->op == TG_OP_CAST && tg_dtype_is(node->type.dtype, TG_INTEGER) &&
            tg_dtype_size(node->type.dtype) > tg_dtype_size(node->in[0]->type.dtype);
 }
+static inline bool tg_node_widens_halves(const tg_node *node) {
+    return node->op == TG_OP_CAST && node->type.dtype == TG_F32 && tg_dtype_is_half(node->in[0]->type.dtype);
+}
+static inline bool tg_node_rounds_to_halves(const tg_node *node) {
+    return node->op == TG_OP_CAST && node->in[0]->type.dtype == TG_F32 && tg_dtype_is_half(node->type.dtype);
+}
+static inline bool tg_contraction_is_exact(const tg_node *node) { return node->size_count > 0; }
 /* True for require, check and a call of a routine with an effect, and for a node whose regions hold one of those. */
 bool tg_node_has_effect(const tg_node *node);
 

@@ -92,6 +92,8 @@ static const char *describe_target(const builder *b) {
     if (b->gpu) tg_text_printf(&text, "; cuda %s%s", b->gpu->name, b->gpu->allows_tf32 ? ", tf32" : "");
     if (b->gpu && b->gpu->experiments)
         tg_text_printf(&text, ", experimental %s", tg_experiments_print(b->arena, b->gpu->experiments));
+    tg_dtype matmul_dtype = tg_read_matmul_dtype(b->arena->trap, b->request->settings.matmul_dtype);
+    if (matmul_dtype != TG_F32) tg_text_printf(&text, "; matmuls in %s", tg_dtype_name(matmul_dtype));
     tg_text_printf(&text, ")");
     return tg_text_string(&text);
 }

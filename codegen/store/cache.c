@@ -75,7 +75,8 @@ static const char *make_key(tg_arena *arena, const tg_module *source, const tg_c
                    llvm[0], llvm[1], llvm[2]);
     describe_target(&text, placement.cpu);
     describe_target(&text, placement.gpu);
-    tg_text_printf(&text, "%s %d %u %s\n", tg_module_hash(arena, source), settings->tf32,
+    tg_text_printf(&text, "%s %d %s %u %s\n", tg_module_hash(arena, source), settings->tf32,
+                   tg_dtype_name(tg_read_matmul_dtype(arena->trap, settings->matmul_dtype)),
                    placement.gpu ? placement.gpu->experiments : 0, settings->disable ? settings->disable : "");
     for (int i = 0; i < source->part_ports.count; i++)
         tg_text_printf(&text, "%s: %s\n", source->part_ports.items[i].name, source->part_ports.items[i].whole_type);

@@ -74,9 +74,10 @@ bool tg_is_small_work(const tg_region *region, const int64_t *symbols) {
 }
 
 const tg_module *tg_executor_module(const tg_executor *executor, tg_arena *arena, const tg_module *module) {
-    if (!executor->options.check_numerics) return module;
+    if (!executor->options.check_numerics && !tg_has_matmuls_to_narrow(module, executor->matmul_dtype)) return module;
     tg_module *copy = tg_module_clone(arena, module, NULL);
-    tg_add_numeric_checks(copy);
+    if (executor->options.check_numerics) tg_add_numeric_checks(copy);
+    tg_narrow_matmuls(copy, executor->matmul_dtype);
     return copy;
 }
 

@@ -100,9 +100,9 @@ tg_tensor *tg_execution_tensor(tg_execution *e, const tg_node *node) {
 static void evaluate(tg_execution *e, tg_nodes results) {
     tg_region *region = e->b.region;
     tg_arena *arena = &e->b.module->arena;
+    bool may_copy = e->executor->options.check_numerics || e->executor->matmul_dtype != TG_F32;
     for (int i = 0; i < results.count; i++) {
-        const char *name =
-            e->executor->options.check_numerics ? tg_arena_printf(arena, "%d", i) : ""; /* for the copy */
+        const char *name = may_copy ? tg_arena_printf(arena, "%d", i) : "";
         TG_PUSH(arena, &region->outputs, (tg_region_output){name, results.items[i]});
     }
     for (int i = 0; i < e->inputs.count; i++)

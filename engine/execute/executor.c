@@ -1,6 +1,7 @@
 /* An executor's life, the frame around its calls, and the running of compiled programs. */
 #include "engine/execute/executor.h"
 
+#include "codegen/experiments.h"
 #include "engine/graph.h"
 #include "runtime/context.h"
 #include "runtime/cores.h"
@@ -16,6 +17,17 @@ static bool read_options(tg_executor_options *out_options, const tg_executor_opt
         return !tg_error_set(error, TG_UNSUPPORTED, "the reference evaluator runs only on the CPU");
     if (!out_options->threads) out_options->threads = tg_usable_cores();
     return true;
+}
+
+/* The caller's strings need not last. */
+static void read_names(void *argument) {
+    tg_executor *executor = argument;
+    tg_executor_options *options = &executor->options;
+    executor->matmul_dtype = tg_read_matmul_dtype(&executor->trap, options->matmul_dtype);
+    options->matmul_dtype = tg_dtype_name(executor->matmul_dtype);
+    if (!options->experimental) return;
+    executor->experiments = tg_experiments_parse(&executor->arena, options->experimental);
+    options->experimental = tg_experiments_print(&executor->arena, executor->experiments);
 }
 
 tg_executor *tg_executor_create(const tg_executor_options *options, tg_error *error) {
@@ -38,7 +50,10 @@ tg_executor *tg_executor_create(const tg_executor_options *options, tg_error *er
     executor->allocator = allocator;
     tg_arena_init(&executor->arena, &executor->allocator, &executor->trap);
     tg_arena_init(&executor->kernel_arena, &executor->allocator, &executor->trap);
-    executor->pool = tg_pool_create(read.threads, &executor->allocator, error);
+    if (tg_try(&executor->trap, read_names, executor) == TG_OK)
+        executor->pool = tg_pool_create(read.threads, &executor->allocator, error);
+    else if (error)
+        *error = executor->trap.error;
     if (executor->pool && ordinal != TG_HOST) executor->device = tg_device_open(read.device, read.allocator, error);
     if (executor->pool && (executor->device || ordinal == TG_HOST)) return executor;
     tg_executor_destroy(executor);
@@ -117,6 +132,9 @@ void tg_executor_wait(tg_executor *executor, bool begins) {
 tg_compile_settings tg_executor_settings(const tg_executor *executor) {
     return (tg_compile_settings){.eager = executor->options.reference,
                                  .check_numerics = executor->options.check_numerics,
+                                 .tf32 = executor->device && executor->options.tf32,
+                                 .experimental = executor->device ? executor->options.experimental : NULL,
+                                 .matmul_dtype = executor->options.matmul_dtype,
                                  .device = tg_device_name(executor->device)};
 }
 

@@ -10,6 +10,7 @@
 #include "engine/terms.h"
 #include "ir/compound.h"
 #include "ir/eval/eval.h"
+#include "runtime/experiments.h"
 #include "runtime/pool.h"
 
 typedef TG_LIST(tg_tensor *) tg_tensors;
@@ -25,6 +26,8 @@ struct tg_executor {
     tg_watch *watch;              /* that one, which is lent too, or NULL if there is no `should_stop` */
     struct tg_budget *own_budget; /* NULL if there is no limit */
     bool waiting;
+    tg_dtype matmul_dtype;
+    tg_experiments experiments; /* if the options name them */
 
     tg_arena arena;
     tg_map ops; /* by name */
@@ -89,7 +92,7 @@ tg_graph *tg_executor_keep(tg_executor *executor, tg_graph *graph);
 tg_context *tg_executor_context(tg_executor *executor, tg_kernel_entry *entry);
 /* Whether the reference evaluator would take little time. `symbols` may be NULL. */
 bool tg_is_small_work(const tg_region *region, const int64_t *symbols);
-/* The module to evaluate: that one, or if the executor checks numerics, a copy that does, which the arena owns. */
+/* The module to evaluate: that one, or a copy that checks numerics or narrows products, which the arena owns. */
 const tg_module *tg_executor_module(const tg_executor *executor, tg_arena *arena, const tg_module *module);
 tg_evaluator tg_executor_evaluator(tg_executor *executor, tg_arena *arena, const tg_module *module);
 /* Replaces each result that something else holds too by a view of it, so that a tape can tell the two apart. */

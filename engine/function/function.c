@@ -9,10 +9,12 @@
 #include "ir/ports.h"
 #include "runtime/context.h"
 
-/* A variant, compiled for one device. */
+/* A variant, compiled for one device and one executor's options. */
 typedef struct tg_build {
     int ordinal;
-    bool reference, checks_numerics;
+    bool reference, checks_numerics, tf32, names_experiments;
+    tg_experiments experiments;
+    tg_dtype matmul_dtype;
     tg_program *program;
     tg_context *_Atomic idle; /* a call that finds none makes its own */
     struct tg_build *next;
@@ -111,15 +113,25 @@ typedef struct call {
     tg_arena scratch;
 } call;
 
+static bool are_alike(const build *a, const build *b) {
+    if (a->ordinal != b->ordinal || a->reference != b->reference || a->checks_numerics != b->checks_numerics ||
+        a->matmul_dtype != b->matmul_dtype)
+        return false;
+    return a->ordinal == TG_HOST ||
+           (a->tf32 == b->tf32 && a->names_experiments == b->names_experiments && a->experiments == b->experiments);
+}
+
 static build *find_build(call *c) {
     tg_executor *executor = c->executor;
     build wanted = {.ordinal = executor->device ? executor->device->ordinal : TG_HOST,
                     .reference = executor->options.reference,
-                    .checks_numerics = executor->options.check_numerics};
+                    .checks_numerics = executor->options.check_numerics,
+                    .tf32 = executor->options.tf32,
+                    .names_experiments = executor->options.experimental != NULL,
+                    .experiments = executor->experiments,
+                    .matmul_dtype = executor->matmul_dtype};
     for (build *b = c->variant->builds; b; b = b->next)
-        if (b->ordinal == wanted.ordinal && b->reference == wanted.reference &&
-            b->checks_numerics == wanted.checks_numerics)
-            return b;
+        if (are_alike(b, &wanted)) return b;
 
     /* Other threads may be reading the graph, so this one throws through a trap of its own. */
     tg_module module = c->variant->graph->module;

@@ -293,7 +293,9 @@ static void check(tg_arena *arena, const tg_module *source, void *argument) {
     c.compiled.no_cache = true;
     c.feed.running = (tg_context_options){
         .threads = options.threads, .should_stop = options.should_stop, .should_stop_user = options.should_stop_user};
-    if (!options.exact && options.rtol == 0) c.tolerance.rtol = tg_default_rtol(module->main, c.compiled.tf32);
+    tg_dtype matmul_dtype = tg_read_matmul_dtype(arena->trap, c.compiled.matmul_dtype);
+    if (!options.exact && options.rtol == 0)
+        c.tolerance.rtol = tg_default_rtol(module->main, c.compiled.tf32, matmul_dtype);
 
     /* The compiled run comes first, so that wrong options do not wait for the evaluator. */
     tg_outcome actual = tg_trial_run(arena, module, &c.compiled, &c.feed), expected = evaluate(&c, module);

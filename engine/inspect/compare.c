@@ -8,14 +8,17 @@
 
 static const double f64_rtol = 1e-10, f32_rtol = 1e-4, f16_rtol = 1e-2, bf16_rtol = 5e-2;
 
-double tg_default_rtol(const tg_region *region, bool tf32) {
+double tg_default_rtol(const tg_region *region, bool tf32, tg_dtype matmul_dtype) {
     double rtol = f64_rtol;
     for (int id = 0; id < region->nodes.count; id++) {
         const tg_node *node = region->nodes.items[id];
-        for (int i = 0; i < node->region_count; i++) rtol = fmax(rtol, tg_default_rtol(node->regions[i], tf32));
+        for (int i = 0; i < node->region_count; i++)
+            rtol = fmax(rtol, tg_default_rtol(node->regions[i], tf32, matmul_dtype));
         if (node->in_count == 0 || tg_node_is(node, TG_VIEW) || node->op == TG_OP_GATHER) continue;
         tg_dtype dtype = tg_dtype_part(node->type.dtype);
-        if (dtype == TG_F32) rtol = fmax(rtol, tf32 && node->op == TG_OP_CONTRACT ? f16_rtol : f32_rtol);
+        bool may_round = dtype == TG_F32 && node->op == TG_OP_CONTRACT;
+        if (dtype == TG_F32) rtol = fmax(rtol, tf32 && may_round ? f16_rtol : f32_rtol);
+        if (may_round && !tg_contraction_is_exact(node)) dtype = matmul_dtype;
         if (tg_dtype_is_half(dtype)) rtol = fmax(rtol, dtype == TG_F16 ? f16_rtol : bf16_rtol);
     }
     return rtol;

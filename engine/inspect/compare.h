@@ -9,7 +9,7 @@ typedef struct tg_tolerance {
 } tg_tolerance;
 
 /* For the narrowest floats that the region computes with. */
-double tg_default_rtol(const tg_region *region, bool tf32);
+double tg_default_rtol(const tg_region *region, bool tf32, tg_dtype matmul_dtype);
 
 typedef struct tg_comparison {
     const char *difference; /* in words; NULL if they agree */

@@ -221,9 +221,12 @@ static bool is_plain_map(const tg_fuser *f, const tg_node *node) {
 }
 
 /* The tail of a contraction starts a group of its own, which the contraction is sure to join. But outputs that follow
- * from one another, as an optimizer's slots and weight do, are one tail. */
-static bool may_share_tail(const tg_demand *demand, const tg_group *host) {
-    return demand->in_memory && demand->needed_at == INT_MAX && host->sweep == TG_NO_AXIS && !host->scan;
+ * from one another, as an optimizer's slots and weight do, are one tail, and so are a value and its narrow copy. */
+static bool may_share_tail(const tg_node *node, const tg_demand *demand, const tg_group *host) {
+    const tg_node *stored = host->stores.items[0].source;
+    if (host->sweep != TG_NO_AXIS || host->scan) return false;
+    return (demand->in_memory && demand->needed_at == INT_MAX) ||
+           (tg_node_rounds_to_halves(stored) && stored->in[0] == node);
 }
 
 /* Finds an existing group that can store the node before anything else needs it: its earliest consumer, or, for a
@@ -249,7 +252,7 @@ static bool find_host(tg_fuser *f, const tg_node *node, tg_access *out_access) {
         *out_access = accesses[earliest];
     }
     if (demand->in_memory && demand->needed_at < out_access->by->group.position) return false;
-    if (f->traits[node->id].after_contraction && !may_share_tail(demand, &out_access->by->group)) return false;
+    if (f->traits[node->id].after_contraction && !may_share_tail(node, demand, &out_access->by->group)) return false;
     return tg_access_covers(out_access, node) && !tg_fusion_objection(f, node, out_access);
 }
 

@@ -80,13 +80,21 @@ static bool is_hoistable(const tg_fuser *f, const tg_node *node, const tg_access
     return repeated == tg_axis_bit(last_axis(open->domain));
 }
 
+/* The contraction cannot follow its tail there, and would be stored in its place. */
+static bool is_guarded_tail(const tg_fuser *f, const tg_node *node, const tg_access *access) {
+    return access->conditional && f->traits[node->id].after_contraction;
+}
+
 /* For elementwise ops, gathers and searches. */
 static const char *map_objection(const tg_fuser *f, const tg_node *node, const tg_access *access) {
     const tg_node_traits *traits = &f->traits[node->id];
     bool cheap = tg_node_is(node, TG_IS_ELEMENTWISE) && tg_primitives[node->op].cycles <= CHEAP_CYCLES;
     if (node->op == TG_OP_GATHER && access->parted) return "under a concat, each lane would look up its own row";
+    if (tg_node_rounds_to_halves(node) &&
+        (access->multiplied ? repeated_axes(access) : is_guarded_tail(f, node, access)))
+        return "it takes half the room of its operand";
     if (access->multiplied) {
-        if (tg_node_widens_integers(node)) return NULL; /* narrow ones multiply faster */
+        if (tg_node_widens_integers(node) || tg_node_widens_halves(node)) return NULL; /* narrow ones multiply faster */
         if (traits->after_contraction || traits->after_reduction)
             return "it finishes one kernel and feeds a contraction";
         return cheap ? NULL : "a contraction would recompute it for each tile";

@@ -112,9 +112,9 @@ tg_node *tg_pull_contract(const tg_pullback *p) {
     tg_builder *b = p->b;
     int batch_rank = (int)p->node->ints[0], depth_axis = p->in[0]->type.shape.rank - 1;
     tg_node *gradient = as_matrices(b, p->gradient, batch_rank, depth_axis, false);
+    tg_node *left = p->operand == 0 ? gradient : as_matrices(b, p->in[0], batch_rank, depth_axis, true);
+    tg_node *right = p->operand == 0 ? as_matrices(b, p->in[1], batch_rank, batch_rank + 1, true) : gradient;
     tg_node *product =
-        p->operand == 0
-            ? tg_build_contract(b, gradient, as_matrices(b, p->in[1], batch_rank, batch_rank + 1, true), batch_rank)
-            : tg_build_contract(b, as_matrices(b, p->in[0], batch_rank, depth_axis, true), gradient, batch_rank);
+        (tg_contraction_is_exact(p->node) ? tg_build_exact_contract : tg_build_contract)(b, left, right, batch_rank);
     return tg_build_reshape(b, product, &p->in[p->operand]->type.shape);
 }

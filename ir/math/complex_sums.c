@@ -63,8 +63,8 @@ tg_node *tg_complex_contract(tg_builder *b, tg_node *z, tg_node *w, int batch_ra
     tg_expect_same_dtype(b, &z->type, &w->type);
     tg_node *x = tg_build_first(b, z), *y = tg_build_second(b, z), *u = tg_build_first(b, w),
             *v = tg_build_second(b, w);
-    tg_node *re = sub(b, tg_build_contract(b, x, u, batch_rank), tg_build_contract(b, y, v, batch_rank));
-    tg_node *im = add(b, tg_build_contract(b, x, v, batch_rank), tg_build_contract(b, y, u, batch_rank));
+    tg_node *re = sub(b, tg_build_exact_contract(b, x, u, batch_rank), tg_build_exact_contract(b, y, v, batch_rank));
+    tg_node *im = add(b, tg_build_exact_contract(b, x, v, batch_rank), tg_build_exact_contract(b, y, u, batch_rank));
     return tg_build_complex(b, re, im);
 }
 

@@ -29,6 +29,12 @@ void tg_resolve_broadcasts(tg_module *module);
 /* Folds constants and sizes, applies exact identities, merges equal nodes and drops unused ones. */
 void tg_simplify(tg_module *module);
 
+/* The one pass that changes results: f32 contractions get operands that are rounded to f16 or bf16, and still give f32.
+ * It leaves alone those that are marked exact, are short, or take integers. With TG_F32 it does nothing. */
+void tg_narrow_matmuls(tg_module *module, tg_dtype dtype);
+/* False if that would change nothing. */
+bool tg_has_matmuls_to_narrow(const tg_module *module, tg_dtype dtype);
+
 /* A freestanding program runs on a CPU, but can call no routine, and knows all its sizes. */
 typedef enum tg_machine { TG_FOR_CPU, TG_FOR_FREESTANDING, TG_FOR_GPU } tg_machine;
 

@@ -112,6 +112,8 @@ void tg_rule_arg_reduce(tg_builder *b, tg_node *node) {
 void tg_rule_contract(tg_builder *b, tg_node *node) {
     const tg_type *x = &node->in[0]->type, *y = &node->in[1]->type;
     tg_expect_ints(b, node, 1);
+    if (node->size_count > 1 || (node->size_count && !tg_size_is(node->sizes[0], 1)))
+        tg_reject(b, "exact must be 1, or be left out");
     tg_expect_same_dtype(b, x, y);
     tg_expect_dtype(b, x, TG_NUMBER);
     if (node->ints[0] < 0 || node->ints[0] >= tg_min(x->shape.rank, y->shape.rank))

@@ -35,9 +35,16 @@ static uint16_t encode_half(half_format format, double value) {
     unsigned sign = signbit(value) ? HALF_SIGN : 0;
     if (isnan(value)) return (uint16_t)(sign | format.infinity | 1U << (format.fraction_bits - 1));
     if (isinf(value)) return (uint16_t)(sign | format.infinity);
-    if (value == 0) return (uint16_t)sign;
-    int exponent = (int)tg_max(ilogb(value), format.lowest_exponent);
-    int64_t significand = llrint(ldexp(fabs(value), format.fraction_bits - exponent));
+    /* On the bits, since whole models are rounded when they are compiled. */
+    enum { FRACTION_BITS = DBL_MANT_DIG - 1, BIAS = DBL_MAX_EXP - 1 };
+    uint64_t bits, one = (uint64_t)1 << FRACTION_BITS;
+    memcpy(&bits, &(double){fabs(value)}, sizeof bits);
+    int own_exponent = (int)(bits >> FRACTION_BITS) - BIAS,
+        exponent = (int)tg_max(own_exponent, format.lowest_exponent);
+    int dropped = FRACTION_BITS - format.fraction_bits + exponent - own_exponent;
+    if (dropped > DBL_MANT_DIG) return (uint16_t)sign;
+    uint64_t digits = one | (bits & (one - 1)), is_odd = digits >> dropped & 1;
+    int64_t significand = (int64_t)((digits + ((uint64_t)1 << (dropped - 1)) - 1 + is_odd) >> dropped);
     /* The leading one, and any carry from rounding, add to the exponent field. */
     int64_t magnitude = ((int64_t)(exponent - format.lowest_exponent) << format.fraction_bits) + significand;
     return (uint16_t)(sign | tg_min(magnitude, format.infinity));

@@ -79,8 +79,8 @@ static size_t count_files(char first[256]) {
 
 START_TEST(only_the_same_compilation_is_reused) {
     const tg_compile_options others[] = {
-        {.disable = "fuse"},
-        {.shapes = (const char *[]){"x=1x2"}, .shape_count = 1},
+        {.disable = "fuse"},     {.matmul_dtype = "bf16"},
+        {.matmul_dtype = "f16"}, {.shapes = (const char *[]){"x=1x2"}, .shape_count = 1},
 #ifdef __x86_64__
         {.cpu = "x86-64"},
 #endif

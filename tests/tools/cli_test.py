@@ -211,3 +211,15 @@ def test_bench(flags: str, shape: str) -> None:
 def test_bench_makes_valid_indices() -> None:
     Path("pick.tg").write_text("input table: f16[2, 8]\ninput ids: i32[999]\noutput y = gather(table, ids)\n")
     assert "median" in tengra("bench", "pick.tg", "--runs", 1)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_matmul_dtype(mode: str) -> None:
+    Path("dot.tg").write_text("input x: f32[1, 8]\noutput y = x @ transpose(x)\n")
+    np.save("x.npy", np.full((1, 8), 1 + 2.0**-9, np.float32))
+    assert "8.0]" in tengra("run", "dot.tg", "-i", "x.npy", "--matmul-dtype", "bf16", *MODES[mode])
+    assert "8.031" in tengra("run", "dot.tg", "-i", "x.npy", "--matmul-dtype", "f16", *MODES[mode])
+    assert (
+        'is bf16, f16 or f32, not "fp8"'
+        in invoke("run", "dot.tg", "-i", "x.npy", "--matmul-dtype", "fp8", *MODES[mode]).stderr
+    )

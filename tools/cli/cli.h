@@ -40,6 +40,7 @@ typedef enum flag_id {
     FLAG_DEVICE,
     FLAG_ARCH,
     FLAG_TF32,
+    FLAG_MATMUL_DTYPE,
     FLAG_EXPERIMENTAL,
     FLAG_DISABLE,
     FLAG_NO_CACHE,

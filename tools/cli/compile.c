@@ -47,6 +47,7 @@ void compile_command(session *s) {
         .device = flag_value(s, FLAG_DEVICE),
         .arch = flag_value(s, FLAG_ARCH),
         .tf32 = flag_value(s, FLAG_TF32) != NULL,
+        .matmul_dtype = flag_value(s, FLAG_MATMUL_DTYPE),
         .experimental = flag_value(s, FLAG_EXPERIMENTAL),
         .shapes = s->fixed_shapes.values,
         .shape_count = s->fixed_shapes.count,

@@ -18,7 +18,7 @@ static const flag_info flags[FLAG_COUNT] = {
     [FLAG_STAGE] = {"stage", "STAGE", "graph (the default), optimized, fused, kernels, llvm, asm or ptx", 0, false},
     [FLAG_PASSES] = {"passes", "PASSES",
                      "run these in this order: any of check-numerics, split-pairs, sink-transposes, broadcast, "
-                     "simplify, expand and split-reductions, with commas between",
+                     "simplify, narrow-matmuls, expand and split-reductions, with commas between",
                      0, false},
     [FLAG_FORMAT] = {"format", "FORMAT", "text, dot or json (default: text, or by the extension of -o)", 0, false},
     [FLAG_SHAPE] = {"shape", "NAME=1x128", "a random input's shape", 0, true},
@@ -46,6 +46,8 @@ static const flag_info flags[FLAG_COUNT] = {
     [FLAG_DEVICE] = {"device", "DEVICE", "cpu (the default), cuda or cuda:N", 0, false},
     [FLAG_ARCH] = {"arch", "ARCH", "the GPU to generate code for, from sm_75 up (default: sm_80)", 0, false},
     [FLAG_TF32] = {"tf32", NULL, "let f32 matrix products on a GPU round their operands to TF32", 0, false},
+    [FLAG_MATMUL_DTYPE] = {"matmul-dtype", "DTYPE",
+                           "round the operands of f32 products and convolutions to bf16 or f16", 0, false},
     [FLAG_EXPERIMENTAL] = {"experimental", "NAMES", "on a GPU, try all, none or some of the experiments in the manual",
                            0, false},
     [FLAG_DISABLE] =

@@ -12,9 +12,9 @@ bool names_library(const char *path) {
 }
 
 static void refuse_compiler_flags(session *s) {
-    static const flag_id compiling[] = {FLAG_EAGER,          FLAG_CPU,         FLAG_TF32,        FLAG_DISABLE,
-                                        FLAG_VERIFY,         FLAG_TIME_PASSES, FLAG_NO_CACHE,    FLAG_CUSTOM_OPS,
-                                        FLAG_CHECK_NUMERICS, FLAG_FIX_SHAPES,  FLAG_EXPERIMENTAL};
+    static const flag_id compiling[] = {FLAG_EAGER,          FLAG_CPU,         FLAG_TF32,         FLAG_DISABLE,
+                                        FLAG_VERIFY,         FLAG_TIME_PASSES, FLAG_NO_CACHE,     FLAG_CUSTOM_OPS,
+                                        FLAG_CHECK_NUMERICS, FLAG_FIX_SHAPES,  FLAG_EXPERIMENTAL, FLAG_MATMUL_DTYPE};
     for (int i = 0; i < COUNT(compiling); i++)
         if (flag_value(s, compiling[i]))
             fail_usage(s, "--%s is for the compiler, and %s is already compiled", flag_name(compiling[i]), s->model);

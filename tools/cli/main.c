@@ -7,7 +7,7 @@
 
 #define TAKES(flag) ((flag_set)1 << FLAG_##flag)
 #define READING (TAKES(INPUT) | TAKES(BLANK) | TAKES(READ) | TAKES(CUSTOM_OPS))
-#define TARGETING (TAKES(CPU) | TAKES(DEVICE) | TAKES(TF32) | TAKES(EXPERIMENTAL))
+#define TARGETING (TAKES(CPU) | TAKES(DEVICE) | TAKES(TF32) | TAKES(MATMUL_DTYPE) | TAKES(EXPERIMENTAL))
 #define WATCHING (TAKES(VERIFY) | TAKES(TIME_PASSES))
 #define INVENTING (TAKES(SHAPE) | TAKES(SIZE))
 #define RUNNING                                                                                              \

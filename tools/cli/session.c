@@ -154,6 +154,7 @@ tg_compile_options compile_options(const session *s) {
         .device = flag_value(s, FLAG_DEVICE),
         .arch = flag_value(s, FLAG_ARCH),
         .tf32 = flag_value(s, FLAG_TF32) != NULL,
+        .matmul_dtype = flag_value(s, FLAG_MATMUL_DTYPE),
         .experimental = flag_value(s, FLAG_EXPERIMENTAL),
         .no_cache = flag_value(s, FLAG_NO_CACHE) != NULL,
         .on_pass = flag_value(s, FLAG_TIME_PASSES) ? print_pass_time : NULL,

@@ -104,3 +104,17 @@ def check(model: Model, path: Path, tengra: Path) -> Report:
         library_errors = [error_of(folder / "libmodel.so", inputs) for inputs in cases]
     weights_mb = sum(file.stat().st_size for file in path.parent.iterdir()) / MEGABYTE
     return Report(weights_mb, compile_seconds, peak_mb, cached_peak_mb, errors, library_errors)
+
+
+def rounding_errors(model: Model, path: Path, tengra: Path, dtypes: list[str]) -> list[float]:
+    """For each dtype of matrix products, the largest error in any case."""
+    with tempfile.TemporaryDirectory(dir=path.parents[1]) as temporary:
+        cases, outputs = write_cases(model, path, Path(temporary)), Path(temporary, "outputs.npz")
+        own_cache = {"XDG_CACHE_HOME": temporary, "TENGRA_CACHE": ""}
+
+        def error_of(inputs: Path, dtype: str) -> float:
+            execute(tengra, "run", path, "-i", inputs, "-o", outputs, "--matmul-dtype", dtype, environment=own_cache)
+            with np.load(outputs) as got:
+                return largest_error(dict(got), cases[inputs])
+
+        return [max(error_of(inputs, dtype) for inputs in cases) for dtype in dtypes]

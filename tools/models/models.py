@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from catalogue import MODELS, fetch
-from checks import CheckError, check, execute
+from checks import CheckError, check, execute, rounding_errors
 from examples import EXAMPLES
 
 COLUMNS = ["weights", "compile", "peak", "cached", "limit", "error", "library"]
@@ -38,6 +38,14 @@ def check_models(names: list[str], folder: Path, build: Path) -> list[str]:
     return problems
 
 
+def print_rounding_errors(names: list[str], folder: Path, build: Path) -> None:
+    dtypes = ["f32", "f16", "bf16"]
+    print_row("model", dtypes)
+    for name in names:
+        errors = rounding_errors(MODELS[name], fetch(name, folder), build / "bin" / "tengra", dtypes)
+        print_row(name, [f"{error:.1e}" for error in errors])
+
+
 def check_example(name: str, folder: Path, build: Path) -> list[str]:
     """Prints its answer for its sample, and gives the problems."""
     try:
@@ -61,12 +69,13 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help=f"any of {', '.join([*MODELS, *EXAMPLES])} (default: all)")
     add("--fetch", action="store_true", help="only download or export the models, and print their paths")
+    add("--rounding", action="store_true", help="only print each model's error with every --matmul-dtype")
     add("--build", type=Path, default=Path("build"), help="Tengra's build folder (default: build)")
     add("--example", nargs=argparse.REMAINDER, help="only run this example, with the arguments that follow")
     arguments = parser.parse_args()
     if arguments.example is not None and not EXAMPLES.keys() & arguments.example[:1]:
         parser.error(f"the examples are {', '.join(EXAMPLES)}")
-    known = [*MODELS] if arguments.fetch else [*MODELS, *EXAMPLES]
+    known = [*MODELS] if arguments.fetch or arguments.rounding else [*MODELS, *EXAMPLES]
     if unknown := [name for name in arguments.names if name not in known]:
         parser.error(f"{unknown[0]!r} is not one of {', '.join(known)}")
     arguments.names = arguments.names or known
@@ -82,6 +91,8 @@ def main() -> None:
         run_example(arguments.example[0], arguments.example[1:], folder, build)
     elif arguments.fetch:
         print(*(fetch(name, folder) for name in names), sep="\n")
+    elif arguments.rounding:
+        print_rounding_errors(names, folder, build)
     else:
         models = [name for name in names if name in MODELS]
         problems = check_models(models, folder, build) if models else []

@@ -40,6 +40,9 @@ typedef struct tg_compile_options {
     /* For a GPU: "all", "none", or some of the experiments in docs/gpu.md, separated by commas. Each is used where it
      * applies. NULL takes them from $TENGRA_EXPERIMENTAL. */
     const char *experimental;
+    /* "bf16" or "f16" rounds the operands of f32 matrix products and convolutions to that dtype, on any device. Sums
+     * and results stay f32. NULL and "f32" round nothing. docs/numerics.md gives the error. */
+    const char *matmul_dtype;
 } tg_compile_options;
 
 /* One program serves every size of the graph's symbols, and does not need the graph to live on.

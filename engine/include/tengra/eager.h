@@ -26,6 +26,9 @@ typedef struct tg_executor_options {
      * needs more fails with TG_OUT_OF_MEMORY. 0 is no limit. */
     size_t memory_limit_bytes;
     bool check_numerics; /* as the compile option, for ops, traced functions and gradients */
+    /* Likewise as the compile options. On the CPU, `tf32` and `experimental` change nothing. */
+    bool tf32;
+    const char *experimental, *matmul_dtype;
 } tg_executor_options;
 
 TG_API tg_executor *tg_executor_create(const tg_executor_options *options, tg_error *error);

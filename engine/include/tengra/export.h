@@ -33,6 +33,8 @@ typedef struct tg_export_options {
     int shape_count;
     /* As in tg_compile_options. With "hopper" and the arch "sm_90", the library runs on no later GPU. */
     const char *experimental;
+    /* As in tg_compile_options. */
+    const char *matmul_dtype;
 } tg_export_options;
 
 /* `path` is "FOLDER/NAME", and the folder is created. NAME starts every C name, with '_' for each '-' or '.'.

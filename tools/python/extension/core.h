@@ -63,6 +63,8 @@ bool tgpy_graph_of(PyObject *source, tg_graph **out_graph);
 /* function.c */
 
 bool tgpy_add_function(PyObject *module);
+/* The tuple holds them. None gives NULL. */
+bool tgpy_read_strings(PyObject *tuple, const char **out_strings);
 
 /* operand.c and tensor.c */
 
@@ -168,8 +170,14 @@ typedef struct tgpy_settings {
     int threads;
     bool reference, checks_numerics;
     size_t memory_limit_bytes;
+    bool tf32, names_experiments;
+    char matmul_dtype[8], experimental[256];
     unsigned version;
 } tgpy_settings;
+
+static inline const char *tgpy_experimental(const tgpy_settings *settings) {
+    return settings->names_experiments ? settings->experimental : NULL;
+}
 
 extern tgpy_settings tgpy_config;
 

@@ -35,7 +35,7 @@ static void trace(tg_graph *graph, void *user, int count, const tg_value *argume
     Py_XDECREF(wrapped);
 }
 
-static bool read_strings(PyObject *tuple, const char **out_strings) {
+bool tgpy_read_strings(PyObject *tuple, const char **out_strings) {
     for (Py_ssize_t i = 0; i < PyTuple_Size(tuple); i++) {
         PyObject *item = PyTuple_GetItem(tuple, i);
         out_strings[i] = item == Py_None ? NULL : PyUnicode_AsUTF8AndSize(item, NULL);
@@ -49,7 +49,7 @@ static bool initialise(traces *self, PyObject *names, PyObject *types) {
     if (PyTuple_Size(types) != count) return PyErr_Format(PyExc_ValueError, "each input needs a name and a type");
     const char **strings = (const char **)PyMem_Calloc(2 * (size_t)count + 1, sizeof *strings);
     if (!strings) return PyErr_NoMemory();
-    if (read_strings(names, strings) && read_strings(types, strings + count)) {
+    if (tgpy_read_strings(names, strings) && tgpy_read_strings(types, strings + count)) {
         tg_error error;
         self->function = tg_function_create(
             trace, self, (int)count,

@@ -69,17 +69,28 @@ static PyObject *save(const tgpy_graph *self, PyObject *args) {
 
 static PyObject *export(const tgpy_graph *self, PyObject *args) {
     const char *path;
-    int shared, freestanding;
+    int shared, freestanding, tf32;
+    PyObject *shapes;
     tg_export_options options = {.size = sizeof options};
-    if (!PyArg_ParseTuple(args, "yppzzzzz", &path, &shared, &freestanding, &options.weights, &options.target,
-                          &options.cpu, &options.device, &options.arch))
+    if (!PyArg_ParseTuple(args, "yppzzzzzpzzO!", &path, &shared, &freestanding, &options.weights, &options.target,
+                          &options.cpu, &options.device, &options.arch, &tf32, &options.experimental,
+                          &options.matmul_dtype, &PyTuple_Type, &shapes))
         return NULL;
     options.shared = shared;
     options.freestanding = freestanding;
-    tg_error error;
-    PyThreadState *waiting = PyEval_SaveThread();
-    tg_status status = tg_export(self->graph, path, &options, &error);
-    PyEval_RestoreThread(waiting);
+    options.tf32 = tf32;
+    options.shape_count = (int)PyTuple_Size(shapes);
+    const char **texts = (const char **)PyMem_Calloc((size_t)options.shape_count + 1, sizeof *texts);
+    if (!texts) return PyErr_NoMemory();
+    options.shapes = texts;
+    tg_error error = {0};
+    tg_status status = TG_INVALID_ARGUMENT;
+    if (tgpy_read_strings(shapes, texts)) {
+        PyThreadState *waiting = PyEval_SaveThread();
+        status = tg_export(self->graph, path, &options, &error);
+        PyEval_RestoreThread(waiting);
+    }
+    PyMem_Free((void *)texts);
     return status == TG_OK ? Py_NewRef(Py_None) : tgpy_raise(status, error.message, TGPY_RUNNING);
 }
 

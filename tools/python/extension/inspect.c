@@ -10,11 +10,12 @@ typedef struct request {
     tg_error error;
 } request;
 
-/* `target` is the tuple (device, cpu, arch, tf32, disable, experimental). */
+/* `target` is the tuple (device, cpu, arch, disable, tf32, experimental, matmul_dtype). */
 static bool open_request(request *r, PyObject *source, PyObject *target) {
     tg_compile_options *c = &r->compiling;
     int tf32;
-    if (!PyArg_ParseTuple(target, "zzzpzz", &c->device, &c->cpu, &c->arch, &tf32, &c->disable, &c->experimental))
+    if (!PyArg_ParseTuple(target, "zzzzpzz", &c->device, &c->cpu, &c->arch, &c->disable, &tf32, &c->experimental,
+                          &c->matmul_dtype))
         return false;
     c->size = sizeof *c;
     c->tf32 = tf32;

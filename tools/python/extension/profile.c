@@ -17,7 +17,8 @@ static bool compile(session *s, PyObject *source, bool traces) {
     if (!tgpy_graph_of(source, &s->graph)) return false;
     s->profile = tg_profile_create(TG_OPTIONS(tg_profile_options, .trace_events = traces * TRACE_EVENTS), &s->error);
     if (!s->profile) return raise_error(s);
-    s->program = tg_compile(s->graph, TG_OPTIONS(tg_compile_options, .profile = s->profile));
+    s->program = tg_compile(
+        s->graph, TG_OPTIONS(tg_compile_options, .profile = s->profile, .matmul_dtype = tgpy_config.matmul_dtype));
     if (!s->program) return tgpy_raise(tg_graph_status(s->graph), tg_graph_error(s->graph), TGPY_RUNNING);
     s->context =
         tg_context_create(s->program, TG_OPTIONS(tg_context_options, .threads = tgpy_config.threads), &s->error);

@@ -14,11 +14,16 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
     if (!PyArg_ParseTuple(args, "ysp", &path, &device, &reference)) return NULL;
     program *self = (program *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;
+    tgpy_settings config = tgpy_config;
+    bool on_gpu = strcmp(device, "cpu") != 0;
     PyThreadState *waiting = PyEval_SaveThread();
     tg_graph *graph = tg_graph_create(TG_OPTIONS(tg_graph_options, .custom_ops = tgpy.custom_ops));
     tg_graph_load(graph, path);
-    self->program = tg_compile(graph, TG_OPTIONS(tg_compile_options, .device = device, .eager = reference,
-                                                 .check_numerics = tgpy_config.checks_numerics));
+    self->program =
+        tg_compile(graph, TG_OPTIONS(tg_compile_options, .device = device, .eager = reference,
+                                     .check_numerics = config.checks_numerics, .tf32 = on_gpu && config.tf32,
+                                     .experimental = on_gpu ? tgpy_experimental(&config) : NULL,
+                                     .matmul_dtype = config.matmul_dtype));
     PyEval_RestoreThread(waiting);
     if (!self->program) {
         Py_CLEAR(self);

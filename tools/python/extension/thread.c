@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-tgpy_settings tgpy_config;
+tgpy_settings tgpy_config = {.matmul_dtype = "f32"};
 
 static void destroy_thread(PyObject *capsule) {
     tgpy_thread *thread = PyCapsule_GetPointer(capsule, NULL);
@@ -80,7 +80,8 @@ static tg_executor *take_executor(tgpy_thread *thread, int device) {
         TG_OPTIONS(tg_executor_options, .device = name, .reference = tgpy_config.reference && device == TGPY_CPU,
                    .threads = tgpy_config.threads, .on_wait = tgpy_on_wait, .should_stop = tgpy_should_stop,
                    .user = thread, .custom_ops = tgpy.custom_ops, .check_numerics = tgpy_config.checks_numerics,
-                   .memory_limit_bytes = tgpy_config.memory_limit_bytes),
+                   .memory_limit_bytes = tgpy_config.memory_limit_bytes, .tf32 = tgpy_config.tf32,
+                   .experimental = tgpy_experimental(&tgpy_config), .matmul_dtype = tgpy_config.matmul_dtype),
         &error);
     return executor ? executor : tgpy_raise(error.status, error.message, TGPY_EAGER);
 }
@@ -178,6 +179,34 @@ static PyObject *set_memory_limit(PyObject *Py_UNUSED(module), PyObject *limit) 
     Py_RETURN_NONE;
 }
 
+static PyObject *compiler_settings(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    return Py_BuildValue("{sOszss}", "tf32", tgpy_config.tf32 ? Py_True : Py_False, "experimental",
+                         tgpy_experimental(&tgpy_config), "matmul_dtype", tgpy_config.matmul_dtype);
+}
+
+static PyObject *configure_compiler(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
+    static char *names[] = {"tf32", "experimental", "matmul_dtype", NULL};
+    tgpy_settings chosen = tgpy_config;
+    int tf32 = chosen.tf32;
+    const char *experimental = tgpy_experimental(&tgpy_config), *matmul_dtype = tgpy_config.matmul_dtype;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|$pzs", names, &tf32, &experimental, &matmul_dtype)) return NULL;
+    if (experimental && strlen(experimental) >= sizeof chosen.experimental)
+        return PyErr_Format(PyExc_ValueError, "the list of experiments is too long");
+    tg_error error;
+    tg_executor *trial = tg_executor_create(
+        TG_OPTIONS(tg_executor_options, .threads = 1, .experimental = experimental, .matmul_dtype = matmul_dtype),
+        &error);
+    if (!trial) return tgpy_raise(error.status, error.message, TGPY_TRACING);
+    tg_executor_destroy(trial);
+    chosen.tf32 = tf32;
+    chosen.names_experiments = experimental != NULL;
+    PyOS_snprintf(chosen.experimental, sizeof chosen.experimental, "%s", experimental ? experimental : "");
+    PyOS_snprintf(chosen.matmul_dtype, sizeof chosen.matmul_dtype, "%s", matmul_dtype);
+    chosen.version++;
+    tgpy_config = chosen;
+    Py_RETURN_NONE;
+}
+
 static PyObject *load_ops(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *path;
     if (!PyArg_ParseTuple(args, "y", &path)) return NULL;
@@ -206,6 +235,8 @@ static PyMethodDef functions[] = {
     {"describe_gpu", describe_gpu, METH_VARARGS, NULL},
     {"settings", settings, METH_NOARGS, NULL},
     {"configure", configure, METH_VARARGS, NULL},
+    {"compiler_settings", compiler_settings, METH_NOARGS, NULL},
+    {"configure_compiler", TGPY_METHOD(configure_compiler), METH_VARARGS | METH_KEYWORDS, NULL},
     {"set_check_numerics", set_check_numerics, METH_O, NULL},
     {"memory_limit", memory_limit, METH_NOARGS, NULL},
     {"set_memory_limit", set_memory_limit, METH_O, NULL},

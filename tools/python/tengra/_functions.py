@@ -12,7 +12,7 @@ from tengra import _core, nest
 from tengra._core import Graph, Tensor
 from tengra._devices import c_device_name
 from tengra._hooks import at_user_line
-from tengra._options import CompileOptions, pack_options
+from tengra._options import CompileOptions, configured, pack_options
 from tengra._scopes import inside_function
 from tengra._tensor_spec import TensorSpec, type_spec_from_value
 from tengra._tracing import Traced, from_numpy, is_input, key_of
@@ -229,10 +229,21 @@ class ConcreteFunction:
         cpu: str | None = None,
         device: str | None = None,
         arch: str | None = None,
+        tf32: bool | None = None,
+        experimental: str | None = None,
+        matmul_dtype: Any = None,
+        shapes: Mapping[str, Sequence[int]] | None = None,
     ) -> None:
-        """Compiles ahead of time: "out/mlp" gives out/mlp.h and out/libmlp.a. The options are tg_export()'s."""
-        weights = weights and os.fspath(weights)
-        self._graph().export(os.fsencode(path), shared, freestanding, weights, target, cpu, c_device_name(device), arch)
+        """Compiles ahead of time: "out/mlp" gives out/mlp.h and out/libmlp.a. The options are tg_export()'s.
+
+        tf32, experimental and matmul_dtype default to what tf.config has chosen. `shapes` fixes inputs by name."""
+        form = shared, freestanding, weights and os.fspath(weights)
+        machine = target, cpu, c_device_name(device), arch
+        chosen = configured(
+            CompileOptions(device=device, tf32=tf32, experimental=experimental, matmul_dtype=matmul_dtype)
+        )
+        fixed = tuple(f"{name}={'x'.join(map(str, sizes))}" for name, sizes in (shapes or {}).items())
+        self._graph().export(os.fsencode(path), *form, *machine, *chosen, fixed)
 
 
 @overload

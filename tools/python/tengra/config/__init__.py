@@ -1,12 +1,14 @@
 """tf.config: devices, threads, and switches for debugging."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tengra import _core
 from tengra._functions import functions_run_eagerly as functions_run_eagerly
 from tengra._functions import run_functions_eagerly as run_functions_eagerly
+from tengra._options import c_dtype_name
 from tengra.config import experimental as experimental
 from tengra.config import threading as threading
+from tengra.dtypes import DType, as_dtype
 
 
 class PhysicalDevice(NamedTuple):
@@ -58,3 +60,14 @@ def set_memory_limit(limit_bytes: int | None) -> None:
 def get_memory_limit() -> int | None:
     """What set_memory_limit() chose."""
     return _core.memory_limit() or None
+
+
+def set_matmul_dtype(dtype: Any) -> None:
+    """With tf.bfloat16 or tf.float16, later float32 matrix products and convolutions round their operands to that, on
+    any device, eagerly and in tf.function. Sums and results stay float32. tf.float32 or None ends it."""
+    _core.configure_compiler(matmul_dtype="f32" if dtype is None else c_dtype_name(dtype))
+
+
+def get_matmul_dtype() -> DType:
+    """What set_matmul_dtype() chose."""
+    return as_dtype(_core.compiler_settings()["matmul_dtype"])

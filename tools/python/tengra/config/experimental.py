@@ -22,3 +22,24 @@ def set_memory_growth(device: Any, enable: bool) -> None:
 
 def enable_op_determinism() -> None:
     """Ops always give the same bits."""
+
+
+def enable_tensor_float_32_execution(enabled: bool) -> None:
+    """Lets later float32 matrix products and convolutions on a GPU round their operands to TF32. It starts off."""
+    _core.configure_compiler(tf32=enabled)
+
+
+def tensor_float_32_execution_enabled() -> bool:
+    """What enable_tensor_float_32_execution() chose."""
+    return _core.compiler_settings()["tf32"]
+
+
+def set_gpu_experiments(names: str | None) -> None:
+    """Has later ops on a GPU try "all", "none" or some experiments, separated by commas. None leaves the choice to
+    $TENGRA_EXPERIMENTAL."""
+    _core.configure_compiler(experimental=names)
+
+
+def get_gpu_experiments() -> str | None:
+    """What set_gpu_experiments() chose."""
+    return _core.compiler_settings()["experimental"]
