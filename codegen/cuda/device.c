@@ -3,7 +3,7 @@
 #include <llvm/Config/llvm-config.h>
 #include <string.h>
 
-enum { SHARED_SPACE = 3, ALL_LANES = -1 };
+enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3, ALL_LANES = -1 };
 
 static void annotate(tg_emitter *e, LLVMValueRef entry, const char *key, LLVMMetadataRef value) {
     LLVMMetadataRef parts[] = {LLVMValueAsMetadata(entry), LLVMMDStringInContext2(e->context, key, strlen(key)), value};
@@ -94,21 +94,56 @@ void tg_emit_barrier(tg_emitter *e) {
 
 void tg_emit_warp_barrier(tg_emitter *e) { tg_emit_ptx(e, e->none, "bar.warp.sync 0xffffffff;", "", NULL, 0); }
 
-static LLVMValueRef exchange_word(tg_emitter *e, LLVMValueRef word, int distance) {
-    LLVMValueRef arguments[] = {tg_i32(e, ALL_LANES), word, tg_i32(e, distance), tg_i32(e, TG_WARP - 1)};
-    return tg_emit_intrinsic(e, "llvm.nvvm.shfl.sync.bfly.i32", NULL, 0, arguments, TG_COUNT(arguments));
+static LLVMValueRef shuffle_word(tg_emitter *e, const char *mode, LLVMValueRef word, LLVMValueRef source) {
+    LLVMValueRef arguments[] = {tg_i32(e, ALL_LANES), word, source, tg_i32(e, TG_WARP - 1)};
+    return tg_emit_intrinsic(e, mode, NULL, 0, arguments, TG_COUNT(arguments));
 }
 
-LLVMValueRef tg_emit_exchange(tg_emitter *e, LLVMValueRef value, int distance) {
+static LLVMValueRef shuffle(tg_emitter *e, const char *mode, LLVMValueRef value, LLVMValueRef source) {
     LLVMTypeRef type = LLVMTypeOf(value);
     if (type == e->i64 || type == e->f64) {
         LLVMValueRef bits = LLVMBuildBitCast(e->builder, value, e->i64, ""), half = tg_i64(e, 32);
-        LLVMValueRef low = exchange_word(e, tg_emit_convert(e, LLVMTrunc, bits, e->i32), distance);
+        LLVMValueRef low = shuffle_word(e, mode, tg_emit_convert(e, LLVMTrunc, bits, e->i32), source);
         LLVMValueRef high = tg_emit_convert(e, LLVMTrunc, tg_emit_binary(e, LLVMLShr, bits, half), e->i32);
-        high = tg_emit_binary(e, LLVMShl, tg_emit_convert(e, LLVMZExt, exchange_word(e, high, distance), e->i64), half);
+        high = tg_emit_binary(e, LLVMShl, tg_emit_convert(e, LLVMZExt, shuffle_word(e, mode, high, source), e->i64), half);
         bits = tg_emit_binary(e, LLVMOr, high, tg_emit_convert(e, LLVMZExt, low, e->i64));
         return LLVMBuildBitCast(e->builder, bits, type, "");
     }
     LLVMValueRef word = LLVMBuildZExtOrBitCast(e->builder, value, e->i32, "");
-    return LLVMBuildTruncOrBitCast(e->builder, exchange_word(e, word, distance), type, "");
+    return LLVMBuildTruncOrBitCast(e->builder, shuffle_word(e, mode, word, source), type, "");
+}
+
+LLVMValueRef tg_emit_exchange(tg_emitter *e, LLVMValueRef value, int distance) {
+    return shuffle(e, "llvm.nvvm.shfl.sync.bfly.i32", value, tg_i32(e, distance));
+}
+
+LLVMValueRef tg_emit_from_lane(tg_emitter *e, LLVMValueRef value, LLVMValueRef lane) {
+    return shuffle(e, "llvm.nvvm.shfl.sync.idx.i32", value, LLVMBuildTruncOrBitCast(e->builder, lane, e->i32, ""));
+}
+
+LLVMValueRef tg_emit_ballot(tg_emitter *e, LLVMValueRef condition) {
+    LLVMValueRef arguments[] = {tg_i32(e, ALL_LANES), condition};
+    return tg_emit_intrinsic(e, "llvm.nvvm.vote.ballot.sync", NULL, 0, arguments, TG_COUNT(arguments));
+}
+
+static LLVMValueRef as_global(tg_emitter *e, LLVMValueRef address) {
+    return LLVMBuildAddrSpaceCast(e->builder, address, LLVMPointerTypeInContext(e->context, GLOBAL_SPACE), "");
+}
+
+LLVMValueRef tg_emit_relaxed_load(tg_emitter *e, LLVMTypeRef word, LLVMValueRef address) {
+    address = as_global(e, address);
+    if (word == e->i32) return tg_emit_ptx(e, word, "ld.relaxed.gpu.global.u32 $0, [$1];", "=r,l", &address, 1);
+    return tg_emit_ptx(e, word, "ld.relaxed.gpu.global.u64 $0, [$1];", "=l,l", &address, 1);
+}
+
+void tg_emit_relaxed_store(tg_emitter *e, LLVMValueRef value, LLVMValueRef address) {
+    LLVMValueRef operands[] = {as_global(e, address), value};
+    if (LLVMTypeOf(value) == e->i32)
+        tg_emit_ptx(e, e->none, "st.relaxed.gpu.global.u32 [$0], $1;", "l,r", operands, TG_COUNT(operands));
+    else
+        tg_emit_ptx(e, e->none, "st.relaxed.gpu.global.u64 [$0], $1;", "l,l", operands, TG_COUNT(operands));
+}
+
+LLVMValueRef tg_emit_atomic(tg_emitter *e, LLVMAtomicRMWBinOp op, LLVMValueRef address, LLVMValueRef value) {
+    return LLVMBuildAtomicRMW(e->builder, op, address, value, LLVMAtomicOrderingMonotonic, false);
 }

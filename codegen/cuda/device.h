@@ -27,5 +27,14 @@ void tg_emit_barrier(tg_emitter *e);
 void tg_emit_warp_barrier(tg_emitter *e);
 /* The scalar of the lane whose number differs by the bits of `distance`. Every lane of the warp must reach it. */
 LLVMValueRef tg_emit_exchange(tg_emitter *e, LLVMValueRef value, int distance);
+/* Likewise, that of the lane that the low five bits of `lane` name; and an i32 with a bit for each lane's condition. */
+LLVMValueRef tg_emit_from_lane(tg_emitter *e, LLVMValueRef value, LLVMValueRef lane);
+LLVMValueRef tg_emit_ballot(tg_emitter *e, LLVMValueRef condition);
+
+/* For an i32 or i64 that other threads use at the same time. Each access is whole, and orders no other. The first two
+ * take global memory only, and the last gives the old value. */
+LLVMValueRef tg_emit_relaxed_load(tg_emitter *e, LLVMTypeRef word, LLVMValueRef address);
+void tg_emit_relaxed_store(tg_emitter *e, LLVMValueRef value, LLVMValueRef address);
+LLVMValueRef tg_emit_atomic(tg_emitter *e, LLVMAtomicRMWBinOp op, LLVMValueRef address, LLVMValueRef value);
 
 #endif

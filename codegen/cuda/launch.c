@@ -22,16 +22,19 @@ static tg_cuda_schedule *schedule_of(const tg_kernel *kernel) {
     __builtin_unreachable();
 }
 
-/* Returns its number. */
+/* Returns its number. Variants share the launches that have the same name. */
 static int define_entry(tg_cuda_emitter *cuda, tg_sizes *sizes, const tg_kernel *kernel,
                         const tg_cuda_variant *variant) {
     tg_emitter *e = cuda->device;
-    int count = tg_argument_count(kernel);
+    const char *name = tg_arena_printf(e->arena, "%s_%s", kernel->name, variant->name);
+    for (int i = cuda->entries.count - 1; LLVMGetNamedFunction(e->module, name); i--)
+        if (strcmp(cuda->entries.items[i].name, name) == 0) return i;
+    int count = tg_argument_count(kernel) + (variant->count_rounds != NULL);
     int most = MOST_PARAMETERS - variant->map_count * MAP_PARAMETERS;
     if (count > most)
         tg_throw(e->arena->trap, TG_UNSUPPORTED, "a kernel has %d tensors and sizes, and a GPU takes at most %d", count,
                  most);
-    tg_device_kernel entry = {.name = tg_arena_printf(e->arena, "%s_%s", kernel->name, variant->name),
+    tg_device_kernel entry = {.name = name,
                               .word_count = count,
                               .threads = variant->threads,
                               .shared_bytes = variant->shared_bytes,
@@ -39,9 +42,10 @@ static int define_entry(tg_cuda_emitter *cuda, tg_sizes *sizes, const tg_kernel 
                               .resident_blocks = variant->resident_blocks};
     LLVMTypeRef *types = TG_NEW(e->arena, LLVMTypeRef, count);
     LLVMValueRef *arguments = TG_NEW(e->arena, LLVMValueRef, entry.map_count + count);
-    for (int i = 0; i < count; i++) types[i] = tg_argument_type(e, kernel, i);
+    for (int i = 0; i < count; i++) types[i] = i < tg_argument_count(kernel) ? tg_argument_type(e, kernel, i) : e->i64;
     LLVMGetParams(tg_emit_device_entry(e, &entry, types), arguments);
     tg_frame frame = tg_kernel_frame(e, sizes, kernel, arguments + entry.map_count);
+    if (variant->count_rounds) frame.round = arguments[count - 1];
     tg_point root = tg_point_root(&frame);
     variant->emit(&root, variant);
     LLVMBuildRetVoid(e->builder);
@@ -63,7 +67,7 @@ static void fail_unless(tg_emitter *e, LLVMValueRef result) {
     tg_emit_end_if(e, &failed);
 }
 
-/* A copy of the words, followed by the addresses of the variant's scratch, and by room for maps. */
+/* A copy of the words, followed by the addresses of the variant's scratch, and by room for maps or a round. */
 static LLVMValueRef lengthen_words(tg_cuda_emitter *cuda, tg_point *root, const tg_cuda_variant *variant,
                                    LLVMValueRef call, LLVMValueRef words, int count) {
     tg_emitter *e = root->frame->e;
@@ -93,12 +97,35 @@ static const tg_kernel *with_scratch(tg_arena *arena, const tg_kernel *kernel, c
     return longer;
 }
 
+static LLVMValueRef emit_launch(tg_host *host, tg_point *root, const tg_cuda_variant *variant, LLVMValueRef call,
+                                LLVMValueRef words) {
+    tg_emitter *e = host->e;
+    const tg_kernel *kernel = root->frame->kernel;
+    if (variant->map_count)
+        variant->describe_maps(root, variant, tg_emit_address(e, e->i64, words, tg_i64(e, tg_argument_count(kernel))));
+    LLVMValueRef number = tg_i64(e, define_entry((tg_cuda_emitter *)host->backend, host->sizes, kernel, variant));
+    LLVMValueRef arguments[] = {call, number, words, variant->count_blocks(root, variant)};
+    return tg_emit_service(e, TG_WORD_OF(tg_services, launch_device), e->i8, arguments, TG_COUNT(arguments));
+}
+
+static void emit_rounds(tg_host *host, const tg_point *outside, const tg_cuda_variant *variant, LLVMValueRef call,
+                        LLVMValueRef words) {
+    tg_emitter *e = host->e;
+    tg_frame frame = *outside->frame;
+    tg_point root = tg_point_root(&frame);
+    tg_loop round = tg_emit_for(e, "round", tg_i64(e, 0), variant->count_rounds(&root, variant), tg_i64(e, 1));
+    frame.round = round.index;
+    tg_emit_write_word(e, round.index, words, tg_argument_count(frame.kernel));
+    fail_unless(e, emit_launch(host, &root, variant, call, words));
+    tg_emit_end_for(e, &round);
+}
+
 static void emit_launches(tg_host *host, tg_point *outside, const tg_cuda_variant *variant, LLVMValueRef call,
                           LLVMValueRef words) {
     tg_emitter *e = host->e;
     tg_cuda_emitter *cuda = (tg_cuda_emitter *)host->backend;
     const tg_kernel *kernel = outside->frame->kernel;
-    if (variant->scratch.count || variant->map_count || variant->next) {
+    if (variant->scratch.count || variant->map_count || variant->next || variant->count_rounds) {
         tg_point inside = tg_point_at(outside, TG_NO_AXIS, NULL);
         words = lengthen_words(cuda, &inside, variant, call, words, tg_argument_count(kernel));
         kernel = with_scratch(e->arena, kernel, variant);
@@ -106,18 +133,12 @@ static void emit_launches(tg_host *host, tg_point *outside, const tg_cuda_varian
     tg_frame frame = tg_read_kernel_frame(host, kernel, words);
     tg_point root = tg_point_root(&frame);
     for (; variant; variant = variant->next) {
-        if (variant->map_count)
-            variant->describe_maps(&root, variant,
-                                   tg_emit_address(e, e->i64, words, tg_i64(e, tg_argument_count(kernel))));
-        LLVMValueRef number = tg_i64(e, define_entry(cuda, host->sizes, kernel, variant));
-        LLVMValueRef arguments[] = {call, number, words, variant->count_blocks(&root, variant)};
-        LLVMValueRef queued =
-            tg_emit_service(e, TG_WORD_OF(tg_services, launch_device), e->i8, arguments, TG_COUNT(arguments));
-        if (variant->next)
-            fail_unless(e, queued);
+        if (variant->count_rounds)
+            emit_rounds(host, &root, variant, call, words);
         else
-            LLVMBuildRet(e->builder, queued);
+            fail_unless(e, emit_launch(host, &root, variant, call, words));
     }
+    LLVMBuildRet(e->builder, LLVMConstInt(e->i8, true, false));
 }
 
 static void emit_launcher(tg_host *host, const tg_launch *launch, LLVMValueRef call, LLVMValueRef words) {

@@ -29,6 +29,9 @@ struct tg_cuda_variant {
     /* Fills in that many tg_tensor_map, in the host program. */
     void (*describe_maps)(tg_point *root, const tg_cuda_variant *variant, LLVMValueRef descriptions);
 
+    /* If not NULL, it is launched so many times, which may be 0, and tg_frame.round counts them. It takes no maps. */
+    LLVMValueRef (*count_rounds)(tg_point *root, const tg_cuda_variant *variant);
+
     /* A further launch, of which the conditions and the scratch are this one's. */
     const tg_cuda_variant *next;
     TG_LIST(tg_cuda_scratch) scratch;

@@ -7,7 +7,7 @@ LLVMTypeRef tg_argument_type(tg_emitter *e, const tg_kernel *kernel, int argumen
 tg_frame tg_kernel_frame(tg_emitter *e, tg_sizes *sizes, const tg_kernel *kernel, LLVMValueRef *arguments) {
     LLVMValueRef *symbols = TG_NEW(e->arena, LLVMValueRef, sizes->symbols.count);
     for (int i = 0; i < kernel->symbols.count; i++) symbols[kernel->symbols.items[i]->value] = arguments[i];
-    return (tg_frame){e, sizes, kernel, symbols, arguments + kernel->symbols.count, NULL};
+    return (tg_frame){e, sizes, kernel, symbols, .buffers = arguments + kernel->symbols.count};
 }
 
 tg_point tg_point_root(const tg_frame *frame) { return (tg_point){.frame = frame, .lane_axis = TG_NO_AXIS}; }

@@ -15,6 +15,7 @@ typedef struct tg_frame {
     LLVMValueRef *symbols;   /* by number */
     LLVMValueRef *buffers;
     LLVMValueRef overflow; /* if not NULL, an i1 variable that is set when the arithmetic of a size overflows */
+    LLVMValueRef round;    /* of a kernel that a GPU launches several times */
 } tg_frame;
 
 /* A kernel's arguments are its symbols, and then its buffers. */

@@ -144,6 +144,19 @@ void tg_emit_end_for(tg_emitter *e, const tg_loop *loop) {
     continue_in(e, loop->exit);
 }
 
+LLVMBasicBlockRef tg_emit_do(tg_emitter *e, const char *name) {
+    LLVMBasicBlockRef body = tg_add_block(e, name);
+    LLVMBuildBr(e->builder, body);
+    continue_in(e, body);
+    return body;
+}
+
+void tg_emit_while(tg_emitter *e, LLVMBasicBlockRef body, LLVMValueRef condition) {
+    LLVMBasicBlockRef done = tg_add_block(e, "done");
+    LLVMBuildCondBr(e->builder, condition, body, done);
+    continue_in(e, done);
+}
+
 tg_branch tg_emit_if(tg_emitter *e, LLVMValueRef condition) {
     LLVMBasicBlockRef then = tg_add_block(e, "then");
     LLVMBasicBlockRef otherwise = tg_add_block(e, "otherwise");

@@ -81,6 +81,8 @@ LLVMValueRef tg_emit_any(tg_emitter *e, LLVMValueRef condition);
 LLVMValueRef tg_emit_min(tg_emitter *e, LLVMValueRef x, LLVMValueRef y);
 LLVMValueRef tg_emit_max(tg_emitter *e, LLVMValueRef x, LLVMValueRef y);
 LLVMValueRef tg_emit_ceil_div(tg_emitter *e, LLVMValueRef x, LLVMValueRef y);
+/* The least n for which 1 << n is at least x. */
+LLVMValueRef tg_emit_ceil_log2(tg_emitter *e, LLVMValueRef x);
 
 /* ---- Memory ---- */
 
@@ -113,6 +115,10 @@ typedef struct tg_loop {
 
 tg_loop tg_emit_for(tg_emitter *e, const char *name, LLVMValueRef begin, LLVMValueRef end, LLVMValueRef step);
 void tg_emit_end_for(tg_emitter *e, const tg_loop *loop);
+
+/* do { ... } while (condition); */
+LLVMBasicBlockRef tg_emit_do(tg_emitter *e, const char *name);
+void tg_emit_while(tg_emitter *e, LLVMBasicBlockRef body, LLVMValueRef condition);
 
 typedef struct tg_branch {
     LLVMBasicBlockRef otherwise, join;

@@ -143,3 +143,10 @@ LLVMValueRef tg_emit_ceil_div(tg_emitter *e, LLVMValueRef x, LLVMValueRef y) {
     LLVMValueRef padded = tg_emit_add(e, x, tg_emit_sub(e, y, tg_int_like(e, y, 1)));
     return tg_emit_binary(e, LLVMUDiv, padded, y);
 }
+
+LLVMValueRef tg_emit_ceil_log2(tg_emitter *e, LLVMValueRef x) {
+    LLVMTypeRef type = LLVMTypeOf(x);
+    LLVMValueRef one = tg_int_like(e, x, 1), below = tg_emit_sub(e, tg_emit_max(e, x, one), one);
+    LLVMValueRef zeros = tg_emit_intrinsic(e, "llvm.ctlz", &type, 1, (LLVMValueRef[]){below, LLVMConstNull(e->i1)}, 2);
+    return tg_emit_sub(e, tg_int_like(e, x, LLVMGetIntTypeWidth(type)), zeros);
+}
