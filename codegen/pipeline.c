@@ -60,7 +60,8 @@ static void lower(compilation *c) { c->kernels = tg_lower(c->module, c->stage); 
 
 static void expand(compilation *c) {
     tg_machine on_cpu = c->placement.cpu->freestanding ? TG_FOR_FREESTANDING : TG_FOR_CPU;
-    tg_expand(c->module, c->placement.gpu ? TG_FOR_GPU : on_cpu);
+    const tg_target *gpu = c->placement.gpu;
+    tg_expand(c->module, gpu ? TG_FOR_GPU : on_cpu, gpu ? gpu->experiments : 0);
 }
 
 static void chain(compilation *c) {

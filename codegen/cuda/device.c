@@ -105,7 +105,8 @@ static LLVMValueRef shuffle(tg_emitter *e, const char *mode, LLVMValueRef value,
         LLVMValueRef bits = LLVMBuildBitCast(e->builder, value, e->i64, ""), half = tg_i64(e, 32);
         LLVMValueRef low = shuffle_word(e, mode, tg_emit_convert(e, LLVMTrunc, bits, e->i32), source);
         LLVMValueRef high = tg_emit_convert(e, LLVMTrunc, tg_emit_binary(e, LLVMLShr, bits, half), e->i32);
-        high = tg_emit_binary(e, LLVMShl, tg_emit_convert(e, LLVMZExt, shuffle_word(e, mode, high, source), e->i64), half);
+        high =
+            tg_emit_binary(e, LLVMShl, tg_emit_convert(e, LLVMZExt, shuffle_word(e, mode, high, source), e->i64), half);
         bits = tg_emit_binary(e, LLVMOr, high, tg_emit_convert(e, LLVMZExt, low, e->i64));
         return LLVMBuildBitCast(e->builder, bits, type, "");
     }

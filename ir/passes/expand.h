@@ -7,13 +7,13 @@
 #include "ir/passes/passes.h"
 
 /* Leaves no f16 or bf16 scan, and cuts a long axis into blocks, unless there are lines enough to share out. */
-tg_node *tg_expand_scan(tg_builder *b, const tg_node *node, bool for_gpu);
+tg_node *tg_expand_scan(tg_builder *b, const tg_node *node, bool for_gpu, tg_experiments experiments);
 /* Leaves no argsort. */
 tg_node *tg_expand_argsort(tg_builder *b, const tg_node *node, tg_machine machine);
 /* Leaves only scatters in which the updates of each row are neighbours, and few enough for one thread. */
 tg_node *tg_expand_gpu_scatter(tg_builder *b, const tg_node *node);
 /* Leaves only segment primitives that have several segments and several rows, and that accumulate in at least f32. */
-tg_node *tg_expand_segments(tg_builder *b, const tg_node *node, tg_machine machine);
+tg_node *tg_expand_segments(tg_builder *b, const tg_node *node, tg_machine machine, tg_experiments experiments);
 
 /* The first `count` positions of each row of u32 [rows, n] keys, in stable order, by merging. */
 tg_node *tg_build_merge_sort(tg_builder *b, tg_node *keys, tg_size count, tg_machine machine);

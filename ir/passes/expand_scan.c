@@ -47,16 +47,21 @@ static tg_node *scan_from(tg_builder *b, tg_primitive op, tg_node *x, int axis, 
                                      .sizes = &block});
 }
 
+static bool is_along_rows(tg_builder *b, const tg_shape *shape, int axis) {
+    return tg_size_is(tg_shape_product(&b->module->sizes, shape, axis + 1, shape->rank), 1);
+}
+
 static tg_node *scan_in_blocks(tg_builder *b, tg_primitive op, tg_node *x, int axis, bool for_gpu, int level) {
     const tg_shape *shape = &x->type.shape;
-    cutting c = cutting_for(for_gpu, tg_size_is(tg_shape_product(&b->module->sizes, shape, axis + 1, shape->rank), 1));
+    cutting c = cutting_for(for_gpu, is_along_rows(b, shape, axis));
     if (level == c.levels || !is_worth_cutting(shape, axis, &c, for_gpu)) return tg_build_scan(b, op, x, axis);
     tg_size block = tg_fixed_size(b, c.block);
     tg_node *starts = scan_in_blocks(b, op, previous_totals(b, op, x, axis, block), axis, for_gpu, level + 1);
     return scan_from(b, op, x, axis, starts, block);
 }
 
-tg_node *tg_expand_scan(tg_builder *b, const tg_node *node, bool for_gpu) {
+tg_node *tg_expand_scan(tg_builder *b, const tg_node *node, bool for_gpu, tg_experiments experiments) {
+    (void)experiments;
     tg_primitive op = (tg_primitive)node->ints[0];
     int axis = (int)node->ints[1];
     tg_dtype dtype = node->type.dtype, wide = tg_dtype_is_half(dtype) ? TG_F32 : dtype;

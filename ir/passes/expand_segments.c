@@ -8,10 +8,12 @@ static tg_size flat_length(const tg_node *node) {
     return (node->op == TG_OP_EXPAND ? node : node->in[0])->type.shape.dims[0];
 }
 
-static tg_node *with_one_segment(tg_builder *b, const tg_node *node, tg_node *x, bool for_gpu) {
+static tg_node *with_one_segment(tg_builder *b, const tg_node *node, tg_node *x, bool for_gpu,
+                                 tg_experiments experiments) {
     if (node->op == TG_OP_EXPAND) return tg_build_broadcast(b, x, &node->type.shape);
     tg_primitive reduction = (tg_primitive)node->ints[0];
-    if (node->op == TG_OP_SEGMENT_SCAN) return tg_expand_scan(b, tg_build_scan(b, reduction, x, 0), for_gpu);
+    if (node->op == TG_OP_SEGMENT_SCAN)
+        return tg_expand_scan(b, tg_build_scan(b, reduction, x, 0), for_gpu, experiments);
     return tg_build_reshape(b, tg_build_reduce(b, reduction, x, 1), &node->type.shape);
 }
 
@@ -45,9 +47,10 @@ static tg_node *expand_alone(tg_builder *b, const tg_node *node, bool for_gpu) {
 }
 
 /* A kernel needs a loop over the segments and one over the rows, and the runtime to divide them. */
-static tg_node *choose_route(tg_builder *b, const tg_node *node, tg_node *x, tg_machine machine) {
+static tg_node *choose_route(tg_builder *b, const tg_node *node, tg_node *x, tg_machine machine,
+                             tg_experiments experiments) {
     tg_size splits = tg_merged_size(b, node->in[1]->type.shape.dims[0]);
-    if (tg_size_is(splits, 2)) return with_one_segment(b, node, x, machine == TG_FOR_GPU);
+    if (tg_size_is(splits, 2)) return with_one_segment(b, node, x, machine == TG_FOR_GPU, experiments);
     if (splits->highest < 2 || tg_merged_size(b, flat_length(node))->highest < 2 || machine == TG_FOR_FREESTANDING)
         return by_searching(b, node, x);
     if (node->op == TG_OP_EXPAND && !follows_reduction(x, DEEPEST_LOOK))
@@ -57,7 +60,7 @@ static tg_node *choose_route(tg_builder *b, const tg_node *node, tg_node *x, tg_
     return tg_node_add(b, &kept);
 }
 
-tg_node *tg_expand_segments(tg_builder *b, const tg_node *node, tg_machine machine) {
+tg_node *tg_expand_segments(tg_builder *b, const tg_node *node, tg_machine machine, tg_experiments experiments) {
     tg_dtype dtype = node->type.dtype, wide = tg_dtype_is_half(dtype) && node->op != TG_OP_EXPAND ? TG_F32 : dtype;
-    return tg_build_cast(b, choose_route(b, node, tg_build_cast(b, node->in[0], wide), machine), dtype);
+    return tg_build_cast(b, choose_route(b, node, tg_build_cast(b, node->in[0], wide), machine, experiments), dtype);
 }

@@ -5,6 +5,7 @@
 #define TG_IR_PASSES_PASSES_H
 
 #include "ir/graph.h"
+#include "runtime/experiments.h"
 
 /* Copies a module into a fresh one, with the same symbol numbers. The copy shares only tensors and variables with the
  * original, and has the form of ports.h. `fixed` gives a value to each symbol for which it is not negative, and may be
@@ -39,7 +40,7 @@ bool tg_has_matmuls_to_narrow(const tg_module *module, tg_dtype dtype);
 typedef enum tg_machine { TG_FOR_CPU, TG_FOR_FREESTANDING, TG_FOR_GPU } tg_machine;
 
 /* Rewrites scans, sorts, scatters and segments as what the target's kernels can do in parallel: see expand.h. */
-void tg_expand(tg_module *module, tg_machine machine);
+void tg_expand(tg_module *module, tg_machine machine, tg_experiments experiments);
 
 /* Leaves every reduction with exactly one axis and no f16 or bf16 operand, and cuts a long one that has few results
  * into two, the first over fixed blocks, so that it can run in parallel and still give the same bits. */
