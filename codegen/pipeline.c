@@ -54,7 +54,6 @@ static void narrow_matmuls(compilation *c) {
 
 static void copy(compilation *c) { c->module = tg_clone_with_shapes(c->arena, c->source, c->settings); }
 static void split_pairs(compilation *c) { tg_split_pairs(c->module); }
-static void split_reductions(compilation *c) { tg_split_reductions(c->module); }
 static void fuse(compilation *c) { c->stage = tg_fuse(c->module, !is_disabled(c, "fuse")); }
 static void lower(compilation *c) { c->kernels = tg_lower(c->module, c->stage); }
 
@@ -62,6 +61,10 @@ static void expand(compilation *c) {
     tg_machine on_cpu = c->placement.cpu->freestanding ? TG_FOR_FREESTANDING : TG_FOR_CPU;
     const tg_target *gpu = c->placement.gpu;
     tg_expand(c->module, gpu ? TG_FOR_GPU : on_cpu, gpu ? gpu->experiments : 0);
+}
+
+static void split_reductions(compilation *c) {
+    tg_split_reductions(c->module, c->placement.gpu ? c->placement.gpu->experiments : 0);
 }
 
 static void chain(compilation *c) {

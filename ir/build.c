@@ -239,6 +239,11 @@ tg_node *tg_build_expand(tg_builder *b, tg_node *rows, tg_node *splits, tg_size 
     return tg_node_add(b, &(tg_node){.op = TG_OP_EXPAND, .in = in, .in_count = 2, .size_count = 1, .sizes = &length});
 }
 
+tg_node *tg_build_segment_splits(tg_builder *b, tg_node *ids, tg_size count) {
+    return tg_node_add(
+        b, &(tg_node){.op = TG_OP_SEGMENT_SPLITS, .in = &ids, .in_count = 1, .size_count = 1, .sizes = &count});
+}
+
 tg_node *tg_build_argsort(tg_builder *b, tg_node *x, bool descending, tg_size count) {
     if (tg_is_string(x)) return tg_strings_argsort(b, x, descending, count);
     return tg_node_add(b, &(tg_node){.op = TG_OP_ARGSORT,

@@ -72,14 +72,17 @@ static tg_node *sparse_input(tg_builder *b, const char *name, const tg_type *typ
     tg_node *indices =
         tg_build_input(b, part_name(b, name, TG_SPARSE, TG_INDICES), &(tg_type){TG_I64, {2, {count, rank}}});
     tg_node *given = tg_build_input(b, part_name(b, name, TG_SPARSE, TG_DENSE_SHAPE), &(tg_type){TG_I64, {1, {rank}}});
+    bool may_be_negative = false; /* a negative size binds 0, which a positive declared size refuses */
     for (int axis = 0; axis < type->shape.rank; axis++) {
         tg_size declared = type->shape.dims[axis];
+        may_be_negative |= declared->lowest < 1;
         dims[axis] = is_unbound(b, declared) ? declared : fresh(b);
         tg_bind_symbol(b, dims[axis], given, axis);
         declare_size(b, name, axis, declared, dims[axis]);
     }
-    tg_build_check(b, tg_build_binary(b, TG_OP_LE, tg_build_scalar(b, TG_I64, 0), given), given,
-                   "size {} of the dense shape is {}", 0, NULL);
+    if (may_be_negative)
+        tg_build_check(b, tg_build_binary(b, TG_OP_LE, tg_build_scalar(b, TG_I64, 0), given), given,
+                       "size {} of the dense shape is {}", 0, NULL);
     return tg_build_sparse(b, indices, values, tg_build_sizes(b, type->shape.rank, dims));
 }
 

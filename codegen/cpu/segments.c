@@ -9,15 +9,6 @@ static const tg_segment_schedule *schedule_of(const tg_kernel *kernel) {
 
 /* ---- Cells ---- */
 
-/* How many reductions come before this one, or with NULL how many there are. */
-static int reduction_number(const tg_kernel *kernel, tg_expr reduction) {
-    int number = 0;
-    for (int i = 0; i < kernel->sweeps.count; i++)
-        for (int j = 0; j < kernel->sweeps.items[i].reductions.count; j++, number++)
-            if (kernel->sweeps.items[i].reductions.items[j] == reduction) return number;
-    return number;
-}
-
 typedef struct cell_place {
     tg_expr reduction;
     LLVMValueRef width, column;
@@ -25,7 +16,7 @@ typedef struct cell_place {
 
 static LLVMValueRef cell_address(const tg_frame *frame, const cell_place *place, LLVMValueRef cell) {
     tg_emitter *e = frame->e;
-    LLVMValueRef words = tg_emit_mul(e, place->width, tg_i64(e, reduction_number(frame->kernel, place->reduction)));
+    LLVMValueRef words = tg_emit_mul(e, place->width, tg_i64(e, tg_reduction_number(frame->kernel, place->reduction)));
     LLVMValueRef start = tg_emit_address(e, e->i64, cell, words);
     return tg_emit_address(e, tg_memory_type(e, place->reduction->dtype), start, place->column);
 }
@@ -161,7 +152,7 @@ void tg_emit_segment_launcher(tg_host *host, const tg_kernel *kernel, LLVMValueR
     tg_frame frame = tg_read_kernel_frame(host, kernel, words);
     tg_point root = tg_point_root(&frame);
     tg_segment_work work = schedule_of(kernel)->measure(&root);
-    LLVMValueRef column_bytes = tg_i64(e, reduction_number(kernel, NULL) * (int64_t)sizeof(int64_t));
+    LLVMValueRef column_bytes = tg_i64(e, tg_reduction_number(kernel, NULL) * (int64_t)sizeof(int64_t));
     job[TG_WORD_OF(tg_segment_job, arguments)] = words;
     job[TG_WORD_OF(tg_segment_job, splits)] = frame.buffers[TG_SPLITS];
     job[TG_WORD_OF(tg_segment_job, count)] = tg_emit_size(&root, kernel->extents[TG_SEGMENT_AXIS]);

@@ -9,7 +9,8 @@
 
 enum { MOST_PARAMETERS = 4096 / sizeof(int64_t), MAP_PARAMETERS = 128 / sizeof(int64_t) };
 
-static tg_cuda_schedule *schedule_of(const tg_kernel *kernel) {
+static tg_cuda_schedule *schedule_of(const tg_kernel *kernel, const tg_target *target) {
+    if (kernel->has_segments && tg_tries(target->experiments, TG_TRY_SEGMENTS)) return tg_cuda_segments;
     switch (kernel->kind) {
     case TG_MAP:
     case TG_ROW:
@@ -29,7 +30,7 @@ static int define_entry(tg_cuda_emitter *cuda, tg_sizes *sizes, const tg_kernel 
     const char *name = tg_arena_printf(e->arena, "%s_%s", kernel->name, variant->name);
     for (int i = cuda->entries.count - 1; LLVMGetNamedFunction(e->module, name); i--)
         if (strcmp(cuda->entries.items[i].name, name) == 0) return i;
-    int count = tg_argument_count(kernel) + (variant->count_rounds != NULL);
+    int count = tg_argument_count(kernel) + variant->fact_count + (variant->count_rounds != NULL);
     int most = MOST_PARAMETERS - variant->map_count * MAP_PARAMETERS;
     if (count > most)
         tg_throw(e->arena->trap, TG_UNSUPPORTED, "a kernel has %d tensors and sizes, and a GPU takes at most %d", count,
@@ -45,6 +46,7 @@ static int define_entry(tg_cuda_emitter *cuda, tg_sizes *sizes, const tg_kernel 
     for (int i = 0; i < count; i++) types[i] = i < tg_argument_count(kernel) ? tg_argument_type(e, kernel, i) : e->i64;
     LLVMGetParams(tg_emit_device_entry(e, &entry, types), arguments);
     tg_frame frame = tg_kernel_frame(e, sizes, kernel, arguments + entry.map_count);
+    frame.facts = arguments + entry.map_count + tg_argument_count(kernel);
     if (variant->count_rounds) frame.round = arguments[count - 1];
     tg_point root = tg_point_root(&frame);
     variant->emit(&root, variant);
@@ -67,17 +69,19 @@ static void fail_unless(tg_emitter *e, LLVMValueRef result) {
     tg_emit_end_if(e, &failed);
 }
 
-/* A copy of the words, followed by the addresses of the variant's scratch, and by room for maps or a round. */
+/* A copy of the words, followed by the addresses of the variant's scratch, its facts, and room for maps or a round. */
 static LLVMValueRef lengthen_words(tg_cuda_emitter *cuda, tg_point *root, const tg_cuda_variant *variant,
-                                   LLVMValueRef call, LLVMValueRef words, int count) {
+                                   LLVMValueRef call, LLVMValueRef words, const LLVMValueRef *facts) {
     tg_emitter *e = root->frame->e;
-    size_t bytes = (count + variant->scratch.count) * sizeof(int64_t) + TG_MOST_TENSOR_MAPS * sizeof(tg_tensor_map);
+    int count = tg_argument_count(root->frame->kernel), first_fact = count + variant->scratch.count;
+    size_t bytes = (first_fact + variant->fact_count) * sizeof(int64_t) + TG_MOST_TENSOR_MAPS * sizeof(tg_tensor_map);
     LLVMValueRef longer = tg_emit_alloca(e, LLVMArrayType2(e->i64, bytes / sizeof(int64_t)));
     for (int i = 0; i < count; i++) tg_emit_write_word(e, tg_emit_read_word(e, e->i64, words, i), longer, i);
+    for (int i = 0; i < variant->fact_count; i++) tg_emit_write_word(e, facts[i], longer, first_fact + i);
     for (int i = 0; i < variant->scratch.count; i++) {
         tg_cuda_scratch scratch = variant->scratch.items[i];
         LLVMValueRef size = tg_i64(e, (int64_t)tg_dtype_size(scratch.dtype));
-        size = tg_emit_mul(e, size, tg_emit_size(root, scratch.elements));
+        size = tg_emit_mul(e, size, scratch.elements ? tg_emit_size(root, scratch.elements) : facts[scratch.fact]);
         LLVMValueRef arguments[] = {call, tg_i64(e, cuda->first_scratch_slot + i), size};
         LLVMValueRef memory =
             tg_emit_service(e, TG_WORD_OF(tg_services, workspace), e->pointer, arguments, TG_COUNT(arguments));
@@ -115,7 +119,7 @@ static void emit_rounds(tg_host *host, const tg_point *outside, const tg_cuda_va
     tg_point root = tg_point_root(&frame);
     tg_loop round = tg_emit_for(e, "round", tg_i64(e, 0), variant->count_rounds(&root, variant), tg_i64(e, 1));
     frame.round = round.index;
-    tg_emit_write_word(e, round.index, words, tg_argument_count(frame.kernel));
+    tg_emit_write_word(e, round.index, words, tg_argument_count(frame.kernel) + variant->fact_count);
     fail_unless(e, emit_launch(host, &root, variant, call, words));
     tg_emit_end_for(e, &round);
 }
@@ -125,12 +129,15 @@ static void emit_launches(tg_host *host, tg_point *outside, const tg_cuda_varian
     tg_emitter *e = host->e;
     tg_cuda_emitter *cuda = (tg_cuda_emitter *)host->backend;
     const tg_kernel *kernel = outside->frame->kernel;
-    if (variant->scratch.count || variant->map_count || variant->next || variant->count_rounds) {
+    LLVMValueRef *facts = TG_NEW(e->arena, LLVMValueRef, variant->fact_count);
+    if (variant->scratch.count || variant->map_count || variant->next || variant->count_rounds || variant->fact_count) {
         tg_point inside = tg_point_at(outside, TG_NO_AXIS, NULL);
-        words = lengthen_words(cuda, &inside, variant, call, words, tg_argument_count(kernel));
+        if (variant->fact_count) variant->find_facts(&inside, variant, facts);
+        words = lengthen_words(cuda, &inside, variant, call, words, facts);
         kernel = with_scratch(e->arena, kernel, variant);
     }
     tg_frame frame = tg_read_kernel_frame(host, kernel, words);
+    frame.facts = facts;
     tg_point root = tg_point_root(&frame);
     for (; variant; variant = variant->next) {
         if (variant->count_rounds)
@@ -146,7 +153,7 @@ static void emit_launcher(tg_host *host, const tg_launch *launch, LLVMValueRef c
     tg_emitter *e = host->e;
     tg_cuda_emitter *cuda = (tg_cuda_emitter *)host->backend;
     tg_cuda_variants variants = {0};
-    schedule_of(kernel)(&variants, host->sizes, kernel, cuda->device->target);
+    schedule_of(kernel, cuda->device->target)(&variants, host->sizes, kernel, cuda->device->target);
     tg_frame frame = tg_read_kernel_frame(host, kernel, words);
     tg_point root = tg_point_root(&frame);
     for (const tg_cuda_variant *variant = variants.items; variant < variants.items + variants.count; variant++) {

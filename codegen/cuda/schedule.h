@@ -11,6 +11,7 @@
 typedef struct tg_cuda_scratch {
     tg_dtype dtype;
     tg_size elements;
+    int fact; /* that has their number, if `elements` is NULL */
 } tg_cuda_scratch;
 
 typedef struct tg_cuda_variant tg_cuda_variant;
@@ -32,6 +33,11 @@ struct tg_cuda_variant {
     /* If not NULL, it is launched so many times, which may be 0, and tg_frame.round counts them. It takes no maps. */
     LLVMValueRef (*count_rounds)(tg_point *root, const tg_cuda_variant *variant);
 
+    /* Works out that many i64 in the host program, before all else. Both sides then have them as tg_frame.facts. A
+     * variant with facts takes no maps, and has no further launch. */
+    void (*find_facts)(tg_point *root, const tg_cuda_variant *variant, LLVMValueRef *out_facts);
+    int fact_count;
+
     /* A further launch, of which the conditions and the scratch are this one's. */
     const tg_cuda_variant *next;
     TG_LIST(tg_cuda_scratch) scratch;
@@ -44,5 +50,6 @@ typedef void tg_cuda_schedule(tg_cuda_variants *variants, tg_sizes *sizes, const
                               const tg_target *target);
 
 tg_cuda_schedule tg_cuda_teams, tg_cuda_tiles, tg_cuda_contraction, tg_cuda_scan, tg_cuda_scatter;
+tg_cuda_schedule tg_cuda_segments;
 
 #endif

@@ -16,6 +16,7 @@ typedef struct tg_frame {
     LLVMValueRef *buffers;
     LLVMValueRef overflow; /* if not NULL, an i1 variable that is set when the arithmetic of a size overflows */
     LLVMValueRef round;    /* of a kernel that a GPU launches several times */
+    LLVMValueRef *facts;   /* what the host has worked out for a GPU's kernel */
 } tg_frame;
 
 /* A kernel's arguments are its symbols, and then its buffers. */

@@ -131,6 +131,14 @@ static void share_between_sweeps(analysis *a) {
     }
 }
 
+int tg_reduction_number(const tg_kernel *kernel, tg_expr reduction) {
+    int number = 0;
+    for (int i = 0; i < kernel->sweeps.count; i++)
+        for (int j = 0; j < kernel->sweeps.items[i].reductions.count; j++, number++)
+            if (kernel->sweeps.items[i].reductions.items[j] == reduction) return number;
+    return number;
+}
+
 /* ---- Kinds ---- */
 
 bool tg_is_strided_load(tg_sizes *sizes, tg_expr expr, int axis) {

@@ -128,6 +128,8 @@ static inline tg_axis_set tg_matrix_axes(const tg_kernel *kernel) {
 static inline tg_axis_set tg_tiled_axes(const tg_kernel *kernel) {
     return tg_axis_bit(kernel->turned.axis) | tg_axis_bit(kernel->parallel_count - 1);
 }
+/* How many reductions come before this one, or with NULL how many there are. */
+int tg_reduction_number(const tg_kernel *kernel, tg_expr reduction);
 /* The bytes in one element of each of the first `count` turned loads. */
 int tg_turned_bytes(const tg_kernel *kernel, int count);
 /* True if the sweep runs over a small window of several axes, whose divisions vanish when it is unrolled. */

@@ -71,6 +71,7 @@ static void fill(tg_tensor *result, const tg_node *node, tg_tensor *const *in, c
     case TG_OP_SEGMENT_REDUCE: tg_eval_segment_reduce(result, (tg_primitive)ints[0], in[0], in[1]); break;
     case TG_OP_EXPAND: tg_eval_expand(result, in[0], in[1]); break;
     case TG_OP_SEGMENT_SCAN: tg_eval_segment_scan(result, (tg_primitive)ints[0], in[0], in[1]); break;
+    case TG_OP_SEGMENT_SPLITS: tg_eval_segment_splits(result, in[0]); break;
     case TG_OP_CONTRACT: tg_eval_contract(result, in[0], in[1], (int)ints[0]); break;
     case TG_OP_PAIR: tg_eval_pair(result, in[0], in[1]); break;
     case TG_OP_FIRST:

@@ -34,5 +34,6 @@ void tg_eval_scan(tg_tensor *result, tg_primitive reduction, const tg_tensor *x,
 void tg_eval_segment_reduce(tg_tensor *result, tg_primitive reduction, const tg_tensor *x, const tg_tensor *splits);
 void tg_eval_expand(tg_tensor *result, const tg_tensor *rows, const tg_tensor *splits);
 void tg_eval_segment_scan(tg_tensor *result, tg_primitive reduction, const tg_tensor *x, const tg_tensor *splits);
+void tg_eval_segment_splits(tg_tensor *result, const tg_tensor *ids);
 
 #endif

@@ -60,3 +60,12 @@ void tg_eval_expand(tg_tensor *result, const tg_tensor *rows, const tg_tensor *s
         for (int64_t row = w.begin; row < w.end; row++)
             memcpy(out + row * row_bytes, in + w.segment * row_bytes, (size_t)row_bytes);
 }
+
+void tg_eval_segment_splits(tg_tensor *result, const tg_tensor *ids) {
+    const int64_t *in = tg_tensor_data(ids);
+    int64_t *out = tg_tensor_data(result), length = tg_tensor_element_count(ids), row = 0;
+    for (int64_t segment = 0; segment < tg_tensor_element_count(result); segment++) {
+        while (row < length && in[row] < segment) row++;
+        out[segment] = row;
+    }
+}

@@ -14,6 +14,8 @@ tg_node *tg_expand_argsort(tg_builder *b, const tg_node *node, tg_machine machin
 tg_node *tg_expand_gpu_scatter(tg_builder *b, const tg_node *node);
 /* Leaves only segment primitives that have several segments and several rows, and that accumulate in at least f32. */
 tg_node *tg_expand_segments(tg_builder *b, const tg_node *node, tg_machine machine, tg_experiments experiments);
+/* Leaves no segment_splits, but may make a scatter and a scan. */
+tg_node *tg_expand_segment_splits(tg_builder *b, const tg_node *node, bool by_searching);
 
 /* The first `count` positions of each row of u32 [rows, n] keys, in stable order, by merging. */
 tg_node *tg_build_merge_sort(tg_builder *b, tg_node *keys, tg_size count, tg_machine machine);

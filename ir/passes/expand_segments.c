@@ -35,12 +35,12 @@ static bool follows_reduction(const tg_node *x, int depth) {
     return false;
 }
 
-/* A gather fuses into any kernel, and one that cannot sweep the segments then has only their numbers stored for it. A
- * GPU shares the work most evenly if each element looks for its own segment. */
-static tg_node *expand_alone(tg_builder *b, const tg_node *node, bool for_gpu) {
+/* A gather fuses into any kernel, and one that cannot sweep the segments then has only their numbers stored for it.
+ * Where kernels do not balance segments, the work is most even if each element looks for its own. */
+static tg_node *expand_alone(tg_builder *b, const tg_node *node, bool is_unbalanced) {
     tg_node *rows = node->in[0];
     const tg_shape *shape = &rows->type.shape;
-    if (for_gpu) return by_searching(b, node, rows);
+    if (is_unbalanced) return by_searching(b, node, rows);
     if (tg_size_is(tg_shape_product(&b->module->sizes, shape, 1, shape->rank), 1)) return tg_node_add(b, node);
     tg_node *numbers = tg_build_iota(b, &(tg_shape){1, {shape->dims[0]}}, 0);
     return tg_build_gather(b, rows, tg_build_expand(b, numbers, node->in[1], flat_length(node)), 0, 0);
@@ -54,7 +54,7 @@ static tg_node *choose_route(tg_builder *b, const tg_node *node, tg_node *x, tg_
     if (splits->highest < 2 || tg_merged_size(b, flat_length(node))->highest < 2 || machine == TG_FOR_FREESTANDING)
         return by_searching(b, node, x);
     if (node->op == TG_OP_EXPAND && !follows_reduction(x, DEEPEST_LOOK))
-        return expand_alone(b, node, machine == TG_FOR_GPU);
+        return expand_alone(b, node, machine == TG_FOR_GPU && !tg_tries(experiments, TG_TRY_SEGMENTS));
     tg_node kept = *node;
     kept.in = (tg_node *[]){x, node->in[1]};
     return tg_node_add(b, &kept);

@@ -44,6 +44,6 @@ void tg_expand(tg_module *module, tg_machine machine, tg_experiments experiments
 
 /* Leaves every reduction with exactly one axis and no f16 or bf16 operand, and cuts a long one that has few results
  * into two, the first over fixed blocks, so that it can run in parallel and still give the same bits. */
-void tg_split_reductions(tg_module *module);
+void tg_split_reductions(tg_module *module, tg_experiments experiments);
 
 #endif

@@ -12,6 +12,7 @@ enum {
     LONG_COLUMN = 512,
     FEW_COLUMNS = 65536,
     COLUMN_BLOCK = 64,
+    TESTED_BLOCK = 2048,
 };
 
 typedef struct traits {
@@ -73,7 +74,7 @@ static int64_t block_length(tg_sizes *sizes, const tg_shape *shape, int axis, bo
     if (tg_size_is(tg_shape_product(sizes, shape, axis + 1, shape->rank), 1)) {
         bool costs_nothing = tg_size_is_constant(length) && !is_broadcast_back;
         bool has_few_rows = costs_nothing ? results < AMPLE_ROWS : results >= 0 && results < FEW_ROWS;
-        return has_few_rows && length->highest > LONG_ROW ? ROW_BLOCK : 0;
+        return has_few_rows && !tg_size_at_most(sizes, length, tg_size_constant(sizes, LONG_ROW)) ? ROW_BLOCK : 0;
     }
     bool has_few_results = results < FEW_COLUMNS || !tg_size_is_constant(length);
     return has_few_results && length->highest > LONG_COLUMN ? COLUMN_BLOCK : 0;
@@ -115,14 +116,24 @@ static tg_node *arg_reduce(tg_builder *b, tg_primitive op, tg_node *x, int axis,
     return tg_build_binary(b, TG_OP_ADD, start, within);
 }
 
+/* A test of splits or indices is the extreme of some integers. The host waits for it with the GPU otherwise idle, so it
+ * is spread over as many blocks as will have work. */
+static bool is_long_test(const tg_rewriter *r, tg_primitive op, const tg_node *x, const tg_shape *joined) {
+    return tg_tries(*(const tg_experiments *)r->rules->user, TG_TRY_SEGMENTS) && joined->rank == 1 &&
+           (op == TG_OP_REDUCE_MIN || op == TG_OP_REDUCE_MAX) && !tg_dtype_is(x->type.dtype, TG_FLOAT) &&
+           joined->dims[0]->highest > INT64_C(2) * TESTED_BLOCK;
+}
+
 /* Reduces the adjacent axes [begin, end) as one. */
-static tg_node *reduce_axes(tg_builder *b, tg_primitive op, tg_node *x, int begin, int end, bool is_broadcast_back) {
+static tg_node *reduce_axes(tg_rewriter *r, tg_primitive op, tg_node *x, int begin, int end, bool is_broadcast_back) {
+    tg_builder *b = &r->b;
     tg_sizes *sizes = &b->module->sizes;
     tg_size length = tg_shape_product(sizes, &x->type.shape, begin, end);
     tg_shape joined = splice(&x->type.shape, begin, end, 1, &length);
     x = tg_build_reshape(b, x, &joined);
     joined = tg_merged_shape(b, &joined);
     int64_t block = block_length(sizes, &joined, begin, is_broadcast_back);
+    if (!is_broadcast_back && is_long_test(r, op, x, &joined)) block = TESTED_BLOCK;
     if (block) x = reduce_axis(b, op, cut_into_blocks(b, op, x, begin, block), begin + 1);
     return reduce_axis(b, op, x, begin);
 }
@@ -146,11 +157,12 @@ static tg_node *split(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     for (int left = old->int_count; left > 0; flat = false) {
         int begin = (int)old->ints[--left], end = begin + 1;
         for (; left > 0 && old->ints[left - 1] == begin - 1 && (flat || is_short(b, x, begin, end)); left--) begin--;
-        x = reduce_axes(b, old->op, x, begin, end, all[old->id].is_broadcast_back);
+        x = reduce_axes(r, old->op, x, begin, end, all[old->id].is_broadcast_back);
     }
     return tg_build_cast(b, x, old->type.dtype);
 }
 
-void tg_split_reductions(tg_module *module) {
-    module->main = tg_rewrite(module, module->main, &(tg_rewrite_rules){.prepare = find_traits, .rewrite = split});
+void tg_split_reductions(tg_module *module, tg_experiments experiments) {
+    module->main = tg_rewrite(module, module->main,
+                              &(tg_rewrite_rules){.prepare = find_traits, .rewrite = split, .user = &experiments});
 }

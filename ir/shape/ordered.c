@@ -149,3 +149,13 @@ void tg_rule_segment_scan(tg_builder *b, tg_node *node) {
     expect_reduction(b, node);
     expect_splits(b, node);
 }
+
+void tg_rule_segment_splits(tg_builder *b, tg_node *node) {
+    const tg_type *ids = &node->in[0]->type;
+    tg_expect_sizes(b, node, 1);
+    if (ids->dtype != TG_I64 || ids->shape.rank != 1) tg_reject(b, "the ids must be an i64 vector, not %T", ids);
+    tg_size count = node->sizes[0];
+    tg_require(b, tg_size_constant(&b->module->sizes, 0), TG_AT_MOST, count, "cannot make %S segments", count);
+    node->type =
+        (tg_type){TG_I64, {1, {tg_size_add(&b->module->sizes, count, tg_size_constant(&b->module->sizes, 1))}}};
+}

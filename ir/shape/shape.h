@@ -17,7 +17,7 @@ tg_shape_rule tg_rule_reshape, tg_rule_transpose, tg_rule_broadcast, tg_rule_sli
 tg_shape_rule tg_rule_window;
 tg_shape_rule tg_rule_elementwise, tg_rule_gather, tg_rule_reduce, tg_rule_arg_reduce, tg_rule_contract;
 tg_shape_rule tg_rule_scatter, tg_rule_search, tg_rule_argsort, tg_rule_scan;
-tg_shape_rule tg_rule_segment_reduce, tg_rule_expand, tg_rule_segment_scan;
+tg_shape_rule tg_rule_segment_reduce, tg_rule_expand, tg_rule_segment_scan, tg_rule_segment_splits;
 tg_shape_rule tg_rule_require, tg_rule_check, tg_rule_cond, tg_rule_while, tg_rule_bind, tg_rule_call, tg_rule_result;
 
 /* Likewise for runtime/routines/routines.def. The results have been checked to be valid types. */

@@ -87,6 +87,7 @@ static const struct {
     {X("f32[2]") "%r = argsort %x descending=0 count=[3]", "cannot take 3 elements from each row of f32[2]"},
     {X("f32[2]") "%r = segment_reduce reduce_sum %x, %x", "the splits must be an i64 vector"},
     {X("i64[1]") "%r = segment_scan reduce_sum %x, %x", "1 splits are too few for 1 rows"},
+    {X("i32[3]") "%r = segment_splits %x count=2", "the ids must be an i64 vector"},
     {X("i64[3]") "%r = expand %x, %x length=5", "cannot expand i64[3] over 2 segments"},
     {X("f32[2]") "%r = scan argmax %x axis=0", "combines with reduce_sum"},
     {X("f32[4]") "%r = scan reduce_sum %x, %x axis=0 block=2", "does not hold a start for each block"},

@@ -50,7 +50,7 @@ static void compare(void *argument) {
     const tg_tensor *whole = run(t);
     tg_resolve_broadcasts(&t->module);
     tg_simplify(&t->module);
-    tg_split_reductions(&t->module);
+    tg_split_reductions(&t->module, 0);
     tg_verify(&t->module);
     ck_assert_mem_eq(tg_tensor_data(run(t)), tg_tensor_data(whole), tg_tensor_size_bytes(whole));
     int steps = 0;

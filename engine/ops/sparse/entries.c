@@ -159,25 +159,8 @@ tg_node *tg_compose_order(tg_builder *b, tg_node *keys) {
     return tg_flow_cond(b, is_ordered, keep_order, sort_keys, keys).items[0];
 }
 
-/* The last element of each whole block says that its row ends after it, and the last to say so is right. A row that
- * none speaks for ends where the one before it does. Unlike counting, no step waits for the one before. That leaves
- * each split less than a block short, and a search of its own, for which all threads can work, finds the rest. */
 tg_partition tg_partition_ordered_rows(tg_builder *b, tg_node *rows, tg_size count) {
-    enum { BLOCK = 32 };
-    tg_sizes *sizes = &b->module->sizes;
-    tg_shape shape = {1, {tg_size_add(sizes, count, tg_fixed_size(b, 1))}};
-    tg_size length = tg_dim_of(rows, 0), blocks = tg_size_div(sizes, length, tg_fixed_size(b, BLOCK));
-    tg_node *ends = mul_k(b, add_k(b, tg_compose_counting(b, blocks), 1), BLOCK);
-    tg_node *lasts = tg_build_gather(b, rows, add_k(b, ends, -1), 0, 0);
-    tg_node *said = tg_build_scatter(b, TG_REPLACE, tg_compose_full(b, &shape, TG_I64, 0), add_k(b, lasts, 1), ends);
-    tg_node *splits = tg_build_scan(b, TG_OP_REDUCE_MAX, said, 0), *own = tg_compose_counting(b, shape.dims[0]);
-    for (int step = BLOCK / 2; step > 0; step /= 2) {
-        tg_node *probe = add_k(b, splits, step - 1);
-        tg_node *is_before = both(b, is_less(b, probe, tg_build_size(b, length)),
-                                  is_less(b, tg_build_gather(b, rows, probe, 0, 0), own));
-        splits = tg_build_select(b, is_before, add_k(b, splits, step), splits);
-    }
-    return (tg_partition){splits, length, NULL};
+    return (tg_partition){tg_build_segment_splits(b, rows, count), tg_dim_of(rows, 0), NULL};
 }
 
 tg_runs tg_find_runs(tg_builder *b, tg_node *keys) {

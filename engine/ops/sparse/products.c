@@ -52,30 +52,30 @@ static tg_node *indices_from(tg_builder *b, const product *p, tg_size start, con
     return tg_build_reshape(b, tg_build_take(b, tg_compose_flatten(b, p->indices), 0, start, count, 1), blocks);
 }
 
-/* Whether some blocks of the indices, in which rows and columns take turns, are in range, with no row below the one
- * that lies `lag` before it. Each fault is the sign of a difference, which costs a vector unit less than a comparison.
- */
-static tg_node *are_tidy(tg_builder *b, const product *p, tg_size start, tg_size lag, tg_shape blocks) {
+/* For some blocks of the indices, in which rows and columns take turns: negative where one is out of range, or is a row
+ * below the one that lies `lag` before it. The sign of a difference costs a vector unit less than a comparison. */
+static tg_node *faults_in(tg_builder *b, const product *p, tg_size start, tg_size lag, tg_shape blocks) {
     tg_node *x = indices_from(b, p, start, &blocks);
     tg_node *rise = sub(b, x, indices_from(b, p, tg_size_sub(&b->module->sizes, start, lag), &blocks));
-    tg_node *if_row = add_k(b, tg_compose_with_scalar(b, TG_OP_AND, tg_build_iota(b, &blocks, 1), 1), -1);
+    tg_node *if_row = add_k(b, tg_compose_with_scalar(b, TG_OP_AND, tg_build_iota(b, &blocks, blocks.rank - 1), 1), -1);
     tg_node *height = tg_build_size(b, p->shape.dims[0]), *width = tg_build_size(b, p->shape.dims[1]);
     tg_node *highest = add(b, add_k(b, width, -1), both(b, if_row, sub(b, height, width)));
-    tg_node *faults = either(b, either(b, x, sub(b, highest, x)), both(b, if_row, rise));
-    return tg_compose_all(b, above_k(b, tg_build_reduce(b, TG_OP_REDUCE_MIN, faults, 1U << 1), -1));
+    return either(b, either(b, x, sub(b, highest, x)), both(b, if_row, rise));
 }
 
 /* One pass tells that the rows are in order and all is in range. Only if not is there an index to look for. The first
  * entry and the last few go apart, so that the others are whole blocks, which are read with no mask. */
 static tg_node *is_tidy(tg_builder *b, const product *p) {
     tg_sizes *sizes = &b->module->sizes;
-    tg_size zero = tg_fixed_size(b, 0), one = tg_fixed_size(b, 1), block = tg_fixed_size(b, TESTED_BLOCK);
+    tg_size zero = tg_fixed_size(b, 0), block = tg_fixed_size(b, TESTED_BLOCK);
     tg_size total = tg_shape_elements(sizes, &p->indices->type.shape);
     tg_size head = tg_size_min(sizes, total, tg_fixed_size(b, 2)), rest = tg_size_sub(sizes, total, head);
     tg_size tail = tg_size_min(sizes, tg_size_mod(sizes, rest, block), block);
-    tg_node *ok = are_tidy(b, p, zero, zero, (tg_shape){2, {one, head}});
-    ok = both(b, ok, are_tidy(b, p, head, head, (tg_shape){2, {tg_size_div(sizes, rest, block), block}}));
-    return both(b, ok, are_tidy(b, p, tg_size_sub(sizes, total, tail), head, (tg_shape){2, {one, tail}}));
+    tg_node *parts[3] = {faults_in(b, p, head, head, (tg_shape){2, {tg_size_div(sizes, rest, block), block}})};
+    parts[1] = faults_in(b, p, tg_size_sub(sizes, total, tail), head, (tg_shape){2, {tg_fixed_size(b, 1), tail}});
+    for (int i = 0; i < 2; i++) parts[i] = tg_build_reduce(b, TG_OP_REDUCE_MIN, parts[i], 1U << 1);
+    parts[2] = faults_in(b, p, zero, zero, (tg_shape){1, {head}});
+    return above_k(b, tg_build_reduce(b, TG_OP_REDUCE_MIN, tg_build_concat(b, TG_COUNT(parts), parts, 0), 1), -1);
 }
 
 /* A dense matrix by a sparse one is the transpose of their transposes' product. */
