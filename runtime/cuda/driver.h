@@ -6,10 +6,17 @@
 #include <tengra/base.h>
 
 typedef uint64_t tg_cu_address;
-typedef void *tg_cu_handle; /* a context, module, function, stream or event */
+typedef void *tg_cu_handle; /* a context, module, function, stream, event, graph or node */
 typedef struct tg_cu_tensor_map {
     _Alignas(128) uint64_t opaque[16];
 } tg_cu_tensor_map;
+
+/* The first version, which the graph functions with no suffix take. */
+typedef struct tg_cu_kernel_node {
+    tg_cu_handle function;
+    unsigned grid[3], block[3], shared_bytes;
+    void **parameters, **extra;
+} tg_cu_kernel_node;
 
 enum {
     TG_CU_OUT_OF_MEMORY = 2,
@@ -21,43 +28,57 @@ enum { TG_CU_MAX_GRID_X = 5, TG_CU_MULTIPROCESSORS = 16, TG_CU_CAPABILITY_MAJOR 
 enum { TG_CU_MAX_DYNAMIC_SHARED_BYTES = 8 };
 enum { TG_CU_JIT_ERROR_LOG = 5, TG_CU_JIT_ERROR_LOG_BYTES = 6 };
 enum { TG_CU_EVENT_WITHOUT_TIMING = 2 };
+enum { TG_CU_MAPPED_FOR_DEVICE = 2 };
+enum { TG_CU_POINTER_MEMORY_TYPE = 2, TG_CU_HOST_MEMORY = 1 };
 enum { TG_CU_NOT_INTERLEAVED = 0, TG_CU_SWIZZLE_128_BYTES = 3, TG_CU_PROMOTE_128_BYTES = 2, TG_CU_FILL_ZEROS = 0 };
 /* Two handles that name no stream of their own: 1 is the default stream, and this is the calling thread's. */
 enum { TG_CU_STREAM_PER_THREAD = 2 };
 
 /* Name and parameters; each returns 0 or an error code. Where a name ends in _v2, the plain one is an older ABI. */
-#define TG_CU_FUNCTIONS(X)                                                                                \
-    X(cuInit, unsigned)                                                                                   \
-    X(cuGetErrorName, int, const char **)                                                                 \
-    X(cuGetErrorString, int, const char **)                                                               \
-    X(cuDeviceGetCount, int *)                                                                            \
-    X(cuDeviceGet, int *, int)                                                                            \
-    X(cuDeviceGetName, char *, int, int)                                                                  \
-    X(cuDeviceGetAttribute, int *, int, int)                                                              \
-    X(cuDeviceTotalMem_v2, size_t *, int)                                                                 \
-    X(cuDevicePrimaryCtxRetain, tg_cu_handle *, int)                                                      \
-    X(cuDevicePrimaryCtxRelease_v2, int)                                                                  \
-    X(cuCtxPushCurrent_v2, tg_cu_handle)                                                                  \
-    X(cuCtxPopCurrent_v2, tg_cu_handle *)                                                                 \
-    X(cuMemAlloc_v2, tg_cu_address *, size_t)                                                             \
-    X(cuMemFree_v2, tg_cu_address)                                                                        \
-    X(cuMemcpyHtoDAsync_v2, tg_cu_address, const void *, size_t, tg_cu_handle)                            \
-    X(cuMemcpyDtoHAsync_v2, void *, tg_cu_address, size_t, tg_cu_handle)                                  \
-    X(cuMemcpyDtoDAsync_v2, tg_cu_address, tg_cu_address, size_t, tg_cu_handle)                           \
-    X(cuModuleLoadDataEx, tg_cu_handle *, const void *, unsigned, int *, void **)                         \
-    X(cuModuleUnload, tg_cu_handle)                                                                       \
-    X(cuModuleGetFunction, tg_cu_handle *, tg_cu_handle, const char *)                                    \
-    X(cuFuncSetAttribute, tg_cu_handle, int, int)                                                         \
-    X(cuLaunchKernel, tg_cu_handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
-      tg_cu_handle, void **, void **)                                                                     \
-    X(cuStreamCreate, tg_cu_handle *, unsigned)                                                           \
-    X(cuStreamDestroy_v2, tg_cu_handle)                                                                   \
-    X(cuStreamSynchronize, tg_cu_handle)                                                                  \
-    X(cuStreamWaitEvent, tg_cu_handle, tg_cu_handle, unsigned)                                            \
-    X(cuEventCreate, tg_cu_handle *, unsigned)                                                            \
-    X(cuEventDestroy_v2, tg_cu_handle)                                                                    \
-    X(cuEventRecord, tg_cu_handle, tg_cu_handle)                                                          \
-    X(cuEventSynchronize, tg_cu_handle)                                                                   \
+#define TG_CU_FUNCTIONS(X)                                                                                         \
+    X(cuInit, unsigned)                                                                                            \
+    X(cuGetErrorName, int, const char **)                                                                          \
+    X(cuGetErrorString, int, const char **)                                                                        \
+    X(cuDeviceGetCount, int *)                                                                                     \
+    X(cuDeviceGet, int *, int)                                                                                     \
+    X(cuDeviceGetName, char *, int, int)                                                                           \
+    X(cuDeviceGetAttribute, int *, int, int)                                                                       \
+    X(cuDeviceTotalMem_v2, size_t *, int)                                                                          \
+    X(cuDevicePrimaryCtxRetain, tg_cu_handle *, int)                                                               \
+    X(cuDevicePrimaryCtxRelease_v2, int)                                                                           \
+    X(cuCtxPushCurrent_v2, tg_cu_handle)                                                                           \
+    X(cuCtxPopCurrent_v2, tg_cu_handle *)                                                                          \
+    X(cuMemAlloc_v2, tg_cu_address *, size_t)                                                                      \
+    X(cuMemFree_v2, tg_cu_address)                                                                                 \
+    X(cuMemHostAlloc, void **, size_t, unsigned)                                                                   \
+    X(cuMemFreeHost, void *)                                                                                       \
+    X(cuMemHostGetDevicePointer_v2, tg_cu_address *, void *, unsigned)                                             \
+    X(cuPointerGetAttributes, unsigned, int *, void **, tg_cu_address)                                             \
+    X(cuMemcpyHtoDAsync_v2, tg_cu_address, const void *, size_t, tg_cu_handle)                                     \
+    X(cuMemcpyDtoHAsync_v2, void *, tg_cu_address, size_t, tg_cu_handle)                                           \
+    X(cuMemcpyDtoDAsync_v2, tg_cu_address, tg_cu_address, size_t, tg_cu_handle)                                    \
+    X(cuModuleLoadDataEx, tg_cu_handle *, const void *, unsigned, int *, void **)                                  \
+    X(cuModuleUnload, tg_cu_handle)                                                                                \
+    X(cuModuleGetFunction, tg_cu_handle *, tg_cu_handle, const char *)                                             \
+    X(cuFuncSetAttribute, tg_cu_handle, int, int)                                                                  \
+    X(cuLaunchKernel, tg_cu_handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,          \
+      tg_cu_handle, void **, void **)                                                                              \
+    X(cuStreamCreate, tg_cu_handle *, unsigned)                                                                    \
+    X(cuStreamDestroy_v2, tg_cu_handle)                                                                            \
+    X(cuStreamSynchronize, tg_cu_handle)                                                                           \
+    X(cuStreamWaitEvent, tg_cu_handle, tg_cu_handle, unsigned)                                                     \
+    X(cuStreamIsCapturing, tg_cu_handle, int *)                                                                    \
+    X(cuGraphCreate, tg_cu_handle *, unsigned)                                                                     \
+    X(cuGraphDestroy, tg_cu_handle)                                                                                \
+    X(cuGraphAddKernelNode, tg_cu_handle *, tg_cu_handle, const tg_cu_handle *, size_t, const tg_cu_kernel_node *) \
+    X(cuGraphInstantiateWithFlags, tg_cu_handle *, tg_cu_handle, unsigned long long)                               \
+    X(cuGraphExecKernelNodeSetParams, tg_cu_handle, tg_cu_handle, const tg_cu_kernel_node *)                       \
+    X(cuGraphExecDestroy, tg_cu_handle)                                                                            \
+    X(cuGraphLaunch, tg_cu_handle, tg_cu_handle)                                                                   \
+    X(cuEventCreate, tg_cu_handle *, unsigned)                                                                     \
+    X(cuEventDestroy_v2, tg_cu_handle)                                                                             \
+    X(cuEventRecord, tg_cu_handle, tg_cu_handle)                                                                   \
+    X(cuEventSynchronize, tg_cu_handle)                                                                            \
     X(cuEventElapsedTime, float *, tg_cu_handle, tg_cu_handle)
 
 /* Drivers before 525 lack these, which are then NULL. */

@@ -440,6 +440,40 @@ START_TEST(streams_run_only_what_is_awaited) {
 }
 END_TEST
 
+START_TEST(locked_memory_is_read_when_the_stream_comes_to_it) {
+    void *locked;
+    start("80");
+    succeed(cu.cuMemHostAlloc(&locked, sizeof(uint32_t), 0));
+    *(uint32_t *)locked = 7;
+    succeed(cu.cuMemcpyHtoDAsync_v2(buffer, locked, sizeof(uint32_t), NULL));
+    *(uint32_t *)locked = 8;
+    ck_assert_uint_eq(first_word(NULL), 8);
+    expect_result(cu.cuMemcpyHtoDAsync_v2(buffer, locked, sizeof(uint32_t) + 1, NULL), INVALID_VALUE);
+    expect_result(cu.cuMemHostGetDevicePointer_v2(&buffer, locked, 0), INVALID_VALUE);
+}
+END_TEST
+
+START_TEST(a_graph_keeps_only_the_order_that_it_is_given) {
+    bool is_chained = _i;
+    tg_cu_handle graph, executable, nodes[2];
+    start("80");
+    succeed(cu.cuGraphCreate(&graph, 0));
+    tg_cu_kernel_node node = {.grid = {1, 1, 1}, .block = {1, 1, 1}, .parameters = (void *[]){&buffer}};
+    for (int i = 0; i < 2; i++) {
+        node.function = compile("", i ? "st.global.b32 [%g], 2;" : "st.global.b32 [%g], 1;");
+        succeed(cu.cuGraphAddKernelNode(&nodes[i], graph, nodes, i && is_chained, &node));
+    }
+    succeed(cu.cuGraphInstantiateWithFlags(&executable, graph, 0));
+    succeed(cu.cuGraphLaunch(executable, NULL));
+    succeed(cu.cuGraphExecKernelNodeSetParams(executable, nodes[0], &node));
+    ck_assert_uint_eq(first_word(NULL), is_chained ? 2 : 1);
+    succeed(cu.cuGraphDestroy(graph));
+    expect_result(cu.cuGraphExecKernelNodeSetParams(executable, nodes[0], &node), INVALID_VALUE);
+    succeed(cu.cuGraphLaunch(executable, NULL));
+    ck_assert_uint_eq(first_word(NULL), 2);
+}
+END_TEST
+
 START_TEST(the_driver_loads) { load_driver(); }
 END_TEST
 
@@ -456,4 +490,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, launches_have_limits);
     tcase_add_test(tests, memory_is_limited_and_counted);
     tcase_add_test(tests, streams_run_only_what_is_awaited);
+    tcase_add_test(tests, locked_memory_is_read_when_the_stream_comes_to_it);
+    tcase_add_loop_test(tests, a_graph_keeps_only_the_order_that_it_is_given, 0, 2);
 }

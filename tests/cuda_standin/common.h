@@ -23,7 +23,8 @@
     X(CONTEXT_IS_DESTROYED, 709, "context is destroyed")                \
     X(MISALIGNED_ADDRESS, 716, "misaligned address")                    \
     X(LAUNCH_FAILED, 719, "unspecified launch failure")                 \
-    X(NOT_SUPPORTED, 801, "operation not supported")
+    X(NOT_SUPPORTED, 801, "operation not supported")                    \
+    X(STREAM_CAPTURE_UNSUPPORTED, 900, "operation not permitted when stream is capturing")
 
 typedef enum {
     SUCCESS = 0,

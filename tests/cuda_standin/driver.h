@@ -10,13 +10,15 @@
 #define EXPORT(name, ...) __attribute__((visibility("default"))) int name(__VA_ARGS__);
 TG_CU_FUNCTIONS(EXPORT)
 TG_CU_NEWER_FUNCTIONS(EXPORT)
+EXPORT(cuStreamBeginCapture_v2, tg_cu_handle, int) /* these two are for tests that play a caller who captures */
+EXPORT(cuStreamEndCapture, tg_cu_handle, tg_cu_handle *)
 #undef EXPORT
 __attribute__((visibility("default"))) tg_standin_count_fn tg_standin_count;
 __attribute__((visibility("default"))) tg_standin_inject_fn tg_standin_inject;
 
 enum { MAX_DEVICES = 16, MAX_BLOCK_THREADS = 1024 };
 
-typedef enum { MODULE, STREAM, EVENT, DESTROYED_STREAM } object_kind;
+typedef enum { MODULE, STREAM, EVENT, DESTROYED_STREAM, GRAPH, EXECUTABLE_GRAPH, PINNED_BLOCK } object_kind;
 
 /* The start of whatever a handle points to. */
 typedef struct object {
@@ -71,9 +73,20 @@ void *new_object(context *c, object_kind kind, size_t bytes, void (*destroy)(obj
 void *find_object(const void *handle, object_kind kind);
 void destroy_object(object *o);
 
+/* Checks a launch in the current context. If it succeeds, the result owns a copy of the parameters. */
+result describe_launch(const tg_cu_kernel_node *given, context **out_context, launch *out_launch);
 /* Takes over the launch's parameters, if it succeeds. */
 result queue_launch(context *c, tg_cu_handle handle, const launch *l);
 /* Runs all of the queued work, and returns the sticky error. */
 result finish_context(context *c);
+/* As queueing work needs; and a stream that is being captured takes nothing but kernels. */
+result check_stream(tg_cu_handle handle);
+
+tg_cu_handle new_graph(context *c);
+/* After all of its other nodes. Takes over the launch's parameters. */
+void append_to_graph(tg_cu_handle handle, const launch *l);
+
+/* The page-locked block that holds this byte of the host's memory, or NULL. */
+const allocation *find_pinned(const void *host);
 
 #endif

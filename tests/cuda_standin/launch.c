@@ -122,20 +122,34 @@ static bool copy_parameters(const launch *l, void **arguments, void **extra) {
     return true;
 }
 
+result describe_launch(const tg_cu_kernel_node *given, context **out_context, launch *out_launch) {
+    TRY(check_function(given->function, out_context));
+    launch l = {.kernel = given->function,
+                .dynamic_shared_bytes = given->shared_bytes,
+                .device = (*out_context)->device,
+                .finds_races = driver.finds_races};
+    memcpy(l.grid, given->grid, sizeof l.grid);
+    memcpy(l.block, given->block, sizeof l.block);
+    if (!within_limits(&l)) return INVALID_VALUE;
+    l.parameters = zeroed(l.kernel->parameter_bytes);
+    if (!copy_parameters(&l, given->parameters, given->extra)) {
+        free(l.parameters);
+        return INVALID_VALUE;
+    }
+    *out_launch = l;
+    return SUCCESS;
+}
+
 int cuLaunchKernel(tg_cu_handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                    unsigned block_y, unsigned block_z, unsigned shared_bytes, tg_cu_handle stream, void **arguments,
                    void **extra) {
     FALLIBLE;
     context *c;
-    TRY(check_function(function, &c));
-    launch l = {function,  {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, NULL,
-                c->device, driver.finds_races};
-    if (!within_limits(&l)) return INVALID_VALUE;
-    l.parameters = zeroed(l.kernel->parameter_bytes);
-    result outcome = copy_parameters(&l, arguments, extra) ? queue_launch(c, stream, &l) : INVALID_VALUE;
-    if (outcome)
-        free(l.parameters);
-    else
-        driver.counters.launches++;
+    launch l;
+    tg_cu_kernel_node given = {function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, arguments,
+                               extra};
+    TRY(describe_launch(&given, &c, &l));
+    result outcome = queue_launch(c, stream, &l);
+    if (outcome) free(l.parameters);
     return outcome;
 }

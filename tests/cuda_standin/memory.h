@@ -11,7 +11,7 @@
 #define LOCAL_WINDOW (SHARED_WINDOW + WINDOW_BYTES)
 #define PARAMETER_WINDOW (LOCAL_WINDOW + WINDOW_BYTES)
 
-typedef enum { DEVICE_MEMORY, GLOBAL_VARIABLE, CONSTANT_VARIABLE } memory_kind;
+typedef enum { DEVICE_MEMORY, PINNED_MEMORY, GLOBAL_VARIABLE, CONSTANT_VARIABLE } memory_kind;
 
 typedef struct {
     uint64_t address, bytes;

@@ -33,11 +33,16 @@ typedef struct {
 /* Totals over all devices. Work counts when it is queued. What the release of a context
  * sweeps away still counts as live, so that leaks show. */
 typedef struct {
-    int64_t launches;
+    int64_t launches; /* of kernels, whether by themselves or in a graph */
+    int64_t graph_launches, launches_in_graphs;
+    int64_t instantiations, node_updates;
+    int64_t event_calls;      /* that record an event, or have a stream wait for one */
     int64_t synchronisations; /* calls that make the host wait for a stream or an event */
     int64_t bytes_uploaded, bytes_downloaded;
+    int64_t pageable_bytes; /* of those, the ones whose place on the host is not page-locked */
+    int64_t pinned_allocations, live_pinned_bytes;
     int64_t allocations, live_allocations; /* of device memory */
-    int64_t live_objects;                  /* modules, streams and events */
+    int64_t live_objects;                  /* modules, streams, events, graphs and page-locked blocks */
     tg_standin_traffic traffic;
 } tg_standin_counters;
 

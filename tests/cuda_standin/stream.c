@@ -35,7 +35,8 @@ typedef struct stream {
     object object;
     work *first, *last;
     uint64_t queued, done;
-    bool blocking; /* takes turns with the default stream */
+    bool blocking;         /* takes turns with the default stream */
+    tg_cu_handle captured; /* the graph that takes its kernels, or NULL */
 } stream;
 
 static void reach(milestone m);
@@ -120,7 +121,7 @@ static stream *stream_of_thread(context *c) {
     return streams[c->device];
 }
 
-static result find_stream(tg_cu_handle handle, stream **out_stream) {
+static result find_any_stream(tg_cu_handle handle, stream **out_stream) {
     context *c;
     TRY(current_context(&c));
     if (!c->default_stream) c->default_stream = new_stream(c, false);
@@ -130,11 +131,27 @@ static result find_stream(tg_cu_handle handle, stream **out_stream) {
     return *out_stream ? SUCCESS : INVALID_HANDLE;
 }
 
+/* A real driver can capture copies and events too. */
+static result find_stream(tg_cu_handle handle, stream **out_stream) {
+    TRY(find_any_stream(handle, out_stream));
+    return (*out_stream)->captured ? STREAM_CAPTURE_UNSUPPORTED : SUCCESS;
+}
+
+result check_stream(tg_cu_handle handle) {
+    stream *s;
+    return find_stream(handle, &s);
+}
+
 result queue_launch(context *c, tg_cu_handle handle, const launch *l) {
     stream *s;
-    TRY(find_stream(handle, &s));
+    TRY(find_any_stream(handle, &s));
     if (s->object.context != c) return INVALID_HANDLE;
+    if (s->captured) {
+        append_to_graph(s->captured, l);
+        return SUCCESS;
+    }
     enqueue(s, (work){.kind = LAUNCH, .launch = *l});
+    driver.counters.launches++;
     return SUCCESS;
 }
 
@@ -165,6 +182,36 @@ int cuStreamSynchronize(tg_cu_handle handle) {
     if (s == s->object.context->default_stream) take_turn(s);
     reach(end_of(s));
     return s->object.context->sticky_error;
+}
+
+/* ---- Capture ---- */
+
+int cuStreamBeginCapture_v2(tg_cu_handle handle, int mode) {
+    FALLIBLE;
+    (void)mode;
+    stream *s;
+    TRY(find_stream(handle, &s));
+    if (s == s->object.context->default_stream) return STREAM_CAPTURE_UNSUPPORTED;
+    s->captured = new_graph(s->object.context);
+    return SUCCESS;
+}
+
+int cuStreamEndCapture(tg_cu_handle handle, tg_cu_handle *out_graph) {
+    FALLIBLE;
+    stream *s;
+    TRY(find_any_stream(handle, &s));
+    if (!s->captured) return INVALID_VALUE;
+    *out_graph = s->captured;
+    s->captured = NULL;
+    return SUCCESS;
+}
+
+int cuStreamIsCapturing(tg_cu_handle handle, int *out_status) {
+    FALLIBLE;
+    stream *s;
+    TRY(find_any_stream(handle, &s));
+    *out_status = s->captured != NULL;
+    return SUCCESS;
 }
 
 /* ---- Events ---- */
@@ -198,6 +245,7 @@ int cuEventRecord(tg_cu_handle handle, tg_cu_handle stream_handle) {
     if (!e || e->object.context != s->object.context) return INVALID_HANDLE;
     enqueue(s, (work){.kind = RECORD, .event = e});
     e->recorded = end_of(s);
+    driver.counters.event_calls++;
     return SUCCESS;
 }
 
@@ -209,6 +257,7 @@ int cuStreamWaitEvent(tg_cu_handle stream_handle, tg_cu_handle handle, unsigned 
     if (!e) return INVALID_HANDLE;
     if (flags) return INVALID_VALUE;
     wait_for(s, e->recorded);
+    driver.counters.event_calls++;
     return SUCCESS;
 }
 
@@ -252,16 +301,28 @@ static result queue_copy(tg_cu_handle handle, void *to, const void *from, size_t
     return SUCCESS;
 }
 
+static bool overruns(const allocation *pinned, const void *host, size_t bytes) {
+    return pinned && bytes > pinned->bytes - (size_t)((const uint8_t *)host - pinned->host);
+}
+
+/* Pageable memory is read by the call, and page-locked memory when the stream comes to it. */
 int cuMemcpyHtoDAsync_v2(tg_cu_address to, const void *from, size_t bytes, tg_cu_handle handle) {
     FALLIBLE;
-    TRY(queue_copy(handle, on_host(to, bytes), from, bytes, true));
+    const allocation *pinned = find_pinned(from);
+    if (overruns(pinned, from, bytes)) return INVALID_VALUE;
+    TRY(queue_copy(handle, on_host(to, bytes), from, bytes, !pinned));
+    if (!pinned) driver.counters.pageable_bytes += (int64_t)bytes;
     driver.counters.bytes_uploaded += (int64_t)bytes;
     return SUCCESS;
 }
 
+/* A real driver may wait for a copy to pageable memory, but does not promise to. */
 int cuMemcpyDtoHAsync_v2(void *to, tg_cu_address from, size_t bytes, tg_cu_handle handle) {
     FALLIBLE;
+    const allocation *pinned = find_pinned(to);
+    if (overruns(pinned, to, bytes)) return INVALID_VALUE;
     TRY(queue_copy(handle, to, on_host(from, bytes), bytes, false));
+    if (!pinned) driver.counters.pageable_bytes += (int64_t)bytes;
     driver.counters.bytes_downloaded += (int64_t)bytes;
     return SUCCESS;
 }
