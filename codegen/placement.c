@@ -52,9 +52,8 @@ static const tg_target *present_gpu(tg_arena *arena, const tg_compile_settings *
 tg_placement tg_place_here(tg_arena *arena, const tg_compile_settings *settings) {
     tg_trap *trap = arena->trap;
     tg_placement placement = {.ordinal = parse_ordinal(trap, settings->device)};
-    if (settings->recorder && (settings->eager || placement.ordinal != TG_HOST))
-        tg_throw(trap, TG_UNSUPPORTED, "only code that is compiled for the CPU can be profiled: %s",
-                 settings->eager ? "eager mode has no kernels" : "for a GPU, use Nsight Systems or Nsight Compute");
+    if (settings->recorder && settings->eager)
+        tg_throw(trap, TG_UNSUPPORTED, "only compiled code can be profiled: eager mode has no kernels");
     if (placement.ordinal == TG_HOST)
         refuse_gpu_settings(trap, settings);
     else if (settings->eager)

@@ -61,6 +61,31 @@ typedef struct tg_tensor_map {
     uint64_t sizes[TG_MAP_AXES], strides_bytes[TG_MAP_AXES - 1], box[TG_MAP_AXES];
 } tg_tensor_map;
 
+/* A check that a GPU makes with no wait. Its kernel has one thread, which takes these words. Unless the position is
+ * INT64_MAX it writes that to the note, with the element there if there is one. */
+enum {
+    TG_CHECK_NOTE,
+    TG_CHECK_POSITION,
+    TG_CHECK_ELEMENTS,
+    TG_CHECK_ELEMENT_COUNT,
+    TG_CHECK_ELEMENT_BYTES,
+    TG_CHECK_WORDS
+};
+typedef struct tg_check_note {
+    int64_t position;
+    uint64_t element; /* in its low bytes */
+} tg_check_note;
+
+enum { TG_MOST_CHECK_SIZES = 16 };
+typedef struct tg_device_check {
+    int64_t kernel;
+    const int64_t *position;
+    const void *elements; /* integers; NULL if the message names none */
+    int64_t element_count, dtype;
+    const char *message; /* as for `fail`, with the position, the element and then the sizes */
+    int64_t size_count, sizes[TG_MOST_CHECK_SIZES];
+} tg_device_check;
+
 /* A service that fails records why in the context, and the host program then returns false at once. */
 typedef struct tg_services {
     /* Memory for an output with these sizes. NULL on failure, and only then. */
@@ -92,6 +117,9 @@ typedef struct tg_services {
     bool (*read_device)(tg_call *call, void *to, const void *from, int64_t size_bytes);
     /* Queues a copy within the device. */
     bool (*copy_device)(tg_call *call, void *to, const void *from, int64_t size_bytes);
+    /* Queues a check. If it fails, so does the run, with its message: before the host reads any later result, and
+     * before any launch that follows `commit`. */
+    bool (*check_device)(tg_call *call, const tg_device_check *check);
 } tg_services;
 
 struct tg_call {

@@ -185,6 +185,7 @@ static void emit_copy(tg_host *host, LLVMValueRef to, LLVMValueRef from, LLVMVal
 tg_cuda_emitter *tg_cuda_emitter_create(tg_arena *arena, const tg_target *target, int slot_count) {
     tg_cuda_emitter *cuda = TG_NEW(arena, tg_cuda_emitter, 1);
     cuda->backend = (tg_kernel_backend){.emit_launcher = emit_launcher, .emit_read = emit_read, .emit_copy = emit_copy};
+    if (tg_tries(target->experiments, TG_TRY_REPLAY)) cuda->backend.define_check_kernel = tg_cuda_define_check_kernel;
     cuda->device = tg_emitter_create(arena, target);
     cuda->first_scratch_slot = cuda->slot_count = slot_count;
     return cuda;

@@ -14,5 +14,7 @@ typedef struct tg_cuda_emitter {
 
 /* Scratch memory takes the slots after the `slot_count` of the memory plan. */
 tg_cuda_emitter *tg_cuda_emitter_create(tg_arena *arena, const tg_target *target, int slot_count);
+/* As tg_kernel_backend.define_check_kernel. */
+int tg_cuda_define_check_kernel(tg_host *host);
 
 #endif

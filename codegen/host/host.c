@@ -95,24 +95,6 @@ LLVMValueRef tg_host_read(tg_host *host, const tg_node *node, LLVMValueRef posit
     return LLVMBuildIntCast2(e->builder, value, e->i64, tg_dtype_is(node->type.dtype, TG_SIGNED), "");
 }
 
-static void emit_check(tg_host *host, const tg_node *node) {
-    tg_emitter *e = host->e;
-    LLVMValueRef leading[2] = {tg_host_read(host, node->in[0], tg_i64(e, 0))};
-    tg_branch branch = tg_emit_if(e, tg_emit_icmp(e, LLVMIntNE, leading[0], tg_i64(e, INT64_MAX)));
-    if (node->in_count > 1) {
-        /* A check that was written by hand can name any position. */
-        tg_point here = tg_point_at(&host->scope->point, TG_NO_AXIS, NULL);
-        LLVMValueRef count = tg_emit_size(&here, tg_shape_elements(host->sizes, &node->in[1]->type.shape));
-        LLVMValueRef culprit = tg_emit_variable(e, tg_i64(e, 0));
-        tg_branch in_range = tg_emit_if(e, tg_emit_icmp(e, LLVMIntULT, leading[0], count));
-        tg_emit_set(e, culprit, tg_host_read(host, node->in[1], leading[0]));
-        tg_emit_end_if(e, &in_range);
-        leading[1] = tg_emit_get(e, culprit);
-    }
-    tg_host_fail(host, node->text, leading, node->in_count, node->sizes, node->size_count);
-    tg_emit_end_if(e, &branch);
-}
-
 /* ---- Stages ---- */
 
 /* What the inputs' sizes alone decide is tested before the program does anything. */
@@ -131,13 +113,13 @@ static void require_until(tg_host *host, int position) {
 }
 
 static void emit_launch(tg_host *host, const tg_group *group, const tg_launch *launch) {
-    LLVMValueRef started = tg_host_start_timing(host);
+    LLVMValueRef started = tg_host_start_timing(host, true);
     tg_host_launch(host, launch);
     tg_host_record_launch(host, started, group, launch);
 }
 
 static void emit_call(tg_host *host, const tg_node *call) {
-    LLVMValueRef started = tg_host_start_timing(host);
+    LLVMValueRef started = tg_host_start_timing(host, false);
     tg_host_call(host, call);
     tg_host_record_call(host, started, call);
 }
@@ -177,7 +159,7 @@ static void emit_step(tg_host *host, const tg_step *step) {
         return;
     }
     switch (step->node->op) {
-    case TG_OP_CHECK: emit_check(host, step->node); break;
+    case TG_OP_CHECK: tg_host_check(host, step->node); break;
     case TG_OP_BIND: tg_host_bind(host, step->node); break;
     case TG_OP_CALL: emit_call(host, step->node); break;
     case TG_OP_COND: tg_host_cond(host, step); break;
@@ -237,7 +219,7 @@ tg_host *tg_emit_host(tg_emitter *e, const tg_kernels *kernels, const tg_stage *
     host->frame = (tg_frame){.e = e, .sizes = sizes, .overflow = tg_emit_variable(e, LLVMConstNull(e->i1))};
     host->frame.symbols = read_array(host, TG_WORD_OF(tg_call, symbols), e->i64, sizes->symbols.count);
 
-    LLVMValueRef started = tg_host_start_timing(host);
+    LLVMValueRef started = tg_host_start_timing(host, false);
     tg_host_enter(host, stage, read_array(host, TG_WORD_OF(tg_call, inputs), e->pointer, stage->region->inputs.count),
                   NULL);
     tg_host_record_run(host, started);

@@ -23,6 +23,8 @@ typedef struct tg_kernel_backend {
     void (*emit_copy)(tg_host *host, LLVMValueRef to, LLVMValueRef from, LLVMValueRef size_bytes);
     /* What to pass in place of a constant buffer, or NULL. The function itself may be NULL. */
     tg_tensor *(*repack)(tg_host *host, const tg_launch *launch, int buffer);
+    /* The number of the kernel for tg_services.check_device. If this is NULL, each check is read at once. */
+    int (*define_check_kernel)(tg_host *host);
 } tg_kernel_backend;
 
 struct tg_host {

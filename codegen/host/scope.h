@@ -65,6 +65,10 @@ void tg_host_obtain_for_loop(tg_host *host, const tg_stage *body);
 /* Obtains the memory of a value that a kernel is about to write, unless it has it. */
 void tg_host_obtain(tg_host *host, const tg_node *node);
 
+/* ---- check.c ---- */
+
+void tg_host_check(tg_host *host, const tg_node *node);
+
 /* ---- control.c ---- */
 
 void tg_host_bind(tg_host *host, const tg_node *node);
@@ -80,7 +84,7 @@ void tg_host_call(tg_host *host, const tg_node *call);
 /* ---- timing.c ---- */
 
 /* These emit nothing unless the host has a recorder. The others take what the first gives. */
-LLVMValueRef tg_host_start_timing(tg_host *host);
+LLVMValueRef tg_host_start_timing(tg_host *host, bool is_launch);
 void tg_host_record_run(tg_host *host, LLVMValueRef started);
 void tg_host_record_launch(tg_host *host, LLVMValueRef started, const tg_group *group, const tg_launch *launch);
 void tg_host_record_call(tg_host *host, LLVMValueRef started, const tg_node *call);

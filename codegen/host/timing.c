@@ -26,8 +26,10 @@ static LLVMValueRef call_recorder(tg_emitter *e, uintptr_t function, LLVMTypeRef
                           arguments, (unsigned)count, "");
 }
 
-LLVMValueRef tg_host_start_timing(tg_host *host) {
-    return host->recorder ? call_recorder(host->e, (uintptr_t)tg_site_start, host->e->f64, &host->call, 1) : NULL;
+LLVMValueRef tg_host_start_timing(tg_host *host, bool is_launch) {
+    if (!host->recorder) return NULL;
+    LLVMValueRef arguments[] = {host->call, tg_i64(host->e, is_launch)};
+    return call_recorder(host->e, (uintptr_t)tg_site_start, host->e->f64, arguments, TG_COUNT(arguments));
 }
 
 static step begin(tg_host *host, const char *name) {
@@ -140,6 +142,7 @@ static bool is_stored(const tg_kernel *kernel, int buffer) {
 void tg_host_record_launch(tg_host *host, LLVMValueRef started, const tg_group *group, const tg_launch *launch) {
     if (!started) return;
     step s = begin(host, tg_launch_name(host->e->arena, launch));
+    s.site.is_launch = true;
     if (group->contraction) list_once(&s, &s.places, "\n", group->contraction->origin.place);
     for (int i = group->members.count - 1; i >= 0; i--) {
         name_origin(&s, group->members.items[i]);

@@ -2,11 +2,13 @@
 #include "codegen/profile/recorder.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "runtime/context.h"
+#include "runtime/cuda/timeline.h"
 #include "runtime/fork.h"
-#include "runtime/program.h"
 #include "runtime/watch.h"
 
 struct tg_recorder {
@@ -103,25 +105,63 @@ tg_records tg_recorder_read(tg_recorder *recorder, tg_arena *arena) {
     return r.records;
 }
 
-double tg_site_start(tg_call *call) {
+/* ---- Recording ---- */
+
+/* Needs the lock. */
+static void count_call(const tg_span *span) {
+    tg_site *site = span->owner;
+    tg_recorder *recorder = site->recorder;
+    tg_tally *tally = &site->tally;
+    tally->calls++;
+    tally->seconds += span->seconds;
+    tally->flops += span->flops;
+    tally->bytes += span->bytes;
+    if (recorder->event_count < recorder->most_events)
+        recorder->events[recorder->event_count++] =
+            (tg_event){site->number, gettid(), span->start_seconds, span->seconds, span->flops};
+}
+
+static void record_on_gpu(const tg_span *span) {
+    tg_site *site = span->owner;
+    tg_tally *tally = &site->tally;
+    tg_lock_take(&site->recorder->lock);
+    count_call(span);
+    if (span->kernel) {
+        tally->division = (tg_division){.items = span->blocks, .threads = span->kernel->threads};
+        snprintf(tally->variant, sizeof tally->variant, "%s", span->kernel->name);
+    }
+    tg_lock_give(&site->recorder->lock);
+}
+
+static int ordinal_of(tg_call *call) {
+    const tg_device_code *device = tg_context_of(call)->parts->device;
+    return device ? device->ordinal : TG_HOST;
+}
+
+/* The host's clock times runs and routines, so on a GPU they start once that has nothing else to do. */
+double tg_site_start(tg_call *call, int64_t is_launch) {
+    if (!is_launch && ordinal_of(call) != TG_HOST) tg_timeline_catch_up(call, record_on_gpu);
     tg_pool_take_division(tg_call_pool(call));
     return tg_now_seconds();
 }
 
 void tg_site_finish(tg_call *call, tg_site *site, double start_seconds, double flops, double bytes,
                     const int64_t *dims) {
-    double seconds = tg_now_seconds() - start_seconds;
-    tg_recorder *recorder = site->recorder;
-    tg_lock_take(&recorder->lock);
+    int ordinal = ordinal_of(call);
+    bool is_timed_on_gpu = site->is_launch && ordinal != TG_HOST;
+    if (is_timed_on_gpu) tg_timeline_close_span(call, site, flops, bytes);
+    double end_seconds =
+        site->is_run && ordinal != TG_HOST ? tg_timeline_catch_up(call, record_on_gpu) : tg_now_seconds();
+    if (!end_seconds) return;
     tg_tally *tally = &site->tally;
-    tally->calls++;
-    tally->seconds += seconds;
-    tally->flops += flops;
-    tally->bytes += bytes;
-    tally->division = tg_pool_take_division(tg_call_pool(call));
-    tally->available_threads = (int)call->threads;
+    tg_lock_take(&site->recorder->lock);
     memcpy(site->dims, dims, (size_t)site->dim_count * sizeof *dims);
-    if (recorder->event_count < recorder->most_events)
-        recorder->events[recorder->event_count++] = (tg_event){site->number, gettid(), start_seconds, seconds, flops};
-    tg_lock_give(&recorder->lock);
+    tally->ordinal = ordinal;
+    if (!is_timed_on_gpu) {
+        count_call(
+            &(tg_span){site, flops, bytes, .start_seconds = start_seconds, .seconds = end_seconds - start_seconds});
+        tally->division = tg_pool_take_division(tg_call_pool(call));
+        tally->available_threads = (int)call->threads;
+    }
+    tg_lock_give(&site->recorder->lock);
 }

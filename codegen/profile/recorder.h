@@ -10,14 +10,18 @@ typedef struct tg_recorder tg_recorder;
 typedef struct tg_tally {
     int64_t calls;
     double seconds, flops, bytes;
-    tg_division division; /* of the last call */
+    /* The rest are of the last call. On a GPU, the items are blocks and the threads are those of each. */
+    tg_division division;
     int available_threads;
+    int ordinal;      /* of the program's GPU, or TG_HOST */
+    char variant[96]; /* its entry point on a GPU, which the profile may outlive */
 } tg_tally;
 
 typedef struct tg_site {
     const char *name, *ops, *places;
     const char *shapes; /* with a '#' for each of `dims` */
     bool is_run;        /* it is a whole program */
+    bool is_launch;     /* it is a kernel, and not a routine or a run */
     bool is_double;     /* its arithmetic is, which halves the peak */
     int dim_count;
 
@@ -44,7 +48,7 @@ void tg_recorder_reset(tg_recorder *recorder);
 tg_site *tg_recorder_add(tg_recorder *recorder, tg_arena *arena, const tg_site *proto);
 
 /* Generated code calls these around a step. */
-double tg_site_start(tg_call *call);
+double tg_site_start(tg_call *call, int64_t is_launch);
 void tg_site_finish(tg_call *call, tg_site *site, double start_seconds, double flops, double bytes,
                     const int64_t *dims);
 

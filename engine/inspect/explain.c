@@ -69,8 +69,7 @@ static void find_sizes(explainer *e) {
 static const char *why_no_profile(const explainer *e, bool is_wanted, bool has_inputs) {
     if (!is_wanted) return "The model was not run.";
     if (!has_inputs) return "The model was given no inputs, so it was not run.";
-    if (e->snapshot.ptx)
-        return "Only code for the CPU can be profiled. For a GPU, use Nsight Systems or Nsight Compute.";
+    if (e->snapshot.ptx) return "This page has times only for the CPU. For a GPU, use tengra bench --profile.";
     return e->snapshot.runs_here ? NULL : "This machine cannot run code for that CPU.";
 }
 

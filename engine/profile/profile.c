@@ -7,6 +7,8 @@
 #include "codegen/profile/limits.h"
 #include "ir/support/text.h"
 #include "runtime/cores.h"
+#include "runtime/hosted/gpu_bandwidth.h"
+#include "runtime/program.h"
 
 /* Bandwidth depends on which cache the data fits, so it is measured at these powers of two, as sites need them. */
 enum { SMALLEST_COPY_BITS = 14, LARGEST_COPY_BITS = 28 };
@@ -16,10 +18,17 @@ typedef struct limits {
     double flops, bandwidths[LARGEST_COPY_BITS + 1]; /* 0 until measured */
 } limits;
 
+/* A card's arithmetic has a peak for each dtype and unit, and only a kernel's schedule knows which applies. */
+typedef struct gpu_limits {
+    int ordinal;
+    double bandwidths[LARGEST_COPY_BITS + 1];
+} gpu_limits;
+
 struct tg_profile {
     tg_recorder *recorder;
     bool skip_limits;
     limits limits;
+    gpu_limits gpu_limits;
     tg_trap trap;
     tg_arena arena; /* for the last summary */
     tg_profile_summary summary;
@@ -98,13 +107,30 @@ static double known_rate(tg_profile *profile, double *rate, size_t copied_bytes)
 }
 
 /* Rounding the size down errs towards a higher limit. */
+static int copy_bits(const tg_tally *tally) {
+    return (int)fmin(fmax(log2(tally->bytes / (double)tally->calls + 1), SMALLEST_COPY_BITS), LARGEST_COPY_BITS);
+}
+
+static double gpu_limit_share(tg_profile *profile, const tg_tally *tally) {
+    gpu_limits *known = &profile->gpu_limits;
+    if (known->ordinal != tally->ordinal) *known = (gpu_limits){.ordinal = tally->ordinal};
+    int bits = copy_bits(tally);
+    double *rate = &known->bandwidths[bits];
+    if (!*rate)
+        *rate =
+            tg_gpu_copy_bandwidth(tally->ordinal, (size_t)1 << bits, &profile->arena.allocator, &profile->trap.error);
+    if (!*rate) tg_rethrow(&profile->trap);
+    return tally->bytes / *rate / tally->seconds;
+}
+
 static double limit_share(tg_profile *profile, const tg_site *site) {
     const tg_tally *tally = &site->tally;
     limits *known = &profile->limits;
     if (profile->skip_limits || tally->seconds <= 0) return 0;
+    if (tally->ordinal != TG_HOST) return site->is_launch ? gpu_limit_share(profile, tally) : 0;
     int threads = (int)tg_min(tally->available_threads, tg_usable_cores());
     if (known->threads != threads) *known = (limits){.threads = threads};
-    int bits = (int)fmin(fmax(log2(tally->bytes / (double)tally->calls + 1), SMALLEST_COPY_BITS), LARGEST_COPY_BITS);
+    int bits = copy_bits(tally);
     double computing_seconds = tally->flops * (site->is_double ? 2 : 1) / known_rate(profile, &known->flops, 0);
     double copying_seconds = tally->bytes / known_rate(profile, &known->bandwidths[bits], (size_t)1 << bits);
     return fmax(computing_seconds, copying_seconds) / tally->seconds;
@@ -136,7 +162,8 @@ static const tg_profile_site *describe(tg_profile *profile, const tg_site *site)
                                  .bytes = tally->bytes,
                                  .limit_share = limit_share(profile, site),
                                  .items = tg_max(tally->division.items, 1),
-                                 .threads = (int)tg_max(tally->division.threads, 1)};
+                                 .threads = (int)tg_max(tally->division.threads, 1),
+                                 .variant = tally->variant};
     return tg_arena_copy(&profile->arena, &described, sizeof described);
 }
 

@@ -28,9 +28,11 @@ static const char *quote(tg_arena *arena, const char *string) {
 
 /* The fields that all of a site's events share. It leaves "args" open. */
 static const char *site_fields(tg_arena *arena, const tg_site *site) {
-    return tg_arena_printf(arena, "\"name\":%s,\"args\":{\"ops\":%s,\"places\":%s,\"last shapes\":%s",
+    const char *variant = site->tally.variant;
+    if (*variant) variant = tg_arena_printf(arena, ",\"last variant\":%s", quote(arena, variant));
+    return tg_arena_printf(arena, "\"name\":%s,\"args\":{\"ops\":%s,\"places\":%s,\"last shapes\":%s%s",
                            quote(arena, site->name), quote(arena, site->ops), quote(arena, site->places),
-                           quote(arena, tg_site_shapes(arena, site)));
+                           quote(arena, tg_site_shapes(arena, site)), variant);
 }
 
 static void print_microseconds(tg_text *text, const char *field, double seconds) {

@@ -1,5 +1,4 @@
-/* GPU memory: a pool, because the driver takes about 100 us to allocate and waits for the whole GPU to free; and the
- * order in which streams use a buffer (see gpu.h). */
+/* GPU memory: a pool, because the driver takes about 100 us to allocate and waits for the whole GPU to free. */
 #include "runtime/cuda/gpu.h"
 
 enum {
@@ -9,52 +8,6 @@ enum {
     SLACK_SHARE = 4,  /* a buffer serves a request that is up to a quarter smaller */
 };
 
-/* Turns the holder's claim into an event. Needs the mutex. */
-static int mark_last_use(tg_gpu_buffer *buffer) {
-    const tg_driver *driver = &buffer->gpu->driver;
-    if (!buffer->holder) return 0;
-    tg_cu_handle event = buffer->event;
-    int code = event ? 0 : driver->cuEventCreate(&event, TG_CU_EVENT_WITHOUT_TIMING);
-    if (code) return code;
-    buffer->event = event;
-    code = driver->cuEventRecord(event, buffer->holder);
-    if (!code) buffer->holder = NULL;
-    return code;
-}
-
-bool tg_gpu_claim(tg_gpu_buffer *buffer, tg_cu_handle stream, tg_error *error) {
-    tg_gpu *gpu = buffer->gpu;
-    int code = 0;
-    pthread_mutex_lock(&gpu->mutex);
-    if (buffer->holder != stream) {
-        code = mark_last_use(buffer);
-        if (!code && buffer->event) code = gpu->driver.cuStreamWaitEvent(stream, buffer->event, 0);
-        if (!code) buffer->holder = stream;
-    }
-    pthread_mutex_unlock(&gpu->mutex);
-    return tg_driver_check(&gpu->driver, code, "wait for another stream", error);
-}
-
-void tg_gpu_let_go(tg_gpu_buffer *buffer, tg_cu_handle stream) {
-    tg_gpu *gpu = buffer->gpu;
-    pthread_mutex_lock(&gpu->mutex);
-    if (buffer->holder == stream && mark_last_use(buffer)) { /* with no event to leave behind, wait now */
-        gpu->driver.cuStreamSynchronize(stream);
-        buffer->holder = NULL;
-    }
-    pthread_mutex_unlock(&gpu->mutex);
-}
-
-bool tg_gpu_await(tg_gpu_buffer *buffer, tg_error *error) {
-    tg_gpu *gpu = buffer->gpu;
-    pthread_mutex_lock(&gpu->mutex);
-    int code = mark_last_use(buffer);
-    tg_cu_handle event = buffer->event;
-    pthread_mutex_unlock(&gpu->mutex);
-    if (!code && event) code = gpu->driver.cuEventSynchronize(event);
-    return tg_driver_check(&gpu->driver, code, "finish the GPU's work", error);
-}
-
 static void destroy(tg_gpu_buffer *buffer, bool owns_memory) {
     tg_gpu *gpu = buffer->gpu;
     if (tg_gpu_enter(gpu, NULL)) {
@@ -63,6 +16,7 @@ static void destroy(tg_gpu_buffer *buffer, bool owns_memory) {
         if (owns_memory) gpu->driver.cuMemFree_v2(tg_cu_address_of(buffer->address));
         tg_gpu_leave(gpu);
     }
+    tg_gpu_forget_use(buffer);
     if (buffer->release) buffer->release(buffer->owner);
     tg_deallocate(&gpu->allocator, buffer, sizeof *buffer);
 }

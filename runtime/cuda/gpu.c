@@ -86,9 +86,9 @@ static bool start(tg_gpu *gpu, tg_error *error) {
     gpu->context = context;
     if (!tg_gpu_enter(gpu, error)) return false;
     if (tg_driver_check(driver, driver->cuStreamCreate(&stream, 0), "create a stream", error))
-        gpu->copy_stream = stream;
+        gpu->copies = (tg_staging){.driver = driver, .stream = stream};
     tg_gpu_leave(gpu);
-    return gpu->copy_stream;
+    return gpu->copies.stream;
 }
 
 tg_gpu *tg_gpu_open(int ordinal, const tg_allocator *allocator, tg_error *error) {
@@ -106,6 +106,7 @@ tg_gpu *tg_gpu_open(int ordinal, const tg_allocator *allocator, tg_error *error)
     memcpy(gpu->device.name, c.info.name, sizeof gpu->device.name);
     atomic_init(&gpu->references, 1);
     pthread_mutex_init(&gpu->mutex, NULL);
+    pthread_mutex_init(&gpu->copy_mutex, NULL);
     if (start(gpu, error)) return gpu;
     tg_device_release(&gpu->device);
     return NULL;
@@ -128,26 +129,15 @@ void tg_device_release(tg_device *device) {
     tg_gpu *gpu = tg_gpu_of(device);
     if (!gpu || atomic_fetch_sub_explicit(&gpu->references, 1, memory_order_acq_rel) > 1) return;
     tg_gpu_empty_pool(gpu);
-    if (gpu->copy_stream && tg_gpu_enter(gpu, NULL)) {
-        gpu->driver.cuStreamDestroy_v2(gpu->copy_stream);
+    if (gpu->copies.stream && tg_gpu_enter(gpu, NULL)) {
+        for (int i = 0; i < TG_GPU_MARKS; i++)
+            if (gpu->marks[i].event) gpu->driver.cuEventDestroy_v2(gpu->marks[i].event);
+        tg_staging_release(&gpu->copies);
+        gpu->driver.cuStreamDestroy_v2(gpu->copies.stream);
         tg_gpu_leave(gpu);
     }
     if (gpu->context) gpu->driver.cuDevicePrimaryCtxRelease_v2(gpu->handle);
     pthread_mutex_destroy(&gpu->mutex);
+    pthread_mutex_destroy(&gpu->copy_mutex);
     tg_deallocate(&gpu->allocator, gpu, sizeof *gpu);
-}
-
-bool tg_gpu_copy(const tg_gpu *gpu, tg_direction direction, void *to, const void *from, size_t size_bytes,
-                 tg_cu_handle stream, tg_error *error) {
-    if (!size_bytes) return true;
-    const tg_driver *driver = &gpu->driver;
-    tg_cu_address target = tg_cu_address_of(to), source = tg_cu_address_of(from);
-    int code = direction == TG_UPLOAD     ? driver->cuMemcpyHtoDAsync_v2(target, from, size_bytes, stream)
-               : direction == TG_DOWNLOAD ? driver->cuMemcpyDtoHAsync_v2(to, source, size_bytes, stream)
-                                          : driver->cuMemcpyDtoDAsync_v2(target, source, size_bytes, stream);
-    return tg_driver_check(driver, code, "copy GPU memory", error);
-}
-
-bool tg_gpu_finish(const tg_gpu *gpu, tg_cu_handle stream, tg_error *error) {
-    return tg_driver_check(&gpu->driver, gpu->driver.cuStreamSynchronize(stream), "finish the GPU's work", error);
 }

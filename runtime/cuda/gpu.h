@@ -2,7 +2,8 @@
  *
  * Work on a stream is still to be done when the call that queued it returns, so each buffer knows who used it last:
  * either a stream that holds it, or an event that marks where the last holder let go. The next user, be it a stream
- * or the host, waits for that alone. A buffer that stays with one stream, as in a warm run, costs no driver call. */
+ * or the host, waits for that alone. A buffer that stays with one stream, as in a warm run, costs no driver call.
+ * Buffers that were last used by one run can share one event, so a run with many variables costs one call for all. */
 #ifndef TG_RUNTIME_CUDA_GPU_H
 #define TG_RUNTIME_CUDA_GPU_H
 
@@ -10,11 +11,20 @@
 
 #include "runtime/backend.h"
 #include "runtime/budget.h"
-#include "runtime/cuda/driver.h"
+#include "runtime/cuda/staging.h"
 #include "runtime/libc.h"
 #include "runtime/tensor.h"
 
 typedef struct tg_gpu_buffer tg_gpu_buffer;
+
+/* An event at the end of a run, or later on the same stream. */
+typedef struct tg_gpu_mark {
+    tg_cu_handle event, stream;
+    int64_t run;
+    int users;
+} tg_gpu_mark;
+
+enum { TG_GPU_MARKS = 16 };
 
 typedef struct tg_gpu {
     tg_device device;
@@ -22,12 +32,14 @@ typedef struct tg_gpu {
     tg_allocator allocator;
     tg_driver driver;
     int handle;
-    tg_cu_handle context;     /* the primary one, which other libraries share */
-    tg_cu_handle copy_stream; /* for copies that belong to no run */
+    tg_cu_handle context; /* the primary one, which other libraries share */
+    tg_staging copies;    /* for those that belong to no run, on a stream of their own */
+    libc_mutex copy_mutex;
     int most_blocks, multiprocessors;
     size_t memory_bytes;
-    libc_mutex mutex;      /* for the pool, and for the `holder` and `event` of every buffer */
+    libc_mutex mutex;      /* for the pool, the marks, and each buffer's last use */
     tg_gpu_buffer *pooled; /* newest first */
+    tg_gpu_mark marks[TG_GPU_MARKS];
 } tg_gpu;
 
 struct tg_gpu_buffer {
@@ -35,6 +47,8 @@ struct tg_gpu_buffer {
     void *address;
     size_t size_bytes;
     tg_cu_handle holder, event;
+    tg_gpu_mark *mark;            /* takes the place of the event, if it is not NULL */
+    int64_t run;                  /* of the last claim */
     void (*release)(void *owner); /* for the caller's memory */
     void *owner;
     tg_budget *budget; /* that it is charged to, or NULL */
@@ -59,16 +73,15 @@ void tg_gpu_empty_pool(tg_gpu *gpu);
 tg_gpu_buffer *tg_gpu_wrap(tg_gpu *gpu, void *address, tg_error *error);
 void tg_gpu_unwrap(tg_gpu_buffer *buffer);
 
-/* These three need the GPU to be current. A stream that claims a buffer must let go before it is destroyed. */
-bool tg_gpu_claim(tg_gpu_buffer *buffer, tg_cu_handle stream, tg_error *error);
-void tg_gpu_let_go(tg_gpu_buffer *buffer, tg_cu_handle stream);
+/* These three need the GPU to be current. A stream that claims a buffer must let go of it, and be waited for, before it
+ * is destroyed. A `run` is 0, or a number that no other run has and that is above those of earlier ones. To let go
+ * under that number, all of the run's work must be on the stream. */
+bool tg_gpu_claim(tg_gpu_buffer *buffer, tg_cu_handle stream, int64_t run, tg_error *error);
+void tg_gpu_let_go(tg_gpu_buffer *buffer, tg_cu_handle stream, int64_t run);
 bool tg_gpu_await(tg_gpu_buffer *buffer, tg_error *error);
-
-/* Queues a copy. The GPU must be current. */
-typedef enum tg_direction { TG_UPLOAD, TG_DOWNLOAD, TG_ON_DEVICE } tg_direction;
-bool tg_gpu_copy(const tg_gpu *gpu, tg_direction direction, void *to, const void *from, size_t size_bytes,
-                 tg_cu_handle stream, tg_error *error);
-bool tg_gpu_finish(const tg_gpu *gpu, tg_cu_handle stream, tg_error *error);
+bool tg_gpu_holds(tg_gpu_buffer *buffer, tg_cu_handle stream);
+/* For a buffer that is about to go. */
+void tg_gpu_forget_use(tg_gpu_buffer *buffer);
 
 /* Uninitialised. */
 tg_tensor *tg_gpu_tensor(tg_gpu *gpu, tg_dtype dtype, int rank, const int64_t *dims, tg_budget *budget,

@@ -32,21 +32,32 @@ static bool load_kernels(tg_gpu_module *module, const tg_driver *driver, const t
     return loaded;
 }
 
-static bool upload_constants(tg_gpu_module *module, tg_gpu *gpu, tg_tensor *const *constants, tg_error *error) {
-    bool queued = true;
+/* The ring is not kept, so for a few constants it would cost more than it saves. */
+static bool upload_constants(tg_gpu_module *module, tg_gpu *gpu, tg_tensor *const *constants, bool pins,
+                             tg_error *error) {
+    enum { WORTH_A_RING_BYTES = 1 << 20 };
+    tg_staging *copies = &gpu->copies;
+    size_t total_bytes = 0;
+    for (int i = 0; i < module->constant_count; i++) total_bytes += constants[i]->size_bytes;
+    copies->uses_ring = pins && total_bytes >= WORTH_A_RING_BYTES;
+    bool queued = tg_staging_expect(copies, total_bytes, error);
     for (int i = 0; queued && i < module->constant_count; i++) {
         const tg_tensor *constant = constants[i];
         tg_gpu_buffer *buffer = module->constants[i] = tg_gpu_take(gpu, constant->size_bytes, NULL, error);
-        queued = buffer && tg_gpu_copy(gpu, TG_UPLOAD, buffer->address, tg_tensor_data(constant), constant->size_bytes,
-                                       gpu->copy_stream, error);
+        queued = buffer && tg_staging_copy(copies, TG_UPLOAD, buffer->address, tg_tensor_data(constant),
+                                           constant->size_bytes, error);
     }
-    return tg_gpu_finish(gpu, gpu->copy_stream, queued ? error : NULL) && queued;
+    bool done = tg_staging_finish(copies, queued ? error : NULL) && queued;
+    tg_staging_release(copies);
+    copies->uses_ring = pins; /* for the program's tensors */
+    return done;
 }
 
 static bool load(tg_gpu_module *module, tg_gpu *gpu, const tg_program_parts *parts, tg_error *error) {
     if (!tg_gpu_enter(gpu, error)) return false;
-    bool loaded = load_kernels(module, &gpu->driver, parts->device, error) &&
-                  upload_constants(module, gpu, parts->constants, error);
+    bool loaded =
+        load_kernels(module, &gpu->driver, parts->device, error) &&
+        upload_constants(module, gpu, parts->constants, tg_tries(parts->device->experiments, TG_TRY_PINNED), error);
     tg_gpu_leave(gpu);
     return loaded;
 }

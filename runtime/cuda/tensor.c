@@ -54,14 +54,15 @@ static bool await(const tg_tensor *tensor, tg_error *error) {
 
 /* Each of the two is on the host or on `device`'s card. */
 static bool transfer(tg_device *device, tg_tensor *to, const tg_tensor *from, size_t offset_bytes, tg_error *error) {
-    const tg_gpu *gpu = tg_gpu_of(device);
-    tg_cu_handle stream = gpu->copy_stream;
+    tg_gpu *gpu = tg_gpu_of(device);
     tg_direction direction = !from->device ? TG_UPLOAD : !to->device ? TG_DOWNLOAD : TG_ON_DEVICE;
     if (!tg_gpu_enter(gpu, error)) return false;
     const char *source = (const char *)tg_tensor_data(from) + offset_bytes;
-    bool done = await(to, error) && await(from, error) &&
-                tg_gpu_copy(gpu, direction, to->data, source, to->size_bytes, stream, error) &&
-                tg_gpu_finish(gpu, stream, error);
+    bool done = await(to, error) && await(from, error);
+    pthread_mutex_lock(&gpu->copy_mutex);
+    done = done && tg_staging_copy(&gpu->copies, direction, to->data, source, to->size_bytes, error) &&
+           tg_staging_finish(&gpu->copies, error);
+    pthread_mutex_unlock(&gpu->copy_mutex);
     tg_gpu_leave(gpu);
     return done;
 }

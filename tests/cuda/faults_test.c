@@ -1,19 +1,17 @@
 /* Each call to the driver fails in turn, which needs the stand-in. And a memory limit counts a GPU's memory. */
-#include <dlfcn.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "runtime/cuda/driver.h"
-#include "tests/cuda_standin/standin.h"
+#include "tests/cuda/counters.h"
 #include "tests/engine/scratch_files.h"
 #include "tests/engine/variable_cases.h"
 #include "tests/support/allocators.h"
 
 enum { LAUNCH_FAILED = 719 };
 
-static tg_standin_count_fn *counters;
 static tg_standin_inject_fn *inject;
 
 typedef tg_error job(const tg_allocator *allocator);
@@ -73,7 +71,42 @@ static tg_error upload_and_execute(const tg_allocator *allocator) {
     return error;
 }
 
-static job *const jobs[] = {compile_and_run, upload_and_execute};
+/* A check before a variable is written, and enough kernels for a graph. */
+static const char checked_model[] = "input x: f32[n]\n"
+                                    "var total: f32[2] = 0\n"
+                                    "a = gather(x, cast(cumsum(x[:2], 0), i32) - 1)\n"
+                                    "b = cumsum(reverse(cumsum(reverse(cumsum(a, 0), [0]), 0), [0]), 0)\n"
+                                    "assign_add(total, b)\n"
+                                    "output y = cumsum(reverse(b, [0]), 0) - 3\n";
+
+/* Each output is kept, so the graph must be updated for the next. */
+static tg_error replay(const tg_allocator *allocator) {
+    enum { RUNS = 3, COUNT = 3000 };
+    start_counting();
+    tg_error error = {0};
+    tg_graph *graph = tg_graph_create(TG_OPTIONS(tg_graph_options, .allocator = allocator));
+    tg_graph_parse(graph, "model.tg", checked_model);
+    tg_program *program =
+        tg_compile(graph, TG_OPTIONS(tg_compile_options, .device = "cuda", .experimental = "replay,pinned"));
+    tg_error_set(&error, tg_graph_status(graph), "%s", tg_graph_error(graph));
+    tg_tensor *x = tg_tensor_create(TG_F32, 1, (int64_t[]){COUNT}, NULL, allocator, NULL), *kept[RUNS] = {0};
+    memcpy(tg_tensor_data(x), (float[]){1, 1}, 2 * sizeof(float));
+    const tg_context_options *options = TG_OPTIONS(tg_context_options, .allocator = allocator, .device_outputs = true);
+    tg_context *context = program ? tg_context_create(program, options, &error) : NULL;
+    for (int i = 0; i < RUNS && error.status == TG_OK; i++) {
+        error = run_and_read(context, x, allocator);
+        kept[i] = tg_tensor_retain(tg_context_output(context, "y"));
+    }
+    for (int i = 0; i < RUNS; i++) tg_tensor_release(kept[i]);
+    tg_context_destroy(context);
+    tg_tensor_release(x);
+    tg_program_release(program);
+    tg_graph_destroy(graph);
+    ck_assert(error.status != TG_OK || (COUNTED(graph_launches) && COUNTED(node_updates)));
+    return error;
+}
+
+static job *const jobs[] = {compile_and_run, upload_and_execute, replay};
 static const tg_standin_fault faults[] = {{.code = LAUNCH_FAILED}, {.code = TG_CU_OUT_OF_MEMORY, .lasts = true}};
 
 /* False if the job made fewer calls. It may succeed after a failure in cleaning up, and has then checked its result. */
@@ -139,15 +172,9 @@ START_TEST(a_memory_limit_counts_the_gpu) {
 }
 END_TEST
 
-static bool find(const char *name, void *out_function) {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW), *function = driver ? dlsym(driver, name) : NULL;
-    memcpy(out_function, (const void *)&function, sizeof function);
-    return function;
-}
-
 void add_tests(TCase *tests) {
     run_in_scratch_folders(tests);
     tcase_add_test(tests, a_memory_limit_counts_the_gpu);
-    if (find(TG_STANDIN_COUNT, (void *)&counters) && find(TG_STANDIN_INJECT, (void *)&inject))
+    if (find_in_driver(TG_STANDIN_INJECT, (void *)&inject))
         tcase_add_loop_test(tests, any_call_to_the_driver_may_fail, 0, TG_COUNT(jobs) * TG_COUNT(faults));
 }

@@ -38,3 +38,15 @@ def test_a_model_file_takes_its_inputs_by_name(tmp_path):
         tf.profile(path, [1.0])
     with pytest.raises(ValueError, match="0 runs"):
         tf.profile(path, {"x": [1.0]}, runs=0)
+
+
+@pytest.mark.skipif(not tf.config.list_physical_devices("GPU"), reason="needs a GPU, or the stand-in")
+def test_a_profile_runs_where_a_call_would():
+    x = tf.constant([1.0, 2.0])
+    with tf.device("GPU:0"):
+        in_scope, there = tf.profile(tf.exp, x, runs=2), x + 1
+    for profile in in_scope, tf.profile(tf.exp, there, runs=2):
+        [site] = profile.sites
+        assert site.variant.startswith(site.name + "_")
+        assert (profile.runs, site.calls, site.items) == (2, 2, 1)
+    assert tf.profile(tf.exp, x, runs=1).sites[0].variant == ""

@@ -186,9 +186,10 @@ def test_aarch64(exact_case, tmp_path):
         assert succeed("qemu-aarch64", program, cwd=exact_case).startswith(start)
 
 
-def test_gpu(tmp_path):
+@pytest.mark.parametrize("experiments", ["none", "replay,pinned"])
+def test_gpu(experiments, tmp_path):
     standin = {**os.environ, "LD_LIBRARY_PATH": os.environ["TENGRA_STANDIN"], "TENGRA_STANDIN_DEVICES": "2"}
-    archive = compile_mlp(write_case(tmp_path, 2), tmp_path, "--device", "cuda")
+    archive = compile_mlp(write_case(tmp_path, 2), tmp_path, "--device", "cuda", "--experimental", experiments)
     program = link(PROGRAMS / "calls.c", tmp_path, archive, flags=["-ldl"])
     assert re.match("ok .*cuda", succeed(program, cwd=tmp_path, env=standin))
     succeed(link(PROGRAMS / "gpus.c", tmp_path, archive, flags=["-ldl"]), cwd=tmp_path, env=standin)

@@ -39,13 +39,20 @@ def test_a_trace_is_json_whatever_the_names() -> None:
     assert run["ts"] <= first["ts"] <= first["ts"] + first["dur"] <= run["ts"] + run["dur"]
 
 
-@pytest.mark.parametrize(
-    ("flags", "message"),
-    [("--profile --eager", "eager mode has no kernels"), ("--profile --device cuda", "for a GPU, use Nsight")],
-)
-def test_refusals(flags: str, message: str) -> None:
-    with pytest.raises(RefusalError, match=message):
-        tengra("bench", "m.tg", *flags.split())
+def test_eager_mode_is_refused() -> None:
+    with pytest.raises(RefusalError, match="eager mode has no kernels"):
+        tengra("bench", "m.tg", "--profile", "--eager")
+
+
+def test_on_a_gpu_the_table_and_the_trace_name_variants() -> None:
+    Path("m.tg").write_text("input x: f32[n, 64]\noutput y = softmax(x)\n")
+    text = tengra("bench", "m.tg", "--size", "n=32", "--runs", 2, "--profile", "--trace", "t.json", "--device", "cuda")
+    row = re.search(r" blocks +threads\n(row_0_\w+) +1 .* \d+% +\d+ +\d+\n +f32\[32, 64\]", text)
+    assert row, text
+    assert "FMA" not in text
+    kernel, run = json.loads(Path("t.json").read_text())["traceEvents"][:2]
+    assert (kernel["name"], kernel["args"]["last variant"], run["name"]) == ("row_0", row[1], "run")
+    assert run["ts"] <= kernel["ts"] < kernel["ts"] + kernel["dur"] <= run["ts"] + run["dur"]
 
 
 def names_for_perf(**environment: str) -> set[str]:

@@ -37,11 +37,14 @@ typedef struct tg_profile_site {
     int64_t calls;
     /* Totals over the calls. A math function is one flop, and a byte counts once however often a call reads it. */
     double seconds, flops, bytes;
-    /* Of the FMA peak, or of the speed of copying as many bytes, whichever is nearer. */
+    /* Of the FMA peak, or of the speed of copying as many bytes, whichever is nearer. On a GPU it is of the copy
+     * alone, and 0 for a routine. */
     double limit_share;
-    /* In its last call: the pieces that the work was cut into, and how many threads they were worth. */
+    /* In its last call: the pieces that the work was cut into, and how many threads they were worth. For a kernel on a
+     * GPU: its blocks, and the threads of each. */
     int64_t items;
     int threads;
+    const char *variant; /* the entry point in the PTX that its last call chose; "" on the CPU */
 } tg_profile_site;
 
 typedef struct tg_profile_summary {

@@ -13,15 +13,16 @@ typedef struct session {
 
 static void *raise_error(const session *s) { return tgpy_raise(s->error.status, s->error.message, TGPY_RUNNING); }
 
-static bool compile(session *s, PyObject *source, bool traces) {
+static bool compile(session *s, PyObject *source, const char *device, bool traces) {
     if (!tgpy_graph_of(source, &s->graph)) return false;
     s->profile = tg_profile_create(TG_OPTIONS(tg_profile_options, .trace_events = traces * TRACE_EVENTS), &s->error);
     if (!s->profile) return raise_error(s);
-    s->program = tg_compile(
-        s->graph, TG_OPTIONS(tg_compile_options, .profile = s->profile, .matmul_dtype = tgpy_config.matmul_dtype));
+    s->program = tg_compile(s->graph, TG_OPTIONS(tg_compile_options, .device = device, .profile = s->profile,
+                                                 .matmul_dtype = tgpy_config.matmul_dtype));
     if (!s->program) return tgpy_raise(tg_graph_status(s->graph), tg_graph_error(s->graph), TGPY_RUNNING);
-    s->context =
-        tg_context_create(s->program, TG_OPTIONS(tg_context_options, .threads = tgpy_config.threads), &s->error);
+    tg_context_options options = {sizeof options, .threads = tgpy_config.threads,
+                                  .device_outputs = tg_program_device(s->program) != NULL};
+    s->context = tg_context_create(s->program, &options, &s->error);
     return s->context || raise_error(s);
 }
 
@@ -63,9 +64,10 @@ static PyObject *report(session *s, const char *trace) {
     PyObject *sites = PyList_New(summary->site_count);
     for (int i = 0; sites && i < summary->site_count; i++) {
         const tg_profile_site *site = summary->sites[i];
-        PyObject *fields = Py_BuildValue("NNNNLddddLi", decode(site->name), decode(site->ops), decode(site->places),
-                                         decode(site->shapes), (long long)site->calls, site->seconds, site->flops,
-                                         site->bytes, site->limit_share, (long long)site->items, site->threads);
+        PyObject *fields =
+            Py_BuildValue("NNNNLddddLis", decode(site->name), decode(site->ops), decode(site->places),
+                          decode(site->shapes), (long long)site->calls, site->seconds, site->flops, site->bytes,
+                          site->limit_share, (long long)site->items, site->threads, site->variant);
         if (!fields || PyList_SetItem(sites, i, fields) < 0) Py_CLEAR(sites);
     }
     return sites ? Py_BuildValue("dNN", summary->seconds, sites, decode(summary->table)) : NULL;
@@ -74,11 +76,11 @@ static PyObject *report(session *s, const char *trace) {
 static PyObject *profile(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *source, *inputs;
     int runs;
-    const char *trace = NULL;
-    if (!PyArg_ParseTuple(args, "OO!i|y", &source, &PyDict_Type, &inputs, &runs, &trace)) return NULL;
+    const char *device, *trace = NULL;
+    if (!PyArg_ParseTuple(args, "OO!si|y", &source, &PyDict_Type, &inputs, &device, &runs, &trace)) return NULL;
     session s = {0};
     PyObject *result =
-        compile(&s, source, trace) && bind_inputs(&s, inputs) && run(&s, runs) ? report(&s, trace) : NULL;
+        compile(&s, source, device, trace) && bind_inputs(&s, inputs) && run(&s, runs) ? report(&s, trace) : NULL;
     tg_context_destroy(s.context);
     tg_program_release(s.program);
     tg_profile_destroy(s.profile);

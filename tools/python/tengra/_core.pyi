@@ -60,7 +60,7 @@ class Program:
     def run(self, *inputs: Operand) -> dict[str, Tensor]: ...
 
 def profile(
-    source: Graph | bytes, inputs: dict[str, Tensor], runs: int, trace: bytes = ..., /
+    source: Graph | bytes, inputs: dict[str, Tensor], device: str, runs: int, trace: bytes = ..., /
 ) -> tuple[float, list[Any], str]:
     """Gives the seconds, each site's fields and the table."""
 

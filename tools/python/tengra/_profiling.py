@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from tengra import _core, errors
+from tengra._devices import c_device_name
 from tengra._hooks import at_user_line
 from tengra._sources import Target, source_and_inputs
 
@@ -24,6 +25,7 @@ class Site:
     limit_share: float
     items: int
     threads: int
+    variant: str
 
 
 @dataclasses.dataclass(frozen=True, slots=True, repr=False)
@@ -39,6 +41,14 @@ class Profile:
         return self.table
 
 
+def _device_for(inputs: dict[str, Any]) -> str:
+    """Where a call would run: on the device in scope, or else with its first input that is on a GPU."""
+    if (ordinal := _core.current_device()) is not None:
+        return "cpu" if ordinal < 0 else f"cuda:{ordinal}"
+    names = (c_device_name(value.device or None) for value in inputs.values())
+    return next((name for name in names if name and name != "cpu"), "cpu")
+
+
 def profile(
     target: Target,
     /,
@@ -51,8 +61,9 @@ def profile(
     It warms up with one more run than `runs`, and each assigns its variables. `trace` is a file for Perfetto."""
     if runs < 1:
         raise ValueError(at_user_line(f"cannot profile {runs} runs"))
-    if _core.current_graph() or ((gpu := _core.current_device()) is not None and gpu >= 0):
-        raise errors.UnimplementedError(None, None, at_user_line("profile() works on the CPU, outside tf.function"))
+    if _core.current_graph():
+        raise errors.UnimplementedError(None, None, at_user_line("profile() works only outside tf.function"))
     source, inputs = source_and_inputs(target, args)
-    seconds, sites, table = _core.profile(source, inputs, runs, *([] if trace is None else [os.fsencode(trace)]))
+    paths = [] if trace is None else [os.fsencode(trace)]
+    seconds, sites, table = _core.profile(source, inputs, _device_for(inputs), runs, *paths)
     return Profile(runs, seconds, [Site(*fields) for fields in sites], table)
