@@ -1,5 +1,8 @@
 /* Eager results that need no computing: a constant, or a run of an operand's elements, which shares its memory. */
+#include <string.h>
+
 #include "engine/execute/executor.h"
+#include "runtime/context.h"
 
 /* How many elements into its operand a slice starts, or -1 unless its elements follow each other there. */
 static int64_t start_of_run(const tg_node *slice) {
@@ -56,12 +59,19 @@ void tg_executor_separate_results(tg_executor *executor) {
     }
 }
 
+/* As in TensorFlow, `identity` is the way to put a tensor on a device, so that later calls need not upload it. */
+static bool is_moved(tg_execution *e, const tg_node *source) {
+    if (strcmp(e->call.op->name, "identity") != 0 || source->type.dtype == TG_STRING) return false;
+    const tg_device *from = tg_tensor_device(tg_execution_tensor(e, source)), *to = e->executor->device;
+    return (from ? from->ordinal : TG_HOST) != (to ? to->ordinal : TG_HOST);
+}
+
 bool tg_execute_as_views(tg_execution *e, tg_nodes results) {
     int64_t start;
     if (e->b.region->has_effect || e->b.module->variables.count || results.count == 0) return false;
     for (int i = 0; i < results.count; i++) {
         const tg_node *source = source_of(results.items[i], &start);
-        if (!source ||
+        if (!source || is_moved(e, source) ||
             ((source != results.items[i] || e->is_taped) && tg_tensor_device(tg_execution_tensor(e, source))))
             return false;
     }

@@ -87,6 +87,20 @@ def test_tensors_on_a_gpu():
         tensor.__dlpack__(dl_device=(1, 0), copy=False)
 
 
+@pytest.mark.parametrize("length", [2, 5000])
+def test_identity_moves_a_tensor(length):
+    x = tf.range(float(length))
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        with tf.device("GPU:0"):
+            there = tf.identity(x)
+        with tf.device("CPU:0"):
+            back = tf.identity(there)
+    assert [t.device[-5:] for t in (there, tf.identity(there), back)] == ["GPU:0", "GPU:0", "CPU:0"]
+    np.testing.assert_array_equal(back, x)
+    np.testing.assert_array_equal(tape.gradient(back, x), np.ones(length))
+
+
 def test_devices_that_are_not_there():
     with pytest.raises(ValueError, match="not a device"), tf.device("TPU:0"):
         pass
