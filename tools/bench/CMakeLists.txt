@@ -20,7 +20,9 @@ endif()
 if(TENGRA_PYTHON AND NOT TENGRA_SANITIZE)
   add_test(NAME bench_still_runs COMMAND ${TENGRA_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/bench.py --quick
                                          --peers onnxruntime --build ${PROJECT_BINARY_DIR})
-  add_test(NAME bench_still_runs_cuda COMMAND ${TENGRA_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/bench.py --quick
-                                              --device cuda --peers none --build ${PROJECT_BINARY_DIR})
+  add_test(NAME bench_still_runs_cuda
+           COMMAND ${TENGRA_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/bench.py "bf16 conv" causal "sum 64" training/ embedding
+                   "MiniLM 1x" "ResNet-50 1x" --quick --device cuda --peers none --experimental none --patience 60
+                   --build ${PROJECT_BINARY_DIR})
   tengra_use_standin(bench_still_runs_cuda)
 endif()

@@ -8,7 +8,6 @@ import platform
 import re
 import shlex
 import statistics
-import subprocess
 import sys
 from contextlib import ExitStack, closing
 from ctypes import byref
@@ -20,15 +19,15 @@ import numpy as np
 import calls
 import compile_time
 import deploy
+import gpu_bench
 import irregular
 import libtengra
 import shapes
 import training
 from contenders import CONTENDERS, PEERS, OnnxRuntime, Settings
 from formulas import Array, Formula
-from gpu import Gpu
 from results import Results, duration, print_aligned
-from worker import FirstCall, Worker, WorkerError, check
+from worker import FirstCall, Worker, WorkerError, check, version_of
 from workloads import Workload, all_workloads
 
 TURN_SECONDS, QUICK_TURN_SECONDS = 0.15, 0.003
@@ -36,9 +35,6 @@ PEAK_TRIES = 300
 LEGEND = """lead: the fastest peer's time / Tengra's.   limit: the share of the FMA peak, or of a copy of as many bytes.
 compile, first: Tengra's load and compile, and that with the first call.   peer first: the same for the fastest peer.
 bits: whether Tengra's are the same on 1, 2 and 7 threads.   Unless a row says otherwise, Tengra is called from C."""
-GPU_LEGEND = """lead: the fastest peer's time / Tengra's.   limit: the share of the speed of a copy of as many bytes.
-compile, first: Tengra's load and compile, and that with the upload and one call.   peer first: the fastest peer's.
-bits: whether Tengra's are the same in four runs.   Times are from device events; JAX's are from the host's clock."""
 
 
 @dataclass
@@ -77,20 +73,10 @@ def peak_flops(settings: Settings) -> float:
     return max(hardware_limit(settings) for _ in range(1 if settings.quick else PEAK_TRIES))
 
 
-def version_of(package: str, python: str) -> str:
-    """A package may be published under a longer name, as tensorflow-cpu is."""
-    script = f"import importlib.metadata as m; print(m.version(m.packages_distributions()[{package!r}][0]))"
-    try:
-        return subprocess.run([python, "-c", script], check=True, capture_output=True, text=True).stdout.strip()
-    except (OSError, subprocess.CalledProcessError):
-        sys.exit(f"{python} is not a Python that has {package}")
-
-
 class Benchmark:
     def __init__(self, settings: Settings, workers: list[Worker], rounds: int) -> None:
         self.settings, self.workers, self.rounds = settings, workers, rounds
-        self.gpu = None if settings.gpu is None else Gpu(settings.gpu)
-        self.peak_flops = None if self.gpu else peak_flops(settings)
+        self.peak_flops = peak_flops(settings)
         self.problems: list[str] = []
         self.results = self.describe_machine()
 
@@ -115,15 +101,12 @@ class Benchmark:
             self.problems.append(f"{workload.name}: tengra: the bits differ between runs or thread counts")
         return entries
 
-    def bandwidth(self, moved_bytes: int) -> float:
-        return self.gpu.bandwidth(moved_bytes) if self.gpu else hardware_limit(self.settings, moved_bytes)
-
-    def ideal_seconds(self, workload: Workload, result: Array) -> float | None:
+    def ideal_seconds(self, workload: Workload, result: Array) -> float:
         if workload.flops:
-            return workload.flops / self.peak_flops if self.peak_flops else None
+            return workload.flops / self.peak_flops
         operands = (workload.inputs | workload.constants).values()
         moved_bytes = result.nbytes + np.dtype(np.float32).itemsize * sum(map(math.prod, operands))
-        return moved_bytes / self.bandwidth(moved_bytes)
+        return moved_bytes / hardware_limit(self.settings, moved_bytes)
 
     def header(self) -> list[str]:
         names = [worker.name for worker in self.workers]
@@ -135,9 +118,8 @@ class Benchmark:
         times = {name: entry.seconds if entry else None for name, entry in entries.items()}
         ours, limit = entries.pop("tengra"), None
         if ours:
-            if ideal := self.ideal_seconds(workload, ours.first.result):
-                limit = ideal / ours.seconds
-                cells["limit"] = f"{limit:.0%}"
+            limit = self.ideal_seconds(workload, ours.first.result) / ours.seconds
+            cells["limit"] = f"{limit:.0%}"
             cells["compile"], cells["first"] = duration(ours.first.compile_seconds), duration(ours.first.seconds)
             cells["bits"] = {True: "same", False: "DIFFER", None: "-"}[ours.first.same_bits]
         self.results.add(workload.name, times, limit, ours.first.compile_seconds if ours else None)
@@ -150,13 +132,13 @@ class Benchmark:
     def describe_machine(self) -> Results:
         model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         processor = f"{model[1] if model else platform.machine()}, threads: {self.settings.threads}"
-        megabytes = 1 if self.settings.quick else 512 if self.gpu else 256
-        facts = {"FMA peak": f"{self.peak_flops / 1e9:.0f} GFLOP/s"} if self.peak_flops else {}
-        facts[f"copy of {megabytes} MB"] = f"{self.bandwidth(megabytes << 20) / 1e9:.1f} GB/s"
+        megabytes = 1 if self.settings.quick else 256
+        facts = {"FMA peak": f"{self.peak_flops / 1e9:.0f} GFLOP/s"}
+        facts[f"copy of {megabytes} MB"] = f"{hardware_limit(self.settings, megabytes << 20) / 1e9:.1f} GB/s"
         for worker in self.workers[1:]:
             peer = CONTENDERS[worker.name].needs
             facts[peer] = version_of(peer, worker.python)
-        return Results(self.gpu.name if self.gpu else processor, facts)
+        return Results(processor, facts)
 
     def print_table(self, workloads: dict[int, Workload]) -> None:
         name_width = max(len(workload.name) for workload in workloads.values())
@@ -170,7 +152,7 @@ class Benchmark:
         print_row(self.header())
         for index, workload in workloads.items():
             print_row(self.row(index, workload))
-        print(f"\n{GPU_LEGEND if self.gpu else LEGEND}")
+        print(f"\n{LEGEND}")
 
 
 def parse_peers(text: str) -> list[str]:
@@ -198,7 +180,7 @@ def positive(text: str) -> int:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/dev bench", description=__doc__)
     add = parser.add_argument
-    add("filter", nargs="?", default="", help="run only the workloads whose names contain this")
+    add("filters", nargs="*", default=[""], metavar="FILTER", help="run only the workloads whose names contain one")
     add("--device", type=parse_device, help="cpu (the default), cuda or cuda:N")
     add("--peers", type=parse_peers, help=f"any of {','.join(PEERS)}, or none (default: installed)")
     add(
@@ -210,24 +192,43 @@ def parse_arguments() -> argparse.Namespace:
     add("--eager", action="store_true", help="time Tengra's reference evaluator in place of compiled code")
     add("--save", metavar="FILE", type=Path, help="add the results to this JSON file, for tools/bench/report.py")
     add("--build", type=Path, default=Path("build"), help="Tengra's build folder (default: build)")
-    return parser.parse_args()
+    gpu = parser.add_argument_group("on a GPU").add_argument
+    only_on_gpu = [
+        gpu(
+            "--experimental",
+            action="append",
+            metavar="NAMES",
+            help="one more Tengra, which tries these; may be repeated (default: all)",
+        ),
+        gpu("--minutes", type=float, default=math.inf, help="start no workload after this time"),
+        gpu(
+            "--patience",
+            type=float,
+            default=10,
+            metavar="SECONDS",
+            help="until a call counts as hung; compiling may take 6 times as long, and a peer's 30 (default: 10)",
+        ),
+        gpu(
+            "--rehearse",
+            action="store_true",
+            help="as --quick, with the peers on the CPU: needs only the stand-in driver",
+        ),
+    ]
+    arguments = parser.parse_intermixed_args()
+    if arguments.device is None:
+        for option in only_on_gpu:
+            if getattr(arguments, option.dest) != option.default:
+                parser.error(f"--{option.dest} needs --device cuda")
+    elif arguments.eager or arguments.tensorflow or "onnxruntime" in (arguments.peers or []):
+        parser.error("--eager, TensorFlow and ONNX Runtime are for the CPU only")
+    arguments.quick |= arguments.rehearse
+    return arguments
 
 
 def start_workers(stack: ExitStack, settings: Settings, peers: list[str] | None) -> list[Worker]:
-    """An installed peer that cannot use the GPU is left out with a note, unless it was asked for."""
     installed = [name for name, peer in PEERS.items() if importlib.util.find_spec(peer.needs)]
-    workers = []
-    for name in ["tengra", *(installed if peers is None else peers)]:
-        worker = stack.enter_context(closing(Worker(name, settings)))
-        try:
-            if settings.on_gpu:
-                worker.ask("greet")
-            workers.append(worker)
-        except WorkerError as error:
-            if name == "tengra" or peers is not None:
-                sys.exit(f"{name} cannot run on {settings.device}: {error}")
-            print(f"{name} is left out: {error}")
-    return workers
+    names = ["tengra", *(installed if peers is None else peers)]
+    return [stack.enter_context(closing(Worker(name, settings))) for name in names]
 
 
 def run_group(benchmark: Benchmark, group: str, arguments: argparse.Namespace) -> None:
@@ -235,7 +236,7 @@ def run_group(benchmark: Benchmark, group: str, arguments: argparse.Namespace) -
     peers, tensorflow = [worker.name for worker in benchmark.workers], arguments.tensorflow
     match group:
         case "irregular":
-            benchmark.problems += irregular.print_table(settings, arguments.filter, peers, tensorflow, rounds, results)
+            benchmark.problems += irregular.print_table(settings, arguments.filters, peers, tensorflow, rounds, results)
         case "calls":
             calls.print_table(settings, tensorflow, rounds, results)
         case "training":
@@ -250,42 +251,34 @@ def run_group(benchmark: Benchmark, group: str, arguments: argparse.Namespace) -
 
 def shown_command(arguments: argparse.Namespace) -> str:
     """What decides the figures, with no path of this machine."""
-    words = [arguments.filter] if arguments.filter else []
+    words = [part for part in arguments.filters if part]
     if arguments.device is not None:
         words += ["--device", f"cuda:{arguments.device}"]
     if arguments.peers is not None:
         words += ["--peers", ",".join(arguments.peers) or "none"]
+    words += [word for names in arguments.experimental or [] for word in ("--experimental", names)]
     if arguments.tensorflow:
         words += ["--tensorflow", "PYTHON"]
-    words += [f"--{flag}" for flag in ("quick", "eager") if getattr(arguments, flag)]
+    words += [f"--{flag}" for flag in ("quick", "rehearse", "eager") if getattr(arguments, flag)]
     return shlex.join(["tools/dev", "bench", *words, "--rounds", str(arguments.rounds)])
 
 
-def main() -> None:
-    arguments = parse_arguments()
-    everything = all_workloads(arguments.quick, arguments.device is not None)
-    chosen = {index: workload for index, workload in enumerate(everything) if arguments.filter in workload.name}
+def run_on_cpu(arguments: argparse.Namespace, settings: Settings) -> None:
+    def is_chosen(name: str) -> bool:
+        return any(part in name for part in arguments.filters)
+
+    everything = all_workloads(arguments.quick)
+    chosen = {index: workload for index, workload in enumerate(everything) if is_chosen(workload.name)}
     groups = [*irregular.names(arguments.quick), calls.NAME, training.NAME, shapes.NAME, compile_time.NAME, deploy.NAME]
-    if arguments.device is not None or arguments.eager:
+    if arguments.eager:
         groups = []
-    chosen_groups = [name for name in groups if arguments.filter in name]
+    chosen_groups = list(filter(is_chosen, groups))
     if not chosen and not chosen_groups:
         names = [*(workload.name for workload in everything), *groups]
-        sys.exit("\n  ".join([f"no workload's name contains {arguments.filter!r}:", *names]))
-
-    # The workers inherit both. The affinity mask is the only limit on threads that XLA heeds.
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.threads])
-    for tuning in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":
-        os.environ.pop(tuning, None)
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    os.environ.setdefault("TENGRA_MODELS", str(arguments.build.resolve() / "models"))
-
-    settings = Settings(
-        arguments.threads, arguments.build.resolve(), arguments.quick, arguments.eager, arguments.device
-    )
+        sys.exit("\n  ".join(["no workload's name contains that:", *names]))
     with ExitStack() as stack:
         workers = start_workers(stack, settings, arguments.peers)
-        if arguments.tensorflow and not settings.on_gpu:
+        if arguments.tensorflow:
             workers.append(stack.enter_context(closing(Worker("tensorflow", settings, arguments.tensorflow))))
         benchmark = Benchmark(settings, workers, 1 if arguments.quick else arguments.rounds)
         results = benchmark.results
@@ -306,6 +299,24 @@ def main() -> None:
         results.save(arguments.save)
     if benchmark.problems:
         sys.exit("\n".join(["", *benchmark.problems]))
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    # The workers inherit both. The affinity mask is the only limit on threads that XLA heeds.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.threads])
+    for tuning in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":
+        os.environ.pop(tuning, None)
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    build = arguments.build.resolve()
+    os.environ.setdefault("TENGRA_MODELS", str(build / "models"))
+    settings = Settings(
+        arguments.threads, build, arguments.quick, arguments.eager, arguments.device, arguments.rehearse
+    )
+    if settings.on_gpu:
+        gpu_bench.main(arguments, settings, shown_command(arguments))
+    else:
+        run_on_cpu(arguments, settings)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ import os
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ import numpy as np
 import libtengra
 from formulas import Array, Formula
 from gpu import Gpu
+from irregular_workloads import Spelling
 from workloads import OnnxModel, Workload, bf16_bits
 
 Arrays = dict[str, Array]
@@ -28,6 +30,8 @@ class Settings:
     quick: bool
     eager: bool
     gpu: int | None  # its ordinal
+    rehearsal: bool = False  # the peers run the GPU's workloads on the CPU
+    experimental: str | None = None
 
     @property
     def on_gpu(self) -> bool:
@@ -45,6 +49,7 @@ class Contender(ABC):
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.gpu = None if settings.gpu is None else Gpu(settings.gpu)
+        self.placing_seconds = 0.0
 
     @classmethod
     def can_spell(cls, workload: Workload) -> bool:
@@ -54,11 +59,25 @@ class Contender(ABC):
     def prepare(self, workload: Workload, inputs: Arrays, constants: Arrays) -> None:
         """Gets ready to run a workload, in place of the last one."""
 
+    def prepare_script(self, spelling: Spelling, operands: Arrays) -> None:
+        raise NotImplementedError
+
+    @contextmanager
+    def placing(self) -> Iterator[None]:
+        """Around the work of putting inputs in place, which on a GPU is no part of a first call."""
+        start = time.perf_counter()
+        yield
+        self.placing_seconds += time.perf_counter() - start
+
     @abstractmethod
     def run(self, calls: int) -> None: ...
 
     @abstractmethod
     def result(self) -> Array: ...
+
+    def last_result(self) -> Array:
+        """That of the last run, with no further call."""
+        return self.result()
 
     def seconds_of(self, calls: int) -> float:
         if self.gpu:
@@ -78,8 +97,10 @@ class Tengra(Contender):
         self.compile_seconds = 0.0
 
     def compile(self, path: str, tf32: bool = False) -> None:
-        start = time.perf_counter()
-        self.program = libtengra.Program(self.library, path, self.settings.eager, self.settings.device, tf32)
+        start, settings = time.perf_counter(), self.settings
+        self.program = libtengra.Program(
+            self.library, path, settings.eager, settings.device, tf32, settings.experimental
+        )
         self.compile_seconds = time.perf_counter() - start
 
     def compile_formula(self, workload: Workload, formula: Formula, inputs: Arrays, constants: Arrays) -> None:
@@ -90,21 +111,26 @@ class Tengra(Contender):
                 for name, array in inputs.items()
             ]
             for name, array in constants.items():
-                np.save(Path(folder, name), array)
+                with self.placing():
+                    np.save(Path(folder, name), array)
                 lines.append(f'const {name} = load("{name}.npy")')
+                if workload.precision == "bf16":
+                    lines.append(f"{name} = cast({name}, bf16)")
             path = Path(folder, "workload.tg")
             path.write_text("\n".join([*lines, formula.tengra, "output y\n"]))
             self.compile(str(path), workload.precision == "tf32")
 
     def prepare(self, workload: Workload, inputs: Arrays, constants: Arrays) -> None:
         if workload.precision == "bf16":
-            inputs = {name: bf16_bits(array) for name, array in inputs.items()}
+            with self.placing():
+                inputs = {name: bf16_bits(array) for name, array in inputs.items()}
         if isinstance(workload.source, Formula):
             self.compile_formula(workload, workload.source, inputs, constants)
         elif workload.source != self.source:  # one compile serves a model's every size
             self.compile(workload.source.path)
         self.source, self.inputs = workload.source, inputs
-        self.context = libtengra.Context(self.program, self.settings.threads, inputs)
+        with self.placing():
+            self.context = libtengra.Context(self.program, self.settings.threads, inputs)
 
     def run(self, calls: int) -> None:
         self.context.run(calls)
@@ -120,14 +146,20 @@ class Tengra(Contender):
 
 class Peer(Contender):
     call: Callable[[], Any]
+    last: Any
 
     def run(self, calls: int) -> None:
-        call = self.call
-        for _ in range(calls):
+        call, self.last = self.call, None
+        for _ in range(calls - 1):
             call()
+        self.last = call()
 
     def result(self) -> Array:
-        return np.asarray(self.call())
+        self.run(1)
+        return self.last_result()
+
+    def last_result(self) -> Array:
+        return np.asarray(self.last)
 
 
 class OnnxRuntime(Peer):
@@ -135,8 +167,6 @@ class OnnxRuntime(Peer):
     reads_onnx = True
 
     def __init__(self, settings: Settings) -> None:
-        if settings.on_gpu:
-            raise RuntimeError("it is a peer on the CPU only")
         import onnx
         import onnxruntime
 
@@ -171,7 +201,8 @@ class Torch(Peer):
 
     def __init__(self, settings: Settings) -> None:
         os.environ["TORCHINDUCTOR_FREEZING"] = "1"  # parameters are constants, and may be packed
-        os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # no subprocess that could run out of turn
+        if not settings.on_gpu:
+            os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # no subprocess that could run out of turn
         import torch
 
         super().__init__(settings)
@@ -179,6 +210,7 @@ class Torch(Peer):
             if not torch.cuda.is_available():
                 raise RuntimeError("this PyTorch cannot use a GPU")
             torch.cuda.set_device(settings.device)
+            torch.backends.cudnn.benchmark = True
         self.torch = torch
         torch.set_num_threads(settings.threads)
         torch.set_grad_enabled(False)
@@ -187,19 +219,48 @@ class Torch(Peer):
         operands = inputs | constants
         return lambda: formula.torch(self.torch, **operands)
 
-    def prepare(self, workload: Workload, inputs: Arrays, constants: Arrays) -> None:
-        assert isinstance(workload.source, Formula)
-        torch = self.torch
-        torch.set_float32_matmul_precision("high" if workload.precision == "tf32" else "highest")
-        place = partial(
-            torch.tensor, dtype=torch.bfloat16 if workload.precision == "bf16" else None, device=self.settings.device
-        )
-        tensors = [{name: place(array) for name, array in group.items()} for group in (inputs, constants)]
-        self.call = self.bind(workload.source, *tensors)
+    def choose_precision(self, precision: str) -> None:
+        self.torch.set_grad_enabled(False)  # a training step has enabled it
+        self.torch.set_float32_matmul_precision("high" if precision == "tf32" else "highest")
+        self.torch.backends.cudnn.allow_tf32 = precision == "tf32"
 
-    def result(self) -> Array:
-        result = self.call().cpu()
+    def place(self, arrays: Arrays, dtype: Any, are_filters: bool = False) -> dict[str, Any]:
+        def placed(array: Array) -> Any:
+            tensor = self.torch.tensor(array, device=self.settings.device)
+            if are_filters and array.ndim == 4:
+                tensor = (
+                    tensor.permute(3, 0, 1, 2).clone(memory_format=self.torch.contiguous_format).permute(0, 3, 1, 2)
+                )
+            return tensor.to(dtype) if tensor.is_floating_point() else tensor
+
+        return {name: placed(array) for name, array in arrays.items()}
+
+    def prepare(self, workload: Workload, inputs: Arrays, constants: Arrays) -> None:
+        formula, dtype = workload.source, self.torch.bfloat16 if workload.precision == "bf16" else self.torch.float32
+        assert isinstance(formula, Formula)
+        self.choose_precision(workload.precision)
+        with self.placing():
+            tensors = self.place(inputs, dtype)
+        self.call = self.bind(formula, tensors, self.place(constants, dtype, formula.has_torch_filters))
+
+    def prepare_script(self, spelling: Spelling, operands: Arrays) -> None:
+        self.choose_precision("f32")
+        with self.torch.device(self.settings.device):
+            self.call = spelling(self.torch, **operands)
+
+    def last_result(self) -> Array:
+        result = self.last.cpu()
         return np.asarray(result.float() if result.is_floating_point() else result)
+
+    def in_float64(self, workload: Workload, inputs: Arrays, constants: Arrays) -> Array:
+        """Rounded to float32 at the end."""
+        formula, torch = workload.source, self.torch
+        assert isinstance(formula, Formula)
+        operands = self.place(inputs, torch.float64) | self.place(constants, torch.float64, formula.has_torch_filters)
+        with torch.no_grad(), torch.backends.cudnn.flags(enabled=False):
+            result = np.asarray(formula.torch(torch, **operands).float().cpu())
+        torch.cuda.empty_cache()
+        return result
 
 
 class TorchCompile(Torch):
@@ -230,33 +291,54 @@ class Jax(Peer):
             raise RuntimeError(f"this JAX cannot use {settings.device}. {error}") from error
         jax.config.update("jax_default_device", device)
 
-    def prepare(self, workload: Workload, inputs: Arrays, constants: Arrays) -> None:
-        formula = workload.source
-        assert isinstance(formula, Formula)
-        if self.gpu:
-            precision = {"f32": "highest", "tf32": "tensorfloat32", "bf16": None}[workload.precision]
-            self.jax.config.update("jax_default_matmul_precision", precision)
-            constants = self.jax.device_put(constants)
-        if workload.precision == "bf16":
-            inputs = {name: array.astype(self.jax.numpy.bfloat16) for name, array in inputs.items()}
-        compiled = self.jax.jit(lambda given: formula.jax(self.jax, **given, **constants))
-        on_device = self.jax.device_put(inputs)
-        self.queue: Callable[[], Any] = lambda: compiled(on_device)
-        self.call = lambda: compiled(on_device).block_until_ready()
+    @staticmethod
+    def spelling(formula: Formula) -> Callable[..., Any] | None:
+        return formula.jax
 
-    def result(self) -> Array:
-        result = super().result()
+    @classmethod
+    def can_spell(cls, workload: Workload) -> bool:
+        return isinstance(workload.source, Formula) and cls.spelling(workload.source) is not None
+
+    def choose_precision(self, precision: str) -> None:
+        if self.gpu:
+            chosen = {"f32": "highest", "tf32": "tensorfloat32", "bf16": None}[precision]
+            self.jax.config.update("jax_default_matmul_precision", chosen)
+
+    def prepare(self, workload: Workload, inputs: Arrays, constants: Arrays) -> None:
+        jax, spelling = self.jax, self.spelling(workload.source) if isinstance(workload.source, Formula) else None
+        assert spelling
+        self.choose_precision(workload.precision)
+        with self.placing():
+            if workload.precision == "bf16":
+                inputs, constants = jax.tree.map(lambda array: array.astype(jax.numpy.bfloat16), (inputs, constants))
+            on_device = jax.block_until_ready(jax.device_put(inputs))
+        if self.gpu or self.settings.rehearsal:
+            constants = jax.device_put(constants)
+        compiled = jax.jit(lambda given: spelling(jax, **given, **constants))
+        self.call = partial(compiled, on_device) if self.gpu else lambda: compiled(on_device).block_until_ready()
+
+    def prepare_script(self, spelling: Spelling, operands: Arrays) -> None:
+        self.choose_precision("f32")
+        self.call = spelling(self.jax, **operands)
+
+    def last_result(self) -> Array:
+        result = super().last_result()
         return result if result.dtype.kind == "i" else result.astype(np.float32)
 
     def seconds_of(self, calls: int) -> float:
         """XLA has GPU streams of its own, which no event of ours can join: the host's clock times a queued batch."""
-        if not self.gpu:
-            return super().seconds_of(calls)
         start = time.perf_counter()
-        for _ in range(calls - 1):
-            self.queue()
-        self.call()
+        self.run(calls)
+        self.last.block_until_ready()
         return time.perf_counter() - start
+
+
+class PlainJax(Jax):
+    """XLA alone, where JAX would call a library's fused kernel."""
+
+    @staticmethod
+    def spelling(formula: Formula) -> Callable[..., Any] | None:
+        return formula.plain_jax
 
 
 class TensorFlow(Peer):
@@ -265,8 +347,6 @@ class TensorFlow(Peer):
     needs = "tensorflow"
 
     def __init__(self, settings: Settings) -> None:
-        if settings.on_gpu:
-            raise RuntimeError("it is a peer on the CPU only")
         super().__init__(settings)
         self.tf = importlib.import_module(self.needs)
         self.tf.config.threading.set_intra_op_parallelism_threads(settings.threads)
@@ -287,5 +367,31 @@ class TengraFromPython(TensorFlow):
     needs = "tengra"
 
 
+class TengraScript(TengraFromPython):
+    def uploaded(self, x: Any) -> Any:
+        tf = self.tf
+        if isinstance(x, tf.RaggedTensor):
+            return tf.RaggedTensor.from_row_splits(tf.identity(x.values), tf.identity(x.row_splits))
+        if isinstance(x, tf.SparseTensor):
+            return tf.SparseTensor(tf.identity(x.indices), tf.identity(x.values), x.dense_shape)
+        return tf.identity(x)
+
+    def prepare_script(self, spelling: Spelling, operands: Arrays) -> None:
+        self.tf.config.experimental.set_gpu_experiments(self.settings.experimental)
+        with self.tf.device(self.settings.device):
+            call = spelling(self.tf, **operands)
+            assert isinstance(call, partial)
+            self.call = partial(call.func, *map(self.uploaded, call.args))
+
+    def run(self, calls: int) -> None:
+        with self.tf.device(self.settings.device):
+            super().run(calls)
+
+
 PEERS: dict[str, type[Peer]] = {"onnxruntime": OnnxRuntime, "torch": Torch, "torch.compile": TorchCompile, "jax": Jax}
-CONTENDERS: dict[str, type[Contender]] = {"tengra": Tengra, **PEERS, "tensorflow": TensorFlow}
+CONTENDERS: dict[str, type[Contender]] = {"tengra": Tengra, **PEERS, "jax.plain": PlainJax, "tensorflow": TensorFlow}
+
+
+def contender_class(name: str) -> type[Contender]:
+    """Tengra's experiments follow a "+"."""
+    return CONTENDERS[name.partition("+")[0]]

@@ -81,28 +81,28 @@ class Encoder:
             y = norm(y + dense(ops.gelu(dense(y, f"up{i}")), f"down{i}"), 2 * i + 2)
         return y
 
-    def text(self, length: int | str) -> str:
+    def text(self, length: int | str, batch: int | str) -> str:
         def norm(x: str, index: int) -> str:
             return f"y = layer_norm({x}, scale{index}, offset{index}, epsilon={EPSILON})"
 
         head_width = self.width // self.heads
-        split = f"[batch, {length}, {self.heads}, {head_width}]"
+        split = f"[{batch}, {length}, {self.heads}, {head_width}]"
         lines = [norm("gather(table, ids) + positions", 0) if self.vocabulary else "y = x"]
         for i in range(self.layers):
             lines += [
                 *(f"{x} = transpose(reshape(y @ w{x}{i} + b{x}{i}, {split}), [0, 2, 1, 3])" for x in "qkv"),
                 f"h = softmax(q @ transpose(k, [0, 1, 3, 2]) * {head_width**-0.5}, axis=-1) @ v",
-                f"h = reshape(transpose(h, [0, 2, 1, 3]), [batch, {length}, {self.width}])",
+                f"h = reshape(transpose(h, [0, 2, 1, 3]), [{batch}, {length}, {self.width}])",
                 norm(f"y + (h @ wo{i} + bo{i})", 2 * i + 1),
                 norm(f"y + (gelu(y @ wup{i} + bup{i}) @ wdown{i} + bdown{i})", 2 * i + 2),
             ]
         return "\n".join(lines)
 
-    def formula(self, length: int | str) -> Formula:
-        """Tengra's input must be declared as [batch, length], where the length may be a symbol."""
+    def formula(self, length: int | str, batch: int | str = "batch") -> Formula:
+        """Tengra's input must be declared as [batch, length], where either may be a symbol."""
         numpy_ops = Ops(affine, formulas.layer_norm, formulas.gelu, numpy_attention)
         return Formula(
-            tengra=self.text(length),
+            tengra=self.text(length, batch),
             onnx="",
             numpy=lambda **operands: self.forward(numpy_ops, operands),
             torch=lambda torch, **operands: self.forward(torch_ops(torch), operands),

@@ -24,6 +24,8 @@ class Formula:
     torch: Callable[..., Any]  # the first argument is the module torch
     jax: Callable[..., Any]  # the first argument is the module jax
     tensorflow: Callable[..., Any] | None = None  # the first argument is a module with its API
+    plain_jax: Callable[..., Any] | None = None  # where `jax` calls a fused kernel: what XLA makes of the plain ops
+    has_torch_filters: bool = False  # `torch` takes its filters as PyTorch keeps them: OIHW, with the channels last
 
 
 def gelu(x: Array) -> Array:
@@ -44,20 +46,34 @@ def layer_norm(x: Any, scale: Any, offset: Any) -> Any:
     return (x - x.mean(-1, keepdims=True)) * (x.var(-1, keepdims=True) + EPSILON) ** -0.5 * scale + offset
 
 
-def attention(width: int) -> Formula:
+def attention(width: int, causal_length: int = 0) -> Formula:
     """On [heads, length, width]. To the peers' attention kernels that is a batch of single heads."""
+    scale, is_causal = width**-0.5, causal_length > 0
+    scores = f"q @ transpose(k, [0, 2, 1]) * {scale}"
+    if is_causal:
+        scores = f"where(range({causal_length})[:, none] >= range({causal_length}), {scores}, -inf)"
 
-    def in_jax(jax: Any, q: Any, k: Any, v: Any) -> Any:
+    def hidden(numpy: Any, scores: Any) -> Any:
+        return numpy.where(numpy.tri(causal_length, dtype=bool), scores, -math.inf) if is_causal else scores
+
+    def in_torch(torch: Any, q: Any, k: Any, v: Any) -> Any:
+        return torch.nn.functional.scaled_dot_product_attention(q[None], k[None], v[None], is_causal=is_causal)[0]
+
+    def in_jax(jax: Any, *qkv: Any) -> Any:
         fused = "cudnn" if jax.default_backend() == "gpu" else None
-        return jax.nn.dot_product_attention(q[:, :, None], k[:, :, None], v[:, :, None], implementation=fused)[:, :, 0]
+        heads = (x[:, :, None] for x in qkv)
+        return jax.nn.dot_product_attention(*heads, is_causal=is_causal, implementation=fused)[:, :, 0]
 
     return Formula(
-        tengra=f"y = softmax(q @ transpose(k, [0, 2, 1]) * {width**-0.5}, axis=-1) @ v",
-        onnx="y = com.microsoft.MultiHeadAttention<num_heads=1>(q, k, v)",
-        numpy=lambda q, k, v: np.stack([softmax(q[h] @ k[h].T * width**-0.5) @ v[h] for h in range(len(q))]),
-        torch=lambda torch, q, k, v: torch.nn.functional.scaled_dot_product_attention(q[None], k[None], v[None])[0],
-        jax=in_jax,
-        tensorflow=lambda tf, q, k, v: tf.nn.softmax(tf.matmul(q * width**-0.5, k, transpose_b=True)) @ v,
+        tengra=f"y = softmax({scores}, axis=-1) @ v",
+        onnx="" if is_causal else "y = com.microsoft.MultiHeadAttention<num_heads=1>(q, k, v)",
+        numpy=lambda q, k, v: np.stack([softmax(hidden(np, q[h] @ k[h].T * scale)) @ v[h] for h in range(len(q))]),
+        torch=in_torch,
+        jax=lambda jax, q, k, v: in_jax(jax, q, k, v),
+        tensorflow=None
+        if is_causal
+        else lambda tf, q, k, v: tf.nn.softmax(tf.matmul(q * scale, k, transpose_b=True)) @ v,
+        plain_jax=lambda jax, q, k, v: jax.nn.softmax(hidden(jax.numpy, q @ k.mT * scale)) @ v,
     )
 
 
@@ -100,6 +116,17 @@ CONV_RELU = Formula(
     torch=lambda torch, x, w: torch_conv(torch, x, w.permute(3, 2, 0, 1), 1).relu_(),
     jax=lambda jax, x, w: jax.nn.relu(jax_conv(jax, x, w, 1)),
     tensorflow=lambda tf, x, w: tf.nn.relu(tf.nn.conv2d(x, w, 1, "SAME")),
+)
+
+CONV_BIAS_RELU = Formula(
+    tengra='y = relu(conv2d(x, w, 1, "SAME") + b)',
+    onnx="",
+    numpy=lambda x, w, b: np.maximum(np.tensordot(patches(x), w, ((4, 5, 3), (0, 1, 2))) + b, 0),
+    torch=lambda torch, x, w, b: (
+        torch.nn.functional.conv2d(x.permute(0, 3, 1, 2), w, b, 1, 1).relu_().permute(0, 2, 3, 1)
+    ),
+    jax=lambda jax, x, w, b: jax.nn.relu(jax_conv(jax, x, w, 1) + b),
+    has_torch_filters=True,
 )
 
 MATMUL = Formula(
@@ -158,6 +185,14 @@ COLUMN_SQUARES = Formula(
     torch=lambda torch, x: (x * x).sum(0),
     jax=lambda jax, x: (x * x).sum(0),
     tensorflow=lambda tf, x: tf.reduce_sum(tf.square(x), 0),
+)
+
+COLUMN_SUM = Formula(
+    tengra="y = reduce_sum(x, [0])",
+    onnx="",
+    numpy=lambda x: x.sum(0),
+    torch=lambda torch, x: x.sum(0),
+    jax=lambda jax, x: x.sum(0),
 )
 
 TRANSPOSE_ADD = Formula(

@@ -58,9 +58,9 @@ def cells_of(times: dict[str, list[float]]) -> dict[str, str]:
 
 
 def print_table(
-    settings: Settings, part: str, peers: list[str], tensorflow: str | None, rounds: int, results: Results
+    settings: Settings, parts: list[str], peers: list[str], tensorflow: str | None, rounds: int, results: Results
 ) -> list[str]:
-    """Runs the workloads whose names contain `part`, and returns what went wrong."""
+    """Runs the workloads whose names contain one of `parts`, and returns what went wrong."""
     others: list[str] = [name for name in ("torch", "jax") if name in peers]
     if others and importlib.util.find_spec("scipy"):
         others.append("scipy")
@@ -78,7 +78,7 @@ def print_table(
         columns, width = [*processes, "lead", "over TF", "over dense", "first"], max(map(len, titles))
         print(f"\n{'workload':<{width}}", *(f"{column:>11}" for column in columns))
         for index, workload in enumerate(all_workloads(settings.quick)):
-            if part in titles[index]:
+            if any(part in titles[index] for part in parts):
                 times = measure(index, workload, processes, rounds, problems)
                 medians = {name: statistics.median(samples[1:]) if samples else None for name, samples in times.items()}
                 results.add(titles[index], {name: seconds for name, seconds in medians.items() if name != DENSE})

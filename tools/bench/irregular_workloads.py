@@ -59,6 +59,8 @@ def traced(tf: Any, function: Callable[..., Any], *operands: Any) -> Call:
 
 def jitted(jax: Any, function: Callable[..., Any], *operands: Array) -> Call:
     compiled, on_device = jax.jit(function), jax.device_put(operands)
+    if jax.default_backend() == "gpu":  # where a batch of calls is waited for
+        return partial(compiled, *on_device)
     return lambda: compiled(*on_device).block_until_ready()
 
 

@@ -33,6 +33,11 @@ class CompileOptions(Structure):
         ("shapes", c_void_p),
         ("shape_count", c_int),
         ("no_cache", c_bool),
+        ("on_pass", c_void_p),
+        ("user", c_void_p),
+        ("profile", c_void_p),
+        ("check_numerics", c_bool),
+        ("experimental", c_char_p),
     )
 
 
@@ -62,6 +67,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "tg_tensor_data": (c_void_p, c_void_p),
     "tg_tensor_to_device": (c_void_p, c_void_p, c_void_p, c_void_p),
     "tg_tensor_to_host": (c_void_p, c_void_p, c_void_p, c_void_p),
+    "tg_tensor_copy": (c_int, c_void_p, c_void_p, c_void_p),
     "tg_graph_create": (c_void_p, c_void_p),
     "tg_graph_destroy": (None, c_void_p),
     "tg_graph_load": (c_int, c_void_p, c_char_p),
@@ -91,11 +97,14 @@ def load(build: Path) -> ctypes.CDLL:
 
 
 class Program:
-    def __init__(self, library: ctypes.CDLL, path: str, eager: bool, device: str, tf32: bool) -> None:
+    def __init__(
+        self, library: ctypes.CDLL, path: str, eager: bool, device: str, tf32: bool, experimental: str | None = None
+    ) -> None:
         self.library = library
         graph = library.tg_graph_create(None)
         library.tg_graph_load(graph, path.encode())
         options = CompileOptions(sizeof(CompileOptions), eager, device=device.encode(), tf32=tf32, no_cache=True)
+        options.experimental = experimental and experimental.encode()
         self.handle = library.tg_compile(graph, byref(options))
         message = library.tg_graph_error(graph).decode()
         library.tg_graph_destroy(graph)
@@ -138,6 +147,17 @@ class Context:
     def run(self, calls: int) -> None:
         if self.library.repeat_run(self.handle, calls):
             raise RuntimeError(self.library.tg_context_error(self.handle).decode())
+
+    def clear_output(self) -> None:
+        """A context reuses it, so a run that wrote nothing would otherwise look right."""
+        library, error = self.library, Error()
+        output = library.tg_context_output(self.handle, self.output_name)
+        form = library.tg_tensor_dtype(output), library.tg_tensor_rank(output), library.tg_tensor_dims(output)
+        zeros = library.tg_tensor_create(*form, None, None, byref(error))
+        failed = not zeros or library.tg_tensor_copy(output, zeros, byref(error))
+        library.tg_tensor_release(zeros)
+        if failed:
+            raise RuntimeError(error.message.decode())
 
     def first_output(self) -> Array:
         library, error = self.library, Error()

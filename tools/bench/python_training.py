@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Step = Callable[[Any, Any], Any]  # takes a batch, and gives the loss once the step is done
+Step = Callable[[Any, Any], Any]  # takes a batch, and gives the loss
 Contender = tuple[Step, Callable[[Array], Any]]  # and what makes its tensors
 
 INPUTS: dict[str, tuple[int, ...]] = {"mlp": (128, 784), "cnn": (64, 28, 28, 1)}
@@ -50,7 +50,6 @@ def with_tensorflow_api(name: str, initial: list[Array]) -> Contender:
 
 
 def with_torch(name: str, initial: list[Array]) -> Contender:
-    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     import torch
     from torch.nn import functional
 
@@ -58,8 +57,7 @@ def with_torch(name: str, initial: list[Array]) -> Contender:
         """Images and filters keep their channels last in memory, where PyTorch's CPU kernels are fastest."""
         return torch.tensor(array).permute(0, 3, 1, 2) if array.ndim == 4 else torch.tensor(array)
 
-    torch.set_num_threads(len(os.sched_getaffinity(0)))
-    torch.set_flush_denormal(True)
+    torch.set_grad_enabled(True)
     weights = [to_tensor(np.moveaxis(a, 3, 0).copy() if a.ndim == 4 else a).requires_grad_() for a in initial]
     adam = torch.optim.Adam(weights, RATE, (BETA_1, BETA_2), EPSILON, fused=True)
 
@@ -89,8 +87,7 @@ def with_jax(initial: list[Array]) -> Contender:
     import jax
     import jax.numpy as jnp
 
-    jax.config.update("jax_platforms", "cpu")
-    jax.config.update("jax_cpu_enable_async_dispatch", False)
+    is_queued = jax.default_backend() == "gpu"  # where a batch of steps is waited for
 
     def loss_of(weights: list[Any], x: Any, labels: Any) -> Any:
         for w, b in zip(weights[:-2:2], weights[1::2], strict=False):
@@ -119,23 +116,62 @@ def with_jax(initial: list[Array]) -> Contender:
     def step(x: Any, labels: Any) -> Any:
         nonlocal state
         state, loss = compiled(state, x, labels)
-        return loss.block_until_ready()
+        return loss if is_queued else loss.block_until_ready()
 
     return step, jnp.asarray
 
 
-def main(name: str, model: str, seconds: float) -> None:
-    random = np.random.default_rng(0)
+def mlp_losses(weights: list[Array], x: Array, labels: Array, steps: int) -> Array:
+    """The reference, for two dense layers and one batch."""
+    m, v, losses = [0 * w for w in weights], [0 * w for w in weights], []
+    for count in range(1, steps + 1):
+        hidden = np.maximum(x @ weights[0] + weights[1], 0)
+        powers = np.exp(hidden @ weights[2] + weights[3])
+        shares, is_label = powers / powers.sum(1, keepdims=True), np.arange(powers.shape[1]) == labels[:, None]
+        losses.append(-np.log(shares[is_label]).mean())
+        outer = (shares - is_label) / len(x)
+        inner = outer @ weights[2].T * (hidden > 0)
+        for i, gradient in enumerate([x.T @ inner, inner.sum(0), hidden.T @ outer, outer.sum(0)]):
+            m[i] += (gradient - m[i]) * (1 - BETA_1)
+            v[i] += (gradient**2 - v[i]) * (1 - BETA_2)
+            rate = RATE * math.sqrt(1 - BETA_2**count) / (1 - BETA_1**count)
+            weights[i] = weights[i] - rate * m[i] / (np.sqrt(v[i]) + EPSILON)
+    return np.array(losses)
+
+
+def initial_weights(random: np.random.Generator, shapes: list[tuple[int, ...]]) -> list[Array]:
+    """Each layer's weights, and then its bias."""
     initial: list[Array] = []
-    for shape in WEIGHTS[model]:
-        initial += [
-            random.standard_normal(shape, np.float32) / math.sqrt(math.prod(shape[:-1])),
-            np.zeros(shape[-1], np.float32),
-        ]
+    for shape in shapes:
+        scale = math.sqrt(math.prod(shape[:-1]))
+        initial += [random.standard_normal(shape, np.float32) / scale, np.zeros(shape[-1], np.float32)]
+    return initial
+
+
+def contender(name: str, initial: list[Array]) -> Contender:
     if name == "jax":
-        step, to_tensor = with_jax(initial)
-    else:
-        step, to_tensor = (with_torch if name.startswith("torch") else with_tensorflow_api)(name, initial)
+        return with_jax(initial)
+    return (with_torch if name.startswith("torch") else with_tensorflow_api)(name, initial)
+
+
+def use_the_cpu(name: str) -> None:
+    if name == "jax":
+        import jax
+
+        jax.config.update("jax_platforms", "cpu")
+        jax.config.update("jax_cpu_enable_async_dispatch", False)
+    elif name.startswith("torch"):
+        os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+        import torch
+
+        torch.set_num_threads(len(os.sched_getaffinity(0)))
+        torch.set_flush_denormal(True)
+
+
+def main(name: str, model: str, seconds: float) -> None:
+    use_the_cpu(name)
+    random = np.random.default_rng(0)
+    step, to_tensor = contender(name, initial_weights(random, WEIGHTS[model]))
     x = to_tensor(random.standard_normal(INPUTS[model], np.float32))
     labels = itertools.cycle([to_tensor(random.integers(10, size=INPUTS[model][0])) for _ in range(LABEL_SETS)])
 

@@ -4,9 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
+import targets
 from results import Results, Row, Table, duration
 
 BEGIN, END = "<!-- tools/bench/report.py writes from here -->", "<!-- to here -->"
+GPU_BEGIN = "<!-- tools/bench/report.py writes a GPU's results from here -->"
 TITLES = {
     "tengra": "Tengra",
     "onnxruntime": "ONNX Runtime",
@@ -76,10 +78,21 @@ def draw_chart(results: Results, path: Path) -> None:
     figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 
 
-def page_text(results: Results, chart: str) -> str:
-    parts = [
+def provenance(results: Results) -> list[str]:
+    return [
         "; ".join([f"On {results.machine}", *(f"{name} {fact}" for name, fact in results.facts.items())]) + ". From:",
         "\n".join(["```sh", *results.commands, "```"]),
+    ]
+
+
+def gpu_text(results: Results) -> str:
+    tables = targets.target_table(results), targets.time_table(results), targets.first_call_table(results)
+    return "\n\n".join([*provenance(results), *map(markdown, tables)])
+
+
+def page_text(results: Results, chart: str) -> str:
+    parts = [
+        *provenance(results),
         markdown(results.summary()),
         f"![Tengra's lead on each workload]({chart})",
     ]
@@ -91,17 +104,25 @@ def page_text(results: Results, chart: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path)
-    parser.add_argument("page", type=Path, help="the chart goes beside it, as an .svg of the same name")
+    parser.add_argument(
+        "results", type=Path, nargs="+", help="of one machine; a later file's rows replace an earlier one's"
+    )
+    parser.add_argument("page", type=Path, help="a CPU's chart goes beside it, as an .svg of the same name")
     arguments = parser.parse_args()
-    results, page = Results.load(arguments.results), arguments.page
-    before, _, rest = (page.read_text() if page.is_file() else "").partition(BEGIN)
+    results, page = Results.load(arguments.results[-1]), arguments.page
+    for path in reversed(arguments.results[:-1]):
+        Results.load(path)  # it must exist
+        results = results.after(results.earlier(path))
+    begin = GPU_BEGIN if results.on_gpu else BEGIN
+    before, _, rest = (page.read_text() if page.is_file() else "").partition(begin)
     _, end, after = rest.partition(END)
     if not end:
-        sys.exit(f"{page} must be a file with the lines {BEGIN} and {END}")
+        sys.exit(f"{page} must be a file with the lines {begin} and {END}")
     chart = page.with_suffix(".svg")
-    draw_chart(results, chart)
-    page.write_text(f"{before}{BEGIN}\n\n{page_text(results, chart.name)}\n\n{END}{after}")
+    if not results.on_gpu:
+        draw_chart(results, chart)
+    text = gpu_text(results) if results.on_gpu else page_text(results, chart.name)
+    page.write_text(f"{before}{begin}\n\n{text}\n\n{END}{after}")
 
 
 if __name__ == "__main__":

@@ -26,17 +26,28 @@ def print_aligned(table: Table) -> None:
         print(title.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
 
 
+def is_ours(contender: str) -> bool:
+    return contender.partition("+")[0] == "tengra"
+
+
 @dataclass
 class Row:
     seconds: dict[str, float | None]  # by contender, with None for one that failed
     limit: float | None = None
     compile_seconds: float | None = None
+    # On a GPU:
+    kind: str = ""
+    copy_seconds: float | None = None
+    first_seconds: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def peer_seconds(self) -> float | None:
+        return min((seconds for name, seconds in self.seconds.items() if seconds and not is_ours(name)), default=None)
 
     @property
     def lead(self) -> float | None:
-        ours = self.seconds.get("tengra")
-        peers = [seconds for name, seconds in self.seconds.items() if name != "tengra" and seconds]
-        return min(peers) / ours if ours and peers else None
+        ours, theirs = self.seconds.get("tengra"), self.peer_seconds
+        return theirs / ours if ours and theirs else None
 
 
 @dataclass
@@ -46,6 +57,7 @@ class Results:
     commands: list[str] = field(default_factory=list)
     rows: dict[str, Row] = field(default_factory=dict)  # by "GROUP/WORKLOAD"
     tables: dict[str, Table] = field(default_factory=dict)  # of the groups that have other columns
+    on_gpu: bool = False
 
     def add(
         self,
@@ -85,11 +97,14 @@ class Results:
             raise SystemExit(f"{path} has results from {earlier.machine}, and these are from {self.machine}")
         return earlier
 
-    def save(self, path: Path) -> None:
-        """Takes the place of the file's rows that have the same names, and keeps its others."""
-        old = self.earlier(path)
+    def after(self, old: Results) -> Results:
+        """Takes the place of the older rows that have the same names, and keeps the others."""
         commands = list(dict.fromkeys(old.commands + self.commands))
-        merged = Results(self.machine, old.facts | self.facts, commands, old.rows | self.rows, old.tables | self.tables)
+        merged = old.facts | self.facts, commands, old.rows | self.rows, old.tables | self.tables
+        return Results(self.machine, *merged, self.on_gpu)
+
+    def save(self, path: Path) -> None:
+        merged = self.after(self.earlier(path))
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f"{path.name}.partial")
         partial.write_text(json.dumps(dataclasses.asdict(merged), indent=1) + "\n")

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import formulas
-from encoder import MINILM, Encoder
+from encoder import MINILM
 from formulas import Array, Formula
 
 Shape = tuple[int, ...]
@@ -65,6 +65,7 @@ class Workload:
     error_gain: int = 1  # how much the formula magnifies the rounding of TF32 or bf16
     from_python: bool = False  # Tengra is otherwise called from C
     has_peers: bool = True
+    kind: str = ""  # on a GPU, which targets it has
 
     def data(self) -> tuple[dict[str, Array], dict[str, Array]]:
         """The inputs and the constants."""
@@ -183,38 +184,12 @@ def models() -> Iterator[Workload]:
     yield decoding_step(128)
 
 
-def random_minilm(model: Encoder, batch: int, length: int) -> Workload:
-    name, symbols = f"models/MiniLM, random weights {batch}x{length}", {"ids": f"batch, {length}"}
-    inputs: dict[str, Shape] = {"ids": (batch, length)}
-    return Workload(name, model.formula(length), inputs, model.constants(length), symbols, model.flops(batch, length))
-
-
 def at_precision(precision: str, workload: Workload) -> Workload:
     return replace(workload, name=workload.name.replace("/", f"/{precision} "), precision=precision)
 
 
-def gpu_workloads(quick: bool) -> list[Workload]:
-    divisor = 128 if quick else 1
-    n = 4096 // divisor
-    model, length = (Encoder(1, 16, 2, 32, 50), 8) if quick else (MINILM, 128)
-    return [
-        at_precision("bf16", matmul(n, n, n, symbolic=False)),
-        at_precision("bf16", matmul(2 * n, 2 * n, 2 * n, symbolic=False)),
-        at_precision("bf16", matmul(n - 3, n + 8, n + 1, symbolic=True)),
-        at_precision("f32", matmul(n, n, n, symbolic=False)),
-        at_precision("tf32", matmul(n, n, n, symbolic=False)),
-        at_precision("bf16", attention(2, 16, 8) if quick else attention(8 * 16, 2048, 128)),
-        *fused(4 * n, n, symbolic=False),
-        *fused(4 * n - 5, n + 4, symbolic=True),
-        random_minilm(model, 1, length),
-        random_minilm(model, 2 if quick else 64, length),
-    ]
-
-
-def all_workloads(quick: bool, on_gpu: bool) -> list[Workload]:
+def all_workloads(quick: bool) -> list[Workload]:
     """The quick ones are tiny, and need no download."""
-    if on_gpu:
-        return gpu_workloads(quick)
     divisor = 31 if quick else 1
     return [
         *contractions(divisor),
