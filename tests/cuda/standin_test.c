@@ -1,89 +1,12 @@
 /* The stand-in for the driver is the judge of every GPU test, so it is tested itself, on PTX written by hand: values
  * from the PTX manual, the tensor cores' layouts, and each fault and rule that it must enforce.
  * A real driver would answer some of these differently, or hang, so with one they are left out. */
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/cuda/driver.h"
-#include "tests/cuda_standin/standin.h"
-#include "tests/support/test.h"
+#include "tests/cuda/written_ptx.h"
 
-enum { INVALID_VALUE = 1, NOT_INITIALIZED = 3, INVALID_CONTEXT = 201, INVALID_PTX = 218, INVALID_HANDLE = 400 };
-enum { NOT_READY = 600, ILLEGAL_ADDRESS = 700, MISALIGNED = 716, LAUNCH_FAILED = 719 };
-enum { BUFFER_BYTES = 4096, WORDS = BUFFER_BYTES / 4, SHARED_BYTES = 1024, NON_BLOCKING = 1 };
-
-#define ROWS(table) ((int)(sizeof(table) / sizeof *(table)))
-#define expect_result(call, code) ck_assert_int_eq(call, code)
-#define succeed(call) expect_result(call, 0)
-
-static tg_driver cu;
-static tg_cu_address buffer;
-static tg_cu_handle module;
-static char error_log[256];
-
-static void *driver_symbol(const char *name) {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW);
-    return library ? dlsym(library, name) : NULL;
-}
-
-static void load_driver(void) {
-    tg_error error;
-    ck_assert_msg(tg_driver_load(&cu, &error) == TG_OK, "%s", error.message);
-}
-
-static void start(const char *sm) {
-    tg_cu_handle context;
-    setenv("TENGRA_STANDIN_SM", sm, true);
-    unsetenv("TENGRA_STANDIN_RACES");
-    load_driver();
-    succeed(cu.cuDevicePrimaryCtxRetain(&context, 0));
-    succeed(cu.cuCtxPushCurrent_v2(context));
-    succeed(cu.cuMemAlloc_v2(&buffer, BUFFER_BYTES));
-}
-
-/* The body finds the buffer in %g, shared memory in %s, its thread's number in %t, and its word of each in %gt and %st.
- */
-static int load(const char *target, const char *tuning, const char *body) {
-    char text[4096];
-    snprintf(
-        text, sizeof text,
-        ".version 8.0\n.target %s\n.address_size 64\n"
-        ".extern .shared .align 16 .b8 dynamic[];\n"
-        ".const .align 2 .u16 table[3] = {7, 8};\n"
-        ".func (.param .b32 y) twice(.param .b32 x) {\n"
-        "  .reg .b32 %%x; mov.b32 %%x, x; ld.local.b32 %%x, [%%x];"
-        " add.s32 %%x, %%x, %%x; st.param.b32 [y], %%x; ret; }\n"
-        ".visible .entry k(.param .u64 out) %s {\n"
-        "  .reg .pred %%p, %%q; .reg .b16 %%h<4>; .reg .b32 %%r<16>, %%t, %%s, %%st; .reg .b64 %%d<4>, %%g, %%gt;\n"
-        "  ld.param.u64 %%g, [out]; mov.u32 %%s, dynamic; mov.u32 %%t, %%tid.x;\n"
-        "  mad.wide.u32 %%gt, %%t, 4, %%g; mad.lo.u32 %%st, %%t, 4, %%s;\n"
-        "  %s\n  ret;\n}\n",
-        target, tuning, body);
-    int options[] = {TG_CU_JIT_ERROR_LOG, TG_CU_JIT_ERROR_LOG_BYTES};
-    return cu.cuModuleLoadDataEx(&module, text, 2, options, (void *[]){error_log, (void *)sizeof error_log});
-}
-
-static tg_cu_handle compile(const char *tuning, const char *body) {
-    tg_cu_handle function;
-    ck_assert_msg(!load("sm_80", tuning, body), "%s", error_log);
-    succeed(cu.cuModuleGetFunction(&function, module, "k"));
-    return function;
-}
-
-static int launch(tg_cu_handle function, unsigned blocks, unsigned threads, unsigned shared_bytes,
-                  tg_cu_handle stream) {
-    return cu.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, (void *[]){&buffer}, NULL);
-}
-
-/* One block, on a buffer that goes up and comes back. */
-static int run(const char *body, unsigned threads, uint32_t *words) {
-    start("80");
-    succeed(cu.cuMemcpyHtoDAsync_v2(buffer, words, BUFFER_BYTES, NULL));
-    succeed(launch(compile("", body), 1, threads, SHARED_BYTES, NULL));
-    succeed(cu.cuMemcpyDtoHAsync_v2(words, buffer, BUFFER_BYTES, NULL));
-    return cu.cuStreamSynchronize(NULL);
-}
+enum { NON_BLOCKING = 1 };
 
 /* ---- Values ---- */
 

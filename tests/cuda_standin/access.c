@@ -2,13 +2,14 @@
 #include <inttypes.h>
 
 #include "tests/cuda_standin/asynchrony.h"
+#include "tests/cuda_standin/global.h"
 
 /* A range of addresses that a warp's lanes are likely to share. */
 typedef struct {
     uint64_t address, bytes;
     uint8_t *host;
     size_t lane_stride;
-    bool shared;
+    bool shared, global;
 } region;
 
 uint64_t window_of(state_space space) { return space == SHARED ? SHARED_WINDOW : space == LOCAL ? LOCAL_WINDOW : 0; }
@@ -20,16 +21,16 @@ static region find_region(const warp *w, uint64_t address, memory_access a) {
         bool dynamic = address - SHARED_WINDOW < SHARED_END - k->shared_bytes;
         uint32_t start = dynamic ? k->dynamic_shared_start : SHARED_END - k->shared_bytes;
         return (region){SHARED_WINDOW + start, dynamic ? l->dynamic_shared_bytes : k->shared_bytes,
-                        w->block->shared + start, 0, true};
+                        w->block->shared + start, .shared = true};
     }
     if (address - LOCAL_WINDOW < WINDOW_BYTES && (a.space == GENERIC || a.space == LOCAL || a.space == PARAMETER))
-        return (region){LOCAL_WINDOW, k->local_bytes, w->local, k->local_bytes, false};
+        return (region){LOCAL_WINDOW, k->local_bytes, w->local, .lane_stride = k->local_bytes};
     if (address - PARAMETER_WINDOW < WINDOW_BYTES && (a.space == GENERIC || a.space == PARAMETER) && a.kind == READ)
-        return (region){PARAMETER_WINDOW, k->parameter_bytes, l->parameters, 0, false};
+        return (region){PARAMETER_WINDOW, k->parameter_bytes, .host = l->parameters};
     const allocation *found = a.space <= CONSTANT ? find_allocation(address, a.bytes) : NULL;
     if (!found || found->device != l->device) return (region){0};
     bool allowed = found->kind == CONSTANT_VARIABLE ? a.kind == READ && a.space != GLOBAL : a.space != CONSTANT;
-    return allowed ? (region){found->address, found->bytes, found->host, 0, false} : (region){0};
+    return allowed ? (region){found->address, found->bytes, found->host, .global = found->kind != CONSTANT_VARIABLE} : (region){0};
 }
 
 static bool covers(const region *r, uint64_t address, uint32_t bytes) {
@@ -78,12 +79,12 @@ uint8_t *locate_range(const instruction *i, const warp *w, int lane, memory_acce
 }
 
 static void count_access(const warp *w, lanes active, memory_access a, const region *r, const uint64_t *addresses) {
-    tg_standin_traffic *t = w->block->traffic;
+    tg_standin_traffic *t = &w->block->grid->traffic;
     if (r->shared)
         count_shared_access(t, addresses, active, a.bytes);
     else if (r->lane_stride)
         t->local_accesses += a.space != PARAMETER;
-    else if (a.space <= GLOBAL && r->address != PARAMETER_WINDOW)
+    else if (r->global)
         count_global_access(a.kind == READ ? &t->loads : &t->stores, addresses, active, a.bytes);
 }
 
@@ -95,7 +96,7 @@ static void watch_shared(const instruction *i, const warp *w, int lane, uint32_t
         note_use(i, w, lane, thread_use(w, lane, writes), address, bytes);
 }
 
-void locate(const instruction *i, const warp *w, lanes active, memory_access a, uint8_t **out_places) {
+lanes locate(const instruction *i, const warp *w, lanes active, memory_access a, uint8_t **out_places) {
     uint64_t addresses[WARP];
     find_addresses(i, w, a, addresses);
     region r = find_region(w, addresses[__builtin_ctz(active)], a);
@@ -103,8 +104,9 @@ void locate(const instruction *i, const warp *w, lanes active, memory_access a, 
     count_access(w, active, a, &r, addresses);
     if (!(r.shared && watched) && !r.lane_stride && all_inside(&r, addresses, a.bytes)) {
         for (int lane = 0; lane < WARP; lane++) out_places[lane] = r.host + (addresses[lane] - r.address);
-        return;
+        return r.global ? note_global_access(i, w, active, addresses, a) : 0;
     }
+    lanes global = 0;
     EACH_LANE(lane, active) {
         uint64_t address = addresses[lane];
         if (!covers(&r, address, a.bytes)) r = find_region(w, address, a);
@@ -112,7 +114,9 @@ void locate(const instruction *i, const warp *w, lanes active, memory_access a, 
         if (address & (a.bytes - 1)) refuse(i, w, lane, a, address, MISALIGNED_ADDRESS);
         if (r.shared && watched) watch_shared(i, w, lane, (uint32_t)address, a.bytes, a.kind == WRITE);
         out_places[lane] = r.host + (address - r.address) + lane * r.lane_stride;
+        global |= (lanes)r.global << lane;
     }
+    return global ? note_global_access(i, w, global, addresses, a) : 0;
 }
 
 /* ---- ld and st ---- */
@@ -155,9 +159,26 @@ static void load(const instruction *i, warp *w, lanes active) {
     }
 }
 
+static void store_beside_rivals(const instruction *i, warp *w, lanes active, lanes rivals, uint8_t **places) {
+    int bits = i->type.bits;
+    EACH_LANE(lane, active) {
+        for (int k = 0; k < i->width; k++) {
+            uint8_t *place = places[lane] + k * bits / 8;
+            uint64_t value = low_bits(get(i, w, 1 + k, lane), bits);
+            if (rivals >> lane & 1 && read_value(place, bits) != value) refuse_rival(i, w, lane);
+            write_value(place, bits, value);
+        }
+    }
+}
+
 static void store(const instruction *i, warp *w, lanes active) {
     uint8_t *places[WARP];
-    locate(i, w, active, access_of(i, 0, WRITE), places);
+    lanes rivals = locate(i, w, active, access_of(i, 0, WRITE), places);
+    w->block->grid->changes += i->space <= GLOBAL;
+    if (rivals) {
+        store_beside_rivals(i, w, active, rivals, places);
+        return;
+    }
     int bits = i->type.bits;
     for (int k = 0; k < i->width; k++) {
         const uint32_t *narrow = operand(i, w, 1 + k);
@@ -194,6 +215,7 @@ static void update(const instruction *i, warp *w, lanes active) {
         uint64_t old = extend(read_value(places[lane], i->type.bits), i->type);
         uint64_t x = extend(get(i, w, i->mode + 1, lane), i->type);
         write_value(places[lane], i->type.bits, combine(i, old, x, get(i, w, i->operand_count - 1, lane)));
+        w->block->grid->changes += old != extend(read_value(places[lane], i->type.bits), i->type);
         if (i->mode) set(i, w, 0, lane, old);
     }
 }
@@ -224,7 +246,7 @@ static void start_copy(const instruction *i, warp *w, lanes active) {
     memory_access from = {1, i->displacement[1], GLOBAL, bytes, READ};
     locate(i, w, active, (memory_access){0, i->displacement[0], SHARED, bytes, WRITE}, targets);
     find_addresses(i, w, from, sources);
-    lanes readers = 0;
+    lanes readers = 0, whole = 0;
     EACH_LANE(lane, active) {
         async_queue *q = &w->queues[lane];
         async_copy *copy = new_copy(q);
@@ -237,8 +259,14 @@ static void start_copy(const instruction *i, warp *w, lanes active) {
         if (!r.host) refuse(i, w, lane, from, sources[lane], ILLEGAL_ADDRESS);
         memcpy(copy->data, r.host + (sources[lane] - r.address), from.bytes);
         readers |= 1u << lane;
+        if (from.bytes == bytes)
+            whole |= 1u << lane;
+        else
+            note_global_range(i, w, lane, sources[lane], from.bytes, false);
     }
-    if (readers) count_global_access(&w->block->traffic->loads, sources, readers, bytes);
+    from.bytes = bytes;
+    if (whole) note_global_access(i, w, whole, sources, from);
+    if (readers) count_global_access(&w->block->grid->traffic.loads, sources, readers, bytes);
 }
 
 static void commit_copies(const instruction *i, warp *w, lanes active) {
@@ -293,8 +321,10 @@ bool decode_access(opcode *o, instruction *i) {
     if (which < 0 || i->type.bits < 8) return false;
     i->space = accept_space(o);
     if (which == CVTA) return i->type.bits == 64 && decoded(o, i, accept(o, "to") ? from_generic : to_generic, "tt");
-    accept_one(o, "volatile relaxed acquire release acq_rel weak");
-    accept_one(o, "cta gpu sys");
+    static const uint8_t orderings[] = {0, 0, STRONG, STRONG, STRONG | ACQUIRES, STRONG | RELEASES, STRONG | ACQUIRES | RELEASES};
+    i->ordering = orderings[accept_one(o, "weak volatile relaxed acquire release acq_rel") + 1] | (which >= ATOM ? STRONG : 0);
+    if (accept_one(o, "cta gpu sys") == 0) i->ordering |= WITHIN_BLOCK;
+    if (i->ordering & STRONG && i->space <= GLOBAL) i->flow = POLL;
     i->width = 1 << (accept_one(o, "v2 v4") + 1);
     if (i->width * i->type.bits > 128) return false;
     if (which == ST) {
@@ -302,7 +332,7 @@ bool decode_access(opcode *o, instruction *i) {
         return decoded(o, i, store, "a%dT", i->width);
     }
     if (which < ST) {
-        if (i->space == GLOBAL) accept(o, "nc");
+        if (i->space == GLOBAL && accept(o, "nc")) i->ordering |= NONCOHERENT;
         accept_one(o, "ca cg cs lu cv L1::no_allocate L1::evict_first L1::evict_last");
         accept_one(o, "L2::64B L2::128B L2::256B");
         return decoded(o, i, load, "%dTa", i->width);

@@ -17,10 +17,9 @@ void join_clocks(const block *b, uint32_t *to, const uint32_t *from) {
 }
 
 void release_to(uint32_t *clock, const warp *w, lanes set) {
-    asynchrony *a = w->block->asynchrony;
     if (clock != w->clock) join_clocks(w->block, clock, w->clock);
-    EACH_LANE(lane, set) clock[FIRST_THREAD + w->number * WARP + lane] = a->now;
-    a->now++;
+    EACH_LANE(lane, set) clock[FIRST_THREAD + w->number * WARP + lane] = w->block->now;
+    w->block->now++;
 }
 
 void order_block(const instruction *i, block *b) {
@@ -67,7 +66,6 @@ void destroy_asynchrony(block *b) {
 
 void start_asynchrony(block *b) {
     asynchrony *a = b->asynchrony;
-    a->now = 1;
     a->mbarrier_count = a->storer_count = 0;
     a->spare_registers = 0;
     for (warp *w = b->warps; w < b->warps + warps_in(b); w++) {

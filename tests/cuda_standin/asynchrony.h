@@ -63,7 +63,7 @@ typedef struct register_use {
 } register_use;
 
 typedef struct asynchrony {
-    uint32_t agents, now;
+    uint32_t agents;
     uint32_t *scratch_clock;
     named_barrier named_barriers[NAMED_BARRIERS];
     mbarrier mbarriers[MAX_MBARRIERS];
@@ -107,7 +107,7 @@ typedef struct {
 
 static inline shared_use thread_use(const warp *w, int lane, bool writes) {
     return (shared_use){
-        FIRST_THREAD + w->number * WARP, 1u << lane, w->block->asynchrony->now, writes, false, w->clock};
+        FIRST_THREAD + w->number * WARP, 1u << lane, w->block->now, writes, false, w->clock};
 }
 
 void forget_uses(block *b);

@@ -207,8 +207,8 @@ static void fence_proxies(const instruction *i, warp *w, lanes active) {
     uint32_t *fenced = w->clock + a->agents;
     for (uint32_t k = 0, count = a->agents; k < count; k++)
         fenced[k] = w->clock[k] > fenced[k] ? w->clock[k] : fenced[k];
-    EACH_LANE(lane, active) fenced[FIRST_THREAD + w->number * WARP + lane] = a->now;
-    a->now++;
+    EACH_LANE(lane, active) fenced[FIRST_THREAD + w->number * WARP + lane] = w->block->now;
+    w->block->now++;
     fence_initialisations(i, w, active);
 }
 

@@ -1,6 +1,7 @@
 /* The copy engine: cp.async.bulk, of a range of bytes or of a box of a tensor. */
 #include "tests/cuda_standin/asynchrony.h"
 #include "tests/cuda_standin/floats.h"
+#include "tests/cuda_standin/global.h"
 #include "tests/cuda_standin/tensor_map.h"
 
 enum { BOX_ALIGNMENT = 128, LARGEST_ROW_BYTES = 256 * 8 };
@@ -26,8 +27,10 @@ static uint8_t *locate_side(const transfer *t, state_space space, uint64_t addre
 
 static void move_global(const transfer *t, uint64_t address, uint8_t *data, uint32_t bytes) {
     uint8_t *global = locate_side(t, GLOBAL, address, bytes, CHUNK_BYTES);
+    if (note_global_range(t->i, t->w, t->lane, address, bytes, !t->use.writes) && memcmp(global, data, bytes) != 0)
+        refuse_rival(t->i, t->w, t->lane);
     memcpy(t->use.writes ? data : global, t->use.writes ? global : data, bytes);
-    t->w->block->traffic->bulk_bytes += bytes;
+    t->w->block->grid->traffic.bulk_bytes += bytes;
 }
 
 static void move_shared(const transfer *t, uint32_t address, uint32_t span, uint8_t *data, uint32_t bytes) {

@@ -38,6 +38,7 @@ int cuInit(unsigned flags) {
     driver.sm = (int)setting("TENGRA_STANDIN_SM", 80);
     driver.memory_bytes = setting("TENGRA_STANDIN_MEMORY", UINT64_C(4) << 30);
     driver.finds_races = setting("TENGRA_STANDIN_RACES", 1);
+    driver.order = setting("TENGRA_STANDIN_ORDER", 0);
     driver.prints_traffic = setting("TENGRA_STANDIN_TRAFFIC", 0);
     driver.multiprocessors = (int)setting("TENGRA_STANDIN_MULTIPROCESSORS", 4);
     for (int device = 0; device < driver.device_count; device++) driver.contexts[device].device = device;

@@ -40,7 +40,7 @@ typedef struct context {
 
 typedef struct {
     int device_count, sm, multiprocessors;
-    uint64_t memory_bytes;
+    uint64_t memory_bytes, order;
     bool initialised, finds_races, prints_traffic;
     context contexts[MAX_DEVICES];
     tg_standin_counters counters;

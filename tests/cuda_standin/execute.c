@@ -1,11 +1,10 @@
-/* Runs a grid: one block after another, and within a block each warp until it ends or must wait.
- * Each lane has its own program counter. Those with the lowest run together, which brings them back together after a
- * branch, and lanes that reach a warp-wide instruction early wait there, so any order of basic blocks works. */
+/* Runs a warp until it ends or must wait. Each lane has its own program counter. Those whose instruction has the lowest
+ * rank run together, which brings them back together after a branch, and lanes that reach a warp-wide instruction early
+ * wait there, so any order of basic blocks works. */
 #include <stdarg.h>
 
 #include "tests/cuda_standin/asynchrony.h"
-
-enum { REGISTER_ALIGNMENT = 64 };
+#include "tests/cuda_standin/global.h"
 
 void fault(const instruction *i, const warp *w, int lane, result error, const char *format, ...) {
     block *b = w->block;
@@ -16,8 +15,8 @@ void fault(const instruction *i, const warp *w, int lane, result error, const ch
     va_end(arguments);
     fprintf(stderr, "CUDA stand-in: kernel %s, block (%u,%u,%u), thread %d, PTX line %d: %s\n", b->launch->kernel->name,
             b->index[0], b->index[1], b->index[2], w->number * WARP + lane, i->line, what);
-    b->error = error;
-    longjmp(b->on_fault, 1);
+    b->grid->error = error;
+    longjmp(b->grid->on_fault, 1);
 }
 
 void run_scalar(const instruction *i, warp *w, lanes active) {
@@ -37,6 +36,7 @@ static void do_nothing(const instruction *i, warp *w, lanes active) { (void)i, (
 static void synchronise_warp(const instruction *i, warp *w, lanes active) {
     (void)i;
     note_barrier(&w->block->history, w->number);
+    w->last_barrier = ++w->block->now;
     if (w->clock) release_to(w->clock, w, active);
 }
 
@@ -60,8 +60,10 @@ bool decode_control(opcode *o, instruction *i) {
         return decoded(o, i, do_nothing, "u");
     }
     if (accept(o, "nanosleep")) return decoded(o, i, do_nothing, "u");
-    if (accept_one(o, "membar fence.sc fence.acq_rel") >= 0)
-        return accept_one(o, "cta gl gpu sys") >= 0 && decoded(o, i, do_nothing, "%s", "");
+    if (accept_one(o, "membar fence.sc fence.acq_rel") >= 0) {
+        int scope = accept_one(o, "cta gl gpu sys");
+        return scope >= 0 && decoded(o, i, scope ? fence_device : do_nothing, "%s", "");
+    }
     if (accept(o, "trap")) return decoded(o, i, trap, "%s", "");
     int ending = accept_one(o, "exit ret");
     if (ending < 0) return false;
@@ -69,21 +71,19 @@ bool decode_control(opcode *o, instruction *i) {
     return decoded(o, i, do_nothing, "%s", "");
 }
 
-/* ---- A warp ---- */
-
-static void park(warp *w, lanes set, int32_t pc) {
+void park(warp *w, lanes set, int32_t pc) {
     for (int lane = 0; lane < WARP; lane++) w->pc[lane] = set >> lane & 1 ? pc : w->pc[lane];
 }
 
-static lanes lanes_at(const warp *w, lanes among, int32_t pc) {
+lanes lanes_at(const warp *w, lanes among, int32_t pc) {
     lanes set = 0;
     for (int lane = 0; lane < WARP; lane++) set |= (lanes)(w->pc[lane] == pc) << lane;
     return set & among;
 }
 
-static int32_t lowest_pc(const warp *w, lanes among) {
-    int32_t lowest = INT32_MAX;
-    EACH_LANE(lane, among) lowest = w->pc[lane] < lowest ? w->pc[lane] : lowest;
+static const instruction *lowest_ranked(const warp *w, lanes among) {
+    const instruction *code = w->block->launch->kernel->code, *lowest = &code[w->pc[__builtin_ctz(among)]];
+    EACH_LANE(lane, among) lowest = code[w->pc[lane]].rank < lowest->rank ? &code[w->pc[lane]] : lowest;
     return lowest;
 }
 
@@ -114,11 +114,12 @@ static int32_t table_entry(const instruction *code, const instruction *i, const 
     return code[entry].target;
 }
 
-/* Runs lanes that share a program counter, until they part, wait, or catch up with others at `limit`. */
-static void run_group(warp *w, lanes group, int32_t pc, int32_t limit) {
+/* Runs lanes that share a program counter, until they part, wait, or catch up with others at the rank `limit`.
+ * Returns whether to give other warps a turn. */
+static bool run_group(warp *w, lanes group, int32_t pc, int32_t limit) {
     const instruction *code = w->block->launch->kernel->code;
-    int64_t *executed = &w->block->traffic->instructions;
-    while (pc < limit) {
+    int64_t *executed = &w->block->grid->traffic.instructions;
+    while (code[pc].rank < limit) {
         const instruction *i = &code[pc++];
         ++*executed;
         lanes active = group;
@@ -132,6 +133,11 @@ static void run_group(warp *w, lanes group, int32_t pc, int32_t limit) {
         if (i->flow == BRANCH && active == group) {
             pc = i->target;
             continue;
+        }
+        if (i->flow == POLL) {
+            i->run(i, w, active);
+            park(w, group, pc);
+            return true;
         }
         if (i->flow == AWAIT) {
             i->run(i, w, active);
@@ -153,21 +159,21 @@ static void run_group(warp *w, lanes group, int32_t pc, int32_t limit) {
             w->waiting |= active;
             park(w, active, pc - 1);
         }
-        return;
+        return false;
     }
     park(w, group, pc);
+    return false;
 }
 
 static lanes ready_lanes(const warp *w) { return w->held_by ? 0 : w->live & ~w->waiting; }
 
-/* Returns whether it could run at all. */
-static bool run_warp(warp *w) {
+bool run_warp(warp *w) {
     if (!ready_lanes(w)) return false;
     for (lanes ready; (ready = ready_lanes(w));) {
         int32_t pc = w->pc[__builtin_ctz(ready)];
-        if (lanes_at(w, ready, pc) != ready) pc = lowest_pc(w, ready);
+        if (lanes_at(w, ready, pc) != ready) pc = (int32_t)(lowest_ranked(w, ready) - w->block->launch->kernel->code);
         lanes group = lanes_at(w, ready, pc);
-        run_group(w, group, pc, lowest_pc(w, ready & ~group));
+        if (run_group(w, group, pc, group == ready ? INT32_MAX : lowest_ranked(w, ready & ~group)->rank)) break;
     }
     return true;
 }
@@ -186,96 +192,18 @@ static void fill_special(const warp *w, special_register s, uint32_t *values) {
     for (int lane = 0; lane < WARP; lane++) values[lane] = start + step * lane;
 }
 
-static void start_warp(warp *w, int number) {
+void start_warp(warp *w, int number) {
     const kernel *k = w->block->launch->kernel;
     uint32_t threads = w->block->threads - number * WARP;
     w->number = number;
     w->present = w->live = threads >= WARP ? ALL_LANES : (1u << threads) - 1;
     w->waiting = w->awaiting = 0;
     w->held_by = NULL;
+    w->last_barrier = 0;
     memset(w->pc, 0, sizeof w->pc);
     memcpy(w->registers, k->fresh_registers, k->register_bytes);
     memset(w->local, POISON, (size_t)WARP * k->local_bytes);
     for (int lane = 0; lane < WARP; lane++) w->queues[lane].count = 0;
     for (special_register s = 0; s < SPECIAL_COUNT; s++)
         if (k->specials[s]) fill_special(w, s, (uint32_t *)(w->registers + k->specials[s]));
-}
-
-/* ---- A block ---- */
-
-/* When nothing can run, either all have ended, which returns false, or all must stand at one barrier. */
-static bool pass_barrier(block *b, int warp_count) {
-    const warp *first = b->warps;
-    while (first < b->warps + warp_count && !first->live) first++;
-    if (first == b->warps + warp_count) return false;
-    if (b->asynchrony) report_deadlock(b);
-    int lane = __builtin_ctz(first->live);
-    int32_t pc = first->pc[lane];
-    const instruction *i = &b->launch->kernel->code[pc];
-    if (i->flow != BARRIER) fault(i, first, lane, LAUNCH_FAILED, "not all lanes reach this warp-wide instruction");
-    for (warp *w = b->warps; w < b->warps + warp_count; w++) {
-        lanes absent = w->present & ~lanes_at(w, w->live, pc);
-        if (absent) fault(i, w, __builtin_ctz(absent), LAUNCH_FAILED, "the thread does not reach this barrier");
-        w->waiting = 0;
-        park(w, ALL_LANES, pc + 1);
-    }
-    note_barrier(&b->history, -1);
-    if (b->asynchrony) order_block(i, b);
-    return true;
-}
-
-/* Without barriers, warps take turns in one register file, which stays in the cache. */
-static int resident_warps(const block *b) { return b->launch->kernel->has_barrier ? warps_in(b) : 1; }
-
-static void run_block(block *b) {
-    int resident = resident_warps(b);
-    const kernel *k = b->launch->kernel;
-    memset(b->shared + SHARED_END - k->shared_bytes, POISON, k->shared_bytes);
-    memset(b->shared + k->dynamic_shared_start, POISON, b->launch->dynamic_shared_bytes);
-    note_barrier(&b->history, -1);
-    if (b->asynchrony) start_asynchrony(b);
-    for (int first = 0; first < warps_in(b); first += resident) {
-        for (int n = 0; n < resident; n++) start_warp(&b->warps[n], first + n);
-        for (bool ran = true; ran || pass_barrier(b, resident);) {
-            ran = false;
-            for (int n = 0; n < resident; n++) ran |= run_warp(&b->warps[n]);
-        }
-    }
-    if (b->asynchrony) finish_asynchrony(b);
-}
-
-/* Last block first, since hardware promises no order and code that relies on one expects the other. */
-static void run_grid(block *b) {
-    const uint32_t *grid = b->launch->grid;
-    if (setjmp(b->on_fault)) return;
-    for (b->index[2] = grid[2]; b->index[2]--;)
-        for (b->index[1] = grid[1]; b->index[1]--;)
-            for (b->index[0] = grid[0]; b->index[0]--;) run_block(b);
-}
-
-result run_launch(const launch *l) {
-    tg_standin_traffic traffic = {0};
-    block b = {.launch = l, .threads = l->block[0] * l->block[1] * l->block[2], .traffic = &traffic};
-    int resident = resident_warps(&b);
-    b.shared = required(malloc(SHARED_END));
-    if (l->finds_races && !l->kernel->is_asynchronous) start_history(&b.history, l);
-    b.warps = zeroed(resident * sizeof *b.warps);
-    for (warp *w = b.warps; w < b.warps + resident; w++) {
-        w->block = &b;
-        w->registers = required(aligned_alloc(REGISTER_ALIGNMENT, l->kernel->register_bytes));
-        w->local = zeroed((size_t)WARP * l->kernel->local_bytes);
-    }
-    if (l->kernel->is_asynchronous) create_asynchrony(&b);
-    run_grid(&b);
-    report_traffic(l, &traffic);
-    if (b.asynchrony) destroy_asynchrony(&b);
-    for (warp *w = b.warps; w < b.warps + resident; w++) {
-        for (int lane = 0; lane < WARP; lane++) free(w->queues[lane].copies);
-        free(w->registers);
-        free(w->local);
-    }
-    free(b.warps);
-    free(b.history.writers);
-    free(b.shared);
-    return b.error;
 }

@@ -226,6 +226,7 @@ void parse_instruction(parser *p) {
     if (i.flow == RETURN && p->function->is_entry) i.flow = EXIT;
     if (i.flow == RETURN) i.at[0] = p->function->return_register;
     p->kernel->has_barrier |= i.flow == BARRIER || o.is_asynchronous;
+    p->kernel->polls |= i.flow == POLL;
     p->kernel->has_warpgroups |= o.needs_sm_90a;
     p->kernel->is_asynchronous |= o.is_asynchronous;
     emit(p, i);

@@ -14,16 +14,27 @@ typedef struct {
     uint32_t bytes, now, last_barrier, last_warp_barrier[WARP];
 } access_history;
 
+/* What the blocks of a running launch share. */
 typedef struct {
-    const launch *launch;
-    uint32_t index[3], threads;
-    uint8_t *shared; /* indexed by shared address */
-    access_history history;
-    struct asynchrony *asynchrony; /* NULL unless the kernel is asynchronous; then there is no history */
-    tg_standin_traffic *traffic;
-    warp *warps;
+    tg_standin_traffic traffic;
+    struct global_watch *watch; /* NULL if races are not sought */
+    uint64_t changes;           /* grows when a block ends or memory changes */
     result error;
     jmp_buf on_fault;
+} grid;
+
+typedef struct {
+    const launch *launch;
+    grid *grid;
+    uint32_t index[3], threads;
+    uint64_t number;            /* in the order of starting */
+    uint32_t now, last_barrier; /* time passes whenever threads synchronise */
+    uint8_t *shared;            /* indexed by shared address */
+    access_history history;
+    struct asynchrony *asynchrony; /* NULL unless the kernel is asynchronous; then there is no history */
+    struct block_news *news;       /* NULL until a thread fences or acquires */
+    warp *warps;
+    int started_warps;
 } block;
 
 typedef struct {
@@ -45,12 +56,19 @@ struct warp {
     const instruction *held_by;         /* what the whole warp has reached, and other warps have yet to; or NULL */
     uint32_t *clock;                    /* see asynchrony.h */
     struct register_use *register_uses; /* NULL unless the kernel has warpgroups */
+    uint32_t last_barrier;
     int32_t pc[WARP];
     async_queue queues[WARP];
 };
 
 _Noreturn void fault(const instruction *i, const warp *w, int lane, result error, const char *format, ...)
     __attribute__((format(printf, 5, 6)));
+
+void start_warp(warp *w, int number);
+/* Returns whether it could run at all. */
+bool run_warp(warp *w);
+void park(warp *w, lanes set, int32_t pc);
+lanes lanes_at(const warp *w, lanes among, int32_t pc);
 
 void start_history(access_history *h, const launch *l);
 /* For one warp, or with a negative number for the block. */
@@ -66,8 +84,9 @@ typedef struct {
     access_kind kind;
 } memory_access;
 
-/* Checks each active lane's address, and finds it on the host. */
-void locate(const instruction *i, const warp *w, lanes active, memory_access a, uint8_t **out_places);
+/* Checks each active lane's address, and finds it on the host. Returns the lanes that race with another thread's write
+ * to global memory, which they may do if they write what is there. */
+lanes locate(const instruction *i, const warp *w, lanes active, memory_access a, uint8_t **out_places);
 uint64_t window_of(state_space space);
 /* For what one lane does alone: an address operand as a generic address, and the check of a range of any size. */
 uint64_t address_in(const instruction *i, const warp *w, int lane, memory_access a);

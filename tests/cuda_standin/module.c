@@ -222,6 +222,7 @@ static void parse_kernel(parser *p, function *entry) {
     parse_function(p, entry);
     for (instruction *i = k->code; i < k->code + k->code_count; i++)
         if (i->flow == BRANCH || i->flow == INDEXED_BRANCH) i->target = p->labels[i->target];
+    rank_instructions(k);
     k->local_bytes = (k->local_bytes + LOCAL_ALIGNMENT - 1) / LOCAL_ALIGNMENT * LOCAL_ALIGNMENT;
     k->max_dynamic_shared_bytes = DEFAULT_SHARED_BYTES - k->shared_bytes;
 }

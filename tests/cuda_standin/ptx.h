@@ -23,7 +23,10 @@ typedef struct {
 
 typedef enum { GENERIC, GLOBAL, CONSTANT, SHARED, LOCAL, PARAMETER } state_space;
 typedef enum { NEAREST_EVEN, TOWARD_ZERO, DOWNWARD, UPWARD, NEAREST_AWAY } rounding_mode;
-typedef enum { PLAIN, BRANCH, INDEXED_BRANCH, RETURN, EXIT, COLLECTIVE, BARRIER, AWAIT } control_flow;
+/* An AWAIT may have to wait for an mbarrier. A POLL may read what another block is about to write. */
+typedef enum { PLAIN, BRANCH, INDEXED_BRANCH, RETURN, EXIT, COLLECTIVE, BARRIER, AWAIT, POLL } control_flow;
+/* How an access takes part in the memory model. A strong one is volatile, relaxed or more. */
+enum { STRONG = 1, ACQUIRES = 2, RELEASES = 4, WITHIN_BLOCK = 8, NONCOHERENT = 16 };
 
 typedef struct warp warp;
 typedef struct instruction instruction;
@@ -42,7 +45,9 @@ struct instruction {
     uint32_t second_result; /* the q of p|q, or 0 */
     uint8_t result_count;   /* the first operands */
     bool copies;            /* it is a plain mov */
+    uint8_t ordering;
     int32_t displacement[3], target, line;
+    int32_t rank; /* where lanes have parted, the lowest goes first */
     uint32_t first_accumulator; /* of a wgmma, among the kernel's */
     type type, source;
     uint8_t space, rounding, mode, combiner; /* the last two mean what the handler wants */
@@ -76,7 +81,7 @@ typedef struct {
     uint32_t min_blocks, max_registers;        /* likewise */
     uint32_t dynamic_shared_start, max_dynamic_shared_bytes;
     uint32_t *accumulators, accumulator_count; /* the places of those of every wgmma */
-    bool has_barrier, has_warpgroups;
+    bool has_barrier, has_warpgroups, polls;
     bool is_asynchronous; /* more than barriers of a whole warp or block orders its accesses */
 } kernel;
 
@@ -89,6 +94,7 @@ typedef struct {
 /* On failure, writes the log. Either way the module must be destroyed. */
 bool parse_module(ptx_module *m, const char *text, int device, int card_sm, char *log, size_t log_bytes);
 void destroy_module(ptx_module *m);
+void rank_instructions(kernel *k);
 
 typedef struct {
     const kernel *kernel;

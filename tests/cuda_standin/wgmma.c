@@ -149,7 +149,7 @@ void multiply_in_warpgroup(const instruction *i, warp *w, lanes active) {
     if (!first) return;
     warpgroup *g = warpgroup_of(w);
     uint32_t group = join_group(&g->groups, i);
-    g->issue_times[group % REMEMBERED_GROUPS] = w->block->asynchrony->now++;
+    g->issue_times[group % REMEMBERED_GROUPS] = w->block->now++;
     shared_use use = {FIRST_WARPGROUP + w->number / WARPGROUP_WARPS, 1, group, false, true, common_knowledge(first)};
     bool has_halves = i->source.kind != TENSOR_FLOAT;
     product p = {i, first, use, has_halves ? MAX_DEPTH : MAX_DEPTH / 2};
