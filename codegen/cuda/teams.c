@@ -73,6 +73,12 @@ static tg_point with_lanes(const thread *t, const tg_point *outer, LLVMValueRef 
     return point;
 }
 
+static void leave_unless(tg_emitter *e, LLVMValueRef condition) {
+    tg_branch leaves = tg_emit_if(e, LLVMBuildNot(e->builder, condition, ""));
+    LLVMBuildRetVoid(e->builder);
+    tg_emit_end_if(e, &leaves);
+}
+
 static void locate(thread *t, tg_point *root) {
     tg_emitter *e = t->e;
     int axes = t->kernel->parallel_count;
@@ -80,7 +86,10 @@ static void locate(thread *t, tg_point *root) {
     LLVMValueRef count = emit_team_count(root, t->variant);
     LLVMValueRef number = tg_emit_add(e, tg_emit_mul(e, tg_emit_block_number(e), t->team.count), t->team.number);
     t->active = tg_emit_icmp(e, LLVMIntSLT, number, count);
-    number = tg_emit_min(e, number, tg_emit_sub(e, count, tg_i64(e, 1)));
+    if (t->kernel->sweeps.count)
+        number = tg_emit_min(e, number, tg_emit_sub(e, count, tg_i64(e, 1)));
+    else
+        leave_unless(e, t->active); /* a map has no barrier to reach, and may be writing in place */
     bool across = !lanes_along_sweep(t->kernel) && t->variant->lanes;
     t->line = tg_point_unravel(root, across ? tg_emit_mul(e, number, tg_i64(e, t->variant->lanes)) : number, axes, 0);
     t->point = across ? with_lanes(t, &t->line, t->line.axes[axes - 1]) : tg_point_at(&t->line, TG_NO_AXIS, NULL);

@@ -60,9 +60,31 @@ static void emit_staging(const tile *t) {
         }
 }
 
+static LLVMValueRef is_within(tg_emitter *e, tg_interval interval, LLVMValueRef offset) {
+    return tg_emit_icmp(e, LLVMIntSLT, tg_emit_add(e, interval.begin, offset), interval.end);
+}
+
+/* A place beyond the edge must not read what the thread of the last one is writing. */
+static void load_overwritten(tg_point *point, LLVMValueRef within) {
+    tg_emitter *e = point->frame->e;
+    const tg_kernel *kernel = point->frame->kernel;
+    for (int i = 0; i < kernel->exprs.count; i++) {
+        tg_expr load = kernel->exprs.items[i];
+        if (load->kind != TG_EXPR_LOAD || !kernel->buffers.items[load->buffer].overwritten) continue;
+        LLVMValueRef zero = tg_emit_number(e, load->dtype, (tg_number){0});
+        LLVMValueRef value = tg_emit_variable(e, tg_emit_splat(e, zero, point->lanes));
+        tg_branch branch = tg_emit_if(e, within);
+        tg_point inside = tg_point_at(point, TG_NO_AXIS, NULL);
+        tg_emit_set(e, value, tg_emit_expr_lanes(&inside, load));
+        tg_emit_end_if(e, &branch);
+        tg_point_bind(point, load, tg_emit_get(e, value));
+    }
+}
+
 static tg_point compute_row(const tile *t, LLVMValueRef row) {
     tg_emitter *e = t->e;
     tg_point point = point_in_tile(t, row, t->lane);
+    load_overwritten(&point, tg_emit_binary(e, LLVMAnd, is_within(e, t->rows, row), is_within(e, t->columns, t->lane)));
     for (int load = 0; load < t->kernel->turned.loads.count; load++) {
         tg_expr expr = t->kernel->turned.loads.items[load];
         LLVMValueRef stored =
@@ -71,10 +93,6 @@ static tg_point compute_row(const tile *t, LLVMValueRef row) {
     }
     for (int i = 0; i < t->kernel->stores.count; i++) tg_emit_expr(&point, t->kernel->stores.items[i].value);
     return point;
-}
-
-static LLVMValueRef is_within(tg_emitter *e, tg_interval interval, LLVMValueRef offset) {
-    return tg_emit_icmp(e, LLVMIntSLT, tg_emit_add(e, interval.begin, offset), interval.end);
 }
 
 /* All of the unrolled passes are computed before any is stored, so that their loads overlap. */

@@ -93,7 +93,8 @@ START_TEST(a_box_is_swizzled_and_filled_with_zeros) {
     for (int k = 0; k < 8192; k++) data.halves[k] = k + 1;
     succeed(encode(&(layout){U16, 3, 0, {50, 6, 9}, {112, 672}, {64, 8, 4}, {1, 1, 2}, 3}));
     succeed(run_hopper("prefetch.tensormap [%m];" EXPECT(2048) "@%first cp.async.bulk.tensor.3d" LOADING
-                       "[%s], [%m, {8, -1, 5}], [%full];" WAIT("%full", 0) STORE_RANGE(2048) AWAIT_STORES,
+                                                               "[%s], [%m, {8, -1, 5}], [%full];" WAIT("%full", 0)
+                                                                   STORE_RANGE(2048) AWAIT_STORES,
                        32));
     for (int row = 0; row < 16; row++)
         for (int column = 0; column < 64; column++) {
@@ -108,8 +109,9 @@ START_TEST(a_store_is_clipped) {
     start_hopper();
     memset(&data, 0, sizeof data);
     succeed(encode(&(layout){F32, 5, 0, {6, 3, 1, 1, 2}, {32, 96, 96, 96}, {4, 8, 1, 1, 1}, {1, 1, 1, 1, 1}, 0}));
-    succeed(run_hopper("add.u32 %r0, %t, 1; st.shared.b32 [%st], %r0;" PROXY_FENCE SYNC "@%first cp.async.bulk.tensor.5d"
-                       STORING "[%m, {4, 1, 0, 0, 1}], [%s]; cp.async.bulk.commit_group;" AWAIT_STORES,
+    succeed(run_hopper("add.u32 %r0, %t, 1; st.shared.b32 [%st], %r0;" PROXY_FENCE SYNC
+                       "@%first cp.async.bulk.tensor.5d" STORING
+                       "[%m, {4, 1, 0, 0, 1}], [%s]; cp.async.bulk.commit_group;" AWAIT_STORES,
                        32));
     const uint32_t want[128] = {[36] = 1, 2, [44] = 5, 6};
     ck_assert_mem_eq(data.words, want, sizeof want);
@@ -141,7 +143,7 @@ static const struct {
     const char *types;
     matrix a, b;
 } products[] = {
-    {"k16.f32.bf16.bf16", {false, 128, 16, 1024}, {true, 128, 4096, 1024}},
+    {"k16.f32.bf16.bf16", {false, 64, 16, 512}, {true, 128, 4096, 1024}},
     {"k16.f32.f16.f16", {true, 128, 16, 2048}, {false, 64, 16, 512}},
     {"k16.f32.bf16.bf16", {true, 16, 128, 256}, {false, 16, 128, 256}},
     {"k16.f32.f16.f16", {.span = IN_REGISTERS}, {true, 32, 512, 256}},
@@ -230,12 +232,13 @@ END_TEST
 START_TEST(stmatrix_undoes_ldmatrix) {
     start_hopper();
     for (int k = 0; k < 256; k++) data.halves[k] = k;
-    succeed(run_hopper(FILL "mad.lo.u32 %r4, %t, 16, %s;"
-                            "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%r0, %r1, %r2, %r3}, [%r4];" SYNC
-                            "stmatrix.sync.aligned.m8n8.x2.shared.b16 [%r4+256], {%r0, %r1};"
-                            "stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%r4], {%r2, %r3};" PROXY_FENCE SYNC
-                                STORE_RANGE(512) AWAIT_STORES,
-                       32));
+    succeed(run_hopper(
+        FILL "mad.lo.u32 %r4, %t, 16, %s;"
+             "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%r0, %r1, %r2, %r3}, [%r4];" SYNC
+             "stmatrix.sync.aligned.m8n8.x2.shared.b16 [%r4+256], {%r0, %r1};"
+             "stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%r4], {%r2, %r3};" PROXY_FENCE SYNC STORE_RANGE(512)
+                 AWAIT_STORES,
+        32));
     for (int k = 0; k < 128; k++) {
         ck_assert_int_eq(data.halves[8192 + k], 128 + k / 64 * 64 + k % 8 * 8 + k / 8 % 8);
         ck_assert_int_eq(data.halves[8192 + 128 + k], k);
@@ -259,7 +262,7 @@ END_TEST
 #define FREE "setp.eq.u32 %p, %t, 128; @%p mbarrier.arrive.shared::cta.b64 _, [%empty];"
 #define FILL_TWICE EXPECT(8192) LOAD_RANGE(0, 8192) WAIT("%empty", 0) EXPECT(8192) LOAD_RANGE(0, 8192) WAIT("%full", 1)
 #define COPY "cp.async.ca.shared.global [%st], [%gt], 4;"
-#define COPY_AND_SIGNAL                                                                                            \
+#define COPY_AND_SIGNAL                                                                                   \
     "@%first mbarrier.inval.shared.b64 [%full]; @%first mbarrier.init.shared.b64 [%full], 256;" SYNC COPY \
     "cp.async.mbarrier.arrive.noinc.shared.b64 [%full];"
 #define REGISTERS(less, more) \

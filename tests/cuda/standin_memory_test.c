@@ -13,24 +13,24 @@ enum { BLOCKS = 12, THREADS = 64, TOTAL = BLOCKS * (BLOCKS + 1) / 2 };
 #define SYNC "bar.sync 0;"
 
 /* Thread 33 of each block leaves a part, and thread 63 of the last to finish adds them up in word 0. */
-#define COUNT_BLOCKS(sync, before, atom, after)                                                                    \
-    "mad.wide.u32 %d0, %r15, 4, %g; add.u32 %r0, %r15, 1; setp.eq.u32 %p, %t, 33;"                                 \
+#define COUNT_BLOCKS(sync, before, atom, after)                                                                     \
+    "mad.wide.u32 %d0, %r15, 4, %g; add.u32 %r0, %r15, 1; setp.eq.u32 %p, %t, 33;"                                  \
     "@%p st.global.b32 [%d0+64], %r0;" sync "@!%q bra counted;" before atom ".global.add.u32 %r1, [%g+4], 1;" after \
-    "st.shared.b32 [%s], %r1; counted:" SYNC "ld.shared.b32 %r1, [%s]; mad.lo.u32 %r1, %r1, 64, %t;"               \
-    "setp.ne.u32 %p, %r1, 767; @%p ret; mov.b32 %r2, 0; mov.b32 %r3, 0;"                                           \
-    "next: mad.wide.u32 %d0, %r3, 4, %g; ld.global.b32 %r0, [%d0+64]; add.u32 %r2, %r2, %r0; add.u32 %r3, %r3, 1;" \
+    "st.shared.b32 [%s], %r1; counted:" SYNC "ld.shared.b32 %r1, [%s]; mad.lo.u32 %r1, %r1, 64, %t;"                \
+    "setp.ne.u32 %p, %r1, 767; @%p ret; mov.b32 %r2, 0; mov.b32 %r3, 0;"                                            \
+    "next: mad.wide.u32 %d0, %r3, 4, %g; ld.global.b32 %r0, [%d0+64]; add.u32 %r2, %r2, %r0; add.u32 %r3, %r3, 1;"  \
     "setp.lt.u32 %p, %r3, 12; @%p bra next; st.global.b32 [%g], %r2; st.global.b32 [%g+4], 0;"
 
 /* Tile %r1 has a flag, its own sum and its running sum, in 16 bytes. The last tile's running sum goes in word 0. */
 #define TICKET "atom.global.add.u32 %r1, [%g+4], 1;"
-#define LOOK_BACK(tile, store, load)                                                                                \
-    "@!%q ret;" tile "mad.wide.u32 %d0, %r1, 16, %g; add.u32 %r2, %r1, 1; st.global.b32 [%d0+68], %r2;" store      \
-    ".global.b32 [%d0+64], 1; mov.b32 %r3, %r1;"                                                                   \
-    "back: setp.eq.u32 %p, %r3, 0; @%p bra done; sub.u32 %r3, %r3, 1; mad.wide.u32 %d1, %r3, 16, %g;"              \
-    "poll:" load ".global.b32 %r4, [%d1+64]; setp.eq.u32 %p, %r4, 0; @%p bra poll;"                                \
-    "mad.wide.u32 %d1, %r4, 4, %d1; ld.global.b32 %r5, [%d1+64]; add.u32 %r2, %r2, %r5;"                           \
-    "setp.eq.u32 %p, %r4, 1; @%p bra back;"                                                                        \
-    "done: st.global.b32 [%d0+72], %r2;" store ".global.b32 [%d0+64], 2;"                                          \
+#define LOOK_BACK(tile, store, load)                                                                          \
+    "@!%q ret;" tile "mad.wide.u32 %d0, %r1, 16, %g; add.u32 %r2, %r1, 1; st.global.b32 [%d0+68], %r2;" store \
+    ".global.b32 [%d0+64], 1; mov.b32 %r3, %r1;"                                                              \
+    "back: setp.eq.u32 %p, %r3, 0; @%p bra done; sub.u32 %r3, %r3, 1; mad.wide.u32 %d1, %r3, 16, %g;"         \
+    "poll:" load ".global.b32 %r4, [%d1+64]; setp.eq.u32 %p, %r4, 0; @%p bra poll;"                           \
+    "mad.wide.u32 %d1, %r4, 4, %d1; ld.global.b32 %r5, [%d1+64]; add.u32 %r2, %r2, %r5;"                      \
+    "setp.eq.u32 %p, %r4, 1; @%p bra back;"                                                                   \
+    "done: st.global.b32 [%d0+72], %r2;" store ".global.b32 [%d0+64], 2;"                                     \
     "setp.eq.u32 %p, %r1, 11; @%p st.global.b32 [%g], %r2;"
 
 #define OWN_WORD "mad.wide.u32 %d0, %r15, 256, %gt;"
@@ -84,7 +84,8 @@ START_TEST(blocks_start_in_the_order_asked_for) {
     uint32_t words[WORDS] = {0}, seen = 0;
     setenv("TENGRA_STANDIN_ORDER", (const char *[]){"0", "1", "2"}[_i], true);
     setenv("TENGRA_STANDIN_MULTIPROCESSORS", "1", true);
-    succeed(run_blocks(PROLOGUE TICKET "mad.wide.u32 %d0, %r1, 4, %g; st.global.b32 [%d0+64], %r15;", BLOCKS, 1, words));
+    succeed(
+        run_blocks(PROLOGUE TICKET "mad.wide.u32 %d0, %r1, 4, %g; st.global.b32 [%d0+64], %r15;", BLOCKS, 1, words));
     int rises = 0;
     for (int n = 0; n < BLOCKS; n++) {
         seen |= 1u << words[16 + n];

@@ -62,8 +62,7 @@ tg_cu_handle compile(const char *tuning, const char *body) {
     return function;
 }
 
-int launch(tg_cu_handle function, unsigned blocks, unsigned threads, unsigned shared_bytes,
-                  tg_cu_handle stream) {
+int launch(tg_cu_handle function, unsigned blocks, unsigned threads, unsigned shared_bytes, tg_cu_handle stream) {
     return cu.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, (void *[]){&buffer}, NULL);
 }
 

@@ -33,7 +33,9 @@ int launch(tg_cu_handle function, unsigned blocks, unsigned threads, unsigned sh
 
 /* Starts, and runs on a buffer that goes up and comes back. */
 int run_blocks(const char *body, unsigned blocks, unsigned threads, uint32_t *words);
-static inline int run(const char *body, unsigned threads, uint32_t *words) { return run_blocks(body, 1, threads, words); }
+static inline int run(const char *body, unsigned threads, uint32_t *words) {
+    return run_blocks(body, 1, threads, words);
+}
 
 /* Takes over stderr, to see that a launch succeeds, or else fails with a message that holds `complaint`. */
 void listen_for_complaints(void);

@@ -30,7 +30,8 @@ static region find_region(const warp *w, uint64_t address, memory_access a) {
     const allocation *found = a.space <= CONSTANT ? find_allocation(address, a.bytes) : NULL;
     if (!found || found->device != l->device) return (region){0};
     bool allowed = found->kind == CONSTANT_VARIABLE ? a.kind == READ && a.space != GLOBAL : a.space != CONSTANT;
-    return allowed ? (region){found->address, found->bytes, found->host, .global = found->kind != CONSTANT_VARIABLE} : (region){0};
+    return allowed ? (region){found->address, found->bytes, found->host, .global = found->kind != CONSTANT_VARIABLE}
+                   : (region){0};
 }
 
 static bool covers(const region *r, uint64_t address, uint32_t bytes) {
@@ -321,8 +322,10 @@ bool decode_access(opcode *o, instruction *i) {
     if (which < 0 || i->type.bits < 8) return false;
     i->space = accept_space(o);
     if (which == CVTA) return i->type.bits == 64 && decoded(o, i, accept(o, "to") ? from_generic : to_generic, "tt");
-    static const uint8_t orderings[] = {0, 0, STRONG, STRONG, STRONG | ACQUIRES, STRONG | RELEASES, STRONG | ACQUIRES | RELEASES};
-    i->ordering = orderings[accept_one(o, "weak volatile relaxed acquire release acq_rel") + 1] | (which >= ATOM ? STRONG : 0);
+    static const uint8_t orderings[] = {
+        0, 0, STRONG, STRONG, STRONG | ACQUIRES, STRONG | RELEASES, STRONG | ACQUIRES | RELEASES};
+    i->ordering =
+        orderings[accept_one(o, "weak volatile relaxed acquire release acq_rel") + 1] | (which >= ATOM ? STRONG : 0);
     if (accept_one(o, "cta gpu sys") == 0) i->ordering |= WITHIN_BLOCK;
     if (i->ordering & STRONG && i->space <= GLOBAL) i->flow = POLL;
     i->width = 1 << (accept_one(o, "v2 v4") + 1);

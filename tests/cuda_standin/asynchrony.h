@@ -106,8 +106,7 @@ typedef struct {
 } shared_use;
 
 static inline shared_use thread_use(const warp *w, int lane, bool writes) {
-    return (shared_use){
-        FIRST_THREAD + w->number * WARP, 1u << lane, w->block->now, writes, false, w->clock};
+    return (shared_use){FIRST_THREAD + w->number * WARP, 1u << lane, w->block->now, writes, false, w->clock};
 }
 
 void forget_uses(block *b);

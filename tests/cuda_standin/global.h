@@ -34,7 +34,8 @@ typedef struct global_watch {
 
 global_watch *create_global_watch(void);
 void destroy_global_watch(global_watch *g);
-/* These fail on a race, but for one of two writes: then they return the lanes, or true, and the caller compares values. */
+/* These fail on a race, but for one of two writes: then they return the lanes, or true, and the caller compares values.
+ */
 lanes note_global_access(const instruction *i, const warp *w, lanes active, const uint64_t *addresses, memory_access a);
 bool note_global_range(const instruction *i, const warp *w, int lane, uint64_t address, uint32_t bytes, bool writes);
 _Noreturn void refuse_rival(const instruction *i, const warp *w, int lane);

@@ -1,6 +1,6 @@
 /* Keeps the last write and two of the reads since for each piece of global memory. Most allocations are only read, so
- * one gets its shadow with its first write, and the launch's earliest reads are logged for that moment. So a race can be
- * missed, but none is made up. */
+ * one gets its shadow with its first write, and the launch's earliest reads are logged for that moment. So a race can
+ * be missed, but none is made up. */
 #include <inttypes.h>
 
 #include "tests/cuda_standin/global.h"
@@ -67,14 +67,14 @@ static inline page *page_of(global_watch *g, const shadow *s, uint64_t address, 
 }
 
 static inline void add_reader(cell *c, stamp reader) {
-    if (c->readers[0].bits && (!c->readers[1].bits || (c->readers[0].bits ^ reader.bits) > (c->readers[1].bits ^ reader.bits)))
+    if (c->readers[0].bits &&
+        (!c->readers[1].bits || (c->readers[0].bits ^ reader.bits) > (c->readers[1].bits ^ reader.bits)))
         c->readers[1] = c->readers[0];
     c->readers[0] = reader;
 }
 
 static void replay_reads(global_watch *g, const shadow *s) {
-    for (const logged_read *r = g->log; r < g->log + g->log_count; r++)
-        EACH_LANE(lane, r->active) {
+    for (const logged_read *r = g->log; r < g->log + g->log_count; r++) EACH_LANE(lane, r->active) {
             uint64_t offset = r->addresses[lane] - s->address;
             if (offset >= s->bytes) break;
             const page *p = page_of(g, s, r->addresses[lane], r->bytes);
@@ -98,8 +98,8 @@ static const shadow *find_shadow(global_watch *g, uint64_t address, bool creates
 }
 
 static stamp stamp_of(const instruction *i, const warp *w, int lane) {
-    return (stamp){{(i->ordering & STRONG) != 0, (i->ordering & WITHIN_BLOCK) != 0, w->block->now, w->number * WARP + lane,
-                    w->block->number}};
+    return (stamp){{(i->ordering & STRONG) != 0, (i->ordering & WITHIN_BLOCK) != 0, w->block->now,
+                    w->number * WARP + lane, w->block->number}};
 }
 
 static inline bool races(stamp past, stamp present, const warp *w, int lane) {
@@ -168,7 +168,8 @@ static void log_read(global_watch *g, stamp first_lane, lanes active, const uint
     r->bytes = bytes;
 }
 
-lanes note_global_access(const instruction *i, const warp *w, lanes active, const uint64_t *addresses, memory_access a) {
+lanes note_global_access(const instruction *i, const warp *w, lanes active, const uint64_t *addresses,
+                         memory_access a) {
     global_watch *g = w->block->grid->watch;
     if (!g) return 0;
     const shadow *s = find_shadow(g, addresses[__builtin_ctz(active)], a.kind != READ);
@@ -201,7 +202,8 @@ bool note_global_range(const instruction *i, const warp *w, int lane, uint64_t a
     for (uint32_t done = 0, piece = WIDEST_ACCESS; done < bytes; done += piece) {
         while (piece > bytes - done) piece /= 2;
         addresses[lane] = address + done;
-        rivalled |= note_global_access(i, w, 1u << lane, addresses, (memory_access){.bytes = piece, .kind = writes ? WRITE : READ}) != 0;
+        rivalled |= note_global_access(i, w, 1u << lane, addresses,
+                                       (memory_access){.bytes = piece, .kind = writes ? WRITE : READ}) != 0;
     }
     return rivalled;
 }

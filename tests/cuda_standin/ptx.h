@@ -47,7 +47,7 @@ struct instruction {
     bool copies;            /* it is a plain mov */
     uint8_t ordering;
     int32_t displacement[3], target, line;
-    int32_t rank; /* where lanes have parted, the lowest goes first */
+    int32_t rank;               /* where lanes have parted, the lowest goes first */
     uint32_t first_accumulator; /* of a wgmma, among the kernel's */
     type type, source;
     uint8_t space, rounding, mode, combiner; /* the last two mean what the handler wants */

@@ -25,7 +25,8 @@ static void add_edges(const kernel *k, node *nodes, int32_t count) {
         if (k->code[n].flow == BRANCH || k->code[n].flow == INDEXED_BRANCH) add_edge(nodes, n, 1, k->code[n].target);
     for (int32_t n = 0; n + 1 < count; n++) {
         const instruction *i = &k->code[n];
-        bool leaves = !i->guard && (i->flow == BRANCH || i->flow == INDEXED_BRANCH || i->flow == RETURN || i->flow == EXIT);
+        bool leaves =
+            !i->guard && (i->flow == BRANCH || i->flow == INDEXED_BRANCH || i->flow == RETURN || i->flow == EXIT);
         if (!leaves || !nodes[n + 1].sources_left) add_edge(nodes, n, 0, n + 1);
     }
 }
@@ -85,7 +86,8 @@ void rank_instructions(kernel *k) {
         k->code[*deepest].rank = rank;
         *deepest = ready[--ready_count];
         for (int e = 0; e < 2; e++)
-            if (n->next[e] != NONE && !n->goes_back[e] && !--nodes[n->next[e]].sources_left) ready[ready_count++] = n->next[e];
+            if (n->next[e] != NONE && !n->goes_back[e] && !--nodes[n->next[e]].sources_left)
+                ready[ready_count++] = n->next[e];
     }
     free(ready);
     free(nodes);

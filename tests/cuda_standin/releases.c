@@ -100,7 +100,8 @@ static const news *united(block *owner, const news *a, const news *b) {
 
 static viewpoint view_of(const warp *w, lanes set) {
     const block *b = w->block;
-    return (viewpoint){w->number, set, b->now, b->last_barrier, w->last_barrier, w->clock ? w->clock + FIRST_THREAD : NULL};
+    return (viewpoint){
+        w->number, set, b->now, b->last_barrier, w->last_barrier, w->clock ? w->clock + FIRST_THREAD : NULL};
 }
 
 static bool sees(const viewpoint *v, int thread, uint32_t time) {
@@ -184,7 +185,8 @@ const news *send_news(const instruction *i, const warp *w, lanes active, int lan
     const global_watch *g = b->grid->watch;
     uint32_t number = b->news ? b->news->threads[w->number * WARP + lane].last_fence : 0;
     if (i->ordering & RELEASES) {
-        bool shares = lane != __builtin_ctz(active) && g->release_count && g->releases[g->release_count - 1].made_by == i;
+        bool shares =
+            lane != __builtin_ctz(active) && g->release_count && g->releases[g->release_count - 1].made_by == i;
         number = shares ? g->release_count : new_release(i, w, active);
     }
     return number ? united(b, kept, publish(b, number)) : kept;
