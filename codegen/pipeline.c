@@ -5,6 +5,7 @@
 
 #include "codegen/cpu/launch.h"
 #include "codegen/cuda/launch.h"
+#include "codegen/cuda/schedule.h"
 #include "codegen/llvm/object.h"
 #include "codegen/signature.h"
 #include "codegen/snapshot.h"
@@ -68,8 +69,11 @@ static void split_reductions(compilation *c) {
 }
 
 static void chain(compilation *c) {
-    if (!is_disabled(c, "chain") && !c->placement.gpu && !c->placement.cpu->freestanding)
-        tg_chain_groups(c->module, c->stage);
+    const tg_target *gpu = c->placement.gpu;
+    if (is_disabled(c, "chain")) return;
+    if (!gpu && !c->placement.cpu->freestanding) tg_chain_groups(c->module, c->stage);
+    if (gpu && gpu->sm >= 80 && tg_tries(gpu->experiments, TG_TRY_ATTENTION))
+        tg_join_attention(c->module, c->stage, tg_cuda_serves_attention);
 }
 
 static void plan_memory(compilation *c) {
@@ -117,7 +121,7 @@ static const pass pipeline[] = {
     PASS("expand",           NULL,        expand,           GRAPH,    false), /* makes reductions of its own */
     PASS("split-reductions", NULL,        split_reductions, GRAPH,    false), /* leaves one axis for fusion to sweep */
     PASS("fuse",             "fused",     fuse,             STAGE,    true),
-    PASS("chain",            NULL,        chain,            STAGE,    true),  /* only the CPU has a schedule for one */
+    PASS("chain",            NULL,        chain,            STAGE,    true),  /* so that no scores are planned */
     PASS("plan-memory",      NULL,        plan_memory,      STAGE,    true),  /* fusion decides what needs memory */
     PASS("lower",            "kernels",   lower,            KERNELS,  false),
     PASS("emit-llvm",        NULL,        emit_llvm,        LLVM,     false), /* also packs constant weights */

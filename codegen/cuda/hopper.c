@@ -51,6 +51,12 @@ void tg_emit_arrive(tg_emitter *e, LLVMValueRef mailbox) {
     emit_on_mailbox(e, "mbarrier.arrive.shared::cta.b64 _, [$0];", mailbox, NULL);
 }
 
+void tg_emit_arrive_if(tg_emitter *e, LLVMValueRef mailbox, LLVMValueRef condition) {
+    emit_on_mailbox(e,
+                    "{ .reg .pred comes; setp.ne.b32 comes, $1, 0; @comes mbarrier.arrive.shared::cta.b64 _, [$0]; }",
+                    mailbox, tg_emit_convert(e, LLVMZExt, condition, e->i32));
+}
+
 void tg_emit_arrive_announcing(tg_emitter *e, LLVMValueRef mailbox, int bytes) {
     emit_on_mailbox(e, "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], $1;", mailbox, tg_i32(e, bytes));
 }

@@ -19,6 +19,7 @@ static tg_cuda_schedule *schedule_of(const tg_kernel *kernel, const tg_target *t
     case TG_CONTRACTION: return tg_cuda_contraction;
     case TG_SCAN: return tg_cuda_scan;
     case TG_SCATTER: return tg_cuda_scatter;
+    case TG_ATTENTION: return tg_cuda_attention;
     }
     __builtin_unreachable();
 }

@@ -51,5 +51,7 @@ typedef void tg_cuda_schedule(tg_cuda_variants *variants, tg_sizes *sizes, const
 
 tg_cuda_schedule tg_cuda_teams, tg_cuda_tiles, tg_cuda_contraction, tg_cuda_scan, tg_cuda_scatter;
 tg_cuda_schedule tg_cuda_segments;
+tg_cuda_schedule tg_cuda_attention;
+bool tg_cuda_serves_attention(tg_arena *scratch, const tg_kernel *kernel);
 
 #endif

@@ -278,6 +278,7 @@ bool tg_sweep_is_over_taps(tg_sizes *sizes, const tg_kernel *kernel) {
 
 static tg_kernel_kind classify(analysis *a) {
     const tg_kernel *kernel = a->kernel;
+    if (kernel->has_depth) return TG_ATTENTION;
     if (tg_kernel_update(kernel)->kind == TG_EXPR_UPDATE) return TG_SCATTER;
     if (find_scan(a)) return TG_SCAN;
     if (kernel->sweeps.count == 0) return find_turned_loads(a) ? TG_TRANSPOSE : TG_MAP;
@@ -286,7 +287,8 @@ static tg_kernel_kind classify(analysis *a) {
 }
 
 void tg_kernel_analyze(tg_sizes *sizes, tg_kernel *kernel) {
-    static const char *const kind_names[] = {"map", "transpose", "row", "column", "contraction", "scan", "scatter"};
+    static const char *const kind_names[] = {"map",         "transpose", "row",     "column",
+                                             "contraction", "scan",      "scatter", "attention"};
     analysis a = {.sizes = sizes, .arena = sizes->arena, .kernel = kernel};
     kernel->exprs = tg_kernel_exprs(a.arena, kernel);
     for (int axis = 0; axis < kernel->parallel_count + kernel->has_sweep; axis++)
@@ -302,6 +304,7 @@ void tg_kernel_analyze(tg_sizes *sizes, tg_kernel *kernel) {
     kernel->has_segments &= kernel->sweeps.count > 0; /* nothing may be left that needs them */
     share_between_sweeps(&a);
     kernel->kind = classify(&a);
+    if (kernel->has_depth) kernel->attention = tg_match_attention(a.arena, kernel);
     kernel->name = tg_arena_printf(a.arena, "%s%s_%d", kernel->has_segments ? "segment_" : "", kind_names[kernel->kind],
                                    kernel->number);
 }

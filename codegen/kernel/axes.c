@@ -132,9 +132,13 @@ void tg_kernel_tidy_axes(tg_exprs *exprs, tg_kernel *kernel, const tg_group *gro
         extents[count] = kernel->extents[sweep];
         r.counters[sweep] = tg_size_axis(sizes, count, extents[count]);
     }
+    if (kernel->has_depth) {
+        extents[count + 1] = kernel->extents[group->axis_count];
+        r.counters[group->axis_count] = tg_size_axis(sizes, count + 1, extents[count + 1]);
+    }
 
     for (int axis = 0; axis < TG_MAX_AXES; axis++) kernel->extents[axis] = extents[axis];
     rename_kernel(&r, kernel, &all);
-    if (kernel->has_sweep) join_rows(exprs, kernel, r.arena);
+    if (kernel->has_sweep && !kernel->has_depth) join_rows(exprs, kernel, r.arena);
     tg_arena_deinit(r.arena);
 }

@@ -14,6 +14,7 @@ typedef enum tg_kernel_kind {
     TG_CONTRACTION, /* one sum of products, whose operands are each reused along an axis */
     TG_SCAN,        /* one running reduction along the sweep */
     TG_SCATTER,     /* one update of memory at each step of the sweep, if there is one */
+    TG_ATTENTION,   /* two contractions with a softmax between them; only a GPU has these */
 } tg_kernel_kind;
 
 typedef struct tg_store {
@@ -45,6 +46,22 @@ typedef struct tg_contraction {
     int row_axis, column_axis;
 } tg_contraction;
 
+/* The sweep runs over the keys, and one more axis over the depth. With weight = exp(score - highest):
+ *
+ *     product = the sum over the depth of query * key        score   = any expression of the product
+ *     highest = the maximum over the keys of score           total   = the sum over the keys of weight
+ *     mixed   = the sum over the keys of weight / divisor * value
+ *
+ * Of the three operands, only `query` varies along `row_axis`, and only `value` along the last parallel axis. */
+typedef struct tg_attention {
+    tg_expr query, key, value;
+    tg_expr product, score, highest, total, mixed; /* `total` may be NULL */
+    tg_expr divisor;                               /* `total`, or casts of it; NULL for 1 */
+    tg_dtype weight_dtype;                         /* what the quotients are last rounded to */
+    bool drops_nans;                               /* a quotient that is NaN counts as 0 */
+    int row_axis;
+} tg_attention;
+
 /* Loads that are contiguous along `axis`, and not along the last parallel one. */
 typedef struct tg_turned_loads {
     int axis;
@@ -58,6 +75,7 @@ typedef struct tg_kernel {
     int parallel_count;
     bool has_sweep;
     bool has_segments; /* then TG_SEGMENT_AXIS counts them, and buffer TG_SPLITS has the bounds of their sweeps */
+    bool has_depth;    /* attention's axis, after the sweep */
     tg_size extents[TG_MAX_AXES];
     TG_LIST(tg_buffer) buffers;
     TG_LIST(tg_store) stores;
@@ -69,6 +87,7 @@ typedef struct tg_kernel {
     TG_LIST(tg_sweep) sweeps;       /* in order */
     TG_LIST(tg_store) final_stores; /* those that do not vary along the sweep */
     tg_contraction contraction;
+    tg_attention attention;
     tg_turned_loads turned;
     tg_expr scan;
     bool scans_rows; /* memory is contiguous along the scan */
@@ -76,6 +95,7 @@ typedef struct tg_kernel {
 
     int number;
     const char *name;
+    bool is_one_launch; /* its schedule may use no scratch, and no further launch */
 } tg_kernel;
 
 /* A kernel, and the values that one step gives it as buffers. */
@@ -102,6 +122,11 @@ const tg_launch *tg_lower_group(tg_kernels *kernels, const tg_stage *stage, cons
  * attention are. The large values that pass between those are then never whole in memory. Comes before the memory plan.
  */
 void tg_chain_groups(tg_module *module, tg_stage *stage);
+typedef bool tg_kernel_test(tg_arena *scratch, const tg_kernel *kernel);
+/* The same for a GPU, where a chain is one TG_ATTENTION kernel. Joins only those that the schedule `serves`. */
+void tg_join_attention(tg_module *module, tg_stage *stage, tg_kernel_test *serves);
+/* What a kernel with a depth computes. Its `mixed` is NULL if that is not attention after all. */
+tg_attention tg_match_attention(tg_arena *arena, const tg_kernel *kernel);
 /* NULL if the group stores nothing, because its results are empty. */
 const tg_launch *tg_launch_of(const tg_kernels *kernels, const tg_group *group);
 
@@ -116,6 +141,7 @@ void tg_kernel_print(tg_text *text, const tg_kernel *kernel);
 const char *tg_launch_name(tg_arena *arena, const tg_launch *launch);
 
 static inline int tg_sweep_axis(const tg_kernel *kernel) { return kernel->parallel_count; }
+static inline int tg_depth_axis(const tg_kernel *kernel) { return kernel->parallel_count + 1; }
 /* The axis along the rows that a link of a chain hands on. */
 static inline int tg_handed_axis(const tg_kernel *kernel) {
     return kernel->kind == TG_CONTRACTION ? kernel->contraction.column_axis : tg_sweep_axis(kernel);

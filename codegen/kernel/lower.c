@@ -11,6 +11,7 @@ typedef struct lowering {
     tg_kernel *kernel;
     TG_LIST(const tg_node *) buffers;
     tg_map buffer_numbers, lowered;
+    bool is_refused; /* the links of attention do not fit its axes */
 } lowering;
 
 /* The element at `index`, which is only in range where `guard` holds. */
@@ -152,9 +153,19 @@ static tg_dtype accumulator_dtype(tg_dtype dtype) {
     return tg_dtype_is(dtype, TG_FLOAT) ? TG_F32 : TG_I32;
 }
 
+/* Attention's first product runs along the depth, and its other reductions all share the sweep. */
+static int reduced_axis(lowering *l, const element *wanted) {
+    const tg_group *group = l->group;
+    if (!group->is_attention) return group->sweep;
+    int axis = wanted->node == group->links.items[0]->contraction ? group->axis_count : group->sweep;
+    l->is_refused |= tg_inner_extent(wanted->node) != l->kernel->extents[axis] ||
+                     tg_varies_along(tg_index_axes(&wanted->index), axis);
+    return axis;
+}
+
 static tg_expr lower_reduction(lowering *l, const element *wanted) {
     const tg_node *node = wanted->node;
-    tg_size counter = tg_size_axis(l->sizes, l->group->sweep, tg_inner_extent(node));
+    tg_size counter = tg_size_axis(l->sizes, reduced_axis(l, wanted), tg_inner_extent(node));
     struct tg_expr_node proto = {.kind = TG_EXPR_REDUCE, .op = node->op, .dtype = node->type.dtype, .index = counter};
     if (node->op == TG_OP_CONTRACT) proto.dtype = accumulator_dtype(proto.dtype);
     for (int i = 0; i < node->in_count; i++) {
@@ -195,6 +206,12 @@ static tg_expr lower_elementwise(lowering *l, const element *wanted) {
     return tg_expr_intern(l->exprs, &proto);
 }
 
+static bool is_within(const tg_group *writer, const tg_group *group) {
+    for (int i = 0; i < group->links.count; i++)
+        if (group->links.items[i] == writer) return true;
+    return writer == group;
+}
+
 static tg_expr lower_afresh(lowering *l, const element *wanted) {
     const tg_node *node = wanted->node;
     tg_dtype dtype = node->type.dtype;
@@ -202,7 +219,7 @@ static tg_expr lower_afresh(lowering *l, const element *wanted) {
     if (is_empty(l, node)) return tg_expr_number(l->exprs, dtype, (tg_number){0});
     if (tg_node_is_immediate(node))
         return tg_expr_number(l->exprs, dtype, tg_number_load(dtype, tg_tensor_data(node->tensor), 0));
-    if (tg_node_is_resident(node) || (writer && writer != l->group)) return lower_load(l, wanted);
+    if (tg_node_is_resident(node) || (writer && !is_within(writer, l->group))) return lower_load(l, wanted);
     if (tg_node_is(node, TG_IS_ELEMENTWISE)) return lower_elementwise(l, wanted);
     if (tg_node_is(node, TG_REDUCTION)) return lower_reduction(l, wanted);
     if (tg_node_is(node, TG_SEGMENTED)) return lower_segments(l, wanted);
@@ -285,9 +302,11 @@ static tg_launch *lower_kernel(tg_kernels *kernels, const tg_stage *stage, const
                   .kernel = kernel};
     kernel->has_segments = group->splits;
     if (group->splits) buffer_of(&l, group->splits);
-    (group->scatter ? lower_scatter : lower_stores)(&l);
-    if (kernel->stores.count == 0) return NULL;
     for (int axis = 0; axis < group->axis_count; axis++) kernel->extents[axis] = group->extents[axis];
+    kernel->has_depth = group->is_attention;
+    if (kernel->has_depth) kernel->extents[group->axis_count] = tg_inner_extent(group->links.items[0]->contraction);
+    (group->scatter ? lower_scatter : lower_stores)(&l);
+    if (kernel->stores.count == 0 || l.is_refused) return NULL;
     tg_kernel_tidy_axes(&kernels->exprs, kernel, group);
 
     tg_launch launch = {intern_kernel(kernels, kernel, scratch), l.buffers.items, NULL, TG_NO_BUFFER, TG_NO_BUFFER};
@@ -301,9 +320,10 @@ static int find_buffer(const tg_launch *launch, const tg_node *node) {
 }
 
 const tg_launch *tg_lower_group(tg_kernels *kernels, const tg_stage *stage, const tg_group *group, tg_arena *scratch) {
-    const tg_group *const *links = group->links.count ? group->links.items : &group;
+    int link_count = group->is_attention ? 0 : group->links.count;
+    const tg_group *const *links = link_count ? group->links.items : &group;
     tg_launch *first = lower_kernel(kernels, stage, links[0], scratch), *last = first;
-    for (int i = 1; last && i < group->links.count; i++) {
+    for (int i = 1; last && i < link_count; i++) {
         const tg_node *handed = links[i - 1]->stores.items[0].target;
         tg_launch *next = lower_kernel(kernels, stage, links[i], scratch);
         if (!next) return NULL;

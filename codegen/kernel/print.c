@@ -61,7 +61,7 @@ static void print_header(printer *p) {
                        tg_dtype_name(buffer->dtype));
     }
     tg_text_printf(p->text, ")");
-    for (int axis = 0; axis < kernel->parallel_count + kernel->has_sweep; axis++)
+    for (int axis = 0; axis < kernel->parallel_count + kernel->has_sweep + kernel->has_depth; axis++)
         tg_text_printf(p->text, " %s i%d < %s", axis < kernel->parallel_count ? "for" : "sweep", axis,
                        index_string(p, kernel->extents[axis]));
     if (kernel->has_segments) tg_text_printf(p->text, " within b%d[i%d]", TG_SPLITS, TG_SEGMENT_AXIS);

@@ -106,6 +106,22 @@ LLVMValueRef tg_emit_intrinsic2(tg_emitter *e, const char *name, LLVMValueRef x,
     return tg_emit_intrinsic(e, name, (LLVMTypeRef[]){LLVMTypeOf(operands[0])}, 1, operands, 2);
 }
 
+LLVMValueRef tg_emit_pure_assembly(tg_emitter *e, LLVMTypeRef result, const char *text, const char *constraints,
+                                   LLVMValueRef *arguments, int count) {
+    LLVMTypeRef *types = TG_NEW(e->arena, LLVMTypeRef, count);
+    for (int i = 0; i < count; i++) types[i] = LLVMTypeOf(arguments[i]);
+    LLVMTypeRef type = LLVMFunctionType(result, types, (unsigned)count, false);
+    LLVMValueRef code = LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), false, false,
+                                         LLVMInlineAsmDialectATT, false);
+    LLVMValueRef call = LLVMBuildCall2(e->builder, type, code, arguments, (unsigned)count, "");
+    static const char *const promises[] = {"memory", "nounwind", "willreturn"}; /* a memory of 0 is none */
+    for (int i = 0; i < TG_COUNT(promises); i++) {
+        unsigned kind = LLVMGetEnumAttributeKindForName(promises[i], strlen(promises[i]));
+        LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, LLVMCreateEnumAttribute(e->context, kind, 0));
+    }
+    return call;
+}
+
 /* ---- Control ---- */
 
 LLVMBasicBlockRef tg_add_block(tg_emitter *e, const char *name) {

@@ -37,6 +37,9 @@ LLVMValueRef tg_emit_intrinsic_on_bits(tg_emitter *e, const char *name, LLVMValu
 /* An intrinsic that is overloaded on the one type of its operands, such as llvm.fabs or llvm.smin. */
 LLVMValueRef tg_emit_intrinsic1(tg_emitter *e, const char *name, LLVMValueRef x);
 LLVMValueRef tg_emit_intrinsic2(tg_emitter *e, const char *name, LLVMValueRef x, LLVMValueRef y);
+/* Inline assembly whose result follows from its operands alone. */
+LLVMValueRef tg_emit_pure_assembly(tg_emitter *e, LLVMTypeRef result, const char *text, const char *constraints,
+                                   LLVMValueRef *arguments, int count);
 
 /* ---- Values ---- */
 

@@ -37,6 +37,7 @@ typedef struct tg_group {
     /* If not empty, the group is a chain of these, and reads and stores only what enters and leaves it. Each link hands
      * its one store to the next, a few rows at a time, so that value has no place in memory. */
     TG_LIST(const struct tg_group *) links;
+    bool is_attention; /* the links are one kernel, with the axes of the last, and may hand values to any later one */
     TG_LIST(tg_group_store) stores;
     TG_LIST(const tg_node *) members;   /* last first */
     TG_LIST(const tg_node *) reads;     /* what it loads from memory, once for each access */

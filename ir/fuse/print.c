@@ -19,7 +19,8 @@ static void print_place(tg_text *text, const tg_stage *stage, const tg_node *nod
 
 static void print_group(tg_text *text, const tg_stage *stage, const tg_group *group, int indent) {
     for (int i = 0; i < group->links.count; i++) {
-        if (i) tg_text_printf(text, "%*s# and then, while a few of those rows are in cache:\n", indent, "");
+        const char *where = group->is_attention ? "a tile of that is in registers" : "a few of those rows are in cache";
+        if (i) tg_text_printf(text, "%*s# and then, while %s:\n", indent, "", where);
         print_group(text, stage, group->links.items[i], indent);
     }
     if (group->links.count) return;
