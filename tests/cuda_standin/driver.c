@@ -22,7 +22,7 @@ tg_standin_counters tg_standin_count(void) {
     return driver.counters;
 }
 
-static uint64_t setting(const char *name, uint64_t fallback) {
+uint64_t setting(const char *name, uint64_t fallback) {
     const char *text = getenv(name);
     return text && *text ? strtoull(text, NULL, 0) : fallback;
 }
@@ -37,7 +37,6 @@ int cuInit(unsigned flags) {
     driver.device_count = (int)devices;
     driver.sm = (int)setting("TENGRA_STANDIN_SM", 80);
     driver.memory_bytes = setting("TENGRA_STANDIN_MEMORY", UINT64_C(4) << 30);
-    driver.finds_races = setting("TENGRA_STANDIN_RACES", 1);
     driver.order = setting("TENGRA_STANDIN_ORDER", 0);
     driver.prints_traffic = setting("TENGRA_STANDIN_TRAFFIC", 0);
     driver.multiprocessors = (int)setting("TENGRA_STANDIN_MULTIPROCESSORS", 4);

@@ -41,12 +41,15 @@ typedef struct context {
 typedef struct {
     int device_count, sm, multiprocessors;
     uint64_t memory_bytes, order;
-    bool initialised, finds_races, prints_traffic;
+    bool initialised, prints_traffic;
     context contexts[MAX_DEVICES];
     tg_standin_counters counters;
 } driver_state;
 
 extern driver_state driver;
+
+/* From the environment. */
+uint64_t setting(const char *name, uint64_t fallback);
 
 /* Holds the lock to the end of the scope. */
 #define LOCKED __attribute__((cleanup(unlock_driver), unused)) int held_ = lock_driver()

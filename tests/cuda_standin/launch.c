@@ -127,7 +127,7 @@ result describe_launch(const tg_cu_kernel_node *given, context **out_context, la
     launch l = {.kernel = given->function,
                 .dynamic_shared_bytes = given->shared_bytes,
                 .device = (*out_context)->device,
-                .finds_races = driver.finds_races};
+                .finds_races = setting("TENGRA_STANDIN_RACES", 1)};
     memcpy(l.grid, given->grid, sizeof l.grid);
     memcpy(l.block, given->block, sizeof l.block);
     if (!within_limits(&l)) return INVALID_VALUE;

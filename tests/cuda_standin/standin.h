@@ -6,7 +6,7 @@
  *     TENGRA_STANDIN_SM               their compute capability; 80
  *     TENGRA_STANDIN_MEMORY           the bytes of memory on each; 4 GiB
  *     TENGRA_STANDIN_MULTIPROCESSORS  how many each has; 4
- *     TENGRA_STANDIN_RACES            0 stops the search for races, which costs time
+ *     TENGRA_STANDIN_RACES            0 stops the search for races, which costs time. Each launch reads it anew.
  *     TENGRA_STANDIN_ORDER            of blocks: 0 starts the last first, 1 the first, and more is the seed of a
  *                                     shuffle. With an odd number, a block's last warp runs first.
  *     TENGRA_STANDIN_TRAFFIC          1 prints the traffic of each launch on stderr */
