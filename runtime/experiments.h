@@ -14,7 +14,8 @@
     X(SCAN, "scan")           \
     X(SORT, "sort")           \
     X(REPLAY, "replay")       \
-    X(PINNED, "pinned")
+    X(PINNED, "pinned")       \
+    X(PACK, "pack")
 
 typedef enum tg_experiment {
 #define TG_EXPERIMENT_ID(id, name) TG_TRY_##id,

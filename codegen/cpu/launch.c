@@ -5,6 +5,7 @@
 #include "codegen/cpu/panels.h"
 #include "codegen/cpu/schedule.h"
 #include "codegen/cpu/segments.h"
+#include "codegen/host/weights.h"
 
 /* A vector is then better filled with one element from each of several rows. */
 static bool has_many_tiny_rows(const tg_kernel *kernel) {
@@ -94,17 +95,17 @@ static void emit_launcher(tg_host *host, const tg_launch *launch, LLVMValueRef c
                  tg_emit_service(e, TG_WORD_OF(tg_services, launch), e->i8, arguments, TG_COUNT(arguments)));
 }
 
-/* One copy serves every kernel that reads the same elements of the same constant. */
 static tg_tensor *repack(tg_host *host, const tg_launch *launch, int buffer) {
     const tg_kernel *kernel = launch->kernel;
     if (!tg_takes_packed_constant(kernel) || buffer != tg_right_load(kernel)->buffer) return NULL;
-    const tg_tensor *constant = launch->buffers[buffer]->tensor;
-    const uintptr_t key[] = {(uintptr_t)constant, (uintptr_t)tg_right_load(kernel)->index,
-                             kernel->contraction.product->dtype,
-                             (uintptr_t)tg_panel_cell(host->e->target, kernel).steps};
-    void **packed = tg_map_at(host->e->arena, &host->repacked, key, sizeof key);
-    if (!*packed) *packed = tg_pack_constant(host->e, host->sizes, kernel, constant);
-    return *packed;
+    const tg_target *target = host->e->target;
+    tg_dtype dtype = kernel->contraction.product->dtype;
+    int64_t columns = kernel->extents[kernel->contraction.column_axis]->value;
+    tg_weight_layout layout = {tg_panel_columns(target, dtype), tg_group_columns(target, dtype),
+                               tg_panel_cell(target, kernel).steps};
+    while (layout.group > layout.width && layout.group / 2 >= columns)
+        layout.group /= 2; /* as the tile narrows, in strip.c */
+    return tg_host_pack_weights(host, launch, layout);
 }
 
 static LLVMValueRef emit_read(tg_host *host, LLVMTypeRef element, LLVMValueRef address) {

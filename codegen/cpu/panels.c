@@ -8,17 +8,6 @@
 /* A block takes short pieces of distant rows, which the hardware does not prefetch. */
 enum { LARGEST_SQUARE = 8, ROWS_AHEAD = 8 };
 
-bool tg_takes_packed_constant(const tg_kernel *kernel) {
-    if (kernel->kind != TG_CONTRACTION) return false;
-    const tg_contraction *c = &kernel->contraction;
-    tg_expr load = tg_right_load(kernel);
-    for (int i = 0; i < kernel->exprs.count; i++) {
-        tg_expr expr = kernel->exprs.items[i];
-        if (tg_reads_buffer(expr, load->buffer) && expr != load) return false;
-    }
-    return tg_is_constant_matrix(kernel, c->right, tg_sweep_axis(kernel), c->column_axis);
-}
-
 static bool fits_16_bits(tg_expr operand) {
     tg_dtype dtype = tg_before_widening(operand)->dtype;
     return dtype == TG_I8 || dtype == TG_U8 || dtype == TG_I16;

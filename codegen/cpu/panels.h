@@ -33,13 +33,6 @@ static inline tg_dtype tg_factor_dtype(tg_cell cell, tg_dtype dtype) {
     return cell.steps == 4 ? TG_I8 : cell.steps == 2 ? TG_I16 : dtype;
 }
 
-static inline tg_expr tg_right_load(const tg_kernel *kernel) { return tg_before_widening(kernel->contraction.right); }
-/* True if the kernel is a contraction that expects its right operand's buffer packed: a constant that it reads in
- * no other way. */
-bool tg_takes_packed_constant(const tg_kernel *kernel);
-/* In weights.c. The emitter's arena owns the result. */
-tg_tensor *tg_pack_constant(const tg_emitter *e, tg_sizes *sizes, const tg_kernel *kernel, const tg_tensor *constant);
-
 typedef struct tg_panels {
     LLVMValueRef data, stride; /* in cells, from one panel to the next */
 } tg_panels;

@@ -151,3 +151,7 @@ void tg_emit_await_products(tg_emitter *e, int pending) {
 }
 
 void tg_emit_pin_sums(tg_emitter *e, tg_warpgroup_sums sums) { emit_on_sums(e, sums, "", NULL, 0); }
+
+LLVMValueRef tg_emit_pin_register(tg_emitter *e, LLVMValueRef word) {
+    return tg_emit_ptx(e, e->i32, "", "=r,0", &word, 1);
+}

@@ -85,5 +85,7 @@ void tg_emit_await_products(tg_emitter *e, int pending);
 /* No instruction, but LLVM moves no use of the sums across it. It goes after the wait for them, and between other code
  * that changes them and the next batch. */
 void tg_emit_pin_sums(tg_emitter *e, tg_warpgroup_sums sums);
+/* Likewise for an i32 of an operand, which must be ready before its batch begins. */
+LLVMValueRef tg_emit_pin_register(tg_emitter *e, LLVMValueRef word);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "codegen/cuda/contraction/weights.h"
 #include "codegen/cuda/device.h"
 #include "codegen/cuda/schedule.h"
 
@@ -13,8 +14,8 @@ static tg_cuda_schedule *schedule_of(const tg_kernel *kernel, const tg_target *t
     if (kernel->has_segments && tg_tries(target->experiments, TG_TRY_SEGMENTS)) return tg_cuda_segments;
     switch (kernel->kind) {
     case TG_MAP:
-    case TG_ROW:
-    case TG_COLUMN: return tg_cuda_teams;
+    case TG_ROW: return tg_cuda_teams;
+    case TG_COLUMN: return tg_cuda_takes_lone_row(kernel, target) ? tg_cuda_contraction : tg_cuda_teams;
     case TG_TRANSPOSE: return tg_cuda_tiles;
     case TG_CONTRACTION: return tg_cuda_contraction;
     case TG_SCAN: return tg_cuda_scan;
@@ -185,7 +186,8 @@ static void emit_copy(tg_host *host, LLVMValueRef to, LLVMValueRef from, LLVMVal
 
 tg_cuda_emitter *tg_cuda_emitter_create(tg_arena *arena, const tg_target *target, int slot_count) {
     tg_cuda_emitter *cuda = TG_NEW(arena, tg_cuda_emitter, 1);
-    cuda->backend = (tg_kernel_backend){.emit_launcher = emit_launcher, .emit_read = emit_read, .emit_copy = emit_copy};
+    cuda->backend = (tg_kernel_backend){
+        .emit_launcher = emit_launcher, .emit_read = emit_read, .emit_copy = emit_copy, .repack = tg_cuda_repack};
     if (tg_tries(target->experiments, TG_TRY_REPLAY)) cuda->backend.define_check_kernel = tg_cuda_define_check_kernel;
     cuda->device = tg_emitter_create(arena, target);
     cuda->first_scratch_slot = cuda->slot_count = slot_count;

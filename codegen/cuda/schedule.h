@@ -53,5 +53,7 @@ tg_cuda_schedule tg_cuda_teams, tg_cuda_tiles, tg_cuda_contraction, tg_cuda_scan
 tg_cuda_schedule tg_cuda_segments;
 tg_cuda_schedule tg_cuda_attention;
 bool tg_cuda_serves_attention(tg_arena *scratch, const tg_kernel *kernel);
+/* Whether a column kernel is a deep product of one row and a matrix, which a contraction can split among blocks. */
+bool tg_cuda_takes_lone_row(const tg_kernel *kernel, const tg_target *target);
 
 #endif

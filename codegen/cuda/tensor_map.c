@@ -17,7 +17,7 @@ static tg_size extent_of(tg_sizes *sizes, const tg_kernel *kernel, int axis) {
 }
 
 static tg_size counter_of(tg_sizes *sizes, const tg_kernel *kernel, int axis) {
-    return tg_size_axis(sizes, axis, extent_of(sizes, kernel, axis));
+    return axis == TG_NO_AXIS ? tg_size_constant(sizes, 0) : tg_size_axis(sizes, axis, kernel->extents[axis]);
 }
 
 static void need_between(tg_sizes *sizes, tg_conditions *conditions, tg_size lowest, tg_size size, int64_t highest) {

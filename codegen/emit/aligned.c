@@ -35,25 +35,67 @@ static tg_size fixed_factor(tg_sizes *sizes, tg_size term, int64_t scale) {
     return factor;
 }
 
-bool tg_need_aligned(tg_sizes *sizes, tg_conditions *conditions, tg_size offset, int axis, int lanes) {
-    tg_size stride = tg_size_stride(sizes, offset, axis);
-    if (!stride || stride->lowest < 0 || stride->highest != 1) return false;
-
-    /* The terms that do not change must add up to a multiple, and each other one must be a multiple by itself. */
+/* The terms that do not change must add up to a multiple, and each other one, unless it has one of the `spared` axes,
+ * must be a multiple by itself. */
+static void need_multiples(tg_sizes *sizes, tg_conditions *conditions, tg_size offset, tg_axis_set spared, int lanes) {
     bool is_sum = offset->kind == TG_SIZE_SUM;
     tg_size start = tg_size_constant(sizes, is_sum ? offset->value : 0);
-    tg_conditions needed = {0};
     for (int i = 0; i < (is_sum ? offset->count : 1); i++) {
         tg_size term = is_sum ? offset->args[i] : offset;
         tg_size factor = fixed_factor(sizes, term, is_sum ? offset->scales[i] : 1);
         if (is_fixed(term))
             start = tg_size_add(sizes, start, factor);
-        else if (!tg_varies_along(term->axes, axis))
-            need_multiple(sizes, &needed, factor, lanes);
+        else if (!(term->axes & spared))
+            need_multiple(sizes, conditions, factor, lanes);
     }
-    need_multiple(sizes, &needed, start, lanes);
+    need_multiple(sizes, conditions, start, lanes);
+}
+
+bool tg_need_aligned(tg_sizes *sizes, tg_conditions *conditions, tg_size offset, int axis, int lanes) {
+    tg_size stride = tg_size_stride(sizes, offset, axis);
+    if (!stride || stride->lowest < 0 || stride->highest != 1) return false;
+    tg_conditions needed = {0};
+    need_multiples(sizes, &needed, offset, tg_axis_bit(axis), lanes);
     if (!tg_could_hold(&needed)) return false;
     if (conditions) tg_need_all(sizes, conditions, &needed);
+    return true;
+}
+
+typedef struct run {
+    tg_sizes *sizes;
+    tg_conditions needed;
+    tg_size counter;
+    int lanes;
+} run;
+
+static bool counts_within(run *r, tg_size offset);
+
+/* Whether it is the same throughout a vector. */
+static bool is_steady(run *r, tg_size size) {
+    if (!(size->axes & r->counter->axes)) return true;
+    if (size->kind == TG_SIZE_AXIS || size->kind == TG_SIZE_LOADED) return false;
+    if (size->kind == TG_SIZE_DIV && is_fixed(size->args[1]) && !is_steady(r, size->args[0])) {
+        need_multiple(r->sizes, &r->needed, size->args[1], r->lanes);
+        return counts_within(r, size->args[0]);
+    }
+    for (int i = 0; i < size->count; i++)
+        if (!is_steady(r, size->args[i])) return false;
+    return true;
+}
+
+/* Whether it counts up through a vector, from a multiple of the lanes. */
+static bool counts_within(run *r, tg_size offset) {
+    tg_size rest = tg_size_sub(r->sizes, offset, r->counter);
+    need_multiples(r->sizes, &r->needed, rest, 0, r->lanes);
+    return is_steady(r, rest);
+}
+
+bool tg_need_runs(tg_sizes *sizes, tg_conditions *conditions, const tg_kernel *kernel, tg_size offset, int axis,
+                  int lanes) {
+    run r = {sizes, .counter = tg_size_axis(sizes, axis, kernel->extents[axis]), lanes};
+    need_multiple(sizes, &r.needed, kernel->extents[axis], lanes);
+    if (!counts_within(&r, offset) || !tg_could_hold(&r.needed)) return false;
+    tg_need_all(sizes, conditions, &r.needed);
     return true;
 }
 

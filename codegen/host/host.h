@@ -34,7 +34,7 @@ struct tg_host {
     const tg_kernel_backend *backend;
     struct tg_recorder *recorder;
     TG_LIST(tg_tensor *) constants; /* the program's, in the order that the code expects */
-    tg_map repacked;                /* for the back end to remember what it has made of constants */
+    tg_map repacked;                /* what weights.c has made of constants */
 
     LLVMValueRef call;
     LLVMBasicBlockRef setup, failed;

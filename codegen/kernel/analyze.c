@@ -176,6 +176,17 @@ bool tg_is_constant_matrix(const tg_kernel *kernel, tg_expr expr, int row_axis, 
            tg_size_all_symbols(expr->index, is_no_symbol, NULL);
 }
 
+bool tg_takes_packed_constant(const tg_kernel *kernel) {
+    if (kernel->kind != TG_CONTRACTION) return false;
+    const tg_contraction *c = &kernel->contraction;
+    tg_expr load = tg_right_load(kernel);
+    for (int i = 0; i < kernel->exprs.count; i++) {
+        tg_expr expr = kernel->exprs.items[i];
+        if (tg_reads_buffer(expr, load->buffer) && expr != load) return false;
+    }
+    return tg_is_constant_matrix(kernel, c->right, tg_sweep_axis(kernel), c->column_axis);
+}
+
 /* A product that reuses neither operand is an ordinary reduction, unless it can read weights in an order of its own. */
 static bool find_contraction(analysis *a) {
     tg_kernel *kernel = a->kernel;

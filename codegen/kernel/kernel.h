@@ -172,5 +172,9 @@ tg_expr tg_before_widening(tg_expr expr);
 /* True if `expr` reads a constant buffer, and may widen it, at the sum of two fixed offsets, one for each of these
  * axes. */
 bool tg_is_constant_matrix(const tg_kernel *kernel, tg_expr expr, int row_axis, int column_axis);
+static inline tg_expr tg_right_load(const tg_kernel *kernel) { return tg_before_widening(kernel->contraction.right); }
+/* True if the kernel is a contraction whose right operand can be packed when compiling: a constant that it reads in no
+ * other way. */
+bool tg_takes_packed_constant(const tg_kernel *kernel);
 
 #endif

@@ -69,22 +69,26 @@ LLVMValueRef tg_half_encode(tg_emitter *e, tg_dtype dtype, LLVMValueRef x) {
     return tg_emit_convert(e, LLVMTrunc, tg_int_k(e, LLVMLShr, tg_to_bits(e, x), BF16_DROPPED_BITS), e->i16);
 }
 
+LLVMValueRef tg_half_pair(tg_emitter *e, tg_dtype dtype, LLVMValueRef low, LLVMValueRef high) {
+    const char *name = dtype == TG_F16 ? "llvm.nvvm.ff2f16x2.rn" : "llvm.nvvm.ff2bf16x2.rn";
+    LLVMValueRef pair = tg_emit_intrinsic(e, name, NULL, 0, (LLVMValueRef[]){high, low}, 2);
+    return LLVMBuildBitCast(e->builder, pair, e->i32, "");
+}
+
 /* Converts a pair whose other half is 0, which for bf16 is already the float. A lone f16 would do, but the assembler
  * moves that conversion above the wait for a warpgroup's sums, and then runs the products one by one. */
 static LLVMValueRef round_on_gpu(tg_emitter *e, tg_dtype dtype, LLVMValueRef x) {
-    LLVMValueRef all = x;
+    LLVMValueRef all = x, zero = LLVMConstNull(e->f32);
     for (int i = 0; i < tg_lanes_of(x); i++)
         all = LLVMBuildInsertElement(e->builder, all, round_on_gpu(e, dtype, tg_emit_lanes(e, x, i, 0)), tg_i32(e, i),
                                      "");
     if (tg_lanes_of(x)) return all;
-    const char *text = dtype == TG_F16 ? "cvt.rn.f16x2.f32 $0, $2, $1;" : "cvt.rn.bf16x2.f32 $0, $1, $2;";
-    LLVMValueRef pair = tg_emit_pure_assembly(e, e->i32, text, "=r,f,f", (LLVMValueRef[]){x, LLVMConstNull(e->f32)}, 2);
-    return dtype == TG_F16 ? decode_f16(e, tg_emit_convert(e, LLVMTrunc, pair, e->i16)) : tg_from_bits(e, pair);
+    if (dtype == TG_BF16) return tg_from_bits(e, tg_half_pair(e, dtype, zero, x));
+    return decode_f16(e, tg_emit_convert(e, LLVMTrunc, tg_half_pair(e, dtype, x, zero), e->i16));
 }
 
 LLVMValueRef tg_half_round(tg_emitter *e, tg_dtype dtype, LLVMValueRef x) {
-    if (e->target->sm >= 80 && tg_tries(e->target->experiments, TG_TRY_ATTENTION) && !LLVMIsConstant(x))
-        return round_on_gpu(e, dtype, x);
+    if (e->target->sm >= 80 && !LLVMIsConstant(x)) return round_on_gpu(e, dtype, x);
     if (dtype == TG_F16) return decode_f16(e, round_and_encode_f16(e, x));
     return tg_from_bits(e, round_off(e, x, BF16_DROPPED_BITS));
 }

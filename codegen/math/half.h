@@ -9,5 +9,7 @@ LLVMValueRef tg_half_decode(tg_emitter *e, tg_dtype dtype, LLVMValueRef stored);
 LLVMValueRef tg_half_encode(tg_emitter *e, tg_dtype dtype, LLVMValueRef x);
 /* The nearest value of the dtype, ties to even, still as a float. */
 LLVMValueRef tg_half_round(tg_emitter *e, tg_dtype dtype, LLVMValueRef x);
+/* On a GPU from sm_80: two scalars, rounded and encoded, as one i32. */
+LLVMValueRef tg_half_pair(tg_emitter *e, tg_dtype dtype, LLVMValueRef low, LLVMValueRef high);
 
 #endif

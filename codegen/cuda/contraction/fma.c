@@ -2,7 +2,7 @@
  * reads shared memory 16 bytes at a time, whichever way round an operand lies. */
 #include "codegen/cuda/contraction/block.h"
 
-enum { MOST_LINES = 8, LONGEST_CHUNK = 4 };
+enum { MOST_LINES = 16, LONGEST_CHUNK = 4 };
 
 /* A thread's lines of one operand, over one chunk's length of the depth. */
 typedef struct fragment {
@@ -15,7 +15,7 @@ static int lines_per_thread(const tg_contraction_plan *plan, int side) {
 
 /* How many of a thread's lines are neighbours. */
 static int run_length(const tg_contraction_plan *plan, int side) {
-    return plan->operands[side].along_depth ? 1 : tg_chunk_length(plan);
+    return tg_lies_along_depth(&plan->operands[side]) ? 1 : tg_chunk_length(plan);
 }
 
 /* Threads take runs in turn, so that a warp reads neighbouring chunks. */
@@ -47,6 +47,16 @@ static fragment load_fragment(const tg_tile_block *b, int side, LLVMValueRef sta
     return f;
 }
 
+/* To and fro, so that each fma shares a factor with the last, and need not read it again. Of the two ways round, this
+ * takes the one in which the assembler leaves fewer conflicts between banks of registers. */
+static int sum_in_turn(const tg_contraction_plan *plan, int turn) {
+    int columns = lines_per_thread(plan, TG_RIGHT);
+    bool along_rows = tg_lies_along_depth(&plan->operands[TG_LEFT]);
+    int length = along_rows ? columns : lines_per_thread(plan, TG_LEFT), line = turn / length;
+    int place = line % 2 ? length - 1 - turn % length : turn % length;
+    return along_rows ? line * columns + place : place * columns + line;
+}
+
 static void add_products(const tg_tile_block *b, LLVMValueRef stage) {
     tg_emitter *e = b->e;
     const tg_contraction_plan *plan = b->plan;
@@ -59,19 +69,32 @@ static void add_products(const tg_tile_block *b, LLVMValueRef stage) {
         fragment left = load_fragment(b, TG_LEFT, stage, depth);
         fragment right = load_fragment(b, TG_RIGHT, stage, depth);
         for (int k = 0; k < tg_chunk_length(plan); k++)
-            for (int i = 0; i < count; i++)
+            for (int turn = 0; turn < count; turn++) {
+                int i = sum_in_turn(plan, turn);
                 sums[i] = tg_emit_mul_add(e, left.at[k][i / columns], right.at[k][i % columns], sums[i]);
+            }
     }
     for (int i = 0; i < count; i++) tg_emit_set(e, b->sums[i], sums[i]);
 }
 
+/* Registers lie in two banks, and an fma waits if it reads two from one. Were sums stored straight from their
+ * registers, four at a time, the assembler would have to put each in the bank of its right factor. An addition frees
+ * them. */
+static void free_registers(const tg_tile_block *b) {
+    tg_emitter *e = b->e;
+    int count = lines_per_thread(b->plan, TG_LEFT) * lines_per_thread(b->plan, TG_RIGHT);
+    for (int i = 0; i < count; i++) tg_emit_set(e, b->sums[i], tg_real_k(e, LLVMFAdd, tg_emit_get(e, b->sums[i]), 0));
+}
+
 static void store_sums(const tg_tile_block *b) {
+    if (b->plan->finished->dtype == TG_F32) free_registers(b);
     int columns = lines_per_thread(b->plan, TG_RIGHT), run = run_length(b->plan, TG_RIGHT);
     LLVMValueRef first_row = slice_start(b, b->plan->shape.lines[TG_LEFT]);
     for (int i = 0; i < lines_per_thread(b->plan, TG_LEFT); i++) {
         tg_coordinate row = line_of(b, TG_LEFT, i);
         row.base = tg_emit_add(b->e, first_row, row.base);
-        for (int j = 0; j < columns; j += run) tg_store_sums(b, i * columns + j, run, row, line_of(b, TG_RIGHT, j));
+        for (int j = 0; j < columns; j += run)
+            tg_store_sums(b, b->shared, i * columns + j, run, row, line_of(b, TG_RIGHT, j));
     }
 }
 

@@ -110,7 +110,7 @@ static void store_sums(const tg_tile_block *b) {
     for (int i = 0; i < lines_per_warp(b, TG_LEFT); i += FRAGMENT_LINES)
         for (int j = 0; j < lines_per_warp(b, TG_RIGHT); j += MATRIX_LINES)
             for (int below = 0; below < FRAGMENT_LINES; below += MATRIX_LINES, first += 2)
-                tg_store_sums(b, first, 2, (tg_coordinate){row, i + below}, (tg_coordinate){column, j});
+                tg_store_sums(b, b->shared, first, 2, (tg_coordinate){row, i + below}, (tg_coordinate){column, j});
 }
 
 const tg_multiplier tg_mma_multiplier = {add_products, store_sums};

@@ -11,20 +11,28 @@ typedef struct piece {
     tg_coordinate line, depth;
 } piece;
 
+/* The length of a tile's rows in global memory, or of those of its panels. */
+static int row_length(const tg_contraction_plan *plan, int side) {
+    return plan->operands[side].along_depth ? plan->depth : plan->operands[side].layout.columns;
+}
+
 static int rows_per_round(const tg_contraction_plan *plan, int side) {
-    return plan->threads * plan->operands[side].lanes / plan->operands[side].layout.columns;
+    return plan->threads * plan->operands[side].lanes / row_length(plan, side);
 }
 
 static int round_count(const tg_contraction_plan *plan, int side) {
-    return plan->operands[side].layout.rows / rows_per_round(plan, side);
+    return plan->shape.lines[side] * plan->depth / (plan->threads * plan->operands[side].lanes);
 }
 
 static piece piece_of(const tg_tile_block *b, int side, int round) {
     const tg_operand_plan *operand = &b->plan->operands[side];
-    int per_row = operand->layout.columns / operand->lanes;
+    int per_row = row_length(b->plan, side) / operand->lanes;
     tg_coordinate row = {tg_int_k(b->e, LLVMUDiv, b->thread, per_row), round * rows_per_round(b->plan, side)};
     tg_coordinate column = {tg_int_k(b->e, LLVMMul, tg_emit_digit(b->e, b->thread, 1, per_row), operand->lanes), 0};
-    return operand->along_depth ? (piece){row, column} : (piece){column, row};
+    if (operand->along_depth) return (piece){row, column};
+    column.shift = row.shift / b->plan->depth * operand->layout.columns;
+    row.shift %= b->plan->depth;
+    return (piece){column, row};
 }
 
 static LLVMValueRef counter_at(tg_emitter *e, LLVMValueRef first, tg_coordinate x) {
@@ -72,7 +80,7 @@ static void copy_tile(tg_tile_block *b, int side, LLVMValueRef stage, LLVMValueR
                                             tg_emit_size(&point, load->index));
         if (at_edge) {
             inside = is_before(e, b->first_line[side], p.line, b->line_count[side]);
-            inside = tg_emit_binary(e, LLVMAnd, inside, is_before(e, depth, p.depth, b->depth));
+            inside = tg_emit_binary(e, LLVMAnd, inside, is_before(e, depth, p.depth, b->end_depth));
         }
         tg_emit_async_copy(e, tg_operand_cell(b, side, stage, p.line, p.depth), from,
                            operand->lanes * b->plan->element_bytes, inside);
@@ -88,30 +96,16 @@ static void copy_operand(tg_tile_block *b, int side, LLVMValueRef stage, LLVMVal
     tg_coordinate last_line = {tg_i32(e, 0), b->plan->shape.lines[side] - 1};
     tg_coordinate last_depth = {tg_i32(e, 0), b->plan->depth - 1};
     LLVMValueRef whole = is_before(e, b->first_line[side], last_line, b->line_count[side]);
-    tg_branch branch = tg_emit_if(e, tg_emit_binary(e, LLVMAnd, whole, is_before(e, depth, last_depth, b->depth)));
+    tg_branch branch = tg_emit_if(e, tg_emit_binary(e, LLVMAnd, whole, is_before(e, depth, last_depth, b->end_depth)));
     copy_tile(b, side, stage, depth, false);
     tg_emit_else(e, &branch);
     copy_tile(b, side, stage, depth, true);
     tg_emit_end_if(e, &branch);
 }
 
-static bool copies_any(const tg_contraction_plan *plan) {
-    return plan->operands[TG_LEFT].copied || plan->operands[TG_RIGHT].copied;
-}
-
-void tg_start_copies(tg_tile_block *b, LLVMValueRef stage, LLVMValueRef depth) {
-    if (!copies_any(b->plan)) return;
-    tg_branch more = tg_emit_if(b->e, tg_emit_icmp(b->e, LLVMIntSLT, depth, b->depth));
+void tg_copy_operands(tg_tile_block *b, LLVMValueRef stage, LLVMValueRef depth) {
     for (int side = 0; side < TG_SIDES; side++)
-        if (b->plan->operands[side].copied) copy_operand(b, side, stage, depth);
-    tg_emit_end_if(b->e, &more);
-    /* An empty group counts too, so that the wait is the same in every step. */
-    tg_emit_commit_copies(b->e);
-}
-
-void tg_await_copies(const tg_tile_block *b) {
-    if (!copies_any(b->plan)) return;
-    tg_emit_await_copies(b->e, b->plan->stages - 2);
+        if (b->plan->operands[side].transport == TG_COPIED) copy_operand(b, side, stage, depth);
 }
 
 /* ---- Through registers ---- */
@@ -129,15 +123,15 @@ tg_point *tg_fetch_operand(tg_tile_block *b, int side, LLVMValueRef depth) {
     tg_expr_list parts = tg_exprs_within(e->arena, operand->value);
     int depth_lanes = operand->along_depth ? operand->lanes : 1, line_lanes = operand->lanes / depth_lanes;
     /* A step beyond the last loads the last again, and is never deposited. */
-    depth = tg_emit_min(e, depth, tg_int_k(e, LLVMAnd, tg_int_k(e, LLVMSub, b->depth, 1), -b->plan->depth));
+    depth = tg_emit_min(e, depth, tg_int_k(e, LLVMAnd, tg_int_k(e, LLVMSub, b->end_depth, 1), -b->plan->depth));
     tg_point *points = TG_NEW(e->arena, tg_point, round_count(b->plan, side));
     for (int round = 0; round < round_count(b->plan, side); round++) {
         piece p = piece_of(b, side, round);
         LLVMValueRef line = lines_fit(b, side)
                                 ? counter_at(e, b->first_line[side], p.line)
                                 : clamped_counter(e, b->first_line[side], p.line, b->line_count[side], line_lanes);
-        LLVMValueRef k =
-            depth_fits(b) ? counter_at(e, depth, p.depth) : clamped_counter(e, depth, p.depth, b->depth, depth_lanes);
+        LLVMValueRef k = depth_fits(b) ? counter_at(e, depth, p.depth)
+                                       : clamped_counter(e, depth, p.depth, b->end_depth, depth_lanes);
         tg_point *point = &points[round];
         *point = point_at(b, side, line, k);
         if (operand->lanes > 1) {
@@ -161,7 +155,8 @@ void tg_deposit_operand(const tg_tile_block *b, int side, LLVMValueRef stage, LL
         if (tg_lanes_of(value))
             value = LLVMBuildBitCast(e->builder, value, LLVMVectorType(e->i32, TG_ACCESS_BYTES / sizeof(int32_t)), "");
         if (!depth_fits(b))
-            value = tg_emit_select(e, is_before(e, depth, p.depth, b->depth), value, LLVMConstNull(LLVMTypeOf(value)));
+            value =
+                tg_emit_select(e, is_before(e, depth, p.depth, b->end_depth), value, LLVMConstNull(LLVMTypeOf(value)));
         tg_store_cells(e, value, tg_operand_cell(b, side, stage, p.line, p.depth));
     }
 }

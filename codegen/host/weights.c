@@ -1,7 +1,7 @@
-/* Packs a constant right operand into panels, when compiling. */
+#include "codegen/host/weights.h"
+
 #include <string.h>
 
-#include "codegen/cpu/panels.h"
 #include "ir/support/mapping.h"
 
 enum { SLAB_ROWS = 32 };
@@ -32,35 +32,35 @@ static const int64_t *list_offsets(tg_arena *arena, tg_sizes *sizes, const tg_ke
 }
 
 static inline void copy_elements(uint8_t *to, const uint8_t *row, const int64_t *offsets, int64_t count, int64_t bytes,
-                                 int steps) {
+                                 int64_t steps) {
     for (int64_t j = 0; j < count; j++) memcpy(to + j * steps * bytes, row + offsets[j] * bytes, (size_t)bytes);
 }
 
 /* A fixed size lets the C compiler make each copy one move. */
-static void copy_line(uint8_t *to, const uint8_t *row, const int64_t *offsets, int64_t count, tg_cell cell) {
-    switch (tg_dtype_size(cell.dtype)) {
-    case 1: copy_elements(to, row, offsets, count, 1, cell.steps); break;
-    case 2: copy_elements(to, row, offsets, count, 2, cell.steps); break;
-    case 4: copy_elements(to, row, offsets, count, 4, cell.steps); break;
-    default: copy_elements(to, row, offsets, count, 8, cell.steps);
+static void copy_line(uint8_t *to, const uint8_t *row, const int64_t *offsets, int64_t count, int64_t bytes,
+                      int64_t steps) {
+    switch (bytes) {
+    case 1: copy_elements(to, row, offsets, count, 1, steps); break;
+    case 2: copy_elements(to, row, offsets, count, 2, steps); break;
+    case 4: copy_elements(to, row, offsets, count, 4, steps); break;
+    default: copy_elements(to, row, offsets, count, 8, steps);
     }
 }
 
-tg_tensor *tg_pack_constant(const tg_emitter *e, tg_sizes *sizes, const tg_kernel *kernel, const tg_tensor *constant) {
-    tg_arena *arena = e->arena, *scratch = tg_arena_child(arena);
+static tg_tensor *pack(tg_arena *arena, tg_sizes *sizes, const tg_kernel *kernel, const tg_tensor *constant,
+                       tg_weight_layout layout) {
+    tg_arena *scratch = tg_arena_child(arena);
     const tg_contraction *c = &kernel->contraction;
-    tg_dtype dtype = c->product->dtype;
-    tg_cell cell = tg_panel_cell(e->target, kernel);
+    tg_dtype dtype = tg_right_load(kernel)->dtype;
     int64_t depth = kernel->extents[tg_sweep_axis(kernel)]->value, columns = kernel->extents[c->column_axis]->value;
     const int64_t *depth_offsets = list_offsets(scratch, sizes, kernel, tg_sweep_axis(kernel));
     const int64_t *column_offsets = list_offsets(scratch, sizes, kernel, c->column_axis);
-    int64_t width = tg_panel_columns(e->target, dtype), group = tg_group_columns(e->target, dtype),
-            bytes = (int64_t)tg_dtype_size(cell.dtype), lines = (depth + cell.steps - 1) / cell.steps;
+    int64_t width = layout.width, group = layout.group, steps = layout.steps;
+    int64_t bytes = (int64_t)tg_dtype_size(dtype), lines = (depth + steps - 1) / steps;
 
-    while (group > width && group / 2 >= columns) group /= 2; /* as the tile narrows, in strip.c */
-    int64_t dims[] = {(columns + group - 1) / group * group / width, lines, width * cell.steps};
+    int64_t dims[] = {(columns + group - 1) / group * group / width, lines, width * steps};
     tg_tensor *packed =
-        tg_arena_own_tensor(arena, tg_tensor_create(cell.dtype, 3, dims, NULL, &arena->allocator, &arena->trap->error));
+        tg_arena_own_tensor(arena, tg_tensor_create(dtype, 3, dims, NULL, &arena->allocator, &arena->trap->error));
     const uint8_t *source =
         tg_peek_bytes(constant) + offset_at(sizes, tg_right_load(kernel)->index, c->column_axis, 0) * bytes;
     uint8_t *panels = tg_tensor_data(packed);
@@ -70,9 +70,9 @@ tg_tensor *tg_pack_constant(const tg_emitter *e, tg_sizes *sizes, const tg_kerne
     for (int64_t top = 0; top < depth; top += slab)
         for (int64_t column = 0; column < columns; column += width) {
             for (int64_t k = top; k < tg_min(top + slab, depth); k++)
-                copy_line(panels + ((column * lines + k / cell.steps * width) * cell.steps + k % cell.steps) * bytes,
+                copy_line(panels + ((column * lines + k / steps * width) * steps + k % steps) * bytes,
                           source + depth_offsets[k] * bytes, column_offsets + column, tg_min(width, columns - column),
-                          cell);
+                          bytes, steps);
             read_bytes += slab * width * bytes;
             if (read_bytes < TG_RESIDENT_BYTES) continue;
             tg_drop_pages(constant);
@@ -81,4 +81,14 @@ tg_tensor *tg_pack_constant(const tg_emitter *e, tg_sizes *sizes, const tg_kerne
     tg_drop_pages(constant);
     tg_arena_deinit(scratch);
     return packed;
+}
+
+tg_tensor *tg_host_pack_weights(tg_host *host, const tg_launch *launch, tg_weight_layout layout) {
+    tg_expr load = tg_right_load(launch->kernel);
+    const tg_tensor *constant = launch->buffers[load->buffer]->tensor;
+    const uintptr_t key[] = {(uintptr_t)constant, (uintptr_t)load->index, (uintptr_t)layout.width,
+                             (uintptr_t)layout.group, (uintptr_t)layout.steps};
+    void **packed = tg_map_at(host->e->arena, &host->repacked, key, sizeof key);
+    if (!*packed) *packed = pack(host->e->arena, host->sizes, launch->kernel, constant, layout);
+    return *packed;
 }
