@@ -52,6 +52,10 @@ LLVMValueRef tg_emit_device_entry(tg_emitter *e, const tg_device_kernel *kernel,
     return entry;
 }
 
+void tg_budget_registers(tg_emitter *e, int blocks) {
+    set_bound(e, tg_current_function(e), "minctasm", "nvvm.minctasm", blocks);
+}
+
 LLVMValueRef tg_emit_ptx(tg_emitter *e, LLVMTypeRef result, const char *text, const char *constraints,
                          LLVMValueRef *arguments, int count) {
     LLVMTypeRef *types = TG_NEW(e->arena, LLVMTypeRef, count);

@@ -9,6 +9,8 @@ enum { TG_WARP = 32, TG_ACCESS_BYTES = 16 };
 
 /* Adds an entry point, and moves the builder to its start. `parameters` are the types of its words. */
 LLVMValueRef tg_emit_device_entry(tg_emitter *e, const tg_device_kernel *kernel, const LLVMTypeRef *parameters);
+/* Has the current entry take all the registers that leave room for that many blocks on a multiprocessor. */
+void tg_budget_registers(tg_emitter *e, int blocks);
 /* Inline PTX that may touch any memory, and stays in order with other such statements. Its operands are $0 and up, the
  * results first, and `constraints` has LLVM's letter for each. */
 LLVMValueRef tg_emit_ptx(tg_emitter *e, LLVMTypeRef result, const char *text, const char *constraints,

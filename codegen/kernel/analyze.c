@@ -56,7 +56,7 @@ static void collect_symbols(analysis *a, tg_size size) {
     for (int i = 0; i < size->count; i++) collect_symbols(a, size->args[i]);
 }
 
-static int own_cycles(tg_expr expr) {
+int tg_expr_cycles(tg_expr expr) {
     if (expr->kind == TG_EXPR_NUMBER) return 0;
     if (expr->kind == TG_EXPR_SEARCH) return SEARCH_CYCLES;
     return expr->kind == TG_EXPR_OP ? tg_primitives[expr->op].cycles : LOAD_CYCLES;
@@ -102,7 +102,7 @@ static void order_sweeps(analysis *a) {
 static int cycles_to_recompute(analysis *a, tg_expr expr) {
     if (!tg_varies_along(expr->axes, tg_sweep_axis(a->kernel))) return 0;
     if (facts_of(a, expr)->shared) return LOAD_CYCLES;
-    int cycles = own_cycles(expr);
+    int cycles = tg_expr_cycles(expr);
     for (int i = 0; i < expr->needs.count && cycles < WORTH_SHARING_CYCLES; i++)
         cycles += cycles_to_recompute(a, expr->needs.items[i]);
     return cycles;
@@ -309,7 +309,7 @@ void tg_kernel_analyze(tg_sizes *sizes, tg_kernel *kernel) {
     for (int i = 0; i < kernel->exprs.count; i++) {
         tg_expr expr = kernel->exprs.items[i];
         if (expr->index) collect_symbols(&a, expr->index);
-        kernel->cycles = (int)tg_min(kernel->cycles + own_cycles(expr), MANY_CYCLES);
+        kernel->cycles = (int)tg_min(kernel->cycles + tg_expr_cycles(expr), MANY_CYCLES);
     }
     order_sweeps(&a);
     kernel->has_segments &= kernel->sweeps.count > 0; /* nothing may be left that needs them */

@@ -154,6 +154,8 @@ static inline tg_axis_set tg_matrix_axes(const tg_kernel *kernel) {
 static inline tg_axis_set tg_tiled_axes(const tg_kernel *kernel) {
     return tg_axis_bit(kernel->turned.axis) | tg_axis_bit(kernel->parallel_count - 1);
 }
+/* A rough cost of one vector of it, without its operands. */
+int tg_expr_cycles(tg_expr expr);
 /* How many reductions come before this one, or with NULL how many there are. */
 int tg_reduction_number(const tg_kernel *kernel, tg_expr reduction);
 /* The bytes in one element of each of the first `count` turned loads. */

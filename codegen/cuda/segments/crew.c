@@ -83,23 +83,48 @@ static void store_steps(tg_crew *crew, const tg_store *stores, int count, tg_map
     }
 }
 
-tg_partial *tg_crew_sweep_round(tg_crew *crew, const tg_sweep *sweep) {
+/* Single elements combine as a tree: along a chain, the assembler would put off each load until its turn. Vectors are
+ * chains side by side, and a chain needs no selects. */
+static tg_partial reduce_steps(tg_crew *crew, tg_expr reduction, tg_crew_step *steps, int count) {
+    tg_emitter *e = crew->warp->e;
+    if (!crew->warp->lanes && count > 1) {
+        tg_partial first = reduce_steps(crew, reduction, steps, count / 2);
+        return tg_partial_combine(e, reduction, first, reduce_steps(crew, reduction, steps + count / 2, count / 2));
+    }
+    tg_partial partial = tg_partial_identity(e, reduction, crew->warp->lanes);
+    for (tg_crew_step *step = steps; step < steps + count; step++) {
+        tg_partial next = {tg_emit_expr_lanes(&step->point, reduction->in[0]), NULL};
+        if (step > steps) next = tg_partial_combine(e, reduction, partial, next);
+        partial = tg_partial_select(e, step->counts, next, partial);
+    }
+    return partial;
+}
+
+static tg_partial *sweep_steps(tg_crew *crew, const tg_sweep *sweep) {
     tg_emitter *e = crew->warp->e;
     tg_map seen = {0};
     for (int i = 0; i < sweep->reductions.count; i++) start_loads(crew, sweep->reductions.items[i]->in[0], &seen);
     tg_partial *partials = TG_NEW(e->arena, tg_partial, sweep->reductions.count);
-    for (int i = 0; i < sweep->reductions.count; i++) {
-        tg_expr reduction = sweep->reductions.items[i];
-        partials[i] = tg_partial_identity(e, reduction, crew->warp->lanes);
-        for (tg_crew_step *step = crew->steps; step < crew->steps + crew->step_count; step++)
-            partials[i] =
-                tg_partial_select(e, step->counts, tg_partial_step(&step->point, reduction, partials[i]), partials[i]);
-    }
+    for (int i = 0; i < sweep->reductions.count; i++)
+        partials[i] = reduce_steps(crew, sweep->reductions.items[i], crew->steps, crew->step_count);
     store_steps(crew, sweep->stores.items, sweep->stores.count, &seen);
     return partials;
 }
 
-/* Each round starts from the identity, which makes a long sum a blocked one. */
+/* A sum of negative zeros is positive, since it starts from the identity. */
+tg_partial *tg_crew_sweep_round(tg_crew *crew, const tg_sweep *sweep) {
+    tg_emitter *e = crew->warp->e;
+    tg_partial *partials = sweep_steps(crew, sweep);
+    for (int i = 0; i < sweep->reductions.count; i++) {
+        tg_expr reduction = sweep->reductions.items[i];
+        if (tg_reduction_rounds(reduction))
+            partials[i] =
+                tg_partial_combine(e, reduction, tg_partial_identity(e, reduction, crew->warp->lanes), partials[i]);
+    }
+    return partials;
+}
+
+/* Each round is summed by itself, which makes a long sum a blocked one. */
 tg_partial *tg_crew_sweep(tg_crew *crew, const tg_sweep *sweep) {
     tg_emitter *e = crew->warp->e;
     const tg_expr_list *reductions = &sweep->reductions;
@@ -110,7 +135,7 @@ tg_partial *tg_crew_sweep(tg_crew *crew, const tg_sweep *sweep) {
     tg_loop round = tg_emit_for(e, "round", tg_i32(e, 0), crew->row_count, round_rows);
     {
         tg_crew_place_steps(crew, round.index);
-        const tg_partial *partials = tg_crew_sweep_round(crew, sweep);
+        const tg_partial *partials = sweep_steps(crew, sweep);
         for (int i = 0; i < reductions->count; i++)
             tg_partial_set(e, totals[i],
                            tg_partial_combine(e, reductions->items[i], tg_partial_get(e, totals[i]), partials[i]));

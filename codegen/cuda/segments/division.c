@@ -8,7 +8,8 @@
 enum {
     VECTOR_SLICE_BITS = 3, /* 128 bytes */
     SCALAR_SLICE_BITS = 4,
-    ROUND_CYCLES = 512,
+    ROUND_CYCLES = 400,
+    ROUND_REGISTERS = 56,
     TEAM_ROUND_BITS = 3,   /* of the most rounds that a team makes */
     PIECE_ROUND_BITS = 2,  /* of the fewest that a piece takes */
     FEWEST_PROBE_BITS = 6, /* closer probes would cost more than the rows between them */
@@ -48,9 +49,21 @@ tg_slices tg_slices_of(tg_point *root, int lanes) {
     return slices;
 }
 
+static int registers_for(tg_expr expr, int lanes) { return (lanes * (int)tg_dtype_size(expr->dtype) + 3) / 4; }
+
+/* As many as leave the code short, and the loaded values and the partials in registers. */
 int tg_step_bits(const tg_kernel *kernel, int lanes) {
-    int bits = TG_MOST_STEP_BITS - (kernel->scan && lanes);
-    while (bits > 0 && (kernel->cycles * tg_max(lanes, 1)) << bits > ROUND_CYCLES) bits--;
+    int64_t cycles = 0, loaded = 0, kept = 0;
+    for (int i = 0; i < kernel->exprs.count; i++) {
+        tg_expr expr = kernel->exprs.items[i];
+        int own_lanes = lanes && tg_varies_along(expr->axes, kernel->parallel_count - 1) ? lanes : 1;
+        if (expr->kind == TG_EXPR_REDUCE) kept += INT64_C(2) * registers_for(expr, own_lanes);
+        if (!tg_varies_along(expr->axes, tg_sweep_axis(kernel))) continue;
+        if (expr->kind == TG_EXPR_LOAD || expr->kind == TG_EXPR_SCAN) loaded += registers_for(expr, own_lanes);
+        cycles += (int64_t)own_lanes * tg_expr_cycles(expr);
+    }
+    int bits = TG_MOST_STEP_BITS;
+    while (bits > 0 && (cycles << bits > ROUND_CYCLES || (loaded << bits) + kept > ROUND_REGISTERS)) bits--;
     return bits;
 }
 
@@ -111,11 +124,10 @@ static LLVMValueRef prefers_slices(tg_point *root, const tg_slices *slices, int 
     return tg_emit_convert(e, LLVMZExt, prefers, e->i64);
 }
 
-/* Each piece may have to combine the totals of all, so there are no more pieces than one has rows. */
-static LLVMValueRef bits_of_square_root(tg_emitter *e, LLVMValueRef length) {
+static LLVMValueRef bit_length(tg_emitter *e, LLVMValueRef length) {
     LLVMValueRef zeros =
         tg_emit_intrinsic(e, "llvm.ctlz", &e->i64, 1, (LLVMValueRef[]){length, LLVMConstNull(e->i1)}, 2);
-    return tg_emit_binary(e, LLVMLShr, tg_emit_sub(e, tg_i64(e, 64), zeros), tg_i64(e, 1));
+    return tg_emit_sub(e, tg_i64(e, 64), zeros);
 }
 
 /* Too much for a grid, or for memory, stays too much, and is refused. */
@@ -129,7 +141,8 @@ static tg_division divide(tg_point *root, const tg_slices *slices, int lanes) {
     tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
     int step_bits = tg_step_bits(kernel, lanes);
-    LLVMValueRef zero = tg_i64(e, 0), length = row_count(root);
+    LLVMValueRef zero = tg_i64(e, 0), one = tg_i64(e, 1), length = row_count(root);
+    LLVMValueRef count = tg_emit_size(root, kernel->extents[TG_SEGMENT_AXIS]);
     tg_division d = {.member_bits = choose_member_bits(root, slices, step_bits)};
     LLVMValueRef team_round = plus(e, d.member_bits, step_bits), team_bits = plus(e, team_round, TEAM_ROUND_BITS);
     LLVMValueRef warp_round = tg_emit_sub(e, tg_i64(e, TG_WARP_BITS + step_bits), slices->bits);
@@ -139,11 +152,13 @@ static tg_division divide(tg_point *root, const tg_slices *slices, int lanes) {
                       : tg_power(e, team_bits);
     d.probe_bits = tg_emit_max(e, tg_emit_max(e, team_bits, warp_round), tg_i64(e, FEWEST_PROBE_BITS));
     d.piece_bits = tg_emit_max(e, d.probe_bits, plus(e, warp_round, PIECE_ROUND_BITS));
-    d.piece_bits = tg_emit_max(e, d.piece_bits, bits_of_square_root(e, length));
+    /* Each piece may have to combine the totals of all, so there are hardly more pieces than one has rows. */
+    d.piece_bits = tg_emit_max(e, d.piece_bits, tg_emit_binary(e, LLVMLShr, bit_length(e, length), one));
     d.scout_bits = tg_emit_min(e, d.piece_bits, plus(e, d.probe_bits, TG_WARP_BITS));
-    LLVMValueRef has_segments = exceeds(e, tg_emit_size(root, kernel->extents[TG_SEGMENT_AXIS]), zero);
+    LLVMValueRef has_segments = exceeds(e, count, zero);
     LLVMValueRef may_be_long = tg_emit_binary(e, LLVMAnd, has_segments, exceeds(e, length, tg_power(e, d.probe_bits)));
     d.scouts = tg_emit_select(e, may_be_long, capped_product(e, runs_in(e, length, d.scout_bits), slices->count), zero);
+    d.first_half = tg_power(e, tg_emit_sub(e, bit_length(e, tg_emit_max(e, count, one)), one));
     d.by_slices = prefers_slices(root, slices, lanes);
     return d;
 }

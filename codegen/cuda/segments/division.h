@@ -27,6 +27,7 @@ typedef struct tg_division {
     LLVMValueRef probe_bits, scout_bits; /* likewise the rows between two probes, and those that one scout covers */
     LLVMValueRef piece_bits;             /* a last piece may be longer, by the rows between two probes */
     LLVMValueRef scouts;                 /* these are the first warps */
+    LLVMValueRef first_half;             /* of a search. As a constant, it would have the assembler unroll the loop. */
     LLVMValueRef by_slices;              /* if not 0, teams go through all segments for one slice before the next */
     LLVMValueRef mark_words, cell_words; /* of scratch memory; 0 if no segment can have several pieces */
 } tg_division;

@@ -5,7 +5,7 @@
 #include "codegen/cuda/device.h"
 #include "codegen/cuda/segments/pieces.h"
 
-enum { THREADS = 128, MOST_LANES = 8 };
+enum { THREADS = 128, BLOCKS_WITH_RESIDENT_VECTORS = 4, BLOCKS_WITH_MANY_VECTORS = 6, MOST_LANES = 8 };
 
 /* What a lane leaves for its whole warp to do, in variables. */
 typedef struct offer {
@@ -48,10 +48,11 @@ static void search(const tg_segment_warp *w, const offer *found, LLVMValueRef wa
     tg_emit_set(e, found->segment, zero);
     tg_emit_set(e, found->begin, zero);
     tg_emit_set(e, found->end, extent(w, tg_sweep_axis(w->kernel)));
-    tg_loop step = tg_emit_for(e, "halving", leading_zeros(e, tg_emit_sub(e, count, one)), tg_i64(e, 64), one);
+    LLVMValueRef halves = tg_emit_variable(e, w->division.first_half);
+    LLVMBasicBlockRef halving = tg_emit_do(e, "halving");
     {
         tg_segment_task now = get_task(e, found);
-        LLVMValueRef half = tg_power(e, tg_emit_sub(e, tg_i64(e, 63), step.index));
+        LLVMValueRef half = tg_emit_get(e, halves);
         LLVMValueRef middle = tg_emit_min(e, tg_emit_add(e, now.segment, half), count);
         LLVMValueRef address = tg_emit_address(e, e->i64, w->root->frame->buffers[TG_SPLITS], middle);
         LLVMValueRef split = tg_emit_max(e, tg_emit_load(e, e->i64, 0, address, NULL), now.rows.begin);
@@ -61,8 +62,9 @@ static void search(const tg_segment_warp *w, const offer *found, LLVMValueRef wa
         tg_emit_set(e, found->segment, tg_emit_select(e, is_before, now.segment, middle));
         tg_emit_set(e, found->begin, tg_emit_select(e, is_before, now.rows.begin, split));
         tg_emit_set(e, found->end, tg_emit_select(e, is_before, split, now.rows.end));
+        tg_emit_set(e, halves, tg_emit_binary(e, LLVMLShr, half, one));
     }
-    tg_emit_end_for(e, &step);
+    tg_emit_while(e, halving, LLVMBuildIsNotNull(e->builder, tg_emit_get(e, halves), ""));
 }
 
 /* ---- Scouts ---- */
@@ -213,6 +215,11 @@ static void emit(tg_point *root, const tg_cuda_variant *variant) {
     w.division = tg_division_of(root->frame);
     w.phase = root->frame->round;
     w.slices = tg_slices_of(root, w.lanes);
+    /* Left to itself, the assembler would save registers by waiting for some loads before it starts the others. */
+    if (w.lanes && tg_teams_are_resident(w.kernel))
+        tg_budget_registers(e, BLOCKS_WITH_RESIDENT_VECTORS);
+    else if (w.lanes && tg_step_bits(w.kernel, w.lanes) == TG_MOST_STEP_BITS)
+        tg_budget_registers(e, BLOCKS_WITH_MANY_VECTORS);
     /* The root remembers sizes, so none may be first emitted within a branch. */
     for (int axis = 0; axis <= tg_sweep_axis(w.kernel); axis++) extent(&w, axis);
     LLVMValueRef first = tg_emit_mul(e, tg_emit_block_number(e), tg_i64(e, variant->threads));
