@@ -207,7 +207,7 @@ static void compare(tg_program *program, tg_program *eager, const struct model *
     free(s);
 }
 
-/* Each fault leaves some segments long, and makes others overlap or run backwards. */
+/* Each fault makes segments overlap. With the last, only one runs backwards, far from most that overlap. */
 static void damage(splits *s, int fault) {
     const int64_t wrong[] = {-1, s->length + 1, INT64_MAX, INT64_MIN, 0, s->length, s->length / 2, 7};
     for (int64_t i = 0; i <= s->count; i++) {
@@ -215,10 +215,11 @@ static void damage(splits *s, int fault) {
         if (fault == 1) s->at[i] = s->length - s->at[i];
         if (fault == 2 && i % 3 == 0) s->at[i] = wrong[i * i / 9 % TG_COUNT(wrong)];
         if (fault == 3) s->at[i] = i * i * 7919 % s->length;
+        if (fault == 4 && i > s->count / 3 && i < s->count) s->at[i] -= s->length / 8;
     }
 }
 
-enum { FAULT_COUNT = 4 };
+enum { FAULT_COUNT = 5 };
 
 static void expect_all_written(tg_program *program, const struct model *model, int fault) {
     splits *s = make_splits(POWER_LAW, longest_for(model) / 2);
@@ -260,6 +261,40 @@ START_TEST(any_lengths_agree_with_eager) {
         free(s);
     }
     tg_program_release(eager);
+}
+END_TEST
+
+enum { SKEW_COUNT = 4, FEWEST_BUSY_WARPS = 40 };
+
+/* One giant, a power law, a cluster of long segments, and bad splits that give every other segment all the rows. */
+static splits *skewed_splits(int skew, int64_t length) {
+    enum { COUNT = 4096 };
+    splits *s = make_splits(NONE, 0);
+    if (skew == 0) add_segments(s, 1, length);
+    for (int i = 1; skew == 1 && i <= COUNT; i++) add_segments(s, 1, length / 8 / i);
+    if (skew == 2) add_segments(s, 128, length / 128);
+    if (skew == 3) add_segments(s, COUNT, length / COUNT);
+    add_segments(s, COUNT - s->count, 0);
+    if (skew == 3) damage(s, 0);
+    return s;
+}
+
+START_TEST(no_warp_has_much_of_the_work) {
+    const struct model *model = &models[_i];
+    tg_compile_options options = balanced_options(ARCH_COUNT - 1);
+    tg_program *program = compile_model(model, NULL, &options);
+    int64_t for_giant = 0;
+    for (int skew = 0; skew < SKEW_COUNT; skew++) {
+        splits *s = skewed_splits(skew, model->width ? 1 << 14 : 1 << 17);
+        tg_standin_traffic before = counters().traffic;
+        tg_context_destroy(run(prepare(program, model, s, 0)));
+        int64_t all = counters().traffic.instructions - before.instructions;
+        if (skew == 0) for_giant = all;
+        ck_assert_int_lt(FEWEST_BUSY_WARPS * (counters().traffic.busiest_warp - before.busiest_warp), all);
+        ck_assert_int_lt(all, 2 * for_giant);
+        free(s);
+    }
+    tg_program_release(program);
 }
 END_TEST
 
@@ -354,6 +389,7 @@ void add_tests(TCase *tests) {
     memcpy((void *)&counters, (const void *)&function, sizeof counters);
     add_compiling_loop_test(tests, any_lengths_agree_with_eager, 0,
                             testing_in_full() ? TG_COUNT(models) : SAMPLED_MODELS);
+    if (counters) add_compiling_loop_test(tests, no_warp_has_much_of_the_work, 0, 4);
     tcase_add_test(tests, a_sum_has_the_same_bits_wherever_its_segment_starts);
     tcase_add_test(tests, a_large_table_is_gathered_by_slices);
     tcase_add_test(tests, an_ordered_sparse_product_needs_no_sort);

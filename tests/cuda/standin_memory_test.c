@@ -126,6 +126,8 @@ START_TEST(traffic_is_counted) {
     *(void **)&count = driver_symbol(TG_STANDIN_COUNT);
     succeed(run(traffic[_i].code, 32, words));
     tg_standin_traffic got = count().traffic;
+    ck_assert_int_eq(got.busiest_warp, got.instructions);
+    got.busiest_warp = 0;
     got.instructions -= 6;
     ck_assert_mem_eq(&got, &traffic[_i].want, sizeof got);
 }

@@ -169,12 +169,16 @@ static lanes ready_lanes(const warp *w) { return w->held_by ? 0 : w->live & ~w->
 
 bool run_warp(warp *w) {
     if (!ready_lanes(w)) return false;
+    tg_standin_traffic *traffic = &w->block->grid->traffic;
+    int64_t before = traffic->instructions;
     for (lanes ready; (ready = ready_lanes(w));) {
         int32_t pc = w->pc[__builtin_ctz(ready)];
         if (lanes_at(w, ready, pc) != ready) pc = (int32_t)(lowest_ranked(w, ready) - w->block->launch->kernel->code);
         lanes group = lanes_at(w, ready, pc);
         if (run_group(w, group, pc, group == ready ? INT32_MAX : lowest_ranked(w, ready & ~group)->rank)) break;
     }
+    w->instructions += traffic->instructions - before;
+    if (w->instructions > traffic->busiest_warp) traffic->busiest_warp = w->instructions;
     return true;
 }
 
@@ -200,6 +204,7 @@ void start_warp(warp *w, int number) {
     w->waiting = w->awaiting = 0;
     w->held_by = NULL;
     w->last_barrier = 0;
+    w->instructions = 0;
     memset(w->pc, 0, sizeof w->pc);
     memcpy(w->registers, k->fresh_registers, k->register_bytes);
     memset(w->local, POISON, (size_t)WARP * k->local_bytes);

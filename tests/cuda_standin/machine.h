@@ -57,6 +57,7 @@ struct warp {
     uint32_t *clock;                    /* see asynchrony.h */
     struct register_use *register_uses; /* NULL unless the kernel has warpgroups */
     uint32_t last_barrier;
+    int64_t instructions;
     int32_t pc[WARP];
     async_queue queues[WARP];
 };

@@ -30,6 +30,7 @@ typedef struct {
     /* Passes over the 32 banks of shared memory, and how many there would be without conflicts. */
     int64_t wavefronts, ideal_wavefronts;
     int64_t local_accesses; /* once for each warp. What ptxas spills is not seen. */
+    int64_t busiest_warp;   /* the most instructions that one warp ran, summed over the launches */
 } tg_standin_traffic;
 
 /* Totals over all devices. Work counts when it is queued. What the release of a context

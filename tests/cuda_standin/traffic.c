@@ -83,6 +83,7 @@ static void print_transfers(const char *name, const tg_standin_transfers *t) {
 void report_traffic(const launch *l, const tg_standin_traffic *t) {
     tg_standin_traffic *total = &driver.counters.traffic;
     total->instructions += t->instructions;
+    total->busiest_warp += t->busiest_warp;
     add_transfers(&total->loads, &t->loads);
     add_transfers(&total->stores, &t->stores);
     total->bulk_bytes += t->bulk_bytes;
@@ -92,6 +93,7 @@ void report_traffic(const launch *l, const tg_standin_traffic *t) {
     if (!driver.prints_traffic) return;
     fprintf(stderr, "CUDA stand-in: %s, %ux%ux%u blocks of %u: %" PRId64 " instructions", l->kernel->name, l->grid[0],
             l->grid[1], l->grid[2], l->block[0] * l->block[1] * l->block[2], t->instructions);
+    fprintf(stderr, " (%" PRId64 " in the busiest warp)", t->busiest_warp);
     print_transfers("loads", &t->loads);
     print_transfers("stores", &t->stores);
     if (t->bulk_bytes) fprintf(stderr, "; %" PRId64 " bulk bytes", t->bulk_bytes);

@@ -16,6 +16,7 @@ typedef struct tg_segment_warp {
     int lanes;
     tg_division division;
     tg_slices slices;
+    LLVMValueRef segment_count, row_count;
     LLVMValueRef phase, lane; /* the second is an i32 */
 } tg_segment_warp;
 

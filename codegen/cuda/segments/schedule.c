@@ -1,8 +1,6 @@
-/* Kernels over segments on a GPU: what each warp finds to do. division.h has the plan.
- *
- * Bad splits may give a segment any bounds. A short one keeps them, at worst overlapping another. A long one takes
- * those that a search sees, which never overlap. So every result is written, and the work stays bounded. */
+/* Kernels over segments on a GPU: what each warp finds to do. division.h has the plan. */
 #include "codegen/cuda/device.h"
+#include "codegen/cuda/segments/bounds.h"
 #include "codegen/cuda/segments/pieces.h"
 
 enum { THREADS = 128, BLOCKS_WITH_RESIDENT_VECTORS = 4, BLOCKS_WITH_MANY_VECTORS = 6, MOST_LANES = 8 };
@@ -16,10 +14,6 @@ static LLVMValueRef both(tg_emitter *e, LLVMValueRef x, LLVMValueRef y) { return
 static LLVMValueRef less(tg_emitter *e, LLVMValueRef x, LLVMValueRef y) { return tg_emit_icmp(e, LLVMIntSLT, x, y); }
 static LLVMValueRef length_of(tg_emitter *e, tg_interval rows) { return tg_emit_sub(e, rows.end, rows.begin); }
 
-static LLVMValueRef extent(const tg_segment_warp *w, int axis) {
-    return tg_emit_size(w->root, w->kernel->extents[axis]);
-}
-
 static LLVMValueRef leading_zeros(tg_emitter *e, LLVMValueRef x) {
     return tg_emit_intrinsic(e, "llvm.ctlz", (LLVMTypeRef[]){LLVMTypeOf(x)}, 1,
                              (LLVMValueRef[]){x, LLVMConstNull(e->i1)}, 2);
@@ -32,49 +26,16 @@ static void set_task(tg_emitter *e, const offer *o, const tg_segment_task *task)
     tg_emit_set(e, o->end, task->rows.end);
 }
 
-static tg_segment_task get_task(tg_emitter *e, const offer *o) {
-    tg_segment_task task = {.segment = tg_emit_get(e, o->segment)};
-    task.slice = tg_emit_get(e, o->slice);
-    task.rows.begin = tg_emit_get(e, o->begin);
-    task.rows.end = tg_emit_get(e, o->end);
-    return task;
-}
-
-/* Halves the segments down to the one that holds a row, or that has a number. Each split on the way is kept between
- * those before it, so both kinds of search agree on the bounds. */
-static void search(const tg_segment_warp *w, const offer *found, LLVMValueRef wanted, bool is_row) {
-    tg_emitter *e = w->e;
-    LLVMValueRef count = extent(w, TG_SEGMENT_AXIS), zero = tg_i64(e, 0), one = tg_i64(e, 1);
-    tg_emit_set(e, found->segment, zero);
-    tg_emit_set(e, found->begin, zero);
-    tg_emit_set(e, found->end, extent(w, tg_sweep_axis(w->kernel)));
-    LLVMValueRef halves = tg_emit_variable(e, w->division.first_half);
-    LLVMBasicBlockRef halving = tg_emit_do(e, "halving");
-    {
-        tg_segment_task now = get_task(e, found);
-        LLVMValueRef half = tg_emit_get(e, halves);
-        LLVMValueRef middle = tg_emit_min(e, tg_emit_add(e, now.segment, half), count);
-        LLVMValueRef address = tg_emit_address(e, e->i64, w->root->frame->buffers[TG_SPLITS], middle);
-        LLVMValueRef split = tg_emit_max(e, tg_emit_load(e, e->i64, 0, address, NULL), now.rows.begin);
-        split = tg_emit_min(e, split, now.rows.end);
-        split = tg_emit_select(e, less(e, middle, count), split, now.rows.end);
-        LLVMValueRef is_before = less(e, wanted, is_row ? split : middle);
-        tg_emit_set(e, found->segment, tg_emit_select(e, is_before, now.segment, middle));
-        tg_emit_set(e, found->begin, tg_emit_select(e, is_before, now.rows.begin, split));
-        tg_emit_set(e, found->end, tg_emit_select(e, is_before, split, now.rows.end));
-        tg_emit_set(e, halves, tg_emit_binary(e, LLVMLShr, half, one));
-    }
-    tg_emit_while(e, halving, LLVMBuildIsNotNull(e->builder, tg_emit_get(e, halves), ""));
-}
-
 /* ---- Scouts ---- */
 
-/* A probe offers the piece that it lies in, if it is the first there. */
-static void probe(const tg_segment_warp *w, const offer *o, LLVMValueRef row, LLVMValueRef has_others) {
+/* A probe offers the piece that it lies in, if it is the first there. Returns whether it offers one of several. */
+static LLVMValueRef probe(const tg_segment_warp *w, const offer *o, LLVMValueRef row, LLVMValueRef slice) {
     tg_emitter *e = w->e;
     const tg_division *d = &w->division;
-    search(w, o, row, true);
-    tg_interval rows = get_task(e, o).rows;
+    tg_segment_task task = tg_find_segment_of_row(w, row);
+    task.slice = slice;
+    set_task(e, o, &task);
+    tg_interval rows = task.rows;
     LLVMValueRef spacing = tg_power(e, d->probe_bits), offset = tg_emit_sub(e, row, rows.begin);
     LLVMValueRef piece = tg_emit_binary(e, LLVMLShr, offset, d->piece_bits), pieces = tg_count_pieces(w, rows);
     LLVMValueRef within = tg_emit_sub(e, offset, tg_emit_binary(e, LLVMShl, piece, d->piece_bits));
@@ -85,7 +46,7 @@ static void probe(const tg_segment_warp *w, const offer *o, LLVMValueRef row, LL
     offers = both(e, offers, tg_emit_binary(e, LLVMOr, has_sweep, LLVMBuildIsNull(e->builder, piece, "")));
     tg_emit_set(e, o->piece, piece);
     tg_emit_set(e, o->is_made, offers);
-    tg_emit_set(e, has_others, both(e, offers, less(e, tg_i64(e, 1), pieces)));
+    return both(e, offers, less(e, tg_i64(e, 1), pieces));
 }
 
 /* The first phase marks the lanes that have found one of several pieces, and only those search again. */
@@ -101,14 +62,13 @@ static void emit_scout(const tg_segment_warp *w, const offer *o, LLVMValueRef sc
     LLVMValueRef is_marked =
         tg_emit_convert(e, LLVMTrunc, tg_emit_binary(e, LLVMLShr, tg_emit_get(e, marks), w->lane), e->i1);
 
-    tg_emit_set(e, o->slice, tg_emit_binary(e, LLVMURem, scout, w->slices.count));
     LLVMValueRef start = tg_emit_binary(e, LLVMShl, tg_emit_binary(e, LLVMUDiv, scout, w->slices.count), d->scout_bits);
     LLVMValueRef offset = tg_emit_binary(e, LLVMShl, tg_emit_convert(e, LLVMZExt, w->lane, e->i64), d->probe_bits);
     LLVMValueRef row = tg_emit_add(e, start, offset), is_own = less(e, offset, tg_power(e, d->scout_bits));
-    is_own = both(e, is_own, less(e, row, extent(w, tg_sweep_axis(w->kernel))));
+    is_own = both(e, is_own, less(e, row, w->row_count));
     LLVMValueRef has_others = tg_emit_variable(e, LLVMConstNull(e->i1));
     tg_branch probes = tg_emit_if(e, both(e, is_own, is_marked));
-    probe(w, o, row, has_others);
+    tg_emit_set(e, has_others, probe(w, o, row, tg_emit_binary(e, LLVMURem, scout, w->slices.count)));
     tg_emit_end_if(e, &probes);
 
     LLVMValueRef found = tg_emit_ballot(e, tg_emit_get(e, has_others));
@@ -124,7 +84,7 @@ static tg_segment_task task_of_team(const tg_segment_warp *w, LLVMValueRef team)
     tg_emitter *e = w->e;
     if (w->slices.count == tg_i64(e, 1)) return (tg_segment_task){.segment = team, .slice = tg_i64(e, 0)};
     LLVMValueRef by_slices = LLVMBuildIsNotNull(e->builder, w->division.by_slices, "");
-    LLVMValueRef run = tg_emit_select(e, by_slices, extent(w, TG_SEGMENT_AXIS), w->slices.count);
+    LLVMValueRef run = tg_emit_select(e, by_slices, w->segment_count, w->slices.count);
     LLVMValueRef slow = tg_emit_binary(e, LLVMUDiv, team, run), fast = tg_emit_sub(e, team, tg_emit_mul(e, slow, run));
     tg_segment_task task = {.segment = tg_emit_select(e, by_slices, fast, slow)};
     task.slice = tg_emit_select(e, by_slices, slow, fast);
@@ -159,16 +119,11 @@ static void emit_teams(const tg_segment_warp *w, const offer *o, LLVMValueRef wa
     LLVMValueRef thread =
         tg_emit_add(e, tg_emit_mul(e, warp, tg_i64(e, TG_WARP)), tg_emit_convert(e, LLVMZExt, w->lane, e->i64));
     LLVMValueRef team = tg_emit_binary(e, LLVMLShr, thread, tg_emit_add(e, d->member_bits, w->slices.bits));
-    LLVMValueRef exists = less(e, team, tg_emit_mul(e, extent(w, TG_SEGMENT_AXIS), w->slices.count));
-    tg_segment_task task = task_of_team(w, tg_emit_select(e, exists, team, zero));
-    tg_point segment = tg_point_at(w->root, TG_SEGMENT_AXIS, task.segment);
-    task.rows = tg_swept_rows(&segment);
-    task.rows.end = tg_emit_max(e, task.rows.begin, task.rows.end);
+    LLVMValueRef last = tg_emit_sub(e, tg_emit_mul(e, w->segment_count, w->slices.count), one);
+    LLVMValueRef exists = tg_emit_icmp(e, LLVMIntSLE, team, last);
+    tg_segment_task task = task_of_team(w, tg_emit_min(e, team, last));
+    task.rows = tg_find_rows_of_segment(w, task.segment);
     set_task(e, o, &task);
-    tg_branch is_long = tg_emit_if(e, less(e, spacing, length_of(e, task.rows)));
-    search(w, o, task.segment, false);
-    tg_emit_end_if(e, &is_long);
-    task.rows = get_task(e, o).rows;
 
     tg_crew *crew = tg_crew_create(w, &task, d->member_bits);
     LLVMValueRef length = length_of(e, task.rows), is_short = tg_emit_icmp(e, LLVMIntSLE, length, d->team_rows);
@@ -180,7 +135,7 @@ static void emit_teams(const tg_segment_warp *w, const offer *o, LLVMValueRef wa
     LLVMValueRef takes = both(e, exists, is_short);
     if (w->kernel->final_stores.count == 0) takes = both(e, takes, less(e, zero, length));
     crew->stores = both(e, crew->stores, takes);
-    crew->first_row = tg_emit_min(e, task.rows.begin, tg_emit_sub(e, extent(w, tg_sweep_axis(w->kernel)), one));
+    crew->first_row = tg_emit_min(e, task.rows.begin, tg_emit_sub(e, w->row_count, one));
     crew->row_count = tg_emit_convert(e, LLVMTrunc, tg_emit_select(e, takes, length, zero), e->i32);
     tg_branch any = tg_emit_if(e, LLVMBuildIsNotNull(e->builder, tg_emit_ballot(e, takes), ""));
     sweep_as_team(crew);
@@ -220,8 +175,8 @@ static void emit(tg_point *root, const tg_cuda_variant *variant) {
         tg_budget_registers(e, BLOCKS_WITH_RESIDENT_VECTORS);
     else if (w.lanes && tg_step_bits(w.kernel, w.lanes) == TG_MOST_STEP_BITS)
         tg_budget_registers(e, BLOCKS_WITH_MANY_VECTORS);
-    /* The root remembers sizes, so none may be first emitted within a branch. */
-    for (int axis = 0; axis <= tg_sweep_axis(w.kernel); axis++) extent(&w, axis);
+    w.segment_count = tg_emit_size(root, w.kernel->extents[TG_SEGMENT_AXIS]);
+    w.row_count = tg_emit_size(root, w.kernel->extents[tg_sweep_axis(w.kernel)]);
     LLVMValueRef first = tg_emit_mul(e, tg_emit_block_number(e), tg_i64(e, variant->threads));
     LLVMValueRef thread = tg_emit_add(e, first, tg_emit_thread_number(e)), zero = tg_i64(e, 0);
     LLVMValueRef warp = tg_emit_binary(e, LLVMLShr, thread, tg_i64(e, TG_WARP_BITS));
