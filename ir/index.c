@@ -120,6 +120,7 @@ tg_index tg_operand_index(tg_sizes *sizes, const tg_node *node, int operand, con
     case TG_OP_CONTRACT: return contract_index(node, operand, index, inner);
     case TG_OP_SCATTER: return operand == 1 ? splice(index, 1, NULL, 0, 0) : *index;
     case TG_OP_SEARCH: return operand == 0 ? splice(index, operand_shape->rank - 1, inner, 0, 0) : *index;
+    case TG_OP_ARGSORT: return splice(index, shape->rank - 1, inner, 0, 0);
     case TG_OP_SCAN:
         result = *index;
         if (operand == 1) result.at[node->ints[1]] = tg_size_div(sizes, index->at[node->ints[1]], node->sizes[0]);
@@ -150,5 +151,5 @@ tg_index tg_operand_index(tg_sizes *sizes, const tg_node *node, int operand, con
 tg_size tg_inner_extent(const tg_node *node) {
     const tg_shape *shape = &node->in[0]->type.shape;
     if (tg_node_is(node, TG_SEGMENTED)) return shape->dims[0];
-    return shape->dims[node->op == TG_OP_CONTRACT ? shape->rank - 1 : node->ints[0]];
+    return shape->dims[node->op == TG_OP_CONTRACT || node->op == TG_OP_ARGSORT ? shape->rank - 1 : node->ints[0]];
 }

@@ -23,7 +23,8 @@ static const tg_cpu_schedule *schedule_of(const tg_kernel *kernel) {
     case TG_CONTRACTION: return &tg_cpu_contraction;
     case TG_SCAN: return kernel->scans_rows && !has_many_tiny_rows(kernel) ? &tg_cpu_row_scan : &tg_cpu_column_scan;
     case TG_SCATTER: return &tg_cpu_scatter;
-    case TG_ATTENTION: break;
+    case TG_ATTENTION:
+    case TG_SORT: break;
     }
     __builtin_unreachable();
 }

@@ -19,6 +19,7 @@ static tg_cuda_schedule *schedule_of(const tg_kernel *kernel, const tg_target *t
     case TG_TRANSPOSE: return tg_cuda_tiles;
     case TG_CONTRACTION: return tg_cuda_contraction;
     case TG_SCAN: return tg_cuda_scan;
+    case TG_SORT: return tg_cuda_sort;
     case TG_SCATTER: return tg_cuda_scatter;
     case TG_ATTENTION: return tg_cuda_attention;
     }
@@ -114,16 +115,21 @@ static LLVMValueRef emit_launch(tg_host *host, tg_point *root, const tg_cuda_var
     return tg_emit_service(e, TG_WORD_OF(tg_services, launch_device), e->i8, arguments, TG_COUNT(arguments));
 }
 
-static void emit_rounds(tg_host *host, const tg_point *outside, const tg_cuda_variant *variant, LLVMValueRef call,
-                        LLVMValueRef words) {
+/* Returns the last launch that shares them. */
+static const tg_cuda_variant *emit_rounds(tg_host *host, const tg_point *outside, const tg_cuda_variant *variant,
+                                          LLVMValueRef call, LLVMValueRef words) {
     tg_emitter *e = host->e;
     tg_frame frame = *outside->frame;
     tg_point root = tg_point_root(&frame);
     tg_loop round = tg_emit_for(e, "round", tg_i64(e, 0), variant->count_rounds(&root, variant), tg_i64(e, 1));
     frame.round = round.index;
     tg_emit_write_word(e, round.index, words, tg_argument_count(frame.kernel) + variant->fact_count);
-    fail_unless(e, emit_launch(host, &root, variant, call, words));
+    for (;; variant = variant->next) {
+        fail_unless(e, emit_launch(host, &root, variant, call, words));
+        if (!variant->next || variant->next->count_rounds != variant->count_rounds) break;
+    }
     tg_emit_end_for(e, &round);
+    return variant;
 }
 
 static void emit_launches(tg_host *host, tg_point *outside, const tg_cuda_variant *variant, LLVMValueRef call,
@@ -143,7 +149,7 @@ static void emit_launches(tg_host *host, tg_point *outside, const tg_cuda_varian
     tg_point root = tg_point_root(&frame);
     for (; variant; variant = variant->next) {
         if (variant->count_rounds)
-            emit_rounds(host, &root, variant, call, words);
+            variant = emit_rounds(host, &root, variant, call, words);
         else
             fail_unless(e, emit_launch(host, &root, variant, call, words));
     }

@@ -3,6 +3,7 @@
 #include "codegen/emit/scan.h"
 
 #include "codegen/cuda/device.h"
+#include "codegen/cuda/scan/scans.h"
 #include "codegen/cuda/schedule.h"
 #include "codegen/cuda/team.h"
 
@@ -90,8 +91,11 @@ static void emit(tg_point *root, const tg_cuda_variant *variant) {
 }
 
 void tg_cuda_scan(tg_cuda_variants *variants, tg_sizes *sizes, const tg_kernel *kernel, const tg_target *target) {
-    (void)kernel;
-    (void)target;
+    if (tg_tries(target->experiments, TG_TRY_SCAN) && !kernel->has_segments) {
+        tg_scan_columns(variants, sizes, kernel);
+        if (!kernel->scan->in[1]) tg_scan_rows(variants, sizes, kernel);
+        return;
+    }
     tg_cuda_variant variant = {
         .name = "scalar", .threads = TG_BLOCK_THREADS, .count_blocks = count_blocks, .emit = emit};
     TG_PUSH(sizes->arena, variants, variant);

@@ -89,8 +89,10 @@ static void emit(tg_point *root, const tg_cuda_variant *variant) {
 }
 
 void tg_cuda_scatter(tg_cuda_variants *variants, tg_sizes *sizes, const tg_kernel *kernel, const tg_target *target) {
-    (void)kernel;
-    (void)target;
+    if (tg_tries(target->experiments, TG_TRY_SORT)) {
+        tg_cuda_unsorted_scatter(variants, sizes, kernel, target);
+        return;
+    }
     tg_cuda_variant variant = {
         .name = "scalar", .threads = TG_BLOCK_THREADS, .count_blocks = count_blocks, .emit = emit};
     TG_PUSH(sizes->arena, variants, variant);

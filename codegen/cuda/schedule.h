@@ -30,7 +30,8 @@ struct tg_cuda_variant {
     /* Fills in that many tg_tensor_map, in the host program. */
     void (*describe_maps)(tg_point *root, const tg_cuda_variant *variant, LLVMValueRef descriptions);
 
-    /* If not NULL, it is launched so many times, which may be 0, and tg_frame.round counts them. It takes no maps. */
+    /* If not NULL, it is launched so many times, which may be 0, and tg_frame.round counts them. It takes no maps.
+     * The launches after it that have the same function run within each round. */
     LLVMValueRef (*count_rounds)(tg_point *root, const tg_cuda_variant *variant);
 
     /* Works out that many i64 in the host program, before all else. Both sides then have them as tg_frame.facts. A
@@ -55,5 +56,6 @@ tg_cuda_schedule tg_cuda_attention;
 bool tg_cuda_serves_attention(tg_arena *scratch, const tg_kernel *kernel);
 /* Whether a column kernel is a deep product of one row and a matrix, which a contraction can split among blocks. */
 bool tg_cuda_takes_lone_row(const tg_kernel *kernel, const tg_target *target);
+tg_cuda_schedule tg_cuda_sort, tg_cuda_unsorted_scatter;
 
 #endif

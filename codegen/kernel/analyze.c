@@ -253,6 +253,12 @@ static bool find_turned_loads(analysis *a) {
     return false;
 }
 
+tg_size tg_kernel_volume(tg_sizes *sizes, const tg_kernel *kernel, int axis_count) {
+    tg_size volume = tg_size_constant(sizes, 1);
+    for (int axis = 0; axis < axis_count; axis++) volume = tg_size_mul(sizes, volume, kernel->extents[axis]);
+    return volume;
+}
+
 int tg_turned_bytes(const tg_kernel *kernel, int count) {
     int bytes = 0;
     for (int i = 0; i < count; i++) bytes += (int)tg_dtype_size(kernel->turned.loads.items[i]->dtype);
@@ -293,13 +299,14 @@ static tg_kernel_kind classify(analysis *a) {
     if (tg_kernel_update(kernel)->kind == TG_EXPR_UPDATE) return TG_SCATTER;
     if (find_scan(a)) return TG_SCAN;
     if (kernel->sweeps.count == 0) return find_turned_loads(a) ? TG_TRANSPOSE : TG_MAP;
+    if (kernel->sweeps.items[0].reductions.count && tg_kernel_sort(kernel)->op == TG_OP_ARGSORT) return TG_SORT;
     if (find_contraction(a)) return TG_CONTRACTION;
     return runs_along_rows(a) && !tg_sweep_is_over_taps(a->sizes, kernel) ? TG_ROW : TG_COLUMN;
 }
 
 void tg_kernel_analyze(tg_sizes *sizes, tg_kernel *kernel) {
-    static const char *const kind_names[] = {"map",         "transpose", "row",     "column",
-                                             "contraction", "scan",      "scatter", "attention"};
+    static const char *const kind_names[] = {"map",  "transpose", "row",       "column", "contraction",
+                                             "scan", "scatter",   "attention", "sort"};
     analysis a = {.sizes = sizes, .arena = sizes->arena, .kernel = kernel};
     kernel->exprs = tg_kernel_exprs(a.arena, kernel);
     for (int axis = 0; axis < kernel->parallel_count + kernel->has_sweep; axis++)

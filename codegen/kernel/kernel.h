@@ -15,6 +15,7 @@ typedef enum tg_kernel_kind {
     TG_SCAN,        /* one running reduction along the sweep */
     TG_SCATTER,     /* one update of memory at each step of the sweep, if there is one */
     TG_ATTENTION,   /* two contractions with a softmax between them; only a GPU has these */
+    TG_SORT,        /* one argsort along the sweep, whose places are the last parallel axis unless there is just one */
 } tg_kernel_kind;
 
 typedef struct tg_store {
@@ -148,6 +149,7 @@ static inline int tg_handed_axis(const tg_kernel *kernel) {
 }
 static inline bool tg_varies_along(tg_axis_set axes, int axis) { return axes & tg_axis_bit(axis); }
 static inline tg_expr tg_kernel_update(const tg_kernel *kernel) { return kernel->stores.items[0].value; }
+static inline tg_expr tg_kernel_sort(const tg_kernel *kernel) { return kernel->sweeps.items[0].reductions.items[0]; }
 static inline tg_axis_set tg_matrix_axes(const tg_kernel *kernel) {
     return tg_axis_bit(kernel->contraction.row_axis) | tg_axis_bit(kernel->contraction.column_axis);
 }
@@ -158,6 +160,8 @@ static inline tg_axis_set tg_tiled_axes(const tg_kernel *kernel) {
 int tg_expr_cycles(tg_expr expr);
 /* How many reductions come before this one, or with NULL how many there are. */
 int tg_reduction_number(const tg_kernel *kernel, tg_expr reduction);
+/* The product of the extents of the first `axis_count` axes. */
+tg_size tg_kernel_volume(tg_sizes *sizes, const tg_kernel *kernel, int axis_count);
 /* The bytes in one element of each of the first `count` turned loads. */
 int tg_turned_bytes(const tg_kernel *kernel, int count);
 /* True if the sweep runs over a small window of several axes, whose divisions vanish when it is unrolled. */

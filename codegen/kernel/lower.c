@@ -183,6 +183,18 @@ static tg_expr lower_reduction(lowering *l, const element *wanted) {
     return tg_expr_cast(l->exprs, value, node->type.dtype);
 }
 
+static tg_expr lower_argsort(lowering *l, const element *wanted) {
+    const tg_node *node = wanted->node;
+    tg_size counter = tg_size_axis(l->sizes, l->group->sweep, tg_inner_extent(node));
+    if (!counter->axes) return tg_expr_index(l->exprs, counter);
+    tg_expr place = tg_expr_index(l->exprs, wanted->index.at[node->type.shape.rank - 1]);
+    return tg_expr_intern(l->exprs, &(struct tg_expr_node){.kind = TG_EXPR_REDUCE,
+                                                           .op = TG_OP_ARGSORT,
+                                                           .dtype = TG_I64,
+                                                           .index = counter,
+                                                           .in = {lower_operand(l, wanted, 0, counter), place}});
+}
+
 static tg_expr lower_segments(lowering *l, const element *wanted) {
     const tg_node *node = wanted->node;
     const tg_group *group = l->group;
@@ -231,6 +243,7 @@ static tg_expr lower_afresh(lowering *l, const element *wanted) {
     case TG_OP_GATHER: return lower_gather(l, wanted);
     case TG_OP_SEARCH: return lower_search(l, wanted);
     case TG_OP_SCAN: return lower_scan(l, wanted);
+    case TG_OP_ARGSORT: return lower_argsort(l, wanted);
     case TG_OP_CONTRACT: return lower_reduction(l, wanted);
     default: return lower_operand(l, wanted, 0, NULL);
     }

@@ -17,7 +17,7 @@ typedef struct tg_open_group {
 typedef struct tg_access {
     tg_open_group *by;
     tg_index index;
-    int32_t conditional; /* under a pad, concat, gather or scatter: not every iteration needs it */
+    int32_t conditional; /* under a pad, concat, gather, scatter or sort: not every iteration needs it */
     int32_t multiplied;  /* it feeds an operand of the group's contraction */
     int32_t windowed;    /* under windows that overlap, or that a contraction reads */
     int32_t parted;      /* under a concat along a fast axis */

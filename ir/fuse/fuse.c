@@ -96,10 +96,11 @@ static void compute_at(tg_fuser *f, const tg_node *node, const tg_access *access
     else
         open->op_count++;
 
-    bool contracts = node->op == TG_OP_CONTRACT, gathers = node->op == TG_OP_GATHER;
+    bool contracts = node->op == TG_OP_CONTRACT, gathers = node->op == TG_OP_GATHER, sorts = node->op == TG_OP_ARGSORT;
     tg_size inner = NULL;
-    if (contracts || tg_node_is(node, TG_REDUCTION)) inner = sweep_counter(f, node, access);
+    if (contracts || sorts || tg_node_is(node, TG_REDUCTION)) inner = sweep_counter(f, node, access);
     if (contracts) open->group.contraction = node;
+    if (sorts) open->group.sort = node;
     if (gathers) inner = gathered_index(f, node, access);
     if (node->op == TG_OP_SCAN) sweep_with_scan(node, access);
     if (tg_leaves_division(f, node, access)) f->demands[node->in[0]->id].is_read_flat = true;
@@ -111,7 +112,7 @@ static void compute_at(tg_fuser *f, const tg_node *node, const tg_access *access
         tg_access operand = *access;
         operand.index = tg_operand_index(f->sizes, node, i, &access->index, inner);
         operand.conditional |= node->op == TG_OP_CONCAT || ((node->op == TG_OP_PAD || gathers) && i == 0);
-        operand.conditional |= node->op == TG_OP_SCATTER || (node->op == TG_OP_SCAN && i == 1);
+        operand.conditional |= sorts || node->op == TG_OP_SCATTER || (node->op == TG_OP_SCAN && i == 1);
         operand.parted |= tg_parts_fast_axis(node, access);
         operand.multiplied |= contracts;
         operand.windowed |= node->op == TG_OP_WINDOW && (access->multiplied || may_overlap(node));

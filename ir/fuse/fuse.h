@@ -26,7 +26,7 @@ typedef struct tg_group {
     int axis_count;
     tg_size extents[TG_MAX_AXES];
     int sweep; /* the axis that all of its reductions run along, or TG_NO_AXIS. Stores may run along it too. */
-    const tg_node *contraction, *scan; /* a group that has either has no reduction */
+    const tg_node *contraction, *scan, *sort; /* a group that has one of these has no reduction */
     /* If not NULL, the group sweeps this node's updates, and combines them into the memory of its one store. The step
      * before it has filled that memory: another scatter, or an ordinary group that stores the target there. */
     const tg_node *scatter;

@@ -108,6 +108,7 @@ static const char *reduction_objection(const tg_node *node, const tg_access *acc
     if (group->contraction) return "its consumer's kernel has a contraction";
     if (group->splits) return "its consumer's kernel sweeps segments";
     if (group->scan || group->scatter) return "its consumer's kernel has a scan or a scatter";
+    if (group->sort) return "its consumer's kernel has a sort";
     if (tg_index_axes(&access->index) & sweep) return "it varies along the axis that its consumer reduces";
     if (may_revisit(access) || (sweep ? repeated & ~sweep : !at_most_one(repeated)))
         return "its consumer would repeat the reduction";
@@ -136,6 +137,13 @@ static const char *scan_objection(const tg_node *node, const tg_access *access) 
     if (group->sweep != TG_NO_AXIS || group->scan) return "its consumer's kernel already has a sweep";
     if (node->type.shape.rank == 1 && node->in_count == 1 && access->by->op_count > MOST_SERIAL_OPS)
         return "its one line would keep a costly consumer on one thread";
+    return tg_access_covers(access, node) ? NULL : "its consumer reads it in another order";
+}
+
+/* A sort makes each place once, and all of a row's together. */
+static const char *sort_objection(const tg_node *node, const tg_access *access) {
+    const tg_group *group = &access->by->group;
+    if (group->sweep != TG_NO_AXIS || group->scan) return "its consumer's kernel already has a sweep";
     return tg_access_covers(access, node) ? NULL : "its consumer reads it in another order";
 }
 
@@ -183,6 +191,7 @@ const char *tg_fusion_objection(const tg_fuser *f, const tg_node *node, const tg
     if (tg_node_is(node, TG_REDUCTION)) return reduction_objection(node, access);
     if (tg_node_is(node, TG_SEGMENTED)) return segments_objection(node, access);
     if (node->op == TG_OP_SCAN) return scan_objection(node, access);
+    if (node->op == TG_OP_ARGSORT) return sort_objection(node, access);
     if (node->op == TG_OP_CONTRACT) return contraction_objection(f, node, access);
     return map_objection(f, node, access);
 }

@@ -19,8 +19,8 @@ static tg_node *expand(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     const target *t = r->rules->user;
     tg_machine machine = t->machine;
     if (old->op == TG_OP_SCAN) return tg_expand_scan(&r->b, proto, machine == TG_FOR_GPU, t->experiments);
-    if (old->op == TG_OP_ARGSORT) return tg_expand_argsort(&r->b, proto, machine);
-    if (old->op == TG_OP_SCATTER && machine == TG_FOR_GPU) return tg_expand_gpu_scatter(&r->b, proto);
+    if (old->op == TG_OP_ARGSORT) return tg_expand_argsort(&r->b, proto, machine, t->experiments);
+    if (old->op == TG_OP_SCATTER && machine == TG_FOR_GPU) return tg_expand_gpu_scatter(&r->b, proto, t->experiments);
     if (tg_node_is(old, TG_SEGMENTED)) return tg_expand_segments(&r->b, proto, machine, t->experiments);
     return tg_rewrite_keep(r, proto);
 }

@@ -6,12 +6,14 @@
 #include "ir/build.h"
 #include "ir/passes/passes.h"
 
-/* Leaves no f16 or bf16 scan, and cuts a long axis into blocks, unless there are lines enough to share out. */
+/* Leaves no f16 or bf16 scan, and cuts a long axis into blocks, unless there are lines enough to share out. The
+ * experiment `scan` cuts no row. */
 tg_node *tg_expand_scan(tg_builder *b, const tg_node *node, bool for_gpu, tg_experiments experiments);
-/* Leaves no argsort. */
-tg_node *tg_expand_argsort(tg_builder *b, const tg_node *node, tg_machine machine);
-/* Leaves only scatters in which the updates of each row are neighbours, and few enough for one thread. */
-tg_node *tg_expand_gpu_scatter(tg_builder *b, const tg_node *node);
+/* Leaves no argsort; or for the experiment `sort`, only ascending ones of unsigned keys. */
+tg_node *tg_expand_argsort(tg_builder *b, const tg_node *node, tg_machine machine, tg_experiments experiments);
+/* Leaves only scatters in which the updates of each row are neighbours, and few enough for one thread. The
+ * kernels of the experiment `sort` need neither. */
+tg_node *tg_expand_gpu_scatter(tg_builder *b, const tg_node *node, tg_experiments experiments);
 /* Leaves only segment primitives that have several segments and several rows, and that accumulate in at least f32. */
 tg_node *tg_expand_segments(tg_builder *b, const tg_node *node, tg_machine machine, tg_experiments experiments);
 /* Leaves no segment_splits, but may make a scatter and a scan. */

@@ -61,13 +61,13 @@ static tg_node *scan_in_blocks(tg_builder *b, tg_primitive op, tg_node *x, int a
 }
 
 tg_node *tg_expand_scan(tg_builder *b, const tg_node *node, bool for_gpu, tg_experiments experiments) {
-    (void)experiments;
     tg_primitive op = (tg_primitive)node->ints[0];
     int axis = (int)node->ints[1];
     tg_dtype dtype = node->type.dtype, wide = tg_dtype_is_half(dtype) ? TG_F32 : dtype;
     tg_node *x = tg_build_cast(b, node->in[0], wide);
-    tg_node *scan = node->in_count == 1
-                        ? scan_in_blocks(b, op, x, axis, for_gpu, 0)
-                        : scan_from(b, op, x, axis, tg_build_cast(b, node->in[1], wide), node->sizes[0]);
-    return tg_build_cast(b, scan, dtype);
+    if (node->in_count > 1)
+        return tg_build_cast(b, scan_from(b, op, x, axis, tg_build_cast(b, node->in[1], wide), node->sizes[0]), dtype);
+    bool stays_whole = tg_tries(experiments, TG_TRY_SCAN) && is_along_rows(b, &x->type.shape, axis);
+    return tg_build_cast(b, stays_whole ? tg_build_scan(b, op, x, axis) : scan_in_blocks(b, op, x, axis, for_gpu, 0),
+                         dtype);
 }

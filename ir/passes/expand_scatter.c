@@ -12,7 +12,6 @@ typedef struct sorted_updates {
 } sorted_updates;
 
 static tg_node *sorted_order(tg_builder *b, tg_node *indices, tg_size rows) {
-    tg_require(b, rows, TG_AT_MOST, tg_fixed_size(b, UINT32_MAX), "a GPU cannot scatter into %S rows", rows);
     tg_node *beyond = tg_build_cast(b, tg_build_size(b, rows), TG_U64);
     tg_node *keys = tg_build_cast(b, tg_build_binary(b, TG_OP_MIN, tg_build_cast(b, indices, TG_U64), beyond), TG_U32);
     tg_size count = indices->type.shape.dims[0];
@@ -56,12 +55,17 @@ static tg_node *scatter_in_blocks(const sorted_updates *s, tg_node *target) {
                             totals);
 }
 
-tg_node *tg_expand_gpu_scatter(tg_builder *b, const tg_node *node) {
+tg_node *tg_expand_gpu_scatter(tg_builder *b, const tg_node *node, tg_experiments experiments) {
     tg_node *target = node->in[0], *indices = node->in[1];
     tg_size count = tg_merged_size(b, indices->type.shape.dims[0]);
-    if (count->highest <= 2) return tg_node_add(b, node);
-    sorted_updates s = {b, (tg_primitive)node->ints[0], NULL, node->in[2],
-                        sorted_order(b, indices, target->type.shape.dims[0])};
+    if (count->highest <= (tg_tries(experiments, TG_TRY_SORT) ? 1 : 2)) return tg_node_add(b, node);
+    tg_size rows = target->type.shape.dims[0], most = tg_fixed_size(b, UINT32_MAX);
+    tg_require(b, rows, TG_AT_MOST, most, "a GPU cannot scatter into %S rows", rows);
+    if (tg_tries(experiments, TG_TRY_SORT)) {
+        tg_require(b, count, TG_AT_MOST, most, "a GPU cannot scatter %S updates", count);
+        return tg_node_add(b, node);
+    }
+    sorted_updates s = {b, (tg_primitive)node->ints[0], NULL, node->in[2], sorted_order(b, indices, rows)};
     s.indices = tg_build_gather(b, indices, s.order, 0, 0);
     bool may_be_long = s.combiner != TG_REPLACE && count->highest > BLOCK;
     return may_be_long ? scatter_in_blocks(&s, target) : scatter_sorted(&s, target, s.indices);

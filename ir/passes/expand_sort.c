@@ -2,7 +2,7 @@
  *
  * A CPU then calls the runtime's routine. A GPU, and a freestanding program, merge. Each key is packed with its
  * position, which makes all items distinct, so an item's place in a merge is just the number of smaller items in all
- * the runs: a sum of searches. A round is a few ordinary kernels. */
+ * the runs: a sum of searches. A round is a few ordinary kernels. The experiment `sort` has a kernel instead. */
 #include "ir/passes/expand.h"
 
 enum { MERGED_RUNS = 8, LONGEST_IN_ONE_ROUND = 128, POSITION_BITS = 32 };
@@ -88,10 +88,13 @@ static tg_node *merge_all(tg_builder *b, tg_node *x, tg_size count, tg_machine m
     return tg_build_result(b, tg_build_while(b, 2, (tg_node *[]){has_several_runs(b, x), x}, 1, body.region), 0);
 }
 
+static void require_short(tg_builder *b, tg_size length) {
+    tg_require(b, length, TG_AT_MOST, tg_fixed_size(b, UINT32_MAX), "cannot sort a row of %S elements", length);
+}
+
 tg_node *tg_build_merge_sort(tg_builder *b, tg_node *keys, tg_size count, tg_machine machine) {
     tg_shape shape = keys->type.shape;
-    tg_require(b, shape.dims[1], TG_AT_MOST, tg_fixed_size(b, UINT32_MAX), "cannot sort a row of %S elements",
-               shape.dims[1]);
+    require_short(b, shape.dims[1]);
     tg_node *high = with_number(b, TG_OP_SHL, tg_build_cast(b, keys, TG_U64), POSITION_BITS);
     tg_node *items = tg_build_binary(b, TG_OP_OR, high, tg_build_cast(b, tg_build_iota(b, &shape, 1), TG_U64));
     items =
@@ -120,11 +123,15 @@ static tg_node *sort_by_routine(tg_builder *b, tg_node *keys, tg_size count) {
         b, &(tg_call_arguments){"argsort", &keys, .input_count = 1, .results = &positions, .result_count = 1})[0];
 }
 
-tg_node *tg_expand_argsort(tg_builder *b, const tg_node *node, tg_machine machine) {
+tg_node *tg_expand_argsort(tg_builder *b, const tg_node *node, tg_machine machine, tg_experiments experiments) {
     tg_node *keys = ascending_keys(b, node->in[0]);
     if (node->ints[0]) keys = tg_build_unary(b, TG_OP_NOT, keys);
     tg_shape shape = keys->type.shape;
     int last = shape.rank - 1;
+    if (tg_tries(experiments, TG_TRY_SORT)) {
+        require_short(b, shape.dims[last]);
+        return tg_build_argsort(b, keys, false, tg_merged_size(b, node->sizes[0]));
+    }
     keys = tg_build_reshape(b, keys,
                             &(tg_shape){2, {tg_shape_product(&b->module->sizes, &shape, 0, last), shape.dims[last]}});
     tg_size count = shape.dims[last] = tg_merged_size(b, node->sizes[0]);

@@ -87,3 +87,20 @@ def test_a_library_keeps_the_experiments_that_it_was_compiled_with(tmp_path, mon
     refused = invoke("bench", library, "--experimental", "none")
     assert refused.returncode == 2
     assert "--experimental" in refused.stderr
+
+
+def test_kernels_of_several_launches_run_from_the_cache_and_from_a_library(tmp_path, monkeypatch):
+    Path("m.tg").write_text(
+        "input x: i32[n]\noutput y = cumsum(sort(x))\noutput z = unsorted_segment_sum(cast(x, f32), x, 9)\n"
+    )
+    x = np.random.default_rng(0).integers(0, 9, 5000, np.int32)
+    flags = ["--device", "cuda", "--experimental", "sort,scan"]
+    tengra("compile", "m.tg", "-o", "net", "--shared", *flags)
+    assert all(name in Path("libnet.so").read_bytes() for name in (b"_merges", b"_runs", b"_clearing"))
+    monkeypatch.delenv("TENGRA_CACHE")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    for model, options in [(Path("m.tg"), flags), (Path("m.tg"), flags), (tmp_path / "libnet.so", [])]:
+        outputs = run_model(model, {"x": x}, tmp_path, *options)
+        assert_same(outputs["y"], np.cumsum(np.sort(x), dtype=np.int32))
+        assert_same(outputs["z"], np.bincount(x, x).astype(np.float32))
+    assert len(list(Path("tengra/programs").iterdir())) == 1
