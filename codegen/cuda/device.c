@@ -74,7 +74,9 @@ static LLVMValueRef read_register(tg_emitter *e, const char *name) {
     return tg_emit_convert(e, LLVMZExt, tg_emit_intrinsic(e, name, NULL, 0, NULL, 0), e->i64);
 }
 
-LLVMValueRef tg_emit_block_number(tg_emitter *e) { return read_register(e, "llvm.nvvm.read.ptx.sreg.ctaid.x"); }
+LLVMValueRef tg_emit_block_number(tg_emitter *e) {
+    return e->block_number ? e->block_number : read_register(e, "llvm.nvvm.read.ptx.sreg.ctaid.x");
+}
 
 LLVMValueRef tg_emit_block_count(tg_emitter *e) { return read_register(e, "llvm.nvvm.read.ptx.sreg.nctaid.x"); }
 

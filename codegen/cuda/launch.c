@@ -26,9 +26,8 @@ static tg_cuda_schedule *schedule_of(const tg_kernel *kernel, const tg_target *t
     __builtin_unreachable();
 }
 
-/* Returns its number. Variants share the launches that have the same name. */
-static int define_entry(tg_cuda_emitter *cuda, tg_sizes *sizes, const tg_kernel *kernel,
-                        const tg_cuda_variant *variant) {
+int tg_cuda_define_entry(tg_cuda_emitter *cuda, tg_sizes *sizes, const tg_kernel *kernel,
+                         const tg_cuda_variant *variant) {
     tg_emitter *e = cuda->device;
     const char *name = tg_arena_printf(e->arena, "%s_%s", kernel->name, variant->name);
     for (int i = cuda->entries.count - 1; LLVMGetNamedFunction(e->module, name); i--)
@@ -110,7 +109,8 @@ static LLVMValueRef emit_launch(tg_host *host, tg_point *root, const tg_cuda_var
     const tg_kernel *kernel = root->frame->kernel;
     if (variant->map_count)
         variant->describe_maps(root, variant, tg_emit_address(e, e->i64, words, tg_i64(e, tg_argument_count(kernel))));
-    LLVMValueRef number = tg_i64(e, define_entry((tg_cuda_emitter *)host->backend, host->sizes, kernel, variant));
+    LLVMValueRef number =
+        tg_i64(e, tg_cuda_define_entry((tg_cuda_emitter *)host->backend, host->sizes, kernel, variant));
     LLVMValueRef arguments[] = {call, number, words, variant->count_blocks(root, variant)};
     return tg_emit_service(e, TG_WORD_OF(tg_services, launch_device), e->i8, arguments, TG_COUNT(arguments));
 }
@@ -195,6 +195,8 @@ tg_cuda_emitter *tg_cuda_emitter_create(tg_arena *arena, const tg_target *target
     cuda->backend = (tg_kernel_backend){
         .emit_launcher = emit_launcher, .emit_read = emit_read, .emit_copy = emit_copy, .repack = tg_cuda_repack};
     if (tg_tries(target->experiments, TG_TRY_REPLAY)) cuda->backend.define_check_kernel = tg_cuda_define_check_kernel;
+    if (tg_tries(target->experiments, TG_TRY_ATTENTION))
+        cuda->backend.define_loop_kernels = tg_cuda_define_loop_kernels;
     cuda->device = tg_emitter_create(arena, target);
     cuda->first_scratch_slot = cuda->slot_count = slot_count;
     return cuda;

@@ -48,6 +48,8 @@ void tg_point_bind(tg_point *point, tg_expr expr, LLVMValueRef value);
 
 /* The value in the first lane, as an i64. */
 LLVMValueRef tg_emit_size(tg_point *point, tg_size size);
+/* Whether the sizes of a `require` node fail it, as an i1. */
+LLVMValueRef tg_emit_is_broken(tg_point *point, const tg_node *require);
 /* The product of the extents of the first `axis_count` axes that are not in `skipped`. */
 LLVMValueRef tg_emit_volume(tg_point *point, int axis_count, tg_axis_set skipped);
 /* A scalar if it is the same in every lane. */

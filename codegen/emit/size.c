@@ -95,3 +95,11 @@ static LLVMValueRef emit(tg_point *point, tg_size size, bool per_lane) {
 LLVMValueRef tg_emit_size(tg_point *point, tg_size size) { return emit(point, size, false); }
 
 LLVMValueRef tg_emit_size_lanes(tg_point *point, tg_size size) { return emit(point, size, true); }
+
+LLVMValueRef tg_emit_is_broken(tg_point *point, const tg_node *require) {
+    tg_emitter *e = point->frame->e;
+    LLVMValueRef left = tg_emit_size(point, require->sizes[0]), right = tg_emit_size(point, require->sizes[1]);
+    LLVMValueRef broken = tg_emit_icmp(e, require->ints[0] == TG_AT_MOST ? LLVMIntSGT : LLVMIntNE, left, right);
+    if (require->ints[0] != TG_BROADCASTS_TO) return broken;
+    return tg_emit_binary(e, LLVMAnd, broken, tg_emit_icmp(e, LLVMIntNE, left, tg_i64(e, 1)));
+}

@@ -197,6 +197,12 @@ static void emit_poll(tg_host *host) {
 }
 
 void tg_host_while(tg_host *host, const tg_step *step) {
+    const tg_counted_loop *counted =
+        host->backend->define_loop_kernels ? tg_find_counted_loop(host->kernels, step) : NULL;
+    if (counted) {
+        tg_host_counted_loop(host, counted);
+        return;
+    }
     tg_emitter *e = host->e;
     const tg_node *node = step->node;
     LLVMValueRef *inputs = addresses_of_inputs(host, node);

@@ -75,13 +75,10 @@ void tg_host_check_overflow(tg_host *host) {
     tg_emit_end_if(host->e, &overflowed);
 }
 
-static void emit_require(tg_host *host, const tg_node *node) {
+void tg_host_require(tg_host *host, const tg_node *node) {
     tg_emitter *e = host->e;
-    LLVMValueRef left = tg_host_size(host, node->sizes[0]), right = tg_host_size(host, node->sizes[1]);
+    LLVMValueRef broken = tg_emit_is_broken(&host->scope->point, node);
     tg_host_check_overflow(host);
-    LLVMValueRef broken = tg_emit_icmp(e, node->ints[0] == TG_AT_MOST ? LLVMIntSGT : LLVMIntNE, left, right);
-    if (node->ints[0] == TG_BROADCASTS_TO)
-        broken = tg_emit_binary(e, LLVMAnd, broken, tg_emit_icmp(e, LLVMIntNE, left, tg_i64(e, 1)));
     tg_branch branch = tg_emit_if(e, broken);
     tg_host_fail(host, node->text, NULL, 0, node->sizes + 2, node->size_count - 2);
     tg_emit_end_if(e, &branch);
@@ -108,7 +105,7 @@ static void require_until(tg_host *host, int position) {
     for (; s->required_until < region->requirements.count; s->required_until++) {
         const tg_node *require = region->requirements.items[s->required_until];
         if (require->id >= position) return;
-        if (!is_tested_first(s->stage, require)) emit_require(host, require);
+        if (!is_tested_first(s->stage, require)) tg_host_require(host, require);
     }
 }
 
@@ -179,7 +176,7 @@ void tg_host_enter(tg_host *host, const tg_stage *stage, LLVMValueRef *inputs, c
                          .loop_results = TG_NEW(arena, LLVMValueRef *, region->nodes.count)};
     s->point = outer ? tg_point_at(&outer->point, TG_NO_AXIS, NULL) : tg_point_root(&host->frame);
     for (int i = 0; i < region->requirements.count; i++)
-        if (is_tested_first(stage, region->requirements.items[i])) emit_require(host, region->requirements.items[i]);
+        if (is_tested_first(stage, region->requirements.items[i])) tg_host_require(host, region->requirements.items[i]);
     tg_host_obtain_early(host);
     for (int i = 0; i < stage->steps.count; i++) {
         if (i == stage->settled_step) require_until(host, region->nodes.count);

@@ -5,6 +5,7 @@
 
 #include "codegen/emit/point.h"
 #include "codegen/host/words.h"
+#include "codegen/kernel/counted_loop.h"
 
 #define TG_ENTRY_NAME "tengra_entry"
 
@@ -25,6 +26,8 @@ typedef struct tg_kernel_backend {
     tg_tensor *(*repack)(tg_host *host, const tg_launch *launch, int buffer);
     /* The number of the kernel for tg_services.check_device. If this is NULL, each check is read at once. */
     int (*define_check_kernel)(tg_host *host);
+    /* The number of the first of a counted loop's two kernels. If this is NULL, its rounds run one by one. */
+    int (*define_loop_kernels)(tg_host *host, const tg_counted_loop *loop);
 } tg_kernel_backend;
 
 struct tg_host {

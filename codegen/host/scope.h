@@ -50,6 +50,7 @@ LLVMValueRef tg_host_read(tg_host *host, const tg_node *node, LLVMValueRef posit
 void tg_host_fail(tg_host *host, const char *message, const LLVMValueRef *leading, int leading_count,
                   const tg_size *sizes, int size_count);
 void tg_host_check_overflow(tg_host *host);
+void tg_host_require(tg_host *host, const tg_node *node);
 
 /* ---- memory.c ---- */
 
@@ -75,6 +76,10 @@ void tg_host_bind(tg_host *host, const tg_node *node);
 void tg_host_cond(tg_host *host, const tg_step *step);
 void tg_host_while(tg_host *host, const tg_step *step);
 
+/* ---- counted_loop.c ---- */
+
+void tg_host_counted_loop(tg_host *host, const tg_counted_loop *loop);
+
 /* ---- call.c ---- */
 
 /* Before any kernel is emitted, so that none takes a routine's name. */
@@ -87,6 +92,8 @@ void tg_host_call(tg_host *host, const tg_node *call);
 LLVMValueRef tg_host_start_timing(tg_host *host, bool is_launch);
 void tg_host_record_run(tg_host *host, LLVMValueRef started);
 void tg_host_record_launch(tg_host *host, LLVMValueRef started, const tg_group *group, const tg_launch *launch);
+/* A launch whose amounts of work only the device knows. */
+void tg_host_record_part(tg_host *host, LLVMValueRef started, const char *name, const tg_node *origin);
 void tg_host_record_call(tg_host *host, LLVMValueRef started, const tg_node *call);
 
 #endif

@@ -160,6 +160,14 @@ void tg_host_record_launch(tg_host *host, LLVMValueRef started, const tg_group *
     finish(&s, started);
 }
 
+void tg_host_record_part(tg_host *host, LLVMValueRef started, const char *name, const tg_node *origin) {
+    if (!started) return;
+    step s = begin(host, name);
+    s.site.is_launch = true;
+    name_origin(&s, origin);
+    finish(&s, started);
+}
+
 void tg_host_record_call(tg_host *host, LLVMValueRef started, const tg_node *call) {
     if (!started) return;
     step s = begin(host, call->text);

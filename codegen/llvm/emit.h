@@ -15,8 +15,9 @@ typedef struct tg_emitter {
     LLVMModuleRef module;
     LLVMBuilderRef builder;
     LLVMTypeRef i1, i8, i16, i32, i64, f32, f64, pointer, none;
-    uint32_t used_services; /* a bit for each word of tg_services that the code calls */
-    char diagnostic[256];   /* the first error that LLVM reported through its handler */
+    uint32_t used_services;    /* a bit for each word of tg_services that the code calls */
+    LLVMValueRef block_number; /* on a GPU, what stands for the block's own number, if anything does */
+    char diagnostic[256];      /* the first error that LLVM reported through its handler */
 } tg_emitter;
 
 /* The arena owns it. */
