@@ -9,9 +9,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from multiprocessing import get_context
+from multiprocessing import Pipe, get_context
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +29,23 @@ FORMS = ["given", "symbolic", "constant"]
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")
     CASES = {case.name: case for kind in KINDS for case in load_model_tests(kind=kind)}
+
+
+def read_listing():
+    """Gives each pattern for names with the kind and the reason that it stands under."""
+    heading = None
+    for line in Path(__file__).with_name("onnx_refusals.txt").read_text().splitlines():
+        if line.startswith(" "):
+            yield line.strip(), heading
+        elif line and not line.startswith("#"):
+            heading = line.split(": ", 1)
+
+
+LISTING = list(read_listing())
+
+
+def listed(name):
+    return next((heading for pattern, heading in LISTING if re.fullmatch(pattern, name)), (None, None))
 
 
 def model_of(case):
@@ -89,38 +104,53 @@ def reform(graph, inputs, form):
     return kept
 
 
-def check(name, form):
+def check(name, form, device="CPU"):
     """Raises an OpError if the test is refused, and an AssertionError for a wrong answer."""
     case = CASES[name]
     model = model_of(case)
     inputs, expected = data_of(case, model.graph)
     inputs = reform(model.graph, inputs, form)
-    Runner.assert_similar_outputs(expected, backend.prepare(model).run(inputs), case.rtol, case.atol)
+    Runner.assert_similar_outputs(expected, backend.prepare(model, device).run(inputs), case.rtol, case.atol)
 
 
-def verdict(name, form):
+def verdict(name, form, device):
+    """One in capitals is a failure."""
+    kind, reason = listed(name)
     try:
-        check(name, form)
-    except tf.errors.UnimplementedError as error:
-        return "refused", error.message
-    except tf.errors.InvalidArgumentError as error:
-        return "refused its inputs", error.message
+        check(name, form, device)
+    except tf.errors.OpError as error:
+        is_listed = kind in ("refused", f"refused with {form} sizes") and re.search(reason, error.message)
+        return "refused" if is_listed else "ERROR", error.message
     except AssertionError as error:
-        return "DIFFERS", " ".join(str(error).split())[:300]
+        return "disputed" if kind == "disputed" else "DIFFERS", " ".join(str(error).split())[:300]
     except Exception as error:
         return "ERROR", f"{type(error).__name__}: {error}"[:300]
     return "passed", ""
 
 
-def verdicts(runs) -> Iterator[tuple[str, str]]:
-    """In another process, so that a crash is one more verdict."""
-    worker = ProcessPoolExecutor(1, get_context("fork"))
+def serve(connection):
+    while True:
+        connection.send(verdict(*connection.recv()))
+
+
+def verdicts(runs, seconds) -> Iterator[tuple[str, str]]:
+    """In another process, so that a crash or a hang is one more verdict. A GPU's fault sticks, so an error ends it too."""
+    worker = None
     for run in runs:
+        if not worker:
+            ours, theirs = Pipe()
+            worker = get_context("fork").Process(target=serve, args=[theirs], daemon=True)
+            worker.start()
+            theirs.close()
+        ours.send(run)
         try:
-            yield worker.submit(verdict, *run).result()
-        except BrokenProcessPool:
-            worker = ProcessPoolExecutor(1, get_context("fork"))
-            yield "CRASH", ""
+            outcome = ours.recv() if ours.poll(seconds) else ("HANG", "")
+        except EOFError:
+            outcome = "CRASH", ""
+        if outcome[0] in ("HANG", "CRASH", "ERROR"):
+            worker.kill()
+            worker = None
+        yield outcome
 
 
 def main():
@@ -128,17 +158,22 @@ def main():
     parser.add_argument("pattern", help="a regular expression, searched for in each name")
     parser.add_argument("--form", choices=[*FORMS, "all"], default="given")
     parser.add_argument("--reference", action="store_true", help="use the reference evaluator, and compile nothing")
+    parser.add_argument("--device", default="CPU", help="CPU (the default), CUDA or CUDA:N")
+    parser.add_argument("--shard", default="1/1", metavar="I/N", help="only the Ith of every N")
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for each test")
     arguments = parser.parse_args()
+    shard, shards = map(int, arguments.shard.split("/"))
     tf.config.use_reference_evaluator(arguments.reference)
     forms = FORMS if arguments.form == "all" else [arguments.form]
-    runs = [(name, form) for name in sorted(CASES) if re.search(arguments.pattern, name) for form in forms]
+    names = [name for name in sorted(CASES) if re.search(arguments.pattern, name)][shard - 1 :: shards]
+    runs = [(name, form, arguments.device) for name in names for form in forms]
     counts = collections.Counter()
-    for (name, form), (outcome, detail) in zip(runs, verdicts(runs), strict=True):
+    for (name, form, _), (outcome, detail) in zip(runs, verdicts(runs, arguments.timeout), strict=True):
         counts[outcome] += 1
-        if outcome != "passed":
+        if outcome.isupper():
             print(f"{outcome} {name} ({form}): {detail}", flush=True)
     print(f"onnx {onnx.__version__}:", ", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
-    return bool(counts.keys() - {"passed", "refused", "refused its inputs"})
+    return any(map(str.isupper, counts))
 
 
 if __name__ == "__main__":

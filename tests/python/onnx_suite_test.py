@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from onnx_damage import assert_loads_or_explains, damage_a_field
-from onnx_suite import CASES, FORMS, check, model_of
+from onnx_suite import CASES, FORMS, check, listed, model_of
 
 import tengra as tf
 
@@ -21,21 +21,8 @@ IN_FULL = "TENGRA_TEST_FULL" in os.environ
 COMPILED_ONE_IN = {"given": 1, "symbolic": 24, "constant": 24}
 
 
-def read_listing():
-    """Gives each pattern for names with the kind and the reason that it stands under."""
-    heading = None
-    for line in (HERE / "onnx_refusals.txt").read_text().splitlines():
-        if line.startswith(" "):
-            yield line.strip(), heading
-        elif line and not line.startswith("#"):
-            heading = line.split(": ", 1)
-
-
-LISTING = list(read_listing())
-
-
 def check_as_listed(name, form):
-    kind, reason = next((heading for pattern, heading in LISTING if re.fullmatch(pattern, name)), (None, None))
+    kind, reason = listed(name)
     is_refused = kind in ("refused", f"refused with {form} sizes")
     try:
         check(name, form)
