@@ -61,6 +61,10 @@ void tg_emit_arrive_announcing(tg_emitter *e, LLVMValueRef mailbox, int bytes) {
     emit_on_mailbox(e, "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], $1;", mailbox, tg_i32(e, bytes));
 }
 
+void tg_emit_arrive_after_copies(tg_emitter *e, LLVMValueRef mailbox) {
+    emit_on_mailbox(e, "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [$0];", mailbox, NULL);
+}
+
 /* The braces keep the names apart from those of the statement's other copies. */
 void tg_emit_await_phase(tg_emitter *e, LLVMValueRef mailbox, LLVMValueRef parity) {
     emit_on_mailbox(

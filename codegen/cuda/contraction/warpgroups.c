@@ -42,9 +42,9 @@ static void await_stage(const tg_tile_block *b, mailbox which, LLVMValueRef step
     tg_emit_await_phase(b->e, mailbox_of(b, which, step), tg_int_k(b->e, LLVMXor, lap, which == FREE));
 }
 
-static void arrive_if(const tg_tile_block *b, LLVMValueRef condition, mailbox which, LLVMValueRef step) {
+static void free_stage_if(const tg_tile_block *b, LLVMValueRef condition, LLVMValueRef step) {
     tg_branch branch = tg_emit_if(b->e, condition);
-    tg_emit_arrive(b->e, mailbox_of(b, which, step));
+    tg_emit_arrive(b->e, mailbox_of(b, FREE, step));
     tg_emit_end_if(b->e, &branch);
 }
 
@@ -110,17 +110,6 @@ static void load_mapped_operands(tg_tile_block *b, LLVMValueRef step, LLVMValueR
     tg_emit_end_if(b->e, &first);
 }
 
-/* A thread reports its own copies some steps after it starts them. With more, it would wait for a stage that is free
- * only once it has reported. */
-static int reporting_lag(const tg_contraction_plan *plan) { return plan->stages - 2; }
-
-static void report_copies(const tg_tile_block *b, LLVMValueRef step, int lag) {
-    tg_emitter *e = b->e;
-    tg_emit_await_copies(e, lag);
-    tg_emit_publish_stores(e);
-    arrive_if(b, tg_icmp_k(e, LLVMIntSGE, step, lag), FULL, tg_int_k(e, LLVMSub, step, lag));
-}
-
 static void produce(tg_tile_block *b, tg_point *root, LLVMValueRef job_count) {
     tg_emitter *e = b->e;
     bool copies = tg_count_transport(b->plan, TG_COPIED);
@@ -134,14 +123,15 @@ static void produce(tg_tile_block *b, tg_point *root, LLVMValueRef job_count) {
         load_mapped_operands(b, step, depth.index);
         if (copies) {
             tg_copy_operands(b, stage_of(b, step), depth.index);
-            tg_emit_commit_copies(e);
-            report_copies(b, step, reporting_lag(b->plan));
+            tg_emit_arrive_after_copies(e, mailbox_of(b, FULL, step));
         }
     }
     tg_emit_end_for(e, &depth);
     tg_emit_end_for(e, &job);
-    for (int lag = reporting_lag(b->plan) - 1; copies && lag >= 0; lag--)
-        report_copies(b, tg_int_k(e, LLVMSub, tg_emit_get(e, counter), 1), lag);
+    if (copies) {
+        tg_emit_commit_copies(e);
+        tg_emit_await_copies(e, 0); /* a thread must outlast them */
+    }
     tg_emit_end_if(e, &is_needed);
 }
 
@@ -162,13 +152,13 @@ static void consume(tg_tile_block *b, tg_point *root, LLVMValueRef job_count) {
         await_stage(b, FULL, step);
         tg_start_warpgroup_step(b, stage_of(b, step), is_later);
         tg_emit_await_products(e, overlaps);
-        arrive_if(b, overlaps ? tg_emit_binary(e, LLVMAnd, leads_warp, is_later) : leads_warp, FREE,
-                  tg_int_k(e, LLVMSub, step, overlaps));
+        free_stage_if(b, overlaps ? tg_emit_binary(e, LLVMAnd, leads_warp, is_later) : leads_warp,
+                      tg_int_k(e, LLVMSub, step, overlaps));
     }
     tg_emit_end_for(e, &depth);
     if (overlaps) {
         tg_emit_await_products(e, 0);
-        arrive_if(b, leads_warp, FREE, tg_int_k(e, LLVMSub, tg_emit_get(e, counter), 1));
+        free_stage_if(b, leads_warp, tg_int_k(e, LLVMSub, tg_emit_get(e, counter), 1));
     }
     tg_finish_warpgroup_job(b, tg_emit_address(e, e->i8, b->shared, tg_i32(e, patches_start(b->plan))));
     tg_emit_end_for(e, &job);

@@ -74,6 +74,7 @@ void tg_start_warpgroup_step(const tg_tile_block *b, LLVMValueRef stage, LLVMVal
         load_words(b, stage, i * b->plan->depth / PRODUCTS, registers[i]);
     tg_shared_matrix first = describe(b, side, lines_from(b, stage, b->group, TG_WARPGROUP_LINES)),
                      second = describe(b, !side, stage);
+    if (tg_count_transport(b->plan, TG_COPIED) && !reads_registers) tg_emit_publish_stores(e);
     tg_emit_begin_products(e);
     for (int i = 0; i < PRODUCTS; i++) {
         tg_warpgroup_product product = {.dtype = b->plan->operands[side].value->dtype,
