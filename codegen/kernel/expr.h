@@ -11,7 +11,8 @@ typedef enum tg_expr_kind {
     TG_EXPR_LOAD,   /* buffer[index]. If there is an in[0] and it is false, 0, and no memory is touched. */
     TG_EXPR_OP,     /* an elementwise op of in[] */
     /* A reduction of in[0] along the loop counter `index`; for contract, the sum of in[0] * in[1]. For that of a
-     * segment, in[1] is the segment's number. For argsort, the position that comes to place in[1]. */
+     * segment, in[1] is the segment's number. For argsort, the position that comes to place in[1].
+     * A contraction whose operands no option may round has number.i set. */
     TG_EXPR_REDUCE,
     TG_EXPR_EXPAND, /* in[0], which is a segment's, for the row that the loop counter `index` has reached */
     /* The running reduction of in[0] along the loop counter `index`. If there is an in[1], each block of number.i steps

@@ -167,7 +167,10 @@ static tg_expr lower_reduction(lowering *l, const element *wanted) {
     const tg_node *node = wanted->node;
     tg_size counter = tg_size_axis(l->sizes, reduced_axis(l, wanted), tg_inner_extent(node));
     struct tg_expr_node proto = {.kind = TG_EXPR_REDUCE, .op = node->op, .dtype = node->type.dtype, .index = counter};
-    if (node->op == TG_OP_CONTRACT) proto.dtype = accumulator_dtype(proto.dtype);
+    if (node->op == TG_OP_CONTRACT) {
+        proto.dtype = accumulator_dtype(proto.dtype);
+        proto.number.i = tg_contraction_is_exact(node);
+    }
     for (int i = 0; i < node->in_count; i++) {
         proto.in[i] = lower_operand(l, wanted, i, counter);
         if (node->op == TG_OP_CONTRACT) proto.in[i] = tg_expr_cast(l->exprs, proto.in[i], proto.dtype);

@@ -6,13 +6,15 @@
 
 static const char folder[] = "tests/ir/passes";
 
+static void split_reductions(tg_module *module) { tg_split_reductions(module, 0); }
+
 static const struct {
     const char *name;
     void (*run)(tg_module *module);
 } passes[] = {
-    {"broadcast", tg_resolve_broadcasts},      {"simplify", tg_simplify},
-    {"sink-transposes", tg_sink_transposes},   {"split-pairs", tg_split_pairs},
-    {"split-reductions", tg_split_reductions},
+    {"broadcast", tg_resolve_broadcasts},    {"simplify", tg_simplify},
+    {"sink-transposes", tg_sink_transposes}, {"split-pairs", tg_split_pairs},
+    {"split-reductions", split_reductions},
 };
 
 START_TEST(pass_gives_the_expected_text) {

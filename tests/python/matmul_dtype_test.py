@@ -206,6 +206,7 @@ def test_tf32_and_experiments_reach_only_the_gpu():
         assert corners("GPU") == {16}
         assert min(corners("CPU")) > 16
         assert "tf32" in tf.dump(square, x, stage="ptx", device="GPU")
+        assert "tf32" not in tf.dump(tf.signal.fft, tf.TensorSpec([64, 16], tf.complex64), stage="ptx", device="GPU")
         assert tf.check(square, x)
     finally:
         tf.config.experimental.enable_tensor_float_32_execution(False)

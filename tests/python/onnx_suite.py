@@ -134,7 +134,7 @@ def serve(connection):
 
 
 def verdicts(runs, seconds) -> Iterator[tuple[str, str]]:
-    """In another process, so that a crash or a hang is one more verdict. A GPU's fault sticks, so an error ends it too."""
+    """In another process, so that a crash or a hang is one more verdict. An error ends it, as a GPU's fault sticks."""
     worker = None
     for run in runs:
         if not worker:

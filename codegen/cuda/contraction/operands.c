@@ -157,8 +157,8 @@ tg_planner tg_plan_operands(tg_sizes *sizes, const tg_kernel *kernel, const tg_t
     bool halves = multiplies_halves(c, target), has_weights = tg_cuda_packs_weights(sizes, kernel, target);
     tg_expr left = c->left, right = has_weights ? tg_cuda_packed_weights(sizes, kernel) : c->right;
     if (halves) left = left->in[0], right = right->in[0];
-    if (halves || (target->allows_tf32 && target->sm >= 80 && left->dtype == TG_F32))
-        p.plan.by = wants_warpgroups ? TG_BY_WARPGROUPS : TG_BY_WARPS;
+    bool may_round = target->allows_tf32 && target->sm >= 80 && !c->product->number.i;
+    if (halves || (may_round && left->dtype == TG_F32)) p.plan.by = wants_warpgroups ? TG_BY_WARPGROUPS : TG_BY_WARPS;
     p.plan.element_bytes = (int)tg_dtype_size(left->dtype);
     plan_operand(&p, TG_LEFT, left, c->row_axis, false);
     plan_operand(&p, TG_RIGHT, right, c->column_axis, has_weights);
