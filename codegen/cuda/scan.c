@@ -5,6 +5,7 @@
 #include "codegen/cuda/device.h"
 #include "codegen/cuda/scan/scans.h"
 #include "codegen/cuda/schedule.h"
+#include "codegen/cuda/segments/bounds.h"
 #include "codegen/cuda/team.h"
 
 /* A warp's teams must take the same number of steps, so the blocks of a row, whose last is short, get a warp each. So
@@ -87,7 +88,7 @@ static void emit(tg_point *root, const tg_cuda_variant *variant) {
     tg_interval block = tg_block_at(e, &blocks, tg_emit_binary(e, LLVMUDiv, number, lines));
     tg_point line =
         tg_point_unravel(root, tg_emit_binary(e, LLVMURem, number, lines), root->frame->kernel->parallel_count, 0);
-    emit_steps(&line, &team, root->frame->kernel->has_segments ? tg_swept_rows(&line) : block, active);
+    emit_steps(&line, &team, root->frame->kernel->has_segments ? tg_own_rows(&line) : block, active);
 }
 
 void tg_cuda_scan(tg_cuda_variants *variants, tg_sizes *sizes, const tg_kernel *kernel, const tg_target *target) {

@@ -6,6 +6,7 @@
  * repeats the last one and is then ignored, which keeps branches away from the loads. */
 #include "codegen/cuda/device.h"
 #include "codegen/cuda/schedule.h"
+#include "codegen/cuda/segments/bounds.h"
 #include "codegen/cuda/team.h"
 #include "codegen/emit/cut.h"
 
@@ -159,7 +160,7 @@ static void emit_rounds(thread *t, const tg_sweep *sweep, tg_partial *partials) 
 /* A resident row, which its team covers in one round, stays in registers from sweep to sweep. */
 static void emit_sweeps(thread *t, bool resident) {
     tg_emitter *e = t->e;
-    t->rows = tg_swept_rows(&t->point);
+    t->rows = tg_own_rows(&t->point);
     t->stride = tg_emit_mul(e, t->team.size, tg_i64(e, step_length(t->kernel, t->variant)));
     if (resident) place_steps(t, tg_i64(e, 0));
     for (int i = 0; i < t->kernel->sweeps.count; i++) {

@@ -264,6 +264,15 @@ START_TEST(any_lengths_agree_with_eager) {
 }
 END_TEST
 
+START_TEST(bad_splits_make_no_race_without_the_experiment) {
+    tg_compile_options options = gpu_options(ARCH_COUNT - 1);
+    options.experimental = "none";
+    tg_program *program = compile_model(&models[_i], NULL, &options);
+    for (int fault = 2; fault < FAULT_COUNT; fault++) expect_all_written(program, &models[_i], fault);
+    tg_program_release(program);
+}
+END_TEST
+
 enum { SKEW_COUNT = 4, FEWEST_BUSY_WARPS = 40 };
 
 /* One giant, a power law, a cluster of long segments, and bad splits that give every other segment all the rows. */
@@ -389,6 +398,7 @@ void add_tests(TCase *tests) {
     memcpy((void *)&counters, (const void *)&function, sizeof counters);
     add_compiling_loop_test(tests, any_lengths_agree_with_eager, 0,
                             testing_in_full() ? TG_COUNT(models) : SAMPLED_MODELS);
+    add_compiling_loop_test(tests, bad_splits_make_no_race_without_the_experiment, 0, 4);
     if (counters) add_compiling_loop_test(tests, no_warp_has_much_of_the_work, 0, 4);
     tcase_add_test(tests, a_sum_has_the_same_bits_wherever_its_segment_starts);
     tcase_add_test(tests, a_large_table_is_gathered_by_slices);

@@ -4,8 +4,8 @@
 #ifndef TG_CODEGEN_CUDA_SEGMENTS_CREW_H
 #define TG_CODEGEN_CUDA_SEGMENTS_CREW_H
 
+#include "codegen/cuda/segments/bounds.h"
 #include "codegen/cuda/segments/division.h"
-#include "codegen/emit/cut.h"
 #include "codegen/emit/reduce.h"
 
 /* What all of a kernel's code knows. */
@@ -16,7 +16,7 @@ typedef struct tg_segment_warp {
     int lanes;
     tg_division division;
     tg_slices slices;
-    LLVMValueRef segment_count, row_count;
+    tg_splits splits;
     LLVMValueRef phase, lane; /* the second is an i32 */
 } tg_segment_warp;
 

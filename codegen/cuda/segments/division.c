@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "codegen/cuda/device.h"
-#include "codegen/emit/cut.h"
+#include "codegen/cuda/segments/bounds.h"
 
 enum {
     VECTOR_SLICE_BITS = 3, /* 128 bytes */
@@ -158,7 +158,7 @@ static tg_division divide(tg_point *root, const tg_slices *slices, int lanes) {
     LLVMValueRef has_segments = exceeds(e, count, zero);
     LLVMValueRef may_be_long = tg_emit_binary(e, LLVMAnd, has_segments, exceeds(e, length, tg_power(e, d.probe_bits)));
     d.scouts = tg_emit_select(e, may_be_long, capped_product(e, runs_in(e, length, d.scout_bits), slices->count), zero);
-    d.first_half = tg_power(e, tg_emit_sub(e, bit_length(e, tg_emit_max(e, count, one)), one));
+    d.first_half = tg_splits_of(root).first_half;
     d.by_slices = prefers_slices(root, slices, lanes);
     return d;
 }

@@ -1,6 +1,5 @@
 /* Kernels over segments on a GPU: what each warp finds to do. division.h has the plan. */
 #include "codegen/cuda/device.h"
-#include "codegen/cuda/segments/bounds.h"
 #include "codegen/cuda/segments/pieces.h"
 
 enum { THREADS = 128, BLOCKS_WITH_RESIDENT_VECTORS = 4, BLOCKS_WITH_MANY_VECTORS = 6, MOST_LANES = 8 };
@@ -32,10 +31,9 @@ static void set_task(tg_emitter *e, const offer *o, const tg_segment_task *task)
 static LLVMValueRef probe(const tg_segment_warp *w, const offer *o, LLVMValueRef row, LLVMValueRef slice) {
     tg_emitter *e = w->e;
     const tg_division *d = &w->division;
-    tg_segment_task task = tg_find_segment_of_row(w, row);
-    task.slice = slice;
-    set_task(e, o, &task);
-    tg_interval rows = task.rows;
+    tg_found_segment found = tg_find_segment_of_row(&w->splits, row);
+    tg_interval rows = found.rows;
+    set_task(e, o, &(tg_segment_task){found.number, slice, rows});
     LLVMValueRef spacing = tg_power(e, d->probe_bits), offset = tg_emit_sub(e, row, rows.begin);
     LLVMValueRef piece = tg_emit_binary(e, LLVMLShr, offset, d->piece_bits), pieces = tg_count_pieces(w, rows);
     LLVMValueRef within = tg_emit_sub(e, offset, tg_emit_binary(e, LLVMShl, piece, d->piece_bits));
@@ -65,7 +63,7 @@ static void emit_scout(const tg_segment_warp *w, const offer *o, LLVMValueRef sc
     LLVMValueRef start = tg_emit_binary(e, LLVMShl, tg_emit_binary(e, LLVMUDiv, scout, w->slices.count), d->scout_bits);
     LLVMValueRef offset = tg_emit_binary(e, LLVMShl, tg_emit_convert(e, LLVMZExt, w->lane, e->i64), d->probe_bits);
     LLVMValueRef row = tg_emit_add(e, start, offset), is_own = less(e, offset, tg_power(e, d->scout_bits));
-    is_own = both(e, is_own, less(e, row, w->row_count));
+    is_own = both(e, is_own, less(e, row, w->splits.row_count));
     LLVMValueRef has_others = tg_emit_variable(e, LLVMConstNull(e->i1));
     tg_branch probes = tg_emit_if(e, both(e, is_own, is_marked));
     tg_emit_set(e, has_others, probe(w, o, row, tg_emit_binary(e, LLVMURem, scout, w->slices.count)));
@@ -84,7 +82,7 @@ static tg_segment_task task_of_team(const tg_segment_warp *w, LLVMValueRef team)
     tg_emitter *e = w->e;
     if (w->slices.count == tg_i64(e, 1)) return (tg_segment_task){.segment = team, .slice = tg_i64(e, 0)};
     LLVMValueRef by_slices = LLVMBuildIsNotNull(e->builder, w->division.by_slices, "");
-    LLVMValueRef run = tg_emit_select(e, by_slices, w->segment_count, w->slices.count);
+    LLVMValueRef run = tg_emit_select(e, by_slices, w->splits.segment_count, w->slices.count);
     LLVMValueRef slow = tg_emit_binary(e, LLVMUDiv, team, run), fast = tg_emit_sub(e, team, tg_emit_mul(e, slow, run));
     tg_segment_task task = {.segment = tg_emit_select(e, by_slices, fast, slow)};
     task.slice = tg_emit_select(e, by_slices, slow, fast);
@@ -119,10 +117,10 @@ static void emit_teams(const tg_segment_warp *w, const offer *o, LLVMValueRef wa
     LLVMValueRef thread =
         tg_emit_add(e, tg_emit_mul(e, warp, tg_i64(e, TG_WARP)), tg_emit_convert(e, LLVMZExt, w->lane, e->i64));
     LLVMValueRef team = tg_emit_binary(e, LLVMLShr, thread, tg_emit_add(e, d->member_bits, w->slices.bits));
-    LLVMValueRef last = tg_emit_sub(e, tg_emit_mul(e, w->segment_count, w->slices.count), one);
+    LLVMValueRef last = tg_emit_sub(e, tg_emit_mul(e, w->splits.segment_count, w->slices.count), one);
     LLVMValueRef exists = tg_emit_icmp(e, LLVMIntSLE, team, last);
     tg_segment_task task = task_of_team(w, tg_emit_min(e, team, last));
-    task.rows = tg_find_rows_of_segment(w, task.segment);
+    task.rows = tg_find_rows_of_segment(&w->splits, task.segment, spacing);
     set_task(e, o, &task);
 
     tg_crew *crew = tg_crew_create(w, &task, d->member_bits);
@@ -135,7 +133,7 @@ static void emit_teams(const tg_segment_warp *w, const offer *o, LLVMValueRef wa
     LLVMValueRef takes = both(e, exists, is_short);
     if (w->kernel->final_stores.count == 0) takes = both(e, takes, less(e, zero, length));
     crew->stores = both(e, crew->stores, takes);
-    crew->first_row = tg_emit_min(e, task.rows.begin, tg_emit_sub(e, w->row_count, one));
+    crew->first_row = tg_emit_min(e, task.rows.begin, tg_emit_sub(e, w->splits.row_count, one));
     crew->row_count = tg_emit_convert(e, LLVMTrunc, tg_emit_select(e, takes, length, zero), e->i32);
     tg_branch any = tg_emit_if(e, LLVMBuildIsNotNull(e->builder, tg_emit_ballot(e, takes), ""));
     sweep_as_team(crew);
@@ -175,8 +173,8 @@ static void emit(tg_point *root, const tg_cuda_variant *variant) {
         tg_budget_registers(e, BLOCKS_WITH_RESIDENT_VECTORS);
     else if (w.lanes && tg_step_bits(w.kernel, w.lanes) == TG_MOST_STEP_BITS)
         tg_budget_registers(e, BLOCKS_WITH_MANY_VECTORS);
-    w.segment_count = tg_emit_size(root, w.kernel->extents[TG_SEGMENT_AXIS]);
-    w.row_count = tg_emit_size(root, w.kernel->extents[tg_sweep_axis(w.kernel)]);
+    w.splits = tg_splits_of(root);
+    w.splits.first_half = w.division.first_half;
     LLVMValueRef first = tg_emit_mul(e, tg_emit_block_number(e), tg_i64(e, variant->threads));
     LLVMValueRef thread = tg_emit_add(e, first, tg_emit_thread_number(e)), zero = tg_i64(e, 0);
     LLVMValueRef warp = tg_emit_binary(e, LLVMLShr, thread, tg_i64(e, TG_WARP_BITS));
