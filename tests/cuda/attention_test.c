@@ -128,11 +128,11 @@ static const attention_case cases[] = {
     {PLAIN, "f16", 256, 65, 17, 16, 16, BY_WARPS, "mma_128x64", false},
     {PADDED, "f32", 3, 17, 70, 32, 32, BY_WARPS, NULL, false},
     {GIVEN_MASK, "f16", 1, 33, 66, 16, 24, BY_WARPS, NULL, false},
-    {DIVIDES_LAST, "f32", 1, 20, 70, 8, 8, BY_WARPS, NULL, false},
     {TURNED, "bf16", 1, 40, 72, 32, 16, BY_WARPS, NULL, false},
     {GROUPED("s"), "bf16", 2, 30, 140, 32, 40, BY_WARPGROUPS, "wgmma", false},
     {COMPUTED, "f16", 1, 20, 70, 13, 11, BY_WARPS, NULL, false},
     {PLAIN, "f32", 2, 3, 0, 8, 8, BY_WARPS, NULL, true},
+    {DIVIDES_LAST, "f16", 3, 17, 900, 16, 16, BY_WARPS, "merge", false},
 };
 
 static const attention_case further_cases[] = {
@@ -146,6 +146,10 @@ static const attention_case further_cases[] = {
     {PLAIN, "f32", 1, 70, 70, 127, 3, BY_WARPS, NULL, false},
     {PLAIN, "bf16", 1, 70, 70, 255, 131, BY_WARPS, NULL, false},
     {PLAIN, "f16", 3, 1, 300, 64, 64, BY_WARPS, NULL, true},
+    {PADDED, "f32", 12, 1, 1100, 64, 64, BY_WARPS, "merge", true},
+    {PLAIN, "bf16", 1, 130, 4200, 16, 16, BY_WARPGROUPS, "merge", false},
+    {TURNED, "f16", 2, 5, 777, 40, 24, BY_WARPS, "merge_for_mma_64x64_unaligned", true},
+    {DIVIDES_LAST, "f32", 1, 20, 70, 8, 8, BY_WARPS, NULL, false},
     {PLAIN, "f16", 0, 5, 5, 64, 64, BY_WARPGROUPS, NULL, true},
     {PLAIN, "f16", 2, 0, 5, 64, 64, BY_WARPGROUPS, NULL, true},
     {CAUSAL, "f16", 2, 100, 0, 64, 64, BY_WARPGROUPS, NULL, true},
@@ -191,12 +195,13 @@ END_TEST
 /* Each mask hides whole tiles, and some hide whole rows. */
 static const attention_case poisoned_cases[] = {
     {HIDES_FIRST_ROWS, "bf16", 2, 140, 140, 16, 16, BY_WARPS, NULL, false},
-    {DROPS_NANS, "f32", 2, 140, 140, 8, 8, BY_WARPS, NULL, false},
+    {DROPS_NANS, "f32", 2, 140, 260, 8, 8, BY_WARPS, "merge", false},
     {HIDES_FIRST_ROWS, "f16", 2, 140, 270, 16, 16, BY_WARPGROUPS, "wgmma", false},
     {DROPS_NANS, "bf16", 2, 140, 140, 16, 16, BY_WARPGROUPS, "wgmma", false},
     {BANDED, "f32", 2, 200, 140, 8, 8, BY_WARPS_IN_TF32, NULL, false},
     {ADDS_INFINITY, "f32", 2, 140, 140, 8, 8, BY_WARPS, NULL, false},
     {DIVIDES_LAST, "f32", 2, 140, 140, 8, 8, BY_WARPS, NULL, false},
+    {HIDES_FIRST_ROWS, "f32", 2, 270, 400, 8, 8, BY_WARPS, "merge", false},
 };
 
 enum { QUERIES, KEYS, VALUES };
@@ -209,7 +214,7 @@ static const poison poisons[][2] = {
 
 START_TEST(spoils_what_the_plain_softmax_spoils) {
     int count = TG_COUNT(poisoned_cases);
-    check_case(&poisoned_cases[_i % count], poisons[(_i + _i / count) % TG_COUNT(poisons)], TG_COUNT(*poisons));
+    check_case(&poisoned_cases[_i % count], poisons[(_i % count + _i / count) % TG_COUNT(poisons)], TG_COUNT(*poisons));
 }
 END_TEST
 

@@ -29,6 +29,8 @@ static const ragged_case cases[] = {
     {OP, "f32[7, ragged, 3, 32]", "of_attention", 7, 70, BY_WARPS_IN_TF32, true},
     {CAUSAL_OP, "f32[b, ragged, h, 8]", "of_attention", 33, 200, BY_WARPS, false},
     {CAUSAL_OP, "f16[b, ragged, 64]", "of_attention", 9, 200, BY_WARPGROUPS, true},
+    {"matmul(q, v, transpose_a=true)", "f32[b, ragged, 12]", "of_contraction", 20, 70, BY_WARPS, false},
+    {"matmul(q, v, transpose_b=true)", "f32[b, ragged, 3]", "of_contraction", 20, 70, BY_WARPS, true},
     {MATMULS, "f16[b, ragged, 24]", "of_contraction", 9, 70, BY_WARPGROUPS, false},
 };
 

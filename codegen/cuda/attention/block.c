@@ -25,9 +25,19 @@ LLVMValueRef tg_count_row_tiles(tg_point *root, const tg_attention_plan *plan) {
     return tg_emit_ceil_div(frame->e, rows, tg_i64(frame->e, tg_tile_rows(plan)));
 }
 
+LLVMValueRef tg_count_all_tiles(tg_point *root, const tg_attention_plan *plan) {
+    LLVMValueRef batches = tg_count_batches(root);
+    return tg_emit_mul(root->frame->e, batches, tg_count_row_tiles(root, plan));
+}
+
 void tg_locate_row_tile(tg_attention_block *b, tg_point *root, LLVMValueRef batch, LLVMValueRef row_tile) {
     b->first_row = tg_int_k(b->e, LLVMMul, row_tile, tg_tile_rows(b->plan));
     b->batch = tg_point_unravel(root, batch, b->kernel->parallel_count, matrix_axes(b->kernel));
+}
+
+void tg_locate_numbered_tile(tg_attention_block *b, tg_point *root, LLVMValueRef number) {
+    LLVMValueRef tiles = tg_count_row_tiles(root, b->plan), batch = tg_emit_binary(b->e, LLVMUDiv, number, tiles);
+    tg_locate_row_tile(b, root, batch, tg_emit_binary(b->e, LLVMURem, number, tiles));
 }
 
 bool tg_tiles_fit(const tg_frame *frame, int axis, int length) {
@@ -37,6 +47,13 @@ bool tg_tiles_fit(const tg_frame *frame, int axis, int length) {
 
 LLVMValueRef tg_warp_first_row(const tg_attention_block *b) {
     return tg_int_k(b->e, LLVMMul, tg_emit_digit(b->e, b->thread, TG_WARP, b->plan->warps), b->plan->warp_rows);
+}
+
+LLVMValueRef tg_warp_has_rows(const tg_attention_block *b) {
+    tg_emitter *e = b->e;
+    int rows = tg_tile_rows(b->plan);
+    LLVMValueRef first = tg_warp_first_row(b);
+    return tg_emit_icmp(e, LLVMIntSLT, first, tg_emit_room(e, b->first_row, b->row_count, rows));
 }
 
 tg_coordinate tg_held_row(const tg_attention_block *b, int row) {
@@ -52,6 +69,10 @@ tg_coordinate tg_held_column(const tg_attention_block *b, const tg_held_matrix *
                            column / m->run * m->run * lanes + column % m->run};
 }
 
+void tg_fill_held(tg_emitter *e, const tg_held_matrix *m, LLVMValueRef value) {
+    for (int i = 0; i < m->rows * m->columns; i++) tg_emit_set(e, m->variables[i], value);
+}
+
 LLVMValueRef tg_get_held(tg_emitter *e, const tg_held_matrix *m, int row, int column, int lanes) {
     LLVMValueRef run = tg_emit_splat(e, tg_emit_get(e, tg_held_at(m, row, column)), lanes);
     for (int i = 1; i < lanes; i++)
@@ -61,6 +82,11 @@ LLVMValueRef tg_get_held(tg_emitter *e, const tg_held_matrix *m, int row, int co
 
 LLVMValueRef tg_counter_at(tg_emitter *e, LLVMValueRef first, tg_coordinate x) {
     return tg_int_k(e, LLVMAdd, tg_emit_add(e, first, tg_emit_convert(e, LLVMZExt, x.base, e->i64)), x.shift);
+}
+
+LLVMValueRef tg_count_steps(const tg_attention_block *b) {
+    tg_emitter *e = b->e;
+    return tg_emit_convert(e, LLVMTrunc, tg_emit_ceil_div(e, b->key_count, tg_i64(e, b->plan->step_keys)), e->i32);
 }
 
 LLVMValueRef tg_first_key(const tg_attention_block *b, LLVMValueRef step) {

@@ -17,6 +17,7 @@ static inline LLVMValueRef tg_held_at(const tg_held_matrix *m, int row, int colu
     return m->variables[(column / m->run * m->rows + row) * m->run + column % m->run];
 }
 
+void tg_fill_held(tg_emitter *e, const tg_held_matrix *m, LLVMValueRef value);
 /* A vector of neighbouring columns, or with 0 lanes a scalar. */
 LLVMValueRef tg_get_held(tg_emitter *e, const tg_held_matrix *m, int row, int column, int lanes);
 
@@ -45,10 +46,12 @@ typedef struct tg_attention_block {
 /* ---- Where things are (block.c) ---- */
 
 tg_attention_block tg_start_attention_block(tg_point *root, const tg_attention_plan *plan);
-/* As i64: the settings of the other axes, and the tiles of queries in each. */
+/* As i64: the settings of the other axes, the tiles of queries in each, and those in all. */
 LLVMValueRef tg_count_batches(tg_point *root);
 LLVMValueRef tg_count_row_tiles(tg_point *root, const tg_attention_plan *plan);
+LLVMValueRef tg_count_all_tiles(tg_point *root, const tg_attention_plan *plan);
 void tg_locate_row_tile(tg_attention_block *b, tg_point *root, LLVMValueRef batch, LLVMValueRef row_tile);
+void tg_locate_numbered_tile(tg_attention_block *b, tg_point *root, LLVMValueRef number);
 /* Whether every tile of `length` lies within the axis, whatever the sizes are. */
 bool tg_tiles_fit(const tg_frame *frame, int axis, int length);
 
@@ -57,8 +60,11 @@ static inline int tg_lanes_per_row(const tg_attention_plan *plan) { return plan-
 LLVMValueRef tg_warp_first_row(const tg_attention_block *b);
 tg_coordinate tg_held_row(const tg_attention_block *b, int row);
 tg_coordinate tg_held_column(const tg_attention_block *b, const tg_held_matrix *m, int column);
+/* False if they are all beyond the edge. */
+LLVMValueRef tg_warp_has_rows(const tg_attention_block *b);
 /* `first`, an i64, plus the coordinate. */
 LLVMValueRef tg_counter_at(tg_emitter *e, LLVMValueRef first, tg_coordinate x);
+LLVMValueRef tg_count_steps(const tg_attention_block *b);
 /* As i64. */
 LLVMValueRef tg_first_key(const tg_attention_block *b, LLVMValueRef step);
 
@@ -94,6 +100,8 @@ void tg_start_softmax(tg_attention_block *b);
 void tg_weigh_keys(tg_attention_block *b, LLVMValueRef step);
 /* Brings the outputs to the maximum of the latest weights. */
 void tg_rescale_outputs(const tg_attention_block *b);
+/* Takes in what `other` has made of later keys, for the same queries. */
+void tg_merge_softmax(tg_attention_block *b, const tg_attention_block *other);
 /* Combines `x` of the lanes that share a row. */
 LLVMValueRef tg_across_row(const tg_attention_block *b, LLVMValueRef x, bool takes_maximum);
 /* The weights of 16 keys from `first`, in the strip, as the tensor cores take a left operand of halves. */
@@ -101,14 +109,18 @@ void tg_pack_weights(const tg_attention_block *b, int strip, int first, LLVMValu
 /* Divides the outputs, passes them through shared memory and stores the results. */
 void tg_finish_attention(tg_attention_block *b);
 
+/* ---- Keys that several blocks share (parts.c). Numbers are i64. ---- */
+
+void tg_narrow_to_part(tg_attention_block *b, LLVMValueRef part, LLVMValueRef parts);
+/* In place of finishing. `block` is the tile's number times the parts, plus the part. */
+void tg_save_part(const tg_attention_block *b, LLVMValueRef block);
+
 /* ---- Multiplying, by warps (mma.c, fma.c) ---- */
 
 typedef struct tg_attention_multiplier {
     /* Returns what the thread keeps of the queries' tile, or NULL. The function itself may be NULL. */
     const LLVMValueRef *(*hold_queries)(const tg_attention_block *b);
     void (*score)(const tg_attention_block *b, const LLVMValueRef *held_queries);
-    /* May be NULL. A barrier follows it. */
-    void (*share_weights)(const tg_attention_block *b);
     void (*mix)(const tg_attention_block *b);
 } tg_attention_multiplier;
 

@@ -65,6 +65,10 @@ static void share_weights(const tg_attention_block *b) {
         }
 }
 
-static void mix(const tg_attention_block *b) { for_each_chunk(b, b->plan->step_keys, mix_chunk); }
+static void mix(const tg_attention_block *b) {
+    share_weights(b);
+    tg_emit_warp_barrier(b->e);
+    for_each_chunk(b, b->plan->step_keys, mix_chunk);
+}
 
-const tg_attention_multiplier tg_attention_fma = {.score = score, .share_weights = share_weights, .mix = mix};
+const tg_attention_multiplier tg_attention_fma = {.score = score, .mix = mix};

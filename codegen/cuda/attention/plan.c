@@ -203,6 +203,7 @@ static tg_conditions needs_of_tile(const planner *p, int rows, int fewest_blocks
 static void offer(tg_cuda_variants *variants, const planner *p, tg_cuda_variant variant, tg_conditions conditions) {
     const tg_attention_plan *plan = variant.details;
     if (!p->hopeful) variant.name = tg_arena_printf(p->sizes->arena, "%s_unaligned", variant.name);
+    if (plan->parts) variant = tg_before_merge(p->sizes, p->kernel, variant);
     if (plan->is_surveyed) variant = tg_after_survey(p->sizes, variant);
     tg_need_all(p->sizes, &conditions, &p->conditions);
     variant.conditions = conditions;
@@ -214,11 +215,20 @@ static void offer_warps(tg_cuda_variants *variants, const planner *p, int strips
     bool is_wide = widest_line_bytes(&plan) > WIDEST_BYTES / 2;
     tg_size_attention_tiles(&plan, WARPS, strips * TG_STRIP_LINES, is_wide ? STEP_KEYS / 2 : STEP_KEYS,
                             plan.on_tensor_cores ? TG_STRIP_LINES : 2 * TG_STRIP_LINES);
+    if (strips == 1) plan.parts = tg_plan_parts(p->sizes, p->kernel, &plan);
     offer(variants, p, tg_attention_by_warps(p->sizes->arena, plan), conditions);
 }
 
+/* A few tiles against many keys are better left to warps, which can share the keys out. */
 static bool offer_warpgroups(tg_cuda_variants *variants, const planner *p) {
-    tg_conditions needs = needs_of_tile(p, 2 * WARPS * TG_STRIP_LINES, 0);
+    enum { ROWS = 2 * WARPS * TG_STRIP_LINES, FEWEST_TILES = 32, MOST_KEYS_FOR_FEWER = 1024 };
+    tg_sizes *sizes = p->sizes;
+    tg_conditions needs = needs_of_tile(p, ROWS, 0);
+    tg_size lacking =
+        tg_size_sub(sizes, tg_size_constant(sizes, FEWEST_TILES), tg_row_tile_count(sizes, p->kernel, ROWS));
+    tg_size keys = p->kernel->extents[tg_sweep_axis(p->kernel)];
+    tg_size excess = tg_size_sub(sizes, keys, tg_size_constant(sizes, MOST_KEYS_FOR_FEWER));
+    tg_need_at_most(sizes, &needs, tg_size_min(sizes, lacking, excess), tg_size_constant(sizes, 0));
     tg_cuda_variant variant;
     if (!tg_could_hold(&needs) || !tg_attention_by_warpgroups(&variant, p->sizes, &needs, p->kernel, p->plan))
         return false;

@@ -38,6 +38,7 @@ typedef struct tg_attention_plan {
     tg_mask mask;
     bool is_surveyed;    /* an earlier launch finds the operands' largest magnitudes, if the sequences are long */
     bool has_span_table; /* an earlier launch finds the keys that each tile of queries needs */
+    tg_size parts;       /* how many blocks share the keys of a tile of queries; NULL if that is always 1 */
 } tg_attention_plan;
 
 static inline int tg_tile_rows(const tg_attention_plan *plan) { return plan->warps * plan->warp_rows; }
@@ -60,6 +61,9 @@ bool tg_attention_by_warpgroups(tg_cuda_variant *out_variant, tg_sizes *sizes, t
                                 const tg_kernel *kernel, tg_attention_plan plan);
 /* `variant`, with the survey before it and the survey's scratch before its own (survey.c). */
 tg_cuda_variant tg_after_survey(tg_sizes *sizes, tg_cuda_variant variant);
+/* What `parts` should be, and `variant` with the launch that merges them after it (parts.c). */
+tg_size tg_plan_parts(tg_sizes *sizes, const tg_kernel *kernel, const tg_attention_plan *plan);
+tg_cuda_variant tg_before_merge(tg_sizes *sizes, const tg_kernel *kernel, tg_cuda_variant variant);
 /* Whether a sequence may be long enough for a survey to pay. */
 bool tg_may_survey(const tg_kernel *kernel, const tg_attention_plan *plan);
 

@@ -144,13 +144,18 @@ static LLVMValueRef without_nan(tg_emitter *e, LLVMValueRef weight) {
     return tg_emit_intrinsic2(e, "llvm.maxnum", weight, LLVMConstNull(e->f32));
 }
 
-/* While all of a row is -inf, its weights are relative to 0, and so are 0. Where NaNs are dropped, only the total keeps
- * them. */
+/* Returns what the row's weights are now relative to. While all of it is -inf that is 0, so that they are 0. */
+static LLVMValueRef raise_highest(const tg_attention_block *b, int row, LLVMValueRef other_highest) {
+    tg_emitter *e = b->e;
+    LLVMValueRef highest = combine(e, tg_emit_get(e, b->highest[row]), other_highest, true);
+    tg_emit_set(e, b->highest[row], highest);
+    return tg_emit_select(e, tg_fcmp_k(e, LLVMRealOEQ, highest, -INFINITY), LLVMConstNull(e->f32), highest);
+}
+
+/* Where NaNs are dropped, only the total keeps them. */
 static void weigh_row(tg_attention_block *b, int row, LLVMValueRef step_highest) {
     tg_emitter *e = b->e;
-    LLVMValueRef before = tg_emit_get(e, b->highest[row]), highest = combine(e, before, step_highest, true);
-    tg_emit_set(e, b->highest[row], highest);
-    highest = tg_emit_select(e, tg_fcmp_k(e, LLVMRealOEQ, highest, -INFINITY), LLVMConstNull(e->f32), highest);
+    LLVMValueRef before = tg_emit_get(e, b->highest[row]), highest = raise_highest(b, row, step_highest);
     LLVMValueRef factor = exp_of_difference(b, before, highest);
     for (int column = 0; column < b->scores.columns; column++) {
         LLVMValueRef variable = tg_held_at(&b->scores, row, column);
@@ -172,6 +177,26 @@ void tg_weigh_keys(tg_attention_block *b, LLVMValueRef step) {
     int rows = b->scores.rows;
     for (int row = 0; row < rows; row++) highest[row] = tg_across_row(b, along_row(b, row, true), true);
     for (int row = 0; row < rows; row++) weigh_row(b, row, highest[row]);
+}
+
+/* Sets the variable `own` to own * factors[0] + other * factors[1]. */
+static void blend(tg_emitter *e, LLVMValueRef own, LLVMValueRef other, const LLVMValueRef *factors) {
+    LLVMValueRef kept = tg_emit_mul(e, tg_emit_get(e, own), factors[0]);
+    tg_emit_set(e, own, tg_emit_mul_add(e, tg_emit_get(e, other), factors[1], kept));
+}
+
+void tg_merge_softmax(tg_attention_block *b, const tg_attention_block *other) {
+    tg_emitter *e = b->e;
+    for (int row = 0; row < b->outputs.rows; row++) {
+        LLVMValueRef before = tg_emit_get(e, b->highest[row]), added = tg_emit_get(e, other->highest[row]);
+        LLVMValueRef highest = raise_highest(b, row, added), factors[2] = {exp_of_difference(b, before, highest)};
+        factors[1] = exp_of_difference(b, added, highest);
+        blend(e, b->totals[row], other->totals[row], factors);
+        for (int i = 0; i < TG_COUNT(factors) && b->kernel->attention.drops_nans; i++)
+            factors[i] = without_nan(e, factors[i]);
+        for (int column = 0; column < b->outputs.columns; column++)
+            blend(e, tg_held_at(&b->outputs, row, column), tg_held_at(&other->outputs, row, column), factors);
+    }
 }
 
 void tg_rescale_outputs(const tg_attention_block *b) {

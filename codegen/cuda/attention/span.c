@@ -5,12 +5,7 @@
 
 #include "codegen/cuda/attention/block.h"
 
-static LLVMValueRef step_count(const tg_attention_block *b) {
-    tg_emitter *e = b->e;
-    return tg_emit_convert(e, LLVMTrunc, tg_emit_ceil_div(e, b->key_count, tg_i64(e, b->plan->step_keys)), e->i32);
-}
-
-static LLVMValueRef whole_step_count(const tg_attention_block *b) {
+static LLVMValueRef count_whole_steps(const tg_attention_block *b) {
     return tg_emit_convert(b->e, LLVMTrunc, tg_int_k(b->e, LLVMUDiv, b->key_count, b->plan->step_keys), b->e->i32);
 }
 
@@ -27,7 +22,7 @@ static tg_score_box box_at(tg_attention_block *b, LLVMValueRef step, int keys, L
 
 static tg_loop for_each_step(const tg_attention_block *b) {
     LLVMValueRef lane = tg_emit_digit(b->e, b->thread, 1, TG_WARP);
-    return tg_emit_for(b->e, "tested", lane, step_count(b), tg_i32(b->e, TG_WARP));
+    return tg_emit_for(b->e, "tested", lane, tg_count_steps(b), tg_i32(b->e, TG_WARP));
 }
 
 static LLVMValueRef across_warp(tg_emitter *e, const char *combiner, LLVMValueRef variable) {
@@ -86,7 +81,7 @@ static void add_step(tg_emitter *e, const step_set *set, LLVMValueRef step, LLVM
 static LLVMValueRef is_clear(const tg_attention_block *b, tg_score_box *box, LLVMValueRef step) {
     tg_emitter *e = b->e;
     const tg_mask *mask = &b->plan->mask;
-    LLVMValueRef clear = tg_emit_icmp(e, LLVMIntSLT, step, whole_step_count(b));
+    LLVMValueRef clear = tg_emit_icmp(e, LLVMIntSLT, step, count_whole_steps(b));
     for (int i = 0; i < mask->count; i++) {
         tg_range range = tg_emit_range(box, mask->conditions[i]);
         LLVMValueRef least_clear = mask->when_clear[i] ? range.lowest : range.highest;
@@ -106,7 +101,7 @@ static LLVMValueRef is_hidden(const tg_attention_block *b, tg_score_box *box, LL
 
 static tg_key_span unless(tg_attention_block *b, LLVMValueRef takes_all, tg_key_span span) {
     span.begin = tg_emit_select(b->e, takes_all, tg_i32(b->e, 0), span.begin);
-    span.end = tg_emit_select(b->e, takes_all, step_count(b), span.end);
+    span.end = tg_emit_select(b->e, takes_all, tg_count_steps(b), span.end);
     return span;
 }
 
@@ -114,7 +109,7 @@ static tg_key_span unless(tg_attention_block *b, LLVMValueRef takes_all, tg_key_
 tg_key_span tg_find_key_span(tg_attention_block *b, const tg_magnitudes *magnitudes) {
     tg_emitter *e = b->e;
     const tg_mask *mask = &b->plan->mask;
-    tg_key_span span = {tg_i32(e, 0), step_count(b), tg_i32(e, 0), whole_step_count(b)};
+    tg_key_span span = {tg_i32(e, 0), tg_count_steps(b), tg_i32(e, 0), count_whole_steps(b)};
     if (!mask->count) return span;
     LLVMValueRef product = magnitudes && mask->needs_products ? largest_product(b, magnitudes) : NULL;
     LLVMValueRef least = product ? least_maximum(b, product) : NULL;

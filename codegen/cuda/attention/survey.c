@@ -108,11 +108,11 @@ LLVMValueRef tg_skips_non_finite(tg_attention_block *b, const tg_key_span *span)
 
 /* ---- The launch ---- */
 
-/* The survey's is the first of the scratch. */
+/* The survey's scratch comes before any other. */
 static LLVMValueRef result_address(const tg_frame *frame, const tg_attention_plan *plan, int operand,
                                    LLVMValueRef block) {
     tg_emitter *e = frame->e;
-    LLVMValueRef results = frame->buffers[frame->kernel->buffers.count - 1 - plan->has_span_table];
+    LLVMValueRef results = frame->buffers[frame->kernel->buffers.count - 1 - (plan->has_span_table || plan->parts)];
     return tg_emit_address(e, e->i32, results, tg_int_k(e, LLVMAdd, block, (int64_t)operand * BLOCKS));
 }
 

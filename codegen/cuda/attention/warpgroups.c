@@ -206,8 +206,7 @@ static void start_scores(const tg_attention_block *b, slot queries, slot keys) {
     LLVMValueRef parity = tg_int_k(e, LLVMAnd, tg_emit_add(e, keys.count, tg_int_k(e, LLVMXor, b->consumer, 1)), 1);
     await_slot(b, keys);
     tg_emit_await_phase(e, turn_of(b, b->consumer), parity);
-    for (int i = 0; i < b->scores.rows * b->scores.columns; i++)
-        tg_emit_set(e, b->scores.variables[i], LLVMGetUndef(e->f32));
+    tg_fill_held(e, &b->scores, LLVMGetUndef(e->f32));
     tg_emit_begin_products(e);
     for (int depth = 0; depth < operands[TG_KEYS].padded_width; depth += DEPTH_STEP) {
         int panel = depth / PANEL_WIDTH, within = depth % PANEL_WIDTH / DEPTH_STEP;
@@ -319,20 +318,17 @@ static void emit_block(tg_point *root, const tg_cuda_variant *variant) {
     tg_emit_end_if(e, &role);
 }
 
-/* ---- The table of spans. A launch before fills it, a warp for each tile, since the producer has few registers. ----
- */
+/* ---- The table of spans. The producer has few registers, so a launch before finds them, a warp for each. ---- */
 
 static LLVMValueRef count_tiles(tg_point *root, const tg_cuda_variant *variant) {
-    LLVMValueRef batches = tg_count_batches(root);
-    return tg_emit_mul(root->frame->e, batches, tg_count_row_tiles(root, variant->details));
+    return tg_count_all_tiles(root, variant->details);
 }
 
 static void emit_span(tg_point *root, const tg_cuda_variant *variant) {
     tg_emitter *e = root->frame->e;
     tg_attention_block b = tg_start_attention_block(root, variant->details);
-    LLVMValueRef tiles = tg_count_row_tiles(root, b.plan), number = tg_emit_block_number(e);
-    LLVMValueRef batch = tg_emit_binary(e, LLVMUDiv, number, tiles);
-    tg_locate_row_tile(&b, root, batch, tg_emit_binary(e, LLVMURem, number, tiles));
+    LLVMValueRef number = tg_emit_block_number(e);
+    tg_locate_numbered_tile(&b, root, number);
     tg_magnitudes magnitudes = b.plan->is_surveyed ? tg_read_survey(&b) : (tg_magnitudes){0};
     tg_key_span span = tg_find_key_span(&b, b.plan->is_surveyed ? &magnitudes : NULL);
     LLVMValueRef words[] = {span.begin, span.end, span.clear_begin, span.clear_end};

@@ -19,18 +19,11 @@ static void start_keys(tg_attention_block *b, LLVMValueRef step) {
     tg_emit_commit_copies(b->e);
 }
 
-/* A warp whose rows are all beyond the edge only helps to bring in tiles. */
-static LLVMValueRef warp_has_rows(const tg_attention_block *b) {
-    tg_emitter *e = b->e;
-    int rows = tg_tile_rows(b->plan);
-    if (tg_tiles_fit(b->batch.frame, b->kernel->attention.row_axis, rows)) return LLVMConstAllOnes(e->i1);
-    LLVMValueRef first = tg_warp_first_row(b);
-    return tg_emit_icmp(e, LLVMIntSLT, first, tg_emit_room(e, b->first_row, b->row_count, rows));
-}
-
+/* A warp that has no rows only helps to bring in tiles. The branches for that stay even where every warp has rows:
+ * without them, the assembler puts off summing the weights, and runs out of registers. */
 static void emit_steps(tg_attention_block *b, const tg_attention_multiplier *multiplier) {
     tg_emitter *e = b->e;
-    LLVMValueRef has_rows = warp_has_rows(b);
+    LLVMValueRef has_rows = tg_warp_has_rows(b);
     start_keys(b, b->span.begin);
     await_tile(e);
     const LLVMValueRef *held_queries = multiplier->hold_queries ? multiplier->hold_queries(b) : NULL;
@@ -38,12 +31,11 @@ static void emit_steps(tg_attention_block *b, const tg_attention_multiplier *mul
     {
         tg_stage_operand(b, TG_VALUES, tg_first_key(b, step.index));
         tg_emit_commit_copies(e);
-        for (int i = 0; i < b->scores.rows * b->scores.columns; i++)
-            tg_emit_set(e, b->scores.variables[i], LLVMConstNull(e->f32));
+        tg_fill_held(e, &b->scores, LLVMGetUndef(e->f32));
         tg_branch scores = tg_emit_if(e, has_rows);
+        tg_fill_held(e, &b->scores, LLVMConstNull(e->f32));
         multiplier->score(b, held_queries);
         tg_weigh_keys(b, step.index);
-        if (multiplier->share_weights) multiplier->share_weights(b);
         tg_emit_end_if(e, &scores);
         await_tile(e);
 
@@ -57,15 +49,40 @@ static void emit_steps(tg_attention_block *b, const tg_attention_multiplier *mul
     tg_emit_end_for(e, &step);
 }
 
+static void finish(tg_attention_block *b, LLVMValueRef block, LLVMValueRef parts) {
+    tg_emitter *e = b->e;
+    tg_emit_barrier(e); /* with no step, a warp could still be reading the queries */
+    if (!b->plan->parts) {
+        tg_finish_attention(b);
+        return;
+    }
+    tg_branch is_whole = tg_emit_if(e, tg_icmp_k(e, LLVMIntEQ, parts, 1));
+    tg_finish_attention(b);
+    tg_emit_else(e, &is_whole);
+    tg_branch has_rows = tg_emit_if(e, tg_warp_has_rows(b));
+    tg_save_part(b, block);
+    tg_emit_end_if(e, &has_rows);
+    tg_emit_end_if(e, &is_whole);
+}
+
+static LLVMValueRef count_parts(tg_point *root, const tg_attention_plan *plan) {
+    return plan->parts ? tg_emit_size(root, plan->parts) : tg_i64(root->frame->e, 1);
+}
+
+static LLVMValueRef count_blocks(tg_point *root, const tg_cuda_variant *variant) {
+    LLVMValueRef tiles = tg_count_all_tiles(root, variant->details);
+    return tg_emit_mul(root->frame->e, tiles, count_parts(root, variant->details));
+}
+
 /* The last queries go first, since under a causal mask they take longest. */
 static void emit_block(tg_point *root, const tg_cuda_variant *variant) {
     tg_emitter *e = root->frame->e;
     const tg_attention_plan *plan = variant->details;
     tg_attention_block b = tg_start_attention_block(root, plan);
-    LLVMValueRef tiles = tg_count_row_tiles(root, plan), number = tg_emit_block_number(e);
-    LLVMValueRef from_end = tg_int_k(e, LLVMAdd, tg_emit_binary(e, LLVMURem, number, tiles), 1);
-    LLVMValueRef tile = tg_emit_sub(e, tiles, from_end);
-    tg_locate_row_tile(&b, root, tg_emit_binary(e, LLVMUDiv, number, tiles), tile);
+    LLVMValueRef last = tg_int_k(e, LLVMSub, count_blocks(root, variant), 1), parts = count_parts(root, plan);
+    /* A grid is shorter than 2^31, and knowing that saves registers. */
+    LLVMValueRef block = tg_int_k(e, LLVMAnd, tg_emit_sub(e, last, tg_emit_block_number(e)), INT32_MAX);
+    tg_locate_numbered_tile(&b, root, tg_emit_binary(e, LLVMUDiv, block, parts));
 
     tg_stage_operand(&b, TG_QUERIES, b.first_row);
     if (plan->is_surveyed) {
@@ -74,15 +91,10 @@ static void emit_block(tg_point *root, const tg_cuda_variant *variant) {
     } else {
         b.span = tg_find_key_span_alone(&b);
     }
+    if (plan->parts) tg_narrow_to_part(&b, tg_emit_binary(e, LLVMURem, block, parts), parts);
     tg_start_softmax(&b);
     emit_steps(&b, plan->on_tensor_cores ? &tg_attention_mma : &tg_attention_fma);
-    tg_emit_barrier(e); /* with no step, a warp could still be reading the queries */
-    tg_finish_attention(&b);
-}
-
-static LLVMValueRef count_blocks(tg_point *root, const tg_cuda_variant *variant) {
-    LLVMValueRef batches = tg_count_batches(root);
-    return tg_emit_mul(root->frame->e, batches, tg_count_row_tiles(root, variant->details));
+    finish(&b, block, parts);
 }
 
 /* Rows are an even number of 16-byte chunks, so with one more, any eight neighbours start in different banks. */
