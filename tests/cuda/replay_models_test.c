@@ -1,5 +1,6 @@
 /* The experiment `replay` on compiled programs: the same results and errors as without it, and fewer waits. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "tests/cuda/counters.h"
 #include "tests/engine/variable_cases.h"
@@ -89,7 +90,7 @@ static const struct {
     /* No variable is written after a failure, whether in place or to its spare. */
     {MIX TABLE "input ids: i64[n]\nvar w: i32[4] = 1\nvar v: i32[4] = [1, 2, 3, 4]\n"
                "a = mix(ensure_shape(gather(table, ids), [4]))\n"
-               "assign_add(w, a)\nassign(v, reverse(v, [0]) + 1)\noutput y = mix(a)",
+               "assign_add(w, a + a[3])\nassign(v, reverse(v, [0]) + 1)\noutput y = mix(a)",
      1,
      1,
      {{1, 2, 3, INT64_MIN}, {6, 2, 3, 4}}},
@@ -192,9 +193,47 @@ START_TEST(a_step_with_many_variables_is_one_graph_and_one_event) {
 }
 END_TEST
 
+/* Its ones are `shift` places to the right of the diagonal, wrapping round. */
+static tg_tensor *rotation(int64_t size, int shift, tg_device *device) {
+    tg_tensor *host = tg_tensor_create(TG_BF16, 2, (int64_t[]){size, size}, NULL, NULL, NULL);
+    for (int64_t row = 0; row < size; row++)
+        tg_number_store(TG_BF16, tg_tensor_data(host), row * size + (row + shift) % size, (tg_number){.f = 1});
+    tg_tensor *there = tg_tensor_to_device(host, device, NULL);
+    tg_tensor_release(host);
+    return there;
+}
+
+/* Each product reads the input through a tensor map, on a grid that is smaller than its work. */
+START_TEST(tensor_maps_follow_their_tensors) {
+    enum { SIZE = 192, RUNS = 3, POWER = 5 };
+    setenv("TENGRA_STANDIN_SM", "90", true);
+    setenv("TENGRA_STANDIN_MULTIPROCESSORS", "1", true);
+    model m = open_model("input x: bf16[192, 192]\noutput y = x @ x @ x @ x @ x", "cuda", "hopper,replay");
+    tg_tensor *inputs[RUNS];
+    for (int i = 0; i < RUNS; i++) inputs[i] = rotation(SIZE, i + 1, tg_program_device(m.program));
+    start_counting();
+    for (int i = 0; i < RUNS; i++) {
+        tg_context_set_input(m.context, "x", inputs[i]);
+        ck_assert_msg(tg_context_run(m.context) == TG_OK, "%s", tg_context_error(m.context));
+        tg_tensor *y = tg_tensor_to_host(tg_context_output(m.context, "y"), NULL, NULL);
+        int wrong = 0;
+        for (int at = 0; at < SIZE * SIZE; at++)
+            wrong += tg_tensor_get(y, at) != (at % SIZE == (at / SIZE + POWER * (i + 1)) % SIZE);
+        ck_assert_int_eq(wrong, 0);
+        tg_tensor_release(y);
+    }
+    assert_counted(graph_launches, RUNS - 1);
+    assert_counted(node_updates, POWER - 1);
+    ck_assert(!has_standin() || COUNTED(traffic.bulk_bytes));
+    for (int i = 0; i < RUNS; i++) tg_tensor_release(inputs[i]);
+    close_model(m);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, assert_gpu_is_clean);
     add_compiling_loop_test(tests, results_and_errors_stay_the_same, 0, TG_COUNT(cases));
+    tcase_add_test(tests, tensor_maps_follow_their_tensors);
     tcase_add_test(tests, more_checks_than_notes_are_read_in_batches);
     tcase_add_test(tests, a_step_with_many_variables_is_one_graph_and_one_event);
 }
