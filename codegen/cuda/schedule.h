@@ -58,4 +58,10 @@ bool tg_cuda_serves_attention(tg_arena *scratch, const tg_kernel *kernel);
 bool tg_cuda_takes_lone_row(const tg_kernel *kernel, const tg_target *target);
 tg_cuda_schedule tg_cuda_sort, tg_cuda_unsorted_scatter;
 
+/* Enough to make 16 bytes of the kernel's narrowest buffer, but at most 8. */
+int tg_cuda_lanes(const tg_kernel *kernel);
+/* For a point that, unless it is `within` range, repeats another thread's to keep branches away from its loads. It must
+ * not read what that thread writes in place, so those loads get a branch here. */
+void tg_cuda_guard_overwritten(tg_point *point, LLVMValueRef within);
+
 #endif

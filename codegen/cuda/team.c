@@ -1,5 +1,7 @@
 #include "codegen/cuda/team.h"
 
+#include <llvm-c/Target.h>
+
 #include "codegen/cuda/device.h"
 
 enum { WIDEST_ELEMENT_BYTES = 8 };
@@ -13,12 +15,21 @@ LLVMValueRef tg_team_size_for(tg_emitter *e, LLVMValueRef length, int64_t share,
     return size;
 }
 
+/* LLVM cannot tell that a size which is chosen at run time is a power of two. */
+static LLVMValueRef divide(tg_emitter *e, LLVMValueRef x, LLVMValueRef power) {
+    LLVMValueRef arguments[] = {tg_emit_convert(e, LLVMTrunc, power, e->i32), LLVMConstAllOnes(e->i1)};
+    LLVMValueRef shift = tg_emit_intrinsic(e, "llvm.cttz", &e->i32, 1, arguments, TG_COUNT(arguments));
+    return tg_emit_binary(e, LLVMLShr, x, tg_emit_convert(e, LLVMZExt, shift, e->i64));
+}
+
 tg_team tg_team_of_thread(tg_emitter *e, LLVMValueRef size, bool adjacent) {
     tg_team team = {.size = size, .adjacent = adjacent};
-    team.count = tg_emit_binary(e, LLVMUDiv, tg_i64(e, TG_BLOCK_THREADS), size);
-    LLVMValueRef thread = tg_emit_thread_number(e), run = adjacent ? team.size : team.count;
+    team.count = divide(e, tg_i64(e, TG_BLOCK_THREADS), size);
+    /* The mask tells LLVM that a team of one has no member but 0. */
+    LLVMValueRef thread = tg_emit_binary(e, LLVMAnd, tg_emit_thread_number(e), tg_i64(e, TG_BLOCK_THREADS - 1));
+    LLVMValueRef run = adjacent ? team.size : team.count;
     LLVMValueRef within = tg_emit_binary(e, LLVMAnd, thread, tg_emit_sub(e, run, tg_i64(e, 1)));
-    LLVMValueRef across = tg_emit_binary(e, LLVMUDiv, thread, run);
+    LLVMValueRef across = divide(e, thread, run);
     team.member = adjacent ? within : across;
     team.number = adjacent ? across : within;
     return team;
@@ -43,12 +54,19 @@ static LLVMValueRef cell_address(tg_emitter *e, const tg_team *team, int plane, 
     return tg_emit_address(e, stored_type(e, like), start, tg_emit_mul(e, cell, tg_i64(e, tg_max(lanes, 1))));
 }
 
+/* A vector's cell is then one access, and a warp's cells meet no bank twice. */
+static LLVMValueRef align_to_cell(tg_emitter *e, LLVMValueRef access, LLVMTypeRef cell) {
+    unsigned long long bytes = LLVMStoreSizeOfType(LLVMGetModuleDataLayout(e->module), cell);
+    LLVMSetAlignment(access, (unsigned)tg_min((int64_t)bytes, TG_ACCESS_BYTES));
+    return access;
+}
+
 static void write_cell(tg_emitter *e, const tg_team *team, LLVMValueRef cell, tg_partial partial) {
     LLVMValueRef parts[] = {partial.value, partial.position};
     for (int i = 0; i < TG_COUNT(parts) && parts[i]; i++) {
         LLVMTypeRef stored = tg_with_lanes(stored_type(e, parts[i]), tg_lanes_of(parts[i]));
         LLVMValueRef value = LLVMBuildZExtOrBitCast(e->builder, parts[i], stored, "");
-        tg_emit_store(e, value, cell_address(e, team, i, parts[i], cell), NULL);
+        align_to_cell(e, LLVMBuildStore(e->builder, value, cell_address(e, team, i, parts[i], cell)), stored);
     }
 }
 
@@ -56,7 +74,8 @@ static tg_partial read_cell(tg_emitter *e, const tg_team *team, LLVMValueRef cel
     LLVMValueRef parts[] = {like.value, like.position};
     for (int i = 0; i < TG_COUNT(parts) && parts[i]; i++) {
         LLVMValueRef address = cell_address(e, team, i, parts[i], cell);
-        LLVMValueRef stored = tg_emit_load(e, stored_type(e, parts[i]), tg_lanes_of(parts[i]), address, NULL);
+        LLVMTypeRef type = tg_with_lanes(stored_type(e, parts[i]), tg_lanes_of(parts[i]));
+        LLVMValueRef stored = align_to_cell(e, LLVMBuildLoad2(e->builder, type, address, ""), type);
         parts[i] = LLVMBuildTruncOrBitCast(e->builder, stored, LLVMTypeOf(parts[i]), "");
     }
     return (tg_partial){parts[0], parts[1]};

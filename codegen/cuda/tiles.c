@@ -1,21 +1,24 @@
 /* Maps that transpose, on a GPU. A block reads a square of each turned load along its grain into shared memory, and
- * then runs the map across it, so that every access to global memory is coalesced. */
+ * then runs the map across it, so that every access to global memory is coalesced. Where the sizes allow it, a thread
+ * reads a vector along the grain and computes one across it. */
 #include "codegen/cuda/device.h"
 #include "codegen/cuda/schedule.h"
 #include "codegen/emit/cut.h"
 #include "codegen/math/elementwise.h"
 
-/* The odd pitch puts a column of the tile in different banks. Few threads with many elements each keep more loads in
- * flight. */
-enum { SIDE = TG_WARP, PITCH = SIDE + 1, THREADS = 128, PASS_LINES = THREADS / SIDE, PASSES = SIDE / PASS_LINES };
+/* A cell is at least a bank wide, and the odd pitch puts a column of the tile in different banks. Few threads with
+ * many elements each keep more loads in flight. */
+enum { SIDE = TG_WARP, PITCH = SIDE + 1, BANK_BYTES = 4, THREADS = 128, MOST_PASSES = SIDE * SIDE / THREADS };
 enum { UNROLLED_CYCLES = 32 };
 
 typedef struct tile {
     tg_emitter *e;
     const tg_kernel *kernel;
+    int lanes, width; /* the width is 1 where there are no lanes */
+    int passes, pass_lines;
     tg_point batch;
     tg_interval rows, columns;
-    LLVMValueRef lane, line; /* the thread's place in a pass */
+    LLVMValueRef place, line; /* the thread's, in the first pass */
 } tile;
 
 static LLVMValueRef count_blocks(tg_point *root, const tg_cuda_variant *variant) {
@@ -28,114 +31,180 @@ static LLVMValueRef count_blocks(tg_point *root, const tg_cuda_variant *variant)
     return tg_emit_mul(e, batch, tg_emit_mul(e, rows.count, columns.count));
 }
 
-static int tile_offset(const tg_kernel *kernel, int load) { return SIDE * PITCH * tg_turned_bytes(kernel, load); }
+static int cell_bytes(const tg_kernel *kernel, int load) {
+    return (int)tg_max((int64_t)tg_dtype_size(kernel->turned.loads.items[load]->dtype), BANK_BYTES);
+}
+
+static int tile_offset(const tg_kernel *kernel, int load) {
+    return load ? tile_offset(kernel, load - 1) + SIDE * PITCH * cell_bytes(kernel, load - 1) : 0;
+}
 
 static LLVMValueRef cell_address(const tile *t, int load, LLVMValueRef row, LLVMValueRef column) {
     tg_emitter *e = t->e;
-    LLVMValueRef start = tg_emit_address(e, e->i8, tg_emit_shared_memory(e), tg_i64(e, tile_offset(t->kernel, load)));
     LLVMValueRef cell = tg_emit_add(e, tg_emit_mul(e, row, tg_i64(e, PITCH)), column);
-    return tg_emit_address(e, tg_memory_type(e, t->kernel->turned.loads.items[load]->dtype), start, cell);
+    LLVMValueRef offset = tg_emit_mul(e, cell, tg_i64(e, cell_bytes(t->kernel, load)));
+    return tg_emit_address(e, e->i8, tg_emit_shared_memory(e),
+                           tg_emit_add(e, offset, tg_i64(e, tile_offset(t->kernel, load))));
 }
 
 /* A place beyond the edge stands for the last one within it, so that no load needs a branch. */
-static LLVMValueRef clamped(tg_emitter *e, tg_interval interval, LLVMValueRef offset) {
-    return tg_emit_min(e, tg_emit_add(e, interval.begin, offset), tg_emit_sub(e, interval.end, tg_i64(e, 1)));
-}
-
-static tg_point point_in_tile(const tile *t, LLVMValueRef row, LLVMValueRef column) {
-    tg_point point = tg_point_at(&t->batch, t->kernel->turned.axis, clamped(t->e, t->rows, row));
-    point.axes[t->kernel->parallel_count - 1] = clamped(t->e, t->columns, column);
-    return point;
-}
-
-static void emit_staging(const tile *t) {
-    tg_emitter *e = t->e;
-    for (int load = 0; load < t->kernel->turned.loads.count; load++)
-        for (int pass = 0; pass < PASSES; pass++) {
-            tg_expr expr = t->kernel->turned.loads.items[load];
-            LLVMValueRef column = tg_emit_add(e, t->line, tg_i64(e, (int64_t)pass * PASS_LINES));
-            tg_point point = point_in_tile(t, t->lane, column);
-            LLVMValueRef value = tg_emit_to_memory(e, expr->dtype, tg_emit_expr(&point, expr));
-            tg_emit_store(e, value, cell_address(t, load, t->lane, column), NULL);
-        }
+static LLVMValueRef clamped(tg_emitter *e, tg_interval interval, LLVMValueRef offset, int width) {
+    return tg_emit_min(e, tg_emit_add(e, interval.begin, offset), tg_emit_sub(e, interval.end, tg_i64(e, width)));
 }
 
 static LLVMValueRef is_within(tg_emitter *e, tg_interval interval, LLVMValueRef offset) {
     return tg_emit_icmp(e, LLVMIntSLT, tg_emit_add(e, interval.begin, offset), interval.end);
 }
 
-/* A place beyond the edge must not read what the thread of the last one is writing. */
-static void load_overwritten(tg_point *point, LLVMValueRef within) {
-    tg_emitter *e = point->frame->e;
-    const tg_kernel *kernel = point->frame->kernel;
-    for (int i = 0; i < kernel->exprs.count; i++) {
-        tg_expr load = kernel->exprs.items[i];
-        if (load->kind != TG_EXPR_LOAD || !kernel->buffers.items[load->buffer].overwritten) continue;
-        LLVMValueRef zero = tg_emit_number(e, load->dtype, (tg_number){0});
-        LLVMValueRef value = tg_emit_variable(e, tg_emit_splat(e, zero, point->lanes));
-        tg_branch branch = tg_emit_if(e, within);
-        tg_point inside = tg_point_at(point, TG_NO_AXIS, NULL);
-        tg_emit_set(e, value, tg_emit_expr_lanes(&inside, load));
-        tg_emit_end_if(e, &branch);
-        tg_point_bind(point, load, tg_emit_get(e, value));
-    }
-}
-
-static tg_point compute_row(const tile *t, LLVMValueRef row) {
-    tg_emitter *e = t->e;
-    tg_point point = point_in_tile(t, row, t->lane);
-    load_overwritten(&point, tg_emit_binary(e, LLVMAnd, is_within(e, t->rows, row), is_within(e, t->columns, t->lane)));
-    for (int load = 0; load < t->kernel->turned.loads.count; load++) {
-        tg_expr expr = t->kernel->turned.loads.items[load];
-        LLVMValueRef stored =
-            tg_emit_load(e, tg_memory_type(e, expr->dtype), 0, cell_address(t, load, row, t->lane), NULL);
-        tg_point_bind(&point, expr, tg_emit_from_memory(e, expr->dtype, stored));
-    }
-    for (int i = 0; i < t->kernel->stores.count; i++) tg_emit_expr(&point, t->kernel->stores.items[i].value);
+/* The thread's place in a line of the tile, which runs along the turned axis or along the last. */
+static tg_point point_in_line(const tile *t, LLVMValueRef line, bool turned) {
+    int last = t->kernel->parallel_count - 1, along = turned ? t->kernel->turned.axis : last;
+    LLVMValueRef counter = clamped(t->e, turned ? t->rows : t->columns, t->place, t->width);
+    tg_point point =
+        t->lanes ? tg_point_across(&t->batch, along, counter, t->lanes, NULL) : tg_point_at(&t->batch, along, counter);
+    point.axes[turned ? last : t->kernel->turned.axis] = clamped(t->e, turned ? t->columns : t->rows, line, 1);
+    point.aligned = t->lanes;
     return point;
 }
 
-/* All of the unrolled passes are computed before any is stored, so that their loads overlap. */
-static void emit_map(const tile *t) {
+static LLVMValueRef line_of_pass(const tile *t, LLVMValueRef pass) {
+    return tg_emit_add(t->e, t->line, tg_emit_mul(t->e, pass, tg_i64(t->e, t->pass_lines)));
+}
+
+static void emit_staging(const tile *t) {
     tg_emitter *e = t->e;
-    int unroll = t->kernel->cycles <= UNROLLED_CYCLES ? PASSES : 1;
-    tg_point points[PASSES];
-    LLVMValueRef rows[PASSES];
-    tg_loop first = tg_emit_for(e, "pass", tg_i64(e, 0), tg_i64(e, SIDE), tg_i64(e, (int64_t)unroll * PASS_LINES));
-    for (int i = 0; i < unroll; i++) {
-        rows[i] = tg_emit_add(e, t->line, tg_emit_add(e, first.index, tg_i64(e, (int64_t)i * PASS_LINES)));
-        points[i] = compute_row(t, rows[i]);
+    for (int load = 0; load < t->kernel->turned.loads.count; load++)
+        for (int pass = 0; pass < t->passes; pass++) {
+            tg_expr expr = t->kernel->turned.loads.items[load];
+            LLVMValueRef column = line_of_pass(t, tg_i64(e, pass));
+            tg_point point = point_in_line(t, column, true);
+            LLVMValueRef values = tg_emit_to_memory(e, expr->dtype, tg_emit_expr_lanes(&point, expr));
+            for (int lane = 0; lane < t->width; lane++) {
+                LLVMValueRef value =
+                    t->lanes ? LLVMBuildExtractElement(e->builder, values, tg_i32(e, lane), "") : values;
+                tg_emit_store(e, value, cell_address(t, load, tg_emit_add(e, t->place, tg_i64(e, lane)), column), NULL);
+            }
+        }
+}
+
+/* One pass of the map. */
+typedef struct piece {
+    tg_point point;
+    LLVMValueRef row, within;
+} piece;
+
+static void start_piece(const tile *t, piece *p, LLVMValueRef pass) {
+    tg_emitter *e = t->e;
+    p->row = line_of_pass(t, pass);
+    p->point = point_in_line(t, p->row, false);
+    p->within = tg_emit_binary(e, LLVMAnd, is_within(e, t->rows, p->row), is_within(e, t->columns, t->place));
+    tg_cuda_guard_overwritten(&p->point, p->within);
+}
+
+static void compute_piece(const tile *t, piece *p) {
+    tg_emitter *e = t->e;
+    for (int load = 0; load < t->kernel->turned.loads.count; load++) {
+        tg_expr expr = t->kernel->turned.loads.items[load];
+        LLVMTypeRef element = tg_memory_type(e, expr->dtype);
+        LLVMValueRef values = LLVMGetPoison(tg_with_lanes(element, t->lanes));
+        for (int lane = 0; lane < t->width; lane++) {
+            LLVMValueRef address = cell_address(t, load, p->row, tg_emit_add(e, t->place, tg_i64(e, lane)));
+            LLVMValueRef value = tg_emit_load(e, element, 0, address, NULL);
+            values = t->lanes ? LLVMBuildInsertElement(e->builder, values, value, tg_i32(e, lane), "") : value;
+        }
+        tg_point_bind(&p->point, expr, tg_emit_from_memory(e, expr->dtype, values));
     }
-    LLVMValueRef column_within = is_within(e, t->columns, t->lane);
-    for (int i = 0; i < unroll; i++) {
-        tg_branch within = tg_emit_if(e, tg_emit_binary(e, LLVMAnd, column_within, is_within(e, t->rows, rows[i])));
-        for (int j = 0; j < t->kernel->stores.count; j++) tg_emit_kernel_store(&points[i], &t->kernel->stores.items[j]);
-        tg_emit_end_if(e, &within);
+    for (int i = 0; i < t->kernel->stores.count; i++) tg_emit_expr(&p->point, t->kernel->stores.items[i].value);
+}
+
+static void store_piece(const tile *t, piece *p) {
+    tg_branch within = tg_emit_if(t->e, p->within);
+    for (int i = 0; i < t->kernel->stores.count; i++) tg_emit_kernel_store(&p->point, &t->kernel->stores.items[i]);
+    tg_emit_end_if(t->e, &within);
+}
+
+/* The map's own plain loads start before the barrier, to be in flight with the turned ones. */
+static void emit_unrolled(const tile *t) {
+    const tg_kernel *kernel = t->kernel;
+    piece pieces[MOST_PASSES];
+    for (int pass = 0; pass < t->passes; pass++) {
+        start_piece(t, &pieces[pass], tg_i64(t->e, pass));
+        for (int i = 0; i < kernel->exprs.count; i++) {
+            tg_expr load = kernel->exprs.items[i];
+            tg_sizes *sizes = t->batch.frame->sizes;
+            if (tg_is_strided_load(sizes, load, kernel->parallel_count - 1) &&
+                !tg_count_gathers(sizes, load, kernel->parallel_count - 1))
+                tg_emit_expr(&pieces[pass].point, load);
+        }
     }
-    tg_emit_end_for(e, &first);
+    emit_staging(t);
+    tg_emit_barrier(t->e);
+    for (int pass = 0; pass < t->passes; pass++) compute_piece(t, &pieces[pass]);
+    for (int pass = 0; pass < t->passes; pass++) store_piece(t, &pieces[pass]);
+}
+
+static void emit_looped(const tile *t) {
+    tg_emitter *e = t->e;
+    piece p;
+    emit_staging(t);
+    tg_emit_barrier(e);
+    tg_loop pass = tg_emit_for(e, "pass", tg_i64(e, 0), tg_i64(e, t->passes), tg_i64(e, 1));
+    start_piece(t, &p, pass.index);
+    compute_piece(t, &p);
+    store_piece(t, &p);
+    tg_emit_end_for(e, &pass);
 }
 
 static void emit(tg_point *root, const tg_cuda_variant *variant) {
-    (void)variant;
     tg_emitter *e = root->frame->e;
     const tg_kernel *kernel = root->frame->kernel;
     tg_cut rows = tg_cut_axis(root, kernel->turned.axis, SIDE),
            columns = tg_cut_axis(root, kernel->parallel_count - 1, SIDE);
     LLVMValueRef number = tg_emit_block_number(e), thread = tg_emit_thread_number(e);
-    tile t = {.e = e, .kernel = kernel};
+    tile t = {.e = e, .kernel = kernel, .lanes = variant->lanes, .width = (int)tg_max(variant->lanes, 1)};
+    t.passes = MOST_PASSES / t.width;
+    t.pass_lines = SIDE / t.passes;
     t.columns = tg_take_block(e, &columns, &number);
     t.rows = tg_take_block(e, &rows, &number);
     t.batch = tg_point_unravel(root, number, kernel->parallel_count, tg_tiled_axes(kernel));
-    t.lane = tg_emit_binary(e, LLVMURem, thread, tg_i64(e, SIDE));
-    t.line = tg_emit_binary(e, LLVMUDiv, thread, tg_i64(e, SIDE));
-    emit_staging(&t);
-    tg_emit_barrier(e);
-    emit_map(&t);
+    t.place = tg_emit_mul(e, tg_emit_binary(e, LLVMURem, thread, tg_i64(e, SIDE / t.width)), tg_i64(e, t.width));
+    t.line = tg_emit_binary(e, LLVMUDiv, thread, tg_i64(e, SIDE / t.width));
+    (kernel->cycles <= UNROLLED_CYCLES ? emit_unrolled : emit_looped)(&t);
+}
+
+static int grain_of(const tg_kernel *kernel, tg_expr load) {
+    for (int i = 0; i < kernel->turned.loads.count; i++)
+        if (kernel->turned.loads.items[i] == load) return kernel->turned.axis;
+    return kernel->parallel_count - 1;
+}
+
+/* A vector that is moved an element at a time coalesces worse than single elements do. */
+static bool moves_whole_vectors(tg_sizes *sizes, const tg_kernel *kernel, int lanes) {
+    for (int i = 0; i < kernel->exprs.count; i++) {
+        tg_expr load = kernel->exprs.items[i];
+        if (load->kind != TG_EXPR_LOAD) continue;
+        int axis = grain_of(kernel, load);
+        if (load->in[0] && tg_varies_along(load->in[0]->axes, axis)) return false;
+        if (tg_varies_along(load->axes, axis) && !tg_need_aligned(sizes, NULL, load->index, axis, lanes)) return false;
+    }
+    for (int i = 0; i < kernel->stores.count; i++)
+        if (!tg_need_aligned(sizes, NULL, kernel->stores.items[i].offset, kernel->parallel_count - 1, lanes))
+            return false;
+    return true;
 }
 
 void tg_cuda_tiles(tg_cuda_variants *variants, tg_sizes *sizes, const tg_kernel *kernel, const tg_target *target) {
     (void)target;
-    tg_cuda_variant variant = {.name = "tiled", .threads = THREADS, .count_blocks = count_blocks, .emit = emit};
-    variant.shared_bytes = tile_offset(kernel, kernel->turned.loads.count);
-    TG_PUSH(sizes->arena, variants, variant);
+    tg_cuda_variant scalar = {.name = "tiled", .threads = THREADS, .count_blocks = count_blocks, .emit = emit};
+    scalar.shared_bytes = tile_offset(kernel, kernel->turned.loads.count);
+    tg_cuda_variant vector = scalar;
+    vector.name = "tiled_vector";
+    vector.lanes = tg_cuda_lanes(kernel);
+    tg_need_aligned_kernel(sizes, &vector.conditions, kernel, kernel->parallel_count - 1, vector.lanes);
+    for (int load = 0; load < kernel->turned.loads.count; load++)
+        tg_need_aligned_loads(sizes, &vector.conditions, kernel, kernel->turned.loads.items[load], kernel->turned.axis,
+                              vector.lanes);
+    /* A double's cells would share banks, and it moves 8 bytes at a time anyway. */
+    if (vector.lanes > 2 && moves_whole_vectors(sizes, kernel, vector.lanes)) TG_PUSH(sizes->arena, variants, vector);
+    TG_PUSH(sizes->arena, variants, scalar);
 }

@@ -136,7 +136,15 @@ LANEWISE(widen_f32, double, float, int, int, a)
 LANEWISE(narrow_f64, uint32_t, double, int, int, f32_result((float)a))
 LANEWISE(nearest_f32, uint32_t, float, int, int, f32_result(rintf(a)))
 
+static inline uint32_t nearest_bf16(uint32_t x) {
+    return (x & INT32_MAX) > 0x7f800000 ? 0x7fff : (x + 0x7fff + (x >> 16 & 1)) >> 16;
+}
+LANEWISE(nearest_bf16_pair, uint32_t, uint32_t, uint32_t, int, nearest_bf16(a) << 16 | nearest_bf16(b))
+
 static handler *quick_conversion(const instruction *i) {
+    if (i->type.kind == BRAIN_FLOAT && i->type.paired && is_f32(i->source) && !i->flushes && !i->saturates &&
+        !i->rounding)
+        return nearest_bf16_pair;
     if (i->type.kind != FLOAT || i->source.kind != FLOAT || i->flushes || i->saturates || i->rounding) return NULL;
     int to = i->type.bits, from = i->source.bits;
     if (to == 32 && !i->type.paired)
