@@ -18,12 +18,6 @@ bool attention_options(tg_compile_options *out_options, attention_form form) {
     return form == BY_WARPGROUPS ? sm == 90 : sm >= 80;
 }
 
-tg_graph *parse_graph(const char *text) {
-    tg_graph *graph = tg_graph_create(NULL);
-    ck_assert_msg(tg_graph_parse(graph, "case.tg", text) == TG_OK, "%s", tg_graph_error(graph));
-    return graph;
-}
-
 const char *dump_graph(tg_graph *graph, const char *stage, const tg_compile_options *options) {
     const char *text = tg_dump(graph, stage, TG_OPTIONS(tg_dump_options, .compile = options));
     ck_assert_msg(text, "%s", tg_graph_error(graph));

@@ -5,6 +5,7 @@
 #include <tengra/tengra.h>
 
 #include "tests/cuda_standin/standin.h"
+#include "tests/engine/variable_cases.h"
 
 enum { MOST_ATTENTION_INPUTS = 8 };
 
@@ -12,7 +13,6 @@ typedef enum attention_form { BY_WARPS, BY_WARPS_IN_TF32, BY_WARPGROUPS } attent
 
 /* False if the card is too old for the form. */
 bool attention_options(tg_compile_options *out_options, attention_form form);
-tg_graph *parse_graph(const char *text);
 const char *dump_graph(tg_graph *graph, const char *stage, const tg_compile_options *options);
 
 /* Floats are eighths in [-1, 1], so that products and their sums are exact in any order. Three in four bools are true.
