@@ -262,6 +262,7 @@ static void emit(tg_point *root, const tg_cuda_variant *variant) {
         return;
     }
     locate(&t, root);
+    tg_cuda_guard_overwritten(&t.point, t.active); /* before the members meet, and so before their leader stores */
     emit_sweeps(&t, p->resident || p->unrolled);
     LLVMValueRef leads = tg_emit_binary(e, LLVMAnd, t.active, LLVMBuildIsNull(e->builder, t.team.member, ""));
     emit_stores(&t.point, t.kernel->final_stores.items, t.kernel->final_stores.count, leads);

@@ -195,9 +195,7 @@ static void run_on_damage(experiment *e, tg_context *context, inputs *in, const 
     const int64_t wrong[] = {-1, -40, in->count + 1, in->count + 90, INT64_MAX, INT64_MIN};
     in->splits[below(e, (int)in->rows + 1)] = wrong[below(e, TG_COUNT(wrong))];
     in->indices[below(e, (int)in->count)][below(e, 2)] = wrong[below(e, TG_COUNT(wrong))];
-    setenv("TENGRA_STANDIN_RACES", "0", true); /* segments that overlap write the same rows */
     tg_status status = run_on(e, context, in);
-    unsetenv("TENGRA_STANDIN_RACES");
     ck_assert_msg(status != TG_INTERNAL && status != TG_DEVICE_ERROR, "%s, %s", tg_context_error(context), label);
     ck_assert_msg(status != TG_OK || e->trusts_parts || e->first_layout == TG_SPARSE, "bad splits passed, %s", label);
 }

@@ -34,6 +34,9 @@ static const struct {
     {{"f32[M,K]", "f32[K,N]", "f32[N]"}, "relu(a @ b + c)", 29, 200, 530, true, 0},
     {{"f32[M,K]", "f32[N,K]"}, "a @ transpose(b)", 1, 301, 263, true, 0},
     {{"f32[M,K]", "f32[K,N]"}, "a @ b", 1, 301, 263, false, 0},
+    /* A product of one row writes in place over a value that its tail, or even its operand, reads. */
+    {{"f32[M,K]", "f32[K]", "f32[M,3]"}, "reduce_max(c, 1) + matvec(a, b)", 37, 0, 100, false, 0},
+    {{"f32[K,N]", "f32[1,K]", "f32[N,3]"}, "s = reduce_max(c, 1)\nb @ (a * s) + s", 0, 37, 3, false, 0},
     {{"f32[M,K]", "f32[K,N]"}, "a @ b + b", 40, 40, 40, true, 0},
     {{"f32[5,5]", "f32[5,N]"}, "p = a @ b\n%0 = search b, p right=0\n%0", 0, 21, 0, true, 0},
     {{"f32[K,M]", "f32[N,K]"}, "transpose(a) @ transpose(b)", 37, 77, 531, false, 0},

@@ -232,9 +232,7 @@ static void expect_all_written(tg_program *program, const struct model *model, i
     damage(s, fault);
     give(context, "s", tg_tensor_create(TG_I64, 1, &(int64_t){s->count + 1}, s->at, NULL, NULL));
     tg_context_set_output(context, "result", result);
-    setenv("TENGRA_STANDIN_RACES", "0", true); /* segments that overlap write the same rows */
     ck_assert(tg_context_run(context) == TG_OK && tg_tensor_copy(host, result, NULL) == TG_OK);
-    unsetenv("TENGRA_STANDIN_RACES");
     for (size_t at = 0; at < tg_tensor_size_bytes(host); at += element_bytes)
         if (memcmp(data + at, unwritten, element_bytes) == 0)
             ck_abort_msg("fault %d leaves element %zu unwritten", fault, at / element_bytes);
