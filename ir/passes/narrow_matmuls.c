@@ -34,10 +34,19 @@ static bool holds_integers(const tg_node *node) {
     return tg_dtype_is(from, TG_INTEGER) && tg_dtype_size(from) > 1;
 }
 
-static bool is_rounded(const need *needs, const tg_node *node) {
+/* A product of two such is as fast already, and would only lose range or digits. */
+static bool holds_other_halves(const narrowing *n, const tg_node *node) {
+    if (node->op != TG_OP_CAST) return false;
+    tg_dtype from = node->in[0]->type.dtype;
+    return tg_dtype_is_half(from) && from != n->dtype;
+}
+
+static bool is_rounded(const narrowing *n, const need *needs, const tg_node *node) {
     if (!is_f32_contraction(node) || node->in[1]->type.shape.dims[node->ints[0]]->highest < SHORTEST_ROUNDED_SUM)
         return false;
-    return !holds_integers(needs[node->in[0]->id].viewed) && !holds_integers(needs[node->in[1]->id].viewed);
+    const tg_node *left = needs[node->in[0]->id].viewed, *right = needs[node->in[1]->id].viewed;
+    if (holds_other_halves(n, left) && holds_other_halves(n, right)) return false;
+    return !holds_integers(left) && !holds_integers(right);
 }
 
 /* A concat has to be stored to be a plain load. A slice of an input may be a small part of it. */
@@ -55,7 +64,7 @@ static void *find_needs(tg_rewriter *r, const tg_region *region) {
     }
     for (int id = region->nodes.count - 1; id >= 0; id--) {
         const tg_node *node = region->nodes.items[id];
-        if (is_rounded(needs, node) || (needs[id].is_wanted && is_rounded_above(needs, node)))
+        if (is_rounded(r->rules->user, needs, node) || (needs[id].is_wanted && is_rounded_above(needs, node)))
             for (int i = 0; i < node->in_count; i++) needs[node->in[i]->id].is_wanted = true;
     }
     return needs;
@@ -100,7 +109,8 @@ static tg_node *on_narrow_operands(tg_rewriter *r, const tg_node *old, tg_node p
 
 static tg_node *narrow(tg_rewriter *r, const tg_node *old, tg_node *proto) {
     need *needs = r->state;
-    tg_node *value = is_rounded(needs, old) ? on_narrow_operands(r, old, *proto) : tg_rewrite_keep(r, proto);
+    tg_node *value =
+        is_rounded(r->rules->user, needs, old) ? on_narrow_operands(r, old, *proto) : tg_rewrite_keep(r, proto);
     if (needs[old->id].is_wanted)
         needs[old->id].narrow =
             is_rounded_above(needs, old) ? on_narrow_operands(r, old, *proto) : narrow_value(r, value);

@@ -130,6 +130,7 @@ LEFT_ALONE = {
     "resize": lambda x: tf.image.resize(x[..., None], [9, 23], "bicubic"),
     "positions by frequencies": lambda x: x[:, :1] @ x[:1],
     "integers": lambda x: tf.transpose(tf.cast(tf.cast(x * 1000, tf.int32), tf.float32)) @ x,
+    "f16 with f32 sums": lambda x: tf.matmul(tf.cast(x, tf.float16), tf.cast(x, tf.float16), output_type=tf.float32),
     "f64": lambda x: tf.cast(x, tf.float64) @ tf.cast(x, tf.float64),
 }
 
