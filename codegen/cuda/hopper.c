@@ -47,10 +47,6 @@ void tg_emit_mailbox_init(tg_emitter *e, LLVMValueRef mailbox, int arrivals) {
 
 void tg_emit_publish_mailboxes(tg_emitter *e) { emit_plain(e, "fence.mbarrier_init.release.cluster;"); }
 
-void tg_emit_arrive(tg_emitter *e, LLVMValueRef mailbox) {
-    emit_on_mailbox(e, "mbarrier.arrive.shared::cta.b64 _, [$0];", mailbox, NULL);
-}
-
 void tg_emit_arrive_if(tg_emitter *e, LLVMValueRef mailbox, LLVMValueRef condition) {
     emit_on_mailbox(e,
                     "{ .reg .pred comes; setp.ne.b32 comes, $1, 0; @comes mbarrier.arrive.shared::cta.b64 _, [$0]; }",

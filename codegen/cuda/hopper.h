@@ -38,7 +38,6 @@ void tg_emit_claim_registers(tg_emitter *e, int count);
 /* For one thread, which then publishes all that it has set up, before a barrier of the block. */
 void tg_emit_mailbox_init(tg_emitter *e, LLVMValueRef mailbox, int arrivals);
 void tg_emit_publish_mailboxes(tg_emitter *e);
-void tg_emit_arrive(tg_emitter *e, LLVMValueRef mailbox);
 /* Only where the i1 is true, with no branch. */
 void tg_emit_arrive_if(tg_emitter *e, LLVMValueRef mailbox, LLVMValueRef condition);
 void tg_emit_arrive_announcing(tg_emitter *e, LLVMValueRef mailbox, int bytes);
@@ -46,8 +45,8 @@ void tg_emit_arrive_announcing(tg_emitter *e, LLVMValueRef mailbox, int bytes);
 void tg_emit_arrive_after_copies(tg_emitter *e, LLVMValueRef mailbox);
 /* Waits for the end of the phase whose lowest bit is the i32 `parity`. On a new mailbox, 1 passes at once. */
 void tg_emit_await_phase(tg_emitter *e, LLVMValueRef mailbox, LLVMValueRef parity);
-/* Lets the tensor cores see what has been stored or copied into shared memory by this thread, or by
- * those that it has waited for. */
+/* Lets the tensor cores see what has been stored or copied into shared memory by this thread, or by those that it
+ * has waited for. */
 void tg_emit_publish_stores(tg_emitter *e);
 
 /* ---- Multiplying ---- */

@@ -35,6 +35,8 @@ bool tg_plan_map(tg_map_plan *out_plan, tg_sizes *sizes, tg_conditions *conditio
     plan.pitch = outer_axis == TG_NO_AXIS ? tg_size_round_up(sizes, length, lanes)
                                           : tg_size_stride(sizes, load->index, outer_axis);
     if (tg_size_stride(sizes, load->index, inner_axis) != one || !plan.pitch || plan.pitch->axes) return false;
+    bool rows_overlap = plan.pitch != length && tg_size_at_most(sizes, plan.pitch, length);
+    if (rows_overlap) return false;
     tg_size row = tg_size_mul(sizes, plan.pitch, counter_of(sizes, kernel, outer_axis));
     plan.start = tg_size_sub(sizes, load->index, tg_size_add(sizes, row, counter_of(sizes, kernel, inner_axis)));
 

@@ -96,7 +96,7 @@ typedef struct tg_kernel {
 
     int number;
     const char *name;
-    bool is_one_launch; /* its schedule may use no scratch, and no further launch */
+    bool is_one_launch; /* its schedule may use no scratch, no packed constant, and no further launch */
 } tg_kernel;
 
 /* A kernel, and the values that one step gives it as buffers. */

@@ -77,14 +77,20 @@ LLVMValueRef tg_half_pair(tg_emitter *e, tg_dtype dtype, LLVMValueRef low, LLVMV
 
 /* Converts a pair whose other half is 0, which for bf16 is already the float. A lone f16 would do, but the assembler
  * moves that conversion above the wait for a warpgroup's sums, and then runs the products one by one. */
-static LLVMValueRef round_on_gpu(tg_emitter *e, tg_dtype dtype, LLVMValueRef x) {
-    LLVMValueRef all = x, zero = LLVMConstNull(e->f32);
-    for (int i = 0; i < tg_lanes_of(x); i++)
-        all = LLVMBuildInsertElement(e->builder, all, round_on_gpu(e, dtype, tg_emit_lanes(e, x, i, 0)), tg_i32(e, i),
-                                     "");
-    if (tg_lanes_of(x)) return all;
+static LLVMValueRef round_scalar_on_gpu(tg_emitter *e, tg_dtype dtype, LLVMValueRef x) {
+    LLVMValueRef zero = LLVMConstNull(e->f32);
     if (dtype == TG_BF16) return tg_from_bits(e, tg_half_pair(e, dtype, zero, x));
     return decode_f16(e, tg_emit_convert(e, LLVMTrunc, tg_half_pair(e, dtype, x, zero), e->i16));
+}
+
+static LLVMValueRef round_on_gpu(tg_emitter *e, tg_dtype dtype, LLVMValueRef x) {
+    if (!tg_lanes_of(x)) return round_scalar_on_gpu(e, dtype, x);
+    LLVMValueRef all = x;
+    for (int i = 0; i < tg_lanes_of(x); i++) {
+        LLVMValueRef lane = round_scalar_on_gpu(e, dtype, tg_emit_lanes(e, x, i, 0));
+        all = LLVMBuildInsertElement(e->builder, all, lane, tg_i32(e, i), "");
+    }
+    return all;
 }
 
 LLVMValueRef tg_half_round(tg_emitter *e, tg_dtype dtype, LLVMValueRef x) {

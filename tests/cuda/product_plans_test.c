@@ -12,6 +12,10 @@ enum { SM_75, SM_80, SM_90 }; /* turns of gpu_options() */
 #define LEFT_TURNED {"T[K,M]", "T[K,N]"}, "transpose(a) @ b"
 #define BIASED {"T[M,K]", "T[K,N]", "T[N]"}, "relu(a @ b + c)"
 #define RESIDUAL {"T[M,K]", "T[K,N]", "T[M,N]"}, "a @ b + c * 2"
+#define BACKWARDS {"T[K,M]", "T[K,N]"}, "transpose(a[::-1]) @ b[::-1]"
+#define SLIDING {"T[1,M,K]", "T[3,K,N]"}, "conv1d(a, b, 1, \"VALID\")"
+#define ROW_BY_ROW \
+    {"T[M,K]", "T[K,N]"}, "flat_values(ragged_from_row_lengths(a, [3, M - 3]) @ broadcast_to(b, [2, K, N]))"
 #define CONVOLVED {"T[2,M,9,K]", "T[3,3,K,N]"}, "conv2d(a, b, 1, \"VALID\")"
 
 static const struct {
@@ -36,6 +40,8 @@ static const struct {
     {{"f16", PLAIN, 33, 35, 77, "b", "none"}, SM_80, "cp.async.cg", 1},
     {{"f16", PLAIN, 33, 35, 77, "b", "none"}, SM_75, "ld.global.nc.u16", 1},
     {{"f32", {"T[M,K]", "i8[K,N]"}, "a @ cast(b, f32)", 33, 35, 77, "b", "none"}, SM_80, "fma_32x32", 1},
+    /* But not for a loop whose rounds are one launch. */
+    {{"f32", ROW_BY_ROW, 40, 35, 13, "b", "attention"}, SM_80, "of_contraction", 4},
 
     {{"bf16", PLAIN, 136, 200, 328, "", "hopper"}, SM_90, "wgmma_64x64", 1},
     {{"f16", RIGHT_TURNED, 70, 75, 1000, "", "hopper"}, SM_90, "m64n64k16.f32.f16.f16", 1},
@@ -45,6 +51,8 @@ static const struct {
     {{"bf16", BIASED, 3100, 264, 72, "M", "hopper"}, SM_90, "wgmma_128x", 1},
     {{"bf16", BIASED, 0, 264, 72, "M", "hopper"}, SM_90, "wgmma_128x", 0},
     {{"bf16", PLAIN, 72, 80, 0, "K", "hopper"}, SM_90, "wgmma_64x64", 1},
+    {{"bf16", BACKWARDS, 72, 80, 0, "K", "hopper"}, SM_90, "wgmma_64x64", 1},
+    {{"bf16", SLIDING, 70, 72, 16, "K", "hopper"}, SM_90, "fence.proxy.async", 1},
     {{"bf16",
       {"T[3,M,4,K]", "T[3,N,4,K]"},
       "transpose(a, [0, 2, 1, 3]) @ transpose(b, [0, 2, 3, 1])",

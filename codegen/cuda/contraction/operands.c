@@ -162,6 +162,9 @@ tg_planner tg_plan_operands(tg_sizes *sizes, const tg_kernel *kernel, const tg_t
     p.plan.element_bytes = (int)tg_dtype_size(left->dtype);
     plan_operand(&p, TG_LEFT, left, c->row_axis, false);
     plan_operand(&p, TG_RIGHT, right, c->column_axis, has_weights);
-    if (p.plan.by != TG_BY_WARPGROUPS || suit_warpgroups(&p.plan)) return p;
-    return tg_plan_operands(sizes, kernel, target, outlook, false);
+    if (p.plan.by != TG_BY_WARPGROUPS) return p;
+    if (!suit_warpgroups(&p.plan)) return tg_plan_operands(sizes, kernel, target, outlook, false);
+    /* Warpgroups never clear their sums: the first step replaces them. */
+    tg_need_at_most(sizes, &p.conditions, tg_size_constant(sizes, 1), kernel->extents[tg_sweep_axis(kernel)]);
+    return p;
 }

@@ -3,7 +3,7 @@
 #include "codegen/cuda/contraction/planner.h"
 
 enum { COPYING_STAGES = 3, FETCHING_STAGES = 2, MOST_STAGES = 8 };
-enum { PATCH_LINES = 64, WARP_LINES = 16, ROWS_IN_FLIGHT = 4, CHEAP_TAIL_CYCLES = 24 };
+enum { PATCH_LINES = 64, CHEAP_TAIL_CYCLES = 24 };
 /* Packing pays if a launch is short beside the product, and several tiles read each packed element. */
 enum { FEWEST_TILES_FOR_PACKING = 16, FEWEST_READING_LINES = 256, SHALLOWEST_PACKED = 128 };
 enum { SHALLOWEST_LONE_ROW = 1024, FEWEST_LONE_COLUMNS = 64 };
@@ -50,8 +50,8 @@ static void lay_out_sums(tg_contraction_plan *plan) {
                              .rows = shape->slices * shape->lines[TG_LEFT],
                              .columns = shape->lines[TG_RIGHT]};
     if (plan->by == TG_BY_WARPGROUPS) {
-        sums->rows = plan->first_side == TG_LEFT ? WARP_LINES : PATCH_LINES;
-        sums->columns = WARP_LINES * PATCH_LINES / sums->rows;
+        sums->rows = plan->first_side == TG_LEFT ? TG_WARP_LINES : PATCH_LINES;
+        sums->columns = TG_WARP_LINES * PATCH_LINES / sums->rows;
     }
     swizzle(sums, sums->element_bytes == 2 ? 8 : 4, 8);
 }
@@ -101,7 +101,7 @@ static void plan_tail(tg_contraction_plan *plan, const tg_planner *p, tg_conditi
     tg_conditions needs = {0};
     tg_need_aligned_kernel(p->sizes, &needs, kernel, kernel->contraction.column_axis, lanes);
     plan->tail_lanes = tg_settle_lanes(p, conditions, &needs, lanes);
-    plan->tail_rows = tg_estimates_tiles(p) && wants_several_rows(kernel) ? ROWS_IN_FLIGHT : 1;
+    plan->tail_rows = tg_estimates_tiles(p) && wants_several_rows(kernel) ? TG_MOST_TAIL_ROWS : 1;
 }
 
 /* ---- Variants ---- */

@@ -9,6 +9,8 @@
 #include "codegen/cuda/tensor_map.h"
 
 enum { TG_LEFT, TG_RIGHT, TG_SIDES };
+enum { TG_WARP_LINES = 16 }; /* of a warpgroup's first operand */
+enum { TG_MOST_TAIL_ROWS = 4 };
 
 /* Who multiplies together: with fma, mma.sync or wgmma. */
 typedef enum tg_multipliers { TG_BY_THREADS, TG_BY_WARPS, TG_BY_WARPGROUPS } tg_multipliers;

@@ -3,7 +3,7 @@
 #include "codegen/cuda/contraction/block.h"
 #include "codegen/math/elementwise.h"
 
-enum { FINISHING_THREADS = 128, MOST_ROWS = 4 };
+enum { FINISHING_THREADS = 128 };
 
 /* A thread's sums in one row. Its place counts within the patch. */
 typedef struct run {
@@ -103,7 +103,7 @@ static void walk_patch(const tg_tile_block *b, const tg_patch *patch, run_reader
     tg_loop i = tg_emit_for(e, "row", tg_int_k(e, LLVMUDiv, patch->thread, width), rows, tg_i32(e, height * count));
     {
         /* A row that is out of range takes the first one's place, so none needs a branch. */
-        run runs[MOST_ROWS];
+        run runs[TG_MOST_TAIL_ROWS];
         for (int k = 0; k < count; k++) {
             LLVMValueRef row = tg_int_k(e, LLVMAdd, i.index, (int64_t)k * height);
             row = tg_emit_select(e, tg_emit_icmp(e, LLVMIntSLT, row, rows), row, i.index);

@@ -43,9 +43,7 @@ static void await_stage(const tg_tile_block *b, mailbox which, LLVMValueRef step
 }
 
 static void free_stage_if(const tg_tile_block *b, LLVMValueRef condition, LLVMValueRef step) {
-    tg_branch branch = tg_emit_if(b->e, condition);
-    tg_emit_arrive(b->e, mailbox_of(b, FREE, step));
-    tg_emit_end_if(b->e, &branch);
+    tg_emit_arrive_if(b->e, mailbox_of(b, FREE, step), condition);
 }
 
 static LLVMValueRef take_step(tg_emitter *e, LLVMValueRef counter) {

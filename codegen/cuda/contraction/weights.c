@@ -17,7 +17,8 @@ static bool is_aligned_along(tg_sizes *sizes, const tg_kernel *kernel, int axis)
 
 /* The tensor cores can turn only 16-bit elements. */
 bool tg_cuda_packs_weights(tg_sizes *sizes, const tg_kernel *kernel, const tg_target *target) {
-    if (!tg_takes_packed_constant(kernel) || is_aligned_along(sizes, kernel, tg_sweep_axis(kernel))) return false;
+    if (kernel->is_one_launch || !tg_takes_packed_constant(kernel)) return false;
+    if (is_aligned_along(sizes, kernel, tg_sweep_axis(kernel))) return false;
     bool is_tf32 = target->allows_tf32 && tg_right_load(kernel)->dtype == TG_F32;
     return is_tf32 || !is_aligned_along(sizes, kernel, kernel->contraction.column_axis);
 }
@@ -37,9 +38,7 @@ tg_expr tg_cuda_packed_weights(tg_sizes *sizes, const tg_kernel *kernel) {
 tg_tensor *tg_cuda_repack(tg_host *host, const tg_launch *launch, int buffer) {
     const tg_kernel *kernel = launch->kernel;
     const tg_target *target = ((const tg_cuda_emitter *)host->backend)->device->target;
-    if (!tg_takes_packed_constant(kernel) || buffer != tg_right_load(kernel)->buffer ||
-        !tg_cuda_packs_weights(host->sizes, kernel, target))
-        return NULL;
+    if (!tg_cuda_packs_weights(host->sizes, kernel, target) || buffer != tg_right_load(kernel)->buffer) return NULL;
     return tg_host_pack_weights(host, launch,
                                 (tg_weight_layout){.width = 1, .group = 1, .steps = chunk_length(kernel)});
 }

@@ -4,13 +4,7 @@
 #include "codegen/cuda/warp_product.h"
 #include "codegen/math/half.h"
 
-enum {
-    WARP_LINES = 16,
-    MATRIX_LINES = 8,
-    LANES_PER_LINE = 4,
-    REGISTERS = 4,
-    PRODUCTS = TG_SWIZZLED_BYTES / TG_WARPGROUP_DEPTH_BYTES
-};
+enum { MATRIX_LINES = 8, LANES_PER_LINE = 4, REGISTERS = 4, PRODUCTS = TG_SWIZZLED_BYTES / TG_WARPGROUP_DEPTH_BYTES };
 
 static LLVMValueRef own_line(const tg_tile_block *b) {
     return tg_emit_digit(b->e, b->thread, LANES_PER_LINE, MATRIX_LINES);
@@ -39,9 +33,9 @@ static LLVMValueRef lines_from(const tg_tile_block *b, LLVMValueRef stage, LLVMV
 static void load_words(const tg_tile_block *b, LLVMValueRef stage, int depth, LLVMValueRef registers[REGISTERS]) {
     tg_emitter *e = b->e;
     const tg_operand_plan *operand = &b->plan->operands[b->plan->first_side];
-    int chunk = tg_chunk_length(b->plan), warps_in_panel = b->plan->depth / WARP_LINES;
+    int chunk = tg_chunk_length(b->plan), warps_in_panel = b->plan->depth / TG_WARP_LINES;
     LLVMValueRef panel = lines_from(b, stage, tg_int_k(e, LLVMUDiv, warp_number(b), warps_in_panel), b->plan->depth);
-    LLVMValueRef line = tg_int_k(e, LLVMMul, tg_int_k(e, LLVMURem, warp_number(b), warps_in_panel), WARP_LINES);
+    LLVMValueRef line = tg_int_k(e, LLVMMul, tg_int_k(e, LLVMURem, warp_number(b), warps_in_panel), TG_WARP_LINES);
     line = tg_emit_add(e, line, own_line(b));
     LLVMValueRef turn = tg_int_k(e, LLVMAnd, own_line(b), operand->along_depth ? 0 : chunk);
     LLVMValueRef is_turned = LLVMBuildIsNotNull(e->builder, turn, "");
@@ -109,7 +103,7 @@ static void store_pair(const tg_tile_block *b, LLVMValueRef memory, int first, t
 static void store_patch(const tg_tile_block *b, LLVMValueRef memory, int start, int length) {
     LLVMValueRef line = own_line(b), other = tg_int_k(b->e, LLVMMul, own_quarter(b), 2);
     for (int j = 0, first = start / 2; j < length; j += MATRIX_LINES)
-        for (int below = 0; below < WARP_LINES; below += MATRIX_LINES, first += 2)
+        for (int below = 0; below < TG_WARP_LINES; below += MATRIX_LINES, first += 2)
             store_pair(b, memory, first, (tg_coordinate){line, below}, (tg_coordinate){other, j});
 }
 
@@ -124,7 +118,7 @@ void tg_finish_warpgroup_job(tg_tile_block *b, LLVMValueRef patches) {
                       .lines = {plan->sums.rows, plan->sums.columns}};
     patch.memory =
         tg_emit_address(e, e->i8, patches, tg_int_k(e, LLVMMul, warp_number(b), tg_layout_bytes(&plan->sums)));
-    patch.start[side] = tg_int_k(e, LLVMMul, warp_number(b), WARP_LINES);
+    patch.start[side] = tg_int_k(e, LLVMMul, warp_number(b), TG_WARP_LINES);
     tg_loop start = tg_emit_for(e, "patch", tg_i32(e, 0), tg_i32(e, lines), tg_i32(e, patch.lines[!side]));
     {
         for (int line = 0; line < lines; line += patch.lines[!side]) {
