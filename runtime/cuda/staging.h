@@ -22,8 +22,8 @@ typedef struct tg_staging {
     tg_cu_handle stream;
     bool uses_ring;
 
-    bool
-        borrows_source; /* an upload went past the ring, and may still read the caller's memory. The owner clears it. */
+    /* An upload went past the ring, and may still read the caller's memory. The owner clears it. */
+    bool borrows_source;
     char *ring;
     size_t chunk_bytes, used_bytes; /* the second, of the current chunk */
     int chunk_count, current;
@@ -37,7 +37,8 @@ typedef struct tg_staging {
 
 /* Makes room, as far as it may, for copies of so many bytes in all to be queued without a wait. It is only a hint. */
 bool tg_staging_expect(tg_staging *staging, size_t size_bytes, tg_error *error);
-/* Queues a copy. A download is complete only after tg_staging_finish(), and never if either fails. */
+/* Queues a copy. A download is complete only after tg_staging_finish(), and never if either fails. A copy that fails
+ * may have queued some of its pieces, so it too must be waited for before its memory on the GPU is given up. */
 bool tg_staging_copy(tg_staging *staging, tg_direction direction, void *to, const void *from, size_t size_bytes,
                      tg_error *error);
 /* Waits for all that is on the stream. */

@@ -59,10 +59,12 @@ static bool transfer(tg_device *device, tg_tensor *to, const tg_tensor *from, si
     if (!tg_gpu_enter(gpu, error)) return false;
     const char *source = (const char *)tg_tensor_data(from) + offset_bytes;
     bool done = await(to, error) && await(from, error);
-    pthread_mutex_lock(&gpu->copy_mutex);
-    done = done && tg_staging_copy(&gpu->copies, direction, to->data, source, to->size_bytes, error) &&
-           tg_staging_finish(&gpu->copies, error);
-    pthread_mutex_unlock(&gpu->copy_mutex);
+    if (done) {
+        pthread_mutex_lock(&gpu->copy_mutex);
+        bool queued = tg_staging_copy(&gpu->copies, direction, to->data, source, to->size_bytes, error);
+        done = tg_staging_finish(&gpu->copies, queued ? error : NULL) && queued;
+        pthread_mutex_unlock(&gpu->copy_mutex);
+    }
     tg_gpu_leave(gpu);
     return done;
 }

@@ -158,6 +158,34 @@ START_TEST(there_may_be_more_outputs_than_deliveries) {
 }
 END_TEST
 
+/* The pieces that were queued before the failure must not reach memory that has since found another owner. The last
+ * call of a copy is its wait, whose failure has no remedy. */
+START_TEST(a_failed_copy_leaves_nothing_queued) {
+    enum { FLOATS = 1 << 17 };
+    tg_standin_inject_fn *inject;
+    ck_assert(find_in_driver(TG_STANDIN_INJECT, (void *)&inject));
+    tg_program *program = program_by_hand(copy_input, PINNED, NULL, NULL);
+    tg_tensor *stray = ramp(FLOATS, -7, NULL), *x = ramp(FLOATS, 0, tg_program_device(program));
+    tg_tensor *wanted = ramp(FLOATS, 0, NULL);
+    for (int call = 1;; call++) {
+        inject((tg_standin_fault){call, TG_CU_OUT_OF_MEMORY, .lasts = false});
+        tg_tensor_release(tg_tensor_to_device(stray, tg_program_device(program), NULL));
+        const char *struck = inject((tg_standin_fault){0});
+        ck_assert_ptr_nonnull(struck);
+        tg_context *context = tg_context_create(program, STAYING, NULL);
+        tg_context_set_input(context, "x", x);
+        bool is_the_wait = strcmp(struck, "cuStreamSynchronize") == 0;
+        if (!is_the_wait) assert_same_bytes(run(context), wanted);
+        tg_context_destroy(context);
+        if (is_the_wait) break;
+    }
+    tg_tensor_release(stray);
+    tg_tensor_release(x);
+    tg_tensor_release(wanted);
+    tg_program_release(program);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, assert_gpu_is_clean);
     tcase_add_test(tests, copies_of_any_size_take_bounded_memory);
@@ -166,4 +194,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, memory_that_is_locked_already_goes_past_the_ring);
     tcase_add_test(tests, constants_go_through_a_ring_that_is_not_kept);
     tcase_add_test(tests, there_may_be_more_outputs_than_deliveries);
+    if (has_standin()) tcase_add_test(tests, a_failed_copy_leaves_nothing_queued);
 }
