@@ -66,10 +66,19 @@ double tg_timeline_catch_up(tg_call *call, tg_span_fn *report) {
     return report_spans(context);
 }
 
+/* Launches that only clear, pack or add up for another have little use for shared memory. */
+static bool outweighs(const tg_device_kernel *kernel, int64_t blocks, const tg_span *span) {
+    if (kernel->shared_bytes != span->kernel->shared_bytes) return kernel->shared_bytes > span->kernel->shared_bytes;
+    return blocks * kernel->threads > span->blocks * span->kernel->threads;
+}
+
 bool tg_timeline_open_span(tg_context *context, const tg_device_kernel *kernel, int64_t blocks) {
     const tg_queue *queue = context->queue;
     timed_span *timed = &queue->timeline->spans[queue->timeline->closed_count];
-    if (timed->span.kernel) return true;
+    if (timed->span.kernel) {
+        if (outweighs(kernel, blocks, &timed->span)) timed->span = (tg_span){.kernel = kernel, .blocks = blocks};
+        return true;
+    }
     int code = create_event(queue, &timed->start);
     if (!code) code = create_event(queue, &timed->end);
     if (!code) code = queue->gpu->driver.cuEventRecord(timed->start, queue->stream);

@@ -11,7 +11,7 @@ typedef struct tg_timeline tg_timeline;
 typedef struct tg_span {
     void *owner; /* these three are the caller's */
     double flops, bytes;
-    const tg_device_kernel *kernel; /* the first that it launched, or NULL if it had no work */
+    const tg_device_kernel *kernel; /* of its main launch, or NULL if it had no work */
     int64_t blocks;
     double start_seconds, seconds; /* as tg_now_seconds() counts */
 } tg_span;

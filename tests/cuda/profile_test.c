@@ -81,6 +81,20 @@ START_TEST(routines_empty_launches_and_failures_are_counted_rightly) {
 }
 END_TEST
 
+/* A small launch clears the flags first. */
+START_TEST(several_launches_are_named_after_the_main_one) {
+    open_profiled("input x: f32[n]\noutput y = cumsum(x, 0)", "scan");
+    feed(context, ramp(20000, 0, NULL));
+    start_counting();
+    run(context);
+    assert_counted(launches, 2);
+    const tg_profile_summary *summary = close_and_read();
+    ck_assert_int_eq(summary->site_count, 1);
+    ck_assert_msg(!strstr(summary->sites[0]->variant, "clearing"), "%s", summary->table);
+    ck_assert_int_gt(summary->sites[0]->items, 1);
+}
+END_TEST
+
 START_TEST(any_call_to_the_driver_may_fail) {
     tg_standin_inject_fn *inject;
     ck_assert(find_in_driver(TG_STANDIN_INJECT, (void *)&inject));
@@ -102,5 +116,6 @@ void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, NULL, check_for_leaks);
     tcase_add_loop_test(tests, kernels_are_timed_with_no_wait_between_them, 0, 2);
     tcase_add_test(tests, routines_empty_launches_and_failures_are_counted_rightly);
+    tcase_add_test(tests, several_launches_are_named_after_the_main_one);
     if (has_standin()) tcase_add_test(tests, any_call_to_the_driver_may_fail);
 }

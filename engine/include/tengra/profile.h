@@ -44,7 +44,8 @@ typedef struct tg_profile_site {
      * GPU: its blocks, and the threads of each. */
     int64_t items;
     int threads;
-    const char *variant; /* the entry point in the PTX that its last call chose; "" on the CPU */
+    /* The entry point in the PTX that its last call chose, or the main one if it took several. "" on the CPU. */
+    const char *variant;
 } tg_profile_site;
 
 typedef struct tg_profile_summary {
