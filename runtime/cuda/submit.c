@@ -16,22 +16,24 @@ static bool submit(tg_context *context, tg_launches launches) {
 }
 
 /* Empties the log. Its launches stay where they are until the next one is logged. */
-static void take_log(tg_queue *queue, tg_launches *out_checked, tg_launches *out_rest) {
-    tg_launches all = queue->log.launches, checked = queue->checked;
+static tg_launches take_log(tg_queue *queue) {
+    tg_launches all = queue->log.launches;
+    queue->log.launches = queue->checked = (tg_launches){.bytes = all.bytes};
+    return all;
+}
+
+/* The same, in two parts: up to the last check, and after it. */
+static void split_log(tg_queue *queue, tg_launches *out_checked, tg_launches *out_rest) {
+    tg_launches checked = queue->checked, all = take_log(queue);
     *out_checked = (tg_launches){all.bytes, checked.size_bytes, checked.count};
     *out_rest = all;
     if (checked.count)
         *out_rest = (tg_launches){all.bytes + checked.size_bytes, all.size_bytes - checked.size_bytes,
                                   all.count - checked.count};
-    queue->log.launches = queue->checked = (tg_launches){.bytes = all.bytes};
 }
 
 bool tg_queue_flush(tg_context *context) {
-    tg_queue *queue = context->queue;
-    if (is_doomed(queue)) return false;
-    tg_launches all = queue->log.launches;
-    queue->log.launches = queue->checked = (tg_launches){.bytes = all.bytes};
-    return submit(context, all);
+    return !is_doomed(context->queue) && submit(context, take_log(context->queue));
 }
 
 /* What follows the last check is queued before the wait, so the GPU has work while the host wakes and goes on. */
@@ -43,7 +45,7 @@ bool tg_queue_settle(tg_context *context) {
     const tg_driver *driver = &queue->gpu->driver;
     tg_error *error = &context->error;
     tg_launches checked, rest;
-    take_log(queue, &checked, &rest);
+    split_log(queue, &checked, &rest);
     return submit(context, checked) &&
            tg_driver_check(driver, driver->cuEventRecord(checks->event, queue->stream), action, error) &&
            submit(context, rest) && tg_driver_check(driver, driver->cuEventSynchronize(checks->event), action, error) &&
@@ -61,7 +63,7 @@ void tg_queue_abandon(tg_context *context) {
     tg_queue *queue = context->queue;
     tg_launches checked, unwanted;
     tg_queue_doom(context);
-    take_log(queue, &checked, &unwanted);
+    split_log(queue, &checked, &unwanted);
     submit(context, checked);
     bool is_finished = tg_staging_finish(&queue->staging, NULL);
     context->error = queue->doom;
