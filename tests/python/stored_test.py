@@ -71,6 +71,27 @@ def test_models(name, tmp_path):
         assert_gives(outputs, "outputs.npz")
 
 
+def test_gpu_experiments(tmp_path, monkeypatch, capfd):
+    """The host program gives the runtime a tensor map and a check to queue, which no other sample does."""
+    if platform.machine() != "x86_64":
+        pytest.skip("the libraries are for x86-64")
+    monkeypatch.setenv("TENGRA_STANDIN_SM", "90")
+    monkeypatch.setenv("TENGRA_STANDIN_TRAFFIC", "1")
+    if is_to_write("libexperiments.so"):
+        source = "input picks: i32[k]\nvar w: bf16[128, 128] = 1\noutput y = cast(gather(w @ w, picks), f32)\n"
+        Path("experiments.tg").write_text(source)
+        options = ["--device", "cuda", "--arch", "sm_90", "--experimental", "hopper,replay,pinned"]
+        tengra("compile", "experiments.tg", "-o", "experiments", *SHARED, *options)
+        Path("experiments.h").unlink()
+    tengra("run", "./libexperiments.so", "-i", "picks=[5,0]", "-o", tmp_path / "y.npy")
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), np.full([2, 128], 128, np.float32), strict=True)
+    with pytest.raises(subprocess.CalledProcessError):
+        tengra("run", "./libexperiments.so", "-i", "picks=[5,-3]")
+    log = capfd.readouterr().err
+    assert "bulk bytes" in log and "note_check" in log
+    assert "element 1 of the indices is -3, which is not in [0, 128)" in log
+
+
 def small_model():
     layers = tf.keras.layers
     return tf.keras.Sequential(
