@@ -1,10 +1,10 @@
 #include "tests/cuda/attention_runs.h"
 
-#include <dlfcn.h>
 #include <math.h>
 
 #include "runtime/program.h"
 #include "tests/cuda/archs.h"
+#include "tests/cuda/counters.h"
 #include "tests/support/test.h"
 
 enum { SM_80 = 1, SM_90 }; /* turns of gpu_options() */
@@ -35,24 +35,16 @@ tg_tensor *make_operand(tg_dtype dtype, int rank, const int64_t *dims, uint64_t 
     return tensor;
 }
 
-static bool read_counters(tg_standin_counters *out_counters) {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW), *function = driver ? dlsym(driver, TG_STANDIN_COUNT) : NULL;
-    tg_standin_count_fn *count;
-    memcpy((void *)&count, (const void *)&function, sizeof count);
-    *out_counters = count ? count() : (tg_standin_counters){0};
-    return count;
-}
-
 static attention_result run(tg_graph *graph, const tg_compile_options *options, tg_tensor *const *inputs) {
     tg_program *program = tg_compile(graph, options);
     ck_assert_msg(program, "%s", tg_graph_error(graph));
     tg_context *context = tg_context_create(program, NULL, NULL);
     for (int i = 0; i < tg_program_input_count(program); i++)
         tg_context_set_input(context, tg_program_input(program, i)->name, inputs[i]);
-    tg_standin_counters before, after;
-    read_counters(&before);
+    tg_standin_counters before = counters();
     ck_assert_msg(tg_context_run(context) == TG_OK, "%s", tg_context_error(context));
-    attention_result result = {.is_counted = read_counters(&after)};
+    tg_standin_counters after = counters();
+    attention_result result = {.is_counted = has_standin()};
     result.output = tg_tensor_retain(tg_context_output(context, tg_program_output(program, 0)->name));
     result.launches = after.launches - before.launches;
     result.waits = after.synchronisations - before.synchronisations;

@@ -235,7 +235,11 @@ static const struct {
 START_TEST(skips_hidden_tiles_unless_they_matter) {
     attention_result clean = check_case(&skips[_i].with, NULL, 0);
     attention_result spoiled = check_case(&skips[_i].with, &skips[_i].prevented_by, 1);
-    if (clean.is_counted) ck_assert_double_lt((double)clean.instructions, 0.85 * (double)spoiled.instructions);
+    /* Both runs make the same survey. A quarter of the scores are in hidden tiles, and each takes a lane 16
+     * instructions. */
+    const attention_case *c = &skips[_i].with;
+    int64_t saved = (int64_t)c->batch * c->queries * c->keys / 4 * 16 / 32;
+    if (clean.is_counted) ck_assert_int_gt(spoiled.instructions - clean.instructions, saved);
 }
 END_TEST
 

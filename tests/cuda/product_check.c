@@ -1,11 +1,10 @@
 #include "tests/cuda/product_check.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "tests/cuda/archs.h"
-#include "tests/cuda_standin/standin.h"
+#include "tests/cuda/counters.h"
 #include "tests/support/test.h"
 
 enum { INPUTS = 3, TEXT_BYTES = 2048 };
@@ -83,13 +82,6 @@ static tg_tensor *run(tg_graph *graph, const tg_compile_options *options, tg_ten
     return output;
 }
 
-static int64_t count_launches(void) {
-    tg_standin_count_fn *count;
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW), *function = driver ? dlsym(driver, TG_STANDIN_COUNT) : NULL;
-    memcpy((void *)&count, (const void *)&function, sizeof count);
-    return count ? count().launches : -1;
-}
-
 int64_t check_product(const product_case *c, int arch_turn, const char *expected) {
     tg_compile_options options = gpu_options(arch_turn);
     options.tf32 = is_tf32(c);
@@ -104,7 +96,7 @@ int64_t check_product(const product_case *c, int arch_turn, const char *expected
         const char *ptx = tg_dump(graph, "ptx", TG_OPTIONS(tg_dump_options, .compile = &options));
         ck_assert_msg(ptx && strstr(ptx, expected), "%s: no %s %s", label, expected, ptx ? "" : tg_graph_error(graph));
     }
-    int64_t before = count_launches();
+    start_counting();
     tg_tensor *wanted = run(graph, NULL, inputs, label), *found = run(graph, &options, inputs, label);
     ck_assert_int_eq(tg_tensor_element_count(found), tg_tensor_element_count(wanted));
     bool same_bits = memcmp(tg_tensor_data(found), tg_tensor_data(wanted), tg_tensor_size_bytes(wanted)) == 0;
@@ -116,5 +108,5 @@ int64_t check_product(const product_case *c, int arch_turn, const char *expected
     tg_tensor_release(found);
     for (int i = 0; i < INPUTS; i++) tg_tensor_release(inputs[i]);
     tg_graph_destroy(graph);
-    return before < 0 ? -1 : count_launches() - before;
+    return has_standin() ? COUNTED(launches) : -1;
 }

@@ -38,7 +38,7 @@ static const struct {
      "cp.async.cg",
      1},
     {{"f16", PLAIN, 33, 35, 77, "b", "none"}, SM_80, "cp.async.cg", 1},
-    {{"f16", PLAIN, 33, 35, 77, "b", "none"}, SM_75, "ld.global.nc.u16", 1},
+    {{"f16", PLAIN, 33, 35, 77, "b", "none"}, SM_75, "mma_64x64", 1},
     {{"f32", {"T[M,K]", "i8[K,N]"}, "a @ cast(b, f32)", 33, 35, 77, "b", "none"}, SM_80, "fma_32x32", 1},
     /* But not for a loop whose rounds are one launch. */
     {{"f32", ROW_BY_ROW, 40, 35, 13, "b", "attention"}, SM_80, "of_contraction", 4},

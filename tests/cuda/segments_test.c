@@ -1,5 +1,4 @@
 /* The experiment "segments", against the reference evaluator, on rows of every length at which it changes its ways. */
-#include <dlfcn.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +6,7 @@
 #include "ir/graph.h"
 #include "runtime/program.h"
 #include "tests/cuda/archs.h"
-#include "tests/cuda_standin/standin.h"
+#include "tests/cuda/counters.h"
 #include "tests/support/test.h"
 
 enum { TEXT_BYTES = 2048, MOST_SEGMENTS = 1 << 17, TABLE_ROWS = 50, UNWRITTEN = 0x7b };
@@ -93,8 +92,6 @@ static splits *make_splits(spread kind, int64_t longest) {
 static int64_t longest_for(const struct model *model) { return model->width ? 128 : 1024; }
 
 /* ---- Running ---- */
-
-static tg_standin_count_fn *counters;
 
 static tg_compile_options balanced_options(int turn) {
     tg_compile_options options = gpu_options(turn);
@@ -380,9 +377,9 @@ START_TEST(an_ordered_sparse_product_needs_no_sort) {
         give(contexts[i], "a.dense_shape",
              tg_tensor_create(TG_I64, 1, &(int64_t){2}, (int64_t[]){s->count, TABLE_ROWS}, NULL, NULL));
         give(contexts[i], "d", small_integers(TG_F32, 2, (int64_t[]){TABLE_ROWS, 8}, -2, 5, 1));
-        int64_t launches = counters ? counters().launches : 0;
+        int64_t launches = counters().launches;
         run(contexts[i]);
-        if (counters && i == 1) ck_assert_int_eq(counters().launches - launches, 8);
+        if (has_standin() && i == 1) ck_assert_int_eq(counters().launches - launches, 8);
         tg_program_release(program);
     }
     expect_close(contexts[1], contexts[0], "result", 0, 0);
@@ -392,12 +389,10 @@ START_TEST(an_ordered_sparse_product_needs_no_sort) {
 END_TEST
 
 void add_tests(TCase *tests) {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW), *function = driver ? dlsym(driver, TG_STANDIN_COUNT) : NULL;
-    memcpy((void *)&counters, (const void *)&function, sizeof counters);
     add_compiling_loop_test(tests, any_lengths_agree_with_eager, 0,
                             testing_in_full() ? TG_COUNT(models) : SAMPLED_MODELS);
     add_compiling_loop_test(tests, bad_splits_make_no_race_without_the_experiment, 0, 4);
-    if (counters) add_compiling_loop_test(tests, no_warp_has_much_of_the_work, 0, 4);
+    if (has_standin()) add_compiling_loop_test(tests, no_warp_has_much_of_the_work, 0, 4);
     tcase_add_test(tests, a_sum_has_the_same_bits_wherever_its_segment_starts);
     tcase_add_test(tests, a_large_table_is_gathered_by_slices);
     tcase_add_test(tests, an_ordered_sparse_product_needs_no_sort);

@@ -1,7 +1,6 @@
 /* Tokenizers in programs for a GPU. */
-#include <dlfcn.h>
 
-#include "tests/cuda_standin/standin.h"
+#include "tests/cuda/counters.h"
 #include "tests/engine/tokenizer_cases.h"
 
 START_TEST(a_constant_tokenizer_is_not_downloaded) {
@@ -13,11 +12,9 @@ START_TEST(a_constant_tokenizer_is_not_downloaded) {
     tg_tensor_release(x);
     ck_assert_int_eq(tg_context_run(context), TG_OK);
     assert_shown(tg_context_output(context, "y"), "i64[2] [0, 6]");
-    tg_standin_count_fn *count;
-    *(void **)&count = dlsym(dlopen("libcuda.so.1", RTLD_NOW), TG_STANDIN_COUNT);
-    int64_t before = count ? count().bytes_downloaded : 0;
+    start_counting();
     ck_assert_int_eq(tg_context_run(context), TG_OK);
-    if (count) ck_assert_int_lt(count().bytes_downloaded - before, BYTE_TABLE_BYTES);
+    ck_assert_int_lt(COUNTED(bytes_downloaded), BYTE_TABLE_BYTES);
     tg_context_destroy(context);
 }
 END_TEST
