@@ -87,6 +87,8 @@ static const ordered_case scatter_cases[] = {
       {40, 4, 1025, 4}, {3000, 3, 4609, 5}, {0, 4, 1100, 3}}, 0},
     {SYMBOLIC, SCALAR_UPDATES(f64, SMALL, SKEWED), SCATTER(add), "scalar_totals",
      {{20, 0, 1100, 4}, {1, 0, 4608, 4}, {255, 0, 18433, 6}, {256, 0, 18433, 7}, {300, 0, 74000, 10}}, 0},
+    {SYMBOLIC, SCALAR_UPDATES(f32, SMALL, SPREAD), "%0 = constant 1.0 : f32[]\n%1 = broadcast %0 : f32[M - 1]\n%2 = scatter add %1, b, c\n%2",
+     "dealing", {{20, 0, 18433, 6}}, 0},
     {FIXED, UPDATES(f32, SMALL, SKEWED), SCATTER(add), "vector_totals", {{50, 132, 2100, 4}}, 0},
     {FIXED, SCALAR_UPDATES(f32, FRACTION, SPREAD), SCATTER(add), "dealing", {{1000, 0, 73729, 10}}, 0},
     {FIXED, SCALAR_UPDATES(f32, FRACTION, BANDS), SCATTER(add), "scalar_runs", {{2, 0, 1100, 4}}, 0},

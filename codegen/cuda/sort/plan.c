@@ -4,11 +4,16 @@
 
 enum { NARROW_BITS = 32, WIDEST_BITS = 128 };
 
-static int64_t highest_possible_key(const tg_sort *sort) { return tg_min(sort->highest_key->highest, UINT32_MAX); }
+/* A size such as n - 1 has bounds that no key can reach. */
+static int64_t as_key(int64_t bound) { return tg_min(tg_max(bound, 0), UINT32_MAX); }
+
+/* The longest line that is merged whatever the sizes turn out to be, and the longest that is for some of them. */
+static int64_t always_merged(const tg_sort *sort) { return tg_longest_merged(sort, as_key(sort->highest_key->lowest)); }
+static int64_t ever_merged(const tg_sort *sort) { return tg_longest_merged(sort, as_key(sort->highest_key->highest)); }
 
 /* The narrowest that holds a key and a position. Wider ones give each a half. */
 static void choose_items(tg_sort *sort) {
-    int room = sort->highest_key ? __builtin_clz((uint32_t)highest_possible_key(sort) | 1) : 0;
+    int room = sort->highest_key ? __builtin_clz((uint32_t)as_key(sort->highest_key->highest) | 1) : 0;
     bool is_narrow = room > 0 && sort->length->highest <= INT64_C(1) << room;
     sort->item_bits = is_narrow ? NARROW_BITS : sort->highest_key ? 2 * NARROW_BITS : WIDEST_BITS;
     sort->position_bits = is_narrow ? room : sort->item_bits / 2;
@@ -23,8 +28,7 @@ static void choose_tiles(tg_sort *sort) {
     sort->tile = sort->threads * sort->chunk;
     sort->may_select =
         tg_may_span_tiles(sort) && sort->count != sort->length && sort->count->lowest <= tg_most_selected(sort);
-    sort->may_deal = sort->highest_key && sort->count == sort->length &&
-                     longest > tg_longest_merged(sort, sort->highest_key->lowest);
+    sort->may_deal = sort->highest_key && sort->count == sort->length && longest > always_merged(sort);
 }
 
 static tg_size if_at_most(tg_sizes *sizes, tg_size size, int64_t limit, tg_size then, tg_size otherwise) {
@@ -45,8 +49,7 @@ static void add_scratch(tg_sizes *sizes, tg_sort *sort, tg_cuda_variant *variant
     if (sort->positions) bytes = if_at_most(sizes, sort->length, sort->tile, zero, bytes);
     TG_PUSH(sizes->arena, &variant->scratch, (tg_cuda_scratch){TG_U8, .elements = bytes});
     if (!sort->may_deal) return;
-    int64_t longest_merged = tg_longest_merged(sort, sort->highest_key->lowest);
-    tg_size words = if_at_most(sizes, sort->length, longest_merged, zero, tg_tally_words(sizes, sort));
+    tg_size words = if_at_most(sizes, sort->length, always_merged(sort), zero, tg_tally_words(sizes, sort));
     TG_PUSH(sizes->arena, &variant->scratch, (tg_cuda_scratch){TG_U32, .elements = words});
 }
 
@@ -54,7 +57,7 @@ static void add_scratch(tg_sizes *sizes, tg_sort *sort, tg_cuda_variant *variant
 static tg_cuda_variant chain_launches(tg_arena *arena, const tg_sort *sort, const tg_cuda_variant *next) {
     if (sort->may_deal) {
         tg_cuda_variant digits = tg_sort_digits(arena, sort, next);
-        if (sort->length->lowest > tg_longest_merged(sort, highest_possible_key(sort))) return digits;
+        if (sort->length->lowest > ever_merged(sort)) return digits;
         next = tg_arena_copy(arena, &digits, sizeof digits);
     }
     if (tg_may_span_tiles(sort) && sort->count->highest > tg_most_selected(sort)) {
