@@ -76,8 +76,8 @@ tg_node *tg_build_segment_reduce(tg_builder *b, tg_primitive reduction, tg_node 
 tg_node *tg_build_expand(tg_builder *b, tg_node *rows, tg_node *splits, tg_size length);
 /* As tg_build_scan() along axis 0, starting anew in each segment. */
 tg_node *tg_build_segment_scan(tg_builder *b, tg_primitive reduction, tg_node *x, tg_node *splits);
-/* As i64[count + 1], the splits for rows whose `ids` say which segment each is in. Ids that fall, or are not in
- * [0, count), give unspecified values, and are safe. */
+/* As i64[count + 1], the splits for rows whose `ids` say which segment each is in: split i is the number of ids below
+ * i. If the ids do not ascend, each split is some number from 0 to their length. */
 tg_node *tg_build_segment_splits(tg_builder *b, tg_node *ids, tg_size count);
 
 /* The value of an integer scalar, as a size that later nodes of the region may use. It may be negative. */

@@ -14,7 +14,8 @@ static tg_node *from_blocks(tg_builder *b, tg_node *ids, const tg_type *type) {
     tg_size length = ids->type.shape.dims[0], blocks = tg_size_div(&b->module->sizes, length, tg_fixed_size(b, BLOCK));
     tg_node *ends = mul_k(b, add_k(b, counting(b, blocks), 1), BLOCK);
     tg_node *lasts = tg_build_gather(b, ids, add_k(b, ends, -1), 0, 0);
-    tg_node *said = tg_build_scatter(b, TG_REPLACE, tg_build_zeros(b, type), add_k(b, lasts, 1), ends);
+    tg_node *followers = add_k(b, tg_build_binary(b, TG_OP_MAX, lasts, like(b, lasts, -1)), 1);
+    tg_node *said = tg_build_scatter(b, TG_REPLACE, tg_build_zeros(b, type), followers, ends);
     tg_node *splits = tg_build_scan(b, TG_OP_REDUCE_MAX, said, 0), *own = counting(b, type->shape.dims[0]);
     for (int step = BLOCK / 2; step > 0; step /= 2) {
         tg_node *probe = add_k(b, splits, step - 1);

@@ -265,6 +265,14 @@ static const struct {
      21,
      false,
      0},
+    /* Ascending ids, of which some lie before the first segment and some beyond the last. */
+    {{"i64[M]", "i8[K]"},
+     "x = cumsum(a * a % 2 * (a % 3)) - 70\n%0 = segment_splits x count=[K]\n%0",
+     700,
+     0,
+     40,
+     false,
+     0},
     /* Splits that are not valid. The values are unspecified, so none shows. */
     {{"f32[M]", "i64[K]"},
      "%0 = segment_reduce reduce_sum a, b\n%1 = expand %0, b length=M\nis_nan(%1)",
