@@ -109,8 +109,8 @@ static tg_tensor *repack(tg_host *host, const tg_launch *launch, int buffer) {
     return tg_host_pack_weights(host, launch, layout);
 }
 
-static LLVMValueRef emit_read(tg_host *host, LLVMTypeRef element, LLVMValueRef address) {
-    return tg_emit_load(host->e, element, 0, address, NULL);
+static LLVMValueRef emit_read(tg_host *host, LLVMTypeRef type, LLVMValueRef address) {
+    return tg_emit_load(host->e, type, 0, address, NULL);
 }
 
 static void emit_copy(tg_host *host, LLVMValueRef to, LLVMValueRef from, LLVMValueRef size_bytes) {

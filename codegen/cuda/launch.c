@@ -2,6 +2,7 @@
  * host, a launcher picks the variant and counts its blocks. */
 #include "codegen/cuda/launch.h"
 
+#include <llvm-c/Target.h>
 #include <string.h>
 
 #include "codegen/cuda/contraction/weights.h"
@@ -174,10 +175,11 @@ static void emit_launcher(tg_host *host, const tg_launch *launch, LLVMValueRef c
     LLVMBuildUnreachable(e->builder);
 }
 
-static LLVMValueRef emit_read(tg_host *host, LLVMTypeRef element, LLVMValueRef address) {
+static LLVMValueRef emit_read(tg_host *host, LLVMTypeRef type, LLVMValueRef address) {
     tg_emitter *e = host->e;
-    LLVMValueRef copy = tg_emit_alloca(e, element);
-    LLVMValueRef arguments[] = {host->call, copy, address, tg_i64(e, LLVMGetIntTypeWidth(element) / 8)};
+    LLVMValueRef copy = tg_emit_alloca(e, type);
+    int64_t size_bytes = (int64_t)LLVMStoreSizeOfType(LLVMGetModuleDataLayout(e->module), type);
+    LLVMValueRef arguments[] = {host->call, copy, address, tg_i64(e, size_bytes)};
     tg_host_proceed_if(host,
                        tg_emit_service(e, TG_WORD_OF(tg_services, read_device), e->i8, arguments, TG_COUNT(arguments)));
     return tg_emit_get(e, copy);

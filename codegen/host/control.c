@@ -6,7 +6,7 @@
 void tg_host_bind(tg_host *host, const tg_node *node) {
     tg_emitter *e = host->e;
     tg_size symbol = node->sizes[0];
-    LLVMValueRef value = tg_host_read(host, node->in[0], tg_i64(e, node->ints[0]));
+    LLVMValueRef value = tg_host_read_size(host, node->in[0], node->ints[0]);
     if (node->in[0]->type.dtype == TG_U64) value = tg_emit_intrinsic2(e, "llvm.umin", value, tg_i64(e, INT64_MAX));
     host->frame.symbols[symbol->value] = symbol->lowest < 0 ? value : tg_emit_max(e, value, tg_i64(e, 0));
 }

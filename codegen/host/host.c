@@ -84,12 +84,27 @@ void tg_host_require(tg_host *host, const tg_node *node) {
     tg_emit_end_if(e, &branch);
 }
 
+static LLVMValueRef widened(tg_emitter *e, const tg_node *node, LLVMValueRef element) {
+    return LLVMBuildIntCast2(e->builder, element, e->i64, tg_dtype_is(node->type.dtype, TG_SIGNED), "");
+}
+
 LLVMValueRef tg_host_read(tg_host *host, const tg_node *node, LLVMValueRef position) {
     tg_emitter *e = host->e;
     LLVMTypeRef element = tg_memory_type(e, node->type.dtype);
     LLVMValueRef address = tg_emit_address(e, element, tg_host_address(host, node), position);
-    LLVMValueRef value = host->backend->emit_read(host, element, address);
-    return LLVMBuildIntCast2(e->builder, value, e->i64, tg_dtype_is(node->type.dtype, TG_SIGNED), "");
+    return widened(e, node, host->backend->emit_read(host, element, address));
+}
+
+LLVMValueRef tg_host_read_size(tg_host *host, const tg_node *node, int64_t position) {
+    tg_emitter *e = host->e;
+    int64_t count = tg_shape_static_elements(&node->type.shape);
+    if (count < 2 || count > TG_MAX_RANK) return tg_host_read(host, node, tg_i64(e, position));
+    void **shape = tg_map_at(e->arena, &host->scope->read_shapes, &node, sizeof node);
+    if (!*shape) {
+        LLVMTypeRef array = LLVMArrayType2(tg_memory_type(e, node->type.dtype), (uint64_t)count);
+        *shape = host->backend->emit_read(host, array, tg_host_address(host, node));
+    }
+    return widened(e, node, LLVMBuildExtractValue(e->builder, *shape, (unsigned)position, ""));
 }
 
 /* ---- Stages ---- */

@@ -18,8 +18,8 @@ enum { TG_SPARE_WORDS = 1 };
 typedef struct tg_kernel_backend {
     /* Emits the kernel, and the body of its launcher, which returns whether the launch succeeded. */
     void (*emit_launcher)(tg_host *host, const tg_launch *launch, LLVMValueRef call, LLVMValueRef words);
-    /* One integer that kernels have written. */
-    LLVMValueRef (*emit_read)(tg_host *host, LLVMTypeRef element, LLVMValueRef address);
+    /* An integer that kernels have written, or a short array of them. */
+    LLVMValueRef (*emit_read)(tg_host *host, LLVMTypeRef type, LLVMValueRef address);
     /* Copies bytes between places that kernels use. */
     void (*emit_copy)(tg_host *host, LLVMValueRef to, LLVMValueRef from, LLVMValueRef size_bytes);
     /* What to pass in place of a constant buffer, or NULL. The function itself may be NULL. */

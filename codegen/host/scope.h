@@ -33,6 +33,7 @@ typedef struct tg_host_scope {
     const tg_destination *destinations; /* NULL for the program's outputs */
     LLVMValueRef **loop_results;        /* by the loop's id */
     tg_plain_slot *plain_slots;         /* by index in the stage; NULL within a loop */
+    tg_map read_shapes;                 /* by node: what tg_host_read_size() has read whole */
     bool is_committed;                  /* variables are being written in place */
     int required_until;                 /* the requirements before this one have been tested */
 } tg_host_scope;
@@ -46,6 +47,8 @@ void tg_host_leave(tg_host *host);
 LLVMValueRef tg_host_variable(tg_host *host, LLVMValueRef initial);
 /* An integer or bool, widened to i64. */
 LLVMValueRef tg_host_read(tg_host *host, const tg_node *node, LLVMValueRef position);
+/* The same for a step of the current stage. What may be a shape is read whole and once, since a GPU waits each time. */
+LLVMValueRef tg_host_read_size(tg_host *host, const tg_node *node, int64_t position);
 /* `leading` values come before the sizes in the message. */
 void tg_host_fail(tg_host *host, const char *message, const LLVMValueRef *leading, int leading_count,
                   const tg_size *sizes, int size_count);

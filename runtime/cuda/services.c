@@ -22,8 +22,23 @@ static bool serve_launch(tg_call *call, int64_t kernel, const void *parameters, 
                        tg_queue_launch(context, kernel, parameters, blocks));
 }
 
+/* Where the host has what this run has uploaded to that address, or NULL. No kernel writes an input. */
+static const void *uploaded_from(const tg_context *context, const void *address) {
+    for (int i = 0; i < context->parts->input_count; i++) {
+        const tg_tensor *input = context->inputs[i];
+        uintptr_t offset = (uintptr_t)address - (uintptr_t)context->input_data[i];
+        if (!input->device && offset < input->size_bytes) return (const char *)tg_tensor_data(input) + offset;
+    }
+    return NULL;
+}
+
 static bool serve_read(tg_call *call, void *to, const void *from, int64_t size_bytes) {
     tg_context *context = tg_context_of(call);
+    const void *original = context->queue->logs_launches ? uploaded_from(context, from) : NULL;
+    if (original) {
+        memcpy(to, original, (size_t)size_bytes);
+        return true;
+    }
     return tg_queue_copy(context, TG_DOWNLOAD, to, from, (size_t)size_bytes) && tg_queue_finish(context);
 }
 

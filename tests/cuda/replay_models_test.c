@@ -158,6 +158,51 @@ START_TEST(more_checks_than_notes_are_read_in_batches) {
 }
 END_TEST
 
+/* The inputs of a sparse [2, 3] times a dense [3, 1]. Only the dense shape may stay on the host. */
+static void set_product(model m, const int64_t shape[2], int64_t last_column, bool is_shape_on_host) {
+    const char *names[] = {"a.dense_shape", "a.indices", "a.values", "d"};
+    tg_tensor *tensors[] = {
+        tg_tensor_create(TG_I64, 1, (int64_t[]){2}, shape, NULL, NULL),
+        tg_tensor_create(TG_I64, 2, (int64_t[]){3, 2}, (int64_t[]){0, 0, 0, 2, 1, last_column}, NULL, NULL),
+        tg_tensor_create(TG_F32, 1, (int64_t[]){3}, (float[]){1, 2, 3}, NULL, NULL),
+        tg_tensor_create(TG_F32, 2, (int64_t[]){3, 1}, (float[]){1, 10, 100}, NULL, NULL)};
+    tg_device *device = tg_program_device(m.program);
+    for (int i = 0; i < TG_COUNT(names); i++) {
+        bool stays = !device || (i == 0 && is_shape_on_host);
+        tg_tensor *placed = stays ? tg_tensor_retain(tensors[i]) : tg_tensor_to_device(tensors[i], device, NULL);
+        ck_assert_int_eq(tg_context_set_input(m.context, names[i], placed), TG_OK);
+        tg_tensor_release(placed);
+        tg_tensor_release(tensors[i]);
+    }
+}
+
+/* One wait is for the order of the entries. */
+START_TEST(a_dense_shape_takes_one_wait_or_none) {
+    static const char text[] = "input a: sparse f32[m, k]\ninput d: f32[3, 1]\noutput y = sparse_dense_matmul(a, d)";
+    static const struct {
+        int64_t shape[2], last_column;
+        bool is_good;
+    } runs[] = {{{2, 3}, 1, true},  {{-2, 3}, 1, false}, {{2, -3}, 1, false}, {{2, 4}, 1, false},
+                {{1, 3}, 1, false}, {{2, 3}, 3, false},  {{5, 3}, 2, true}};
+    bool is_on_host = _i;
+    model gpu = open_model(text, "cuda", "segments,replay,pinned"), reference = open_model(text, NULL, NULL);
+    for (int i = 0; i < TG_COUNT(runs); i++) {
+        set_product(gpu, runs[i].shape, runs[i].last_column, is_on_host);
+        set_product(reference, runs[i].shape, runs[i].last_column, true);
+        ck_assert_int_eq(tg_context_run(reference.context) == TG_OK, runs[i].is_good);
+        ck_assert_int_eq(tg_context_run(gpu.context) == TG_OK, runs[i].is_good);
+        ck_assert_str_eq(tg_context_error(gpu.context), tg_context_error(reference.context));
+        if (runs[i].is_good)
+            assert_same_tensor(tg_context_output(gpu.context, "y"), tg_context_output(reference.context, "y"));
+    }
+    start_counting();
+    ck_assert_int_eq(tg_context_run(gpu.context), TG_OK);
+    assert_counted(synchronisations, is_on_host ? 1 : 2);
+    close_model(gpu);
+    close_model(reference);
+}
+END_TEST
+
 /* Some are written in place, and the rest trade places with their spares. */
 START_TEST(a_step_with_many_variables_is_one_graph_and_one_event) {
     enum { VARIABLES = 12, RUNS = 4 };
@@ -235,5 +280,6 @@ void add_tests(TCase *tests) {
     add_compiling_loop_test(tests, results_and_errors_stay_the_same, 0, TG_COUNT(cases));
     tcase_add_test(tests, tensor_maps_follow_their_tensors);
     tcase_add_test(tests, more_checks_than_notes_are_read_in_batches);
+    add_compiling_loop_test(tests, a_dense_shape_takes_one_wait_or_none, 0, 2);
     tcase_add_test(tests, a_step_with_many_variables_is_one_graph_and_one_event);
 }
