@@ -10,6 +10,10 @@ bool tg_is_heavy(const tg_kernel *kernel);
 /* Enough to make 16 bytes of the widest access that runs along the axis, within reason. */
 int tg_lanes_along(const tg_kernel *kernel, int axis);
 
+/* Places within a block's work are i32, which saves registers. None is negative. */
+static inline LLVMValueRef tg_narrow(tg_emitter *e, LLVMValueRef x) { return tg_emit_convert(e, LLVMTrunc, x, e->i32); }
+static inline LLVMValueRef tg_widen(tg_emitter *e, LLVMValueRef x) { return tg_emit_convert(e, LLVMZExt, x, e->i64); }
+
 static inline LLVMValueRef tg_last_scratch(const tg_frame *frame) {
     return frame->buffers[frame->kernel->buffers.count - 1];
 }

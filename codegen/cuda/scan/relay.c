@@ -112,19 +112,18 @@ static LLVMValueRef await_total(const tg_frame *frame, LLVMValueRef cell, LLVMVa
     return tg_emit_select(e, wants, total, tg_partial_identity(e, scan, 0).value);
 }
 
-/* A grid has less than 2^31 blocks, so there are less than 2^32 cells. */
-static LLVMValueRef narrow(tg_emitter *e, LLVMValueRef x) { return tg_emit_convert(e, LLVMTrunc, x, e->i32); }
-
+/* A grid has less than 2^31 blocks, so an i32 numbers the cells. */
 LLVMValueRef tg_relay_total(const tg_frame *frame, LLVMValueRef line, LLVMValueRef tile, LLVMValueRef tiles_per_line,
                             LLVMValueRef total) {
     tg_emitter *e = frame->e;
     LLVMValueRef warp = tg_i32(e, TG_WARP), last_lane = tg_i32(e, TG_WARP - 1);
-    LLVMValueRef lane = tg_emit_binary(e, LLVMURem, narrow(e, tg_emit_thread_number(e)), warp);
+    LLVMValueRef lane = tg_emit_binary(e, LLVMURem, tg_narrow(e, tg_emit_thread_number(e)), warp);
     LLVMValueRef spare = tg_emit_binary(e, LLVMUDiv, tiles_per_line, tg_i64(e, TILES_PER_SPARE));
     LLVMValueRef line_start = tg_emit_mul(e, line, tg_emit_add(e, tiles_per_line, spare));
     /* Of a level: where its cells start, how many there are, and which is this tile's. */
-    LLVMValueRef start = tg_emit_variable(e, narrow(e, line_start));
-    LLVMValueRef count = tg_emit_variable(e, narrow(e, tiles_per_line)), number = tg_emit_variable(e, narrow(e, tile));
+    LLVMValueRef start = tg_emit_variable(e, tg_narrow(e, line_start));
+    LLVMValueRef count = tg_emit_variable(e, tg_narrow(e, tiles_per_line)),
+                 number = tg_emit_variable(e, tg_narrow(e, tile));
     LLVMValueRef own = tg_emit_variable(e, total),
                  publishes = tg_emit_variable(e, LLVMBuildIsNull(e->builder, lane, ""));
     LLVMValueRef before = tg_emit_variable(e, tg_partial_identity(e, frame->kernel->scan, 0).value);

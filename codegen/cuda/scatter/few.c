@@ -12,22 +12,18 @@ static int capacity(tg_sizes *sizes, const tg_kernel *kernel) {
     return (most + TG_BLOCK_THREADS - 1) / TG_BLOCK_THREADS * TG_BLOCK_THREADS;
 }
 
-static LLVMValueRef emit_update_count(tg_point *root) {
-    return tg_emit_size(root, tg_update_count(root->frame->sizes, root->frame->kernel));
-}
-
 /* Each makes the list anew, so there are no more than it takes to fill the card. */
 static LLVMValueRef warps_per_update(tg_point *root, int lanes) {
     tg_emitter *e = root->frame->e;
     LLVMValueRef ample =
-        tg_emit_ceil_div(e, tg_i64(e, AMPLE_WARPS), tg_emit_max(e, emit_update_count(root), tg_i64(e, 1)));
+        tg_emit_ceil_div(e, tg_i64(e, AMPLE_WARPS), tg_emit_max(e, tg_emit_update_count(root), tg_i64(e, 1)));
     return tg_emit_min(e, tg_emit_ceil_div(e, tg_emit_row_vectors(root, lanes), tg_i64(e, TG_WARP)), ample);
 }
 
 static LLVMValueRef count_blocks(tg_point *root, const tg_cuda_variant *variant) {
     tg_emitter *e = root->frame->e;
     LLVMValueRef warps = warps_per_update(root, variant->lanes);
-    return tg_emit_ceil_div(e, tg_emit_mul(e, emit_update_count(root), warps), tg_i64(e, WARPS));
+    return tg_emit_ceil_div(e, tg_emit_mul(e, tg_emit_update_count(root), warps), tg_i64(e, WARPS));
 }
 
 typedef struct warp {
@@ -120,7 +116,7 @@ static void emit(tg_point *root, const tg_cuda_variant *variant) {
     LLVMValueRef lists = tg_emit_address(e, e->i32, w.rows, room);
     w.list = tg_emit_address(e, e->i16, lists, tg_emit_mul(e, tg_emit_binary(e, LLVMUDiv, thread, size), room));
     w.lane = tg_emit_binary(e, LLVMURem, thread, size);
-    w.update_count = emit_update_count(root);
+    w.update_count = tg_emit_update_count(root);
     tg_budget_for_terms(root->frame);
     share_rows(&w, root);
     update_row(&w, root, variant->lanes, tg_emit_binary(e, LLVMUDiv, tg_emit_grid_thread(e, variant->threads), size));

@@ -4,18 +4,14 @@
 #include "codegen/cuda/scatter/updates.h"
 #include "codegen/cuda/thread.h"
 
-static LLVMValueRef emit_update_count(tg_point *root) {
-    return tg_emit_size(root, tg_update_count(root->frame->sizes, root->frame->kernel));
-}
-
 static LLVMValueRef count_update_blocks(tg_point *root, const tg_cuda_variant *variant) {
-    return tg_emit_ceil_div(root->frame->e, emit_update_count(root), tg_i64(root->frame->e, variant->threads));
+    return tg_emit_ceil_div(root->frame->e, tg_emit_update_count(root), tg_i64(root->frame->e, variant->threads));
 }
 
 static LLVMValueRef count_vector_blocks(tg_point *root, const tg_cuda_variant *variant) {
     tg_emitter *e = root->frame->e;
     LLVMValueRef vectors = tg_emit_row_vectors(root, variant->lanes);
-    return tg_emit_ceil_div(e, tg_emit_mul(e, emit_update_count(root), vectors), tg_i64(e, variant->threads));
+    return tg_emit_ceil_div(e, tg_emit_mul(e, tg_emit_update_count(root), vectors), tg_i64(e, variant->threads));
 }
 
 typedef struct candidate {
@@ -26,7 +22,7 @@ typedef struct candidate {
 static candidate find_candidate(tg_point *root, LLVMValueRef position) {
     const tg_frame *frame = root->frame;
     tg_emitter *e = frame->e;
-    tg_emit_exit_unless(e, tg_emit_icmp(e, LLVMIntSLT, position, emit_update_count(root)));
+    tg_emit_exit_unless(e, tg_emit_icmp(e, LLVMIntSLT, position, tg_emit_update_count(root)));
     tg_point update = tg_point_of_update(root, position);
     candidate c = {.row = tg_emit_row(&update)};
     tg_emit_exit_unless(e, tg_emit_is_row(root, c.row));

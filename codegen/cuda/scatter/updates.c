@@ -9,6 +9,10 @@ tg_size tg_update_count(tg_sizes *sizes, const tg_kernel *kernel) {
     return kernel->has_sweep ? kernel->extents[tg_sweep_axis(kernel)] : tg_size_constant(sizes, 1);
 }
 
+LLVMValueRef tg_emit_update_count(tg_point *root) {
+    return tg_emit_size(root, tg_update_count(root->frame->sizes, root->frame->kernel));
+}
+
 tg_size tg_target_rows(tg_sizes *sizes, const tg_kernel *kernel) {
     tg_expr rows = tg_kernel_update(kernel)->in[2];
     return rows->index ? rows->index : tg_size_constant(sizes, rows->number.i);

@@ -21,6 +21,7 @@ bool tg_scatter_by_atomics(tg_cuda_variants *variants, tg_sizes *sizes, const tg
 /* ---- Their parts ---- */
 
 tg_size tg_update_count(tg_sizes *sizes, const tg_kernel *kernel);
+LLVMValueRef tg_emit_update_count(tg_point *root);
 tg_size tg_target_rows(tg_sizes *sizes, const tg_kernel *kernel);
 /* The vectors, or the elements, in a row. */
 LLVMValueRef tg_emit_row_vectors(tg_point *root, int lanes);

@@ -20,7 +20,8 @@ typedef struct tg_found_segment {
 tg_splits tg_splits_of(tg_point *point);
 tg_found_segment tg_find_segment_of_row(const tg_splits *splits, LLVMValueRef row);
 /* Needs no search if the splits are good. Every lane must reach it, and a lane's segment is its left neighbour's, the
- * next, or the first. Where nothing is stored for each row, segments may overlap if they have at most `spare_rows`. */
+ * next, or the first. Where nothing is stored for each row, segments may overlap if they have at most `spare_rows`. A
+ * search never finds one of those longer, so whoever searches for long segments leaves it alone. */
 tg_interval tg_find_rows_of_segment(const tg_splits *splits, LLVMValueRef segment, LLVMValueRef spare_rows);
 /* As tg_swept_rows(), but no two segments store the same row. */
 tg_interval tg_own_rows(tg_point *point);

@@ -1,10 +1,7 @@
 #include "codegen/cuda/segments/crew.h"
 
-#include "codegen/cuda/device.h"
+#include "codegen/cuda/thread.h"
 #include "codegen/emit/scan.h"
-
-static LLVMValueRef narrow(tg_emitter *e, LLVMValueRef x) { return tg_emit_convert(e, LLVMTrunc, x, e->i32); }
-static LLVMValueRef widen(tg_emitter *e, LLVMValueRef x) { return tg_emit_convert(e, LLVMZExt, x, e->i64); }
 
 static LLVMValueRef from_lane(tg_emitter *e, LLVMValueRef value, LLVMValueRef lane) {
     if (!tg_lanes_of(value)) return tg_emit_from_lane(e, value, lane);
@@ -22,15 +19,15 @@ tg_crew *tg_crew_create(const tg_segment_warp *warp, const tg_segment_task *task
     LLVMValueRef one = tg_i32(e, 1);
     tg_crew *crew = TG_NEW(e->arena, tg_crew, 1);
     *crew = (tg_crew){.warp = warp, .step_count = 1 << tg_step_bits(warp->kernel, warp->lanes)};
-    crew->slice_bits = narrow(e, warp->slices.bits);
-    crew->members = tg_emit_binary(e, LLVMShl, one, narrow(e, member_bits));
+    crew->slice_bits = tg_narrow(e, warp->slices.bits);
+    crew->members = tg_emit_binary(e, LLVMShl, one, tg_narrow(e, member_bits));
     LLVMValueRef above = tg_emit_binary(e, LLVMLShr, warp->lane, crew->slice_bits);
     crew->member = tg_emit_binary(e, LLVMAnd, above, tg_emit_sub(e, crew->members, one));
     LLVMValueRef width = tg_emit_binary(e, LLVMShl, one, crew->slice_bits);
     crew->column = tg_emit_binary(e, LLVMAnd, warp->lane, tg_emit_sub(e, width, one));
 
     LLVMValueRef first = tg_emit_binary(e, LLVMShl, task->slice, warp->slices.bits);
-    LLVMValueRef vector = tg_emit_add(e, first, widen(e, crew->column));
+    LLVMValueRef vector = tg_emit_add(e, first, tg_widen(e, crew->column));
     crew->stores = tg_emit_icmp(e, LLVMIntSLT, vector, warp->slices.vectors);
     vector = tg_emit_select(e, crew->stores, vector, first);
     LLVMValueRef position = tg_emit_mul(e, vector, tg_i64(e, tg_max(warp->lanes, 1)));
@@ -47,7 +44,7 @@ void tg_crew_place_steps(tg_crew *crew, LLVMValueRef offset) {
     LLVMValueRef last = tg_emit_max(e, tg_emit_sub(e, crew->row_count, tg_i32(e, 1)), tg_i32(e, 0));
     offset = tg_emit_add(e, offset, crew->member);
     for (tg_crew_step *step = crew->steps; step < crew->steps + crew->step_count; step++) {
-        LLVMValueRef row = tg_emit_add(e, crew->first_row, widen(e, tg_emit_min(e, offset, last)));
+        LLVMValueRef row = tg_emit_add(e, crew->first_row, tg_widen(e, tg_emit_min(e, offset, last)));
         step->point = tg_point_at(&crew->point, tg_sweep_axis(crew->warp->kernel), row);
         step->counts = tg_emit_icmp(e, LLVMIntSLT, offset, crew->row_count);
         offset = tg_emit_add(e, offset, crew->members);

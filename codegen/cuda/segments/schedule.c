@@ -1,6 +1,6 @@
 /* Kernels over segments on a GPU: what each warp finds to do. division.h has the plan. */
-#include "codegen/cuda/device.h"
 #include "codegen/cuda/segments/pieces.h"
+#include "codegen/cuda/thread.h"
 
 enum { THREADS = 128, BLOCKS_WITH_RESIDENT_VECTORS = 4, BLOCKS_WITH_MANY_VECTORS = 6, MOST_LANES = 8 };
 
@@ -175,8 +175,7 @@ static void emit(tg_point *root, const tg_cuda_variant *variant) {
         tg_budget_registers(e, BLOCKS_WITH_MANY_VECTORS);
     w.splits = tg_splits_of(root);
     w.splits.first_half = w.division.first_half;
-    LLVMValueRef first = tg_emit_mul(e, tg_emit_block_number(e), tg_i64(e, variant->threads));
-    LLVMValueRef thread = tg_emit_add(e, first, tg_emit_thread_number(e)), zero = tg_i64(e, 0);
+    LLVMValueRef thread = tg_emit_grid_thread(e, variant->threads), zero = tg_i64(e, 0);
     LLVMValueRef warp = tg_emit_binary(e, LLVMLShr, thread, tg_i64(e, TG_WARP_BITS));
     w.lane = both(e, tg_emit_convert(e, LLVMTrunc, thread, e->i32), tg_i32(e, TG_WARP - 1));
 

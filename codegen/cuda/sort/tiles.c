@@ -6,9 +6,6 @@
 
 enum { RESIDENT_WIDE_BLOCKS = 2 }; /* a chunk of 64-bit keys would spill with more */
 
-static LLVMValueRef narrow(tg_emitter *e, LLVMValueRef x) { return tg_emit_convert(e, LLVMTrunc, x, e->i32); }
-static LLVMValueRef widen(tg_emitter *e, LLVMValueRef x) { return tg_emit_convert(e, LLVMZExt, x, e->i64); }
-
 /* ---- Rounds ---- */
 
 static LLVMValueRef selects(tg_point *root, const tg_sort *sort) {
@@ -95,14 +92,14 @@ static thread locate(tg_point *root, const tg_sort *sort) {
     LLVMValueRef in_block = tg_emit_thread_number(e), tile = tg_i64(e, sort->tile);
     LLVMValueRef in_grid = tg_emit_grid_thread(e, sort->threads);
     LLVMValueRef team = tg_emit_binary(e, LLVMLShr, in_grid, t.cut.team_shift);
-    t.member = narrow(e, tg_emit_sub(e, in_grid, tg_emit_binary(e, LLVMShl, team, t.cut.team_shift)));
+    t.member = tg_narrow(e, tg_emit_sub(e, in_grid, tg_emit_binary(e, LLVMShl, team, t.cut.team_shift)));
     t.active = tg_emit_icmp(e, LLVMIntSLT, team, t.cut.tiles);
     t.line = tg_emit_binary(e, LLVMUDiv, team, t.cut.tiles_per_line);
     t.tile = tg_emit_binary(e, LLVMURem, team, t.cut.tiles_per_line);
     t.first = tg_emit_mul(e, t.tile, tile);
-    t.length = narrow(e, tg_emit_min(e, tg_emit_sub(e, t.cut.length, t.first), tile));
+    t.length = tg_narrow(e, tg_emit_min(e, tg_emit_sub(e, t.cut.length, t.first), tile));
     t.chunks = tg_emit_ceil_div(e, t.length, tg_i32(e, sort->chunk));
-    LLVMValueRef leader = tg_emit_sub(e, narrow(e, in_block), t.member);
+    LLVMValueRef leader = tg_emit_sub(e, tg_narrow(e, in_block), t.member);
     t.cells = tg_items_from(e, sort, tg_emit_shared_memory(e), chunks_in_items(&t, leader));
     t.own_cells = tg_items_from(e, sort, t.cells, chunks_in_items(&t, t.member));
     return t;
@@ -119,7 +116,7 @@ static void fetch_chunk(const thread *t, tg_point *root, LLVMValueRef *out_items
     LLVMValueRef positions[TG_LONGEST_CHUNK], exists[TG_LONGEST_CHUNK];
     int count = t->sort->chunk;
     for (int i = 0; i < count; i++, at = tg_emit_add(e, at, t->chunks)) {
-        positions[i] = tg_emit_add(e, t->first, widen(e, tg_emit_min(e, at, last)));
+        positions[i] = tg_emit_add(e, t->first, tg_widen(e, tg_emit_min(e, at, last)));
         exists[i] = tg_emit_icmp(e, LLVMIntSLE, at, last);
     }
     tg_fetch_items(root, t->sort, t->line, tg_emit_sub(e, t->cut.round, tg_i64(e, 1)), positions, count, out_items);
@@ -190,14 +187,15 @@ static void emit(tg_point *root, const tg_cuda_variant *variant) {
     const tg_sort *sort = variant->details;
     if (!sort->highest_key) tg_budget_registers(e, RESIDENT_WIDE_BLOCKS);
     thread t = locate(root, sort);
-    LLVMValueRef count = tg_emit_size(root, sort->count), kept = narrow(e, tg_emit_min(e, count, widen(e, t.length)));
+    LLVMValueRef count = tg_emit_size(root, sort->count),
+                 kept = tg_narrow(e, tg_emit_min(e, count, tg_widen(e, t.length)));
     sort_chunk(&t, root);
     if (sort->length->highest > sort->chunk) merge_runs(&t, kept);
 
     tg_delivery out = {
         .cells = t.cells, .member = t.member, .line = t.line, .first_place = t.first, .turn = t.cut.round};
     out.count = tg_emit_select(e, t.active, kept, tg_i32(e, 0));
-    out.team_size = tg_emit_binary(e, LLVMShl, tg_i32(e, 1), narrow(e, t.cut.team_shift));
+    out.team_size = tg_emit_binary(e, LLVMShl, tg_i32(e, 1), tg_narrow(e, t.cut.team_shift));
     out.is_last = tg_emit_icmp(e, LLVMIntEQ, t.cut.tiles_per_line, tg_i64(e, 1));
     if (sort->may_select) {
         LLVMValueRef packed = tg_emit_mul(e, t.tile, count);
