@@ -104,6 +104,11 @@ bool tg_staging_expect(tg_staging *staging, size_t size_bytes, tg_error *error) 
     tg_staging_release(staging);
     void *ring = NULL;
     int code = staging->driver->cuMemHostAlloc(&ring, ring_bytes, 0);
+    if (code == TG_CU_OUT_OF_MEMORY) {
+        tg_error_set(error, TG_OUT_OF_MEMORY, "out of memory: cannot lock %zu bytes on the host for copies",
+                     ring_bytes);
+        return false;
+    }
     if (!tg_driver_check(staging->driver, code, "lock memory on the host for copies", error)) return false;
     staging->ring = ring;
     staging->chunk_count = (int)tg_min(tg_max((int64_t)ring_bytes / OVERLAPPED_BYTES, FEWEST_CHUNKS), TG_MOST_CHUNKS);
