@@ -117,10 +117,10 @@ static bool attempt(job *run, tg_standin_fault fault) {
     inject(fault);
     tg_error error = run(&allocator);
     const char *struck = inject((tg_standin_fault){0});
-    bool blames_gpu =
-        (error.status == TG_DEVICE_ERROR || error.status == TG_OUT_OF_MEMORY) &&
-            strstr(error.message, fault.code == LAUNCH_FAILED ? "CUDA_ERROR_LAUNCH_FAILED" : "GPU memory") ||
-        (fault.code != LAUNCH_FAILED && strstr(error.message, "out of memory: cannot lock"));
+    bool names_memory = strstr(error.message, "GPU memory") || strstr(error.message, "out of memory: cannot lock");
+    bool names_fault = strstr(error.message, "CUDA_ERROR_LAUNCH_FAILED");
+    bool blames_gpu = (error.status == TG_DEVICE_ERROR || error.status == TG_OUT_OF_MEMORY) &&
+                      (fault.code == LAUNCH_FAILED ? names_fault : names_memory);
     ck_assert_msg(error.status == TG_OK || (struck && blames_gpu), "call %d: %s", (int)fault.call, error.message);
     ck_assert_msg(!counts.live_bytes, "call %d: %zu bytes leaked", (int)fault.call, (size_t)counts.live_bytes);
     bool could_clean_up = !struck || (!fault.lasts && strcmp(struck, "cuCtxPushCurrent_v2") != 0);
