@@ -76,21 +76,39 @@ enum { SUMMED_TERMS = 10 };
 static const double bernoulli[] = {1.0 / 6,       -1.0 / 30, 1.0 / 42,      -1.0 / 30,     5.0 / 66,
                                    -691.0 / 2730, 7.0 / 6,   -3617.0 / 510, 43867.0 / 798, -174611.0 / 330};
 
-static tg_node *positive_digamma(tg_builder *b, tg_node *x) {
+/* digamma(x) - whole, for x > 0. */
+static tg_node *positive_digamma(tg_builder *b, tg_node *x, tg_node *whole) {
     tg_node *shifted = add_k(b, x, SUMMED_TERMS), *inverse = one_over(b, shifted), *z = squared(b, inverse);
     tg_node *sum = like(b, x, 0);
     for (int k = 7; k >= 1; k--) sum = mul(b, z, add_k(b, sum, bernoulli[k - 1] / (2 * k)));
     sum = add(b, sum, mul_k(b, inverse, 0.5));
     for (int k = SUMMED_TERMS - 1; k >= 0; k--) sum = add(b, sum, one_over(b, add_k(b, x, k)));
-    return sub(b, log_of(b, shifted), sum);
+    return sub(b, log_of(b, mul(b, shifted, exp_of(b, negated(b, whole)))), sum);
 }
 
-/* digamma(1 - x) - digamma(x) = pi / tan(pi x) */
+/* 1 / r - pi / tan(pi r), for |r| <= 1/2: the poles at 1 and -1, and a series whose terms have 2 zeta(2k) - 2. */
+static tg_node *cotangent_without_pole(tg_builder *b, tg_node *r) {
+    static const double terms[] = {1.2898681336964528,     0.16464646742227637,   0.03468612396889828,
+                                   0.00815471239588868,    0.0019891502556361705, 0.0004921731066160966,
+                                   0.00012249627011740966, 3.056451881730374e-05, 7.63458652999968e-06,
+                                   1.9079240677455924e-06, 4.76901005455466e-07,  1.1921637810251896e-07,
+                                   2.9803109656730085e-08, 7.450668049576915e-09};
+    tg_node *z = squared(b, r), *series = like(b, r, 0);
+    for (int k = TG_COUNT(terms) - 1; k >= 0; k--) series = add_k(b, mul(b, series, z), terms[k]);
+    return mul(b, r, add(b, series, over(b, like(b, r, 2), one_minus(b, z))));
+}
+
+/* digamma(x) = digamma(1 - x) - pi / tan(pi x). Far below 0 those two are large where they cancel, so a whole number is
+ * taken from the first and set against the pole of the second. Its product with the offset is exact. */
 tg_node *tg_build_digamma(tg_builder *b, tg_node *x) {
     tg_node *wide = tg_build_cast(b, x, TG_F64), *is_positive = above_k(b, wide, 0);
-    tg_node *direct = positive_digamma(b, pick(b, is_positive, wide, one_minus(b, wide)));
+    tg_node *positive = pick(b, is_positive, wide, one_minus(b, wide));
+    tg_node *whole = tg_build_unary(b, TG_OP_ROUND, log_of(b, add_k(b, positive, SUMMED_TERMS)));
+    whole = unless_k(b, whole, is_positive, 0);
+    tg_node *direct = positive_digamma(b, positive, whole);
     tg_node *offset = unless_k(b, sub(b, wide, tg_build_unary(b, TG_OP_ROUND, wide)), is_positive, 0.5);
-    tg_node *reflected = sub(b, direct, over(b, like(b, wide, M_PI), tg_build_tan(b, mul_k(b, offset, M_PI))));
+    tg_node *pole = over(b, add_k(b, mul(b, whole, offset), -1), offset);
+    tg_node *reflected = add(b, pole, add(b, direct, cotangent_without_pole(b, offset)));
     reflected = unless_k(b, reflected, equals_k(b, offset, 0), NAN);
     return tg_build_cast(b, pick(b, is_positive, direct, reflected), x->type.dtype);
 }

@@ -121,7 +121,9 @@ static const double special_values[] = {
     /* where exp overflows, turns subnormal and reaches 0 */
     0x1.62e42ep6, 0x1.62e43p6, 87.4, 103.9, 104, 0x1.62e42fefa39efp9, 0x1.62e42fefa39fp9, 708.4, 745.1, 745.2,
     /* the f32 and the f64 that come closest to a multiple of pi/2, and either side of the change of method */
-    0x1.f37c8ap95, 0x1.6ac5b262ca1ffp849, M_PI, M_PI_2, 0x1p20, 0x1p20 + 1};
+    0x1.f37c8ap95, 0x1.6ac5b262ca1ffp849, M_PI, M_PI_2, 0x1p20, 0x1p20 + 1,
+    /* near zeros of digamma that lie far below 0 */
+    0x1.3aaa0614675f3p43, 0x1p43 - 17 * 0x1p-9, 0x1p36 - 0.0399, 0x1p30 - 0.0477, 0x1p20 - 0.0709};
 
 static uint64_t random_bits(uint64_t *state) {
     uint64_t z = *state += 0x9e3779b97f4a7c15; /* SplitMix64 */
